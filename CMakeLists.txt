@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(detr-cpp VERSION 0.1.0 LANGUAGES C CXX)
+
+option(DETR_WITH_OPENCV "Read, draw and render images; without it only the core is built" ON)
+option(DETR_WITH_DLIB "Offer dlib's assignment solver" ON)
+option(DETR_BUILD_TESTS "Build the tests" OFF)
+set(DETR_FONT_DIR "/usr/share/fonts" CACHE PATH "Where `detr data synth` looks for fonts by default")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(kernels)
+add_subdirectory(matcher)
+add_subdirectory(data)
+add_subdirectory(detr)
+add_subdirectory(tools)
+
+if(DETR_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

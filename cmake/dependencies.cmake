@@ -1,0 +1,37 @@
+# Torch's package turns this list into nvcc flags, and without one it probes for a GPU.
+if(NOT DEFINED TORCH_CUDA_ARCH_LIST AND NOT DEFINED ENV{TORCH_CUDA_ARCH_LIST})
+  set(TORCH_CUDA_ARCH_LIST "7.5;8.0;9.0+PTX")
+endif()
+find_package(Torch 2.10 REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+find_package(hwy 1.1 CONFIG REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.12 REQUIRED)
+
+if(TARGET torch_cuda)
+  set(DETR_WITH_CUDA ON)
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  set(CMAKE_CUDA_STANDARD 20)
+else()
+  set(DETR_WITH_CUDA OFF)
+endif()
+
+if(DETR_WITH_DLIB)
+  find_package(dlib REQUIRED)
+endif()
+
+if(DETR_WITH_OPENCV)
+  find_package(OpenCV 4 REQUIRED COMPONENTS core imgproc imgcodecs)
+  find_package(Freetype REQUIRED)
+  find_package(pugixml REQUIRED)
+  find_package(simdjson REQUIRED)
+endif()
+find_package(CLI11 REQUIRED)
+
+# at::parallel_for is silently serial without OpenMP, which Torch's package does not ask for.
+add_library(detr_torch INTERFACE)
+target_link_libraries(detr_torch INTERFACE torch OpenMP::OpenMP_CXX)
+# PyTorch's own builds bring fmt's headers, of another version than the library found above may be.
+target_compile_definitions(detr_torch INTERFACE FMT_HEADER_ONLY)

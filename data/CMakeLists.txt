@@ -1,0 +1,31 @@
+detr_library(detr_data_base
+  SOURCES base/files.cpp base/messages.cpp base/text.cpp dataset.cpp
+  PUBLIC fmt::fmt Threads::Threads
+  PRIVATE nlohmann_json::nlohmann_json)
+
+if(NOT DETR_WITH_OPENCV)
+  return()
+endif()
+
+detr_library(detr_data_images
+  SOURCES images/draw.cpp images/image.cpp images/prepare.cpp images/text_height.cpp
+  PUBLIC detr_data_base opencv_core
+  PRIVATE opencv_imgproc opencv_imgcodecs)
+
+detr_library(detr_data_annotations
+  SOURCES annotations/box_repair.cpp annotations/coco.cpp annotations/coco_writer.cpp
+          annotations/image_finder.cpp annotations/json_file.cpp annotations/layout.cpp annotations/load.cpp
+          annotations/voc.cpp
+  PUBLIC detr_data_base
+  PRIVATE detr_data_images nlohmann_json::nlohmann_json pugixml::pugixml simdjson::simdjson)
+
+detr_library(detr_data_synth
+  SOURCES synth/content.cpp synth/fonts.cpp synth/labels.cpp synth/render.cpp synth/synth.cpp synth/typeset.cpp
+  PUBLIC detr_data_images
+  PRIVATE Freetype::Freetype nlohmann_json::nlohmann_json opencv_imgproc pugixml::pugixml)
+set_property(SOURCE synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
+
+detr_library(detr_data
+  SOURCES loader.cpp
+  PUBLIC detr_data_annotations detr_data_images detr_data_synth)
+add_library(detr::data ALIAS detr_data)

@@ -1,0 +1,64 @@
+#include "data/annotations/box_repair.h"
+
+#include <algorithm>
+
+#include "data/base/messages.h"
+
+namespace detr {
+namespace {
+
+constexpr size_t kMostExamples = 10;
+
+// Rounded coordinates overshoot by up to this much without being wrong.
+constexpr double kRounding = 0.5;
+
+}  // namespace
+
+std::optional<Box> BoxRepair::check(const Box& box, const Sample& sample, const std::function<std::string()>& place) {
+  if (policy_ == BadBoxes::kKeep) return box;
+  const auto describe = [&](std::string_view fault) {
+    return fmt::format("{} runs from ({:g}, {:g}) to ({:g}, {:g}), {}.", place(), box.x, box.y, box.x + box.w,
+                       box.y + box.h, fault);
+  };
+  if (box.w <= 0 || box.h <= 0) {
+    record(describe(fmt::format("so its size is {:g} x {:g}; both must be above 0", box.w, box.h)), "drop");
+    ++dropped_;
+    return std::nullopt;
+  }
+  if (sample.width == 0 || sample.height == 0) return box;
+  if (std::max({-box.x, -box.y, box.x + box.w - sample.width, box.y + box.h - sample.height}) <= kRounding) return box;
+
+  const double x = std::max(box.x, 0.0);
+  const double y = std::max(box.y, 0.0);
+  const Box clipped{x, y, std::min<double>(box.x + box.w, sample.width) - x,
+                    std::min<double>(box.y + box.h, sample.height) - y};
+  const bool visible = clipped.w > 0 && clipped.h > 0;
+  record(describe(fmt::format("{} the {} x {} image", visible ? "past the edge of" : "outside", sample.width,
+                              sample.height)),
+         visible ? "clip" : "drop");
+  ++(visible ? clipped_ : dropped_);
+  return visible ? std::optional(clipped) : std::nullopt;
+}
+
+void BoxRepair::record(std::string fault, std::string_view repair) {
+  if (policy_ == BadBoxes::kRefuse) {
+    throw InputError("{}\nFix the box, or run without --strict to {} it.", fault, repair);
+  }
+  if (examples_.size() < kMostExamples) examples_.push_back(std::move(fault));
+}
+
+void BoxRepair::add(const BoxRepair& other) {
+  dropped_ += other.dropped_;
+  clipped_ += other.clipped_;
+  for (const std::string& example : other.examples_) {
+    if (examples_.size() < kMostExamples) examples_.push_back(example);
+  }
+}
+
+void BoxRepair::report() const {
+  for (const std::string& example : examples_) warn("{}", example);
+  if (examples_.empty()) return;
+  warn("bad boxes: {} dropped, {} clipped. With --strict, each is an error.", dropped_, clipped_);
+}
+
+}  // namespace detr

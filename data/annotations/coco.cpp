@@ -1,0 +1,178 @@
+#include "data/annotations/coco.h"
+
+#include <cmath>
+#include <set>
+#include <unordered_map>
+
+#include "data/annotations/image_finder.h"
+#include "data/annotations/json_file.h"
+#include "data/base/messages.h"
+#include "data/base/text.h"
+#include "data/images/image.h"
+
+namespace detr {
+namespace {
+
+// Finds an id's place in its list. 7 and "7" are one id: exporters mix the two within a file.
+class IdIndex {
+ public:
+  IdIndex() = default;
+
+  template <typename Item>
+  explicit IdIndex(const std::vector<Item>& items) {
+    for (size_t i = 0; i < items.size(); ++i) add(items[i].id, static_cast<int>(i));
+  }
+
+  // False if the id is there already.
+  bool add(const Id& id, int index) { return index_.emplace(canonical(id), index).second; }
+
+  // -1 if it is not there.
+  [[nodiscard]] int find(const Id& id) const {
+    const auto entry = index_.find(canonical(id));
+    return entry == index_.end() ? -1 : entry->second;
+  }
+
+ private:
+  static Id canonical(const Id& id) {
+    const auto* text = std::get_if<std::string>(&id);
+    if (text == nullptr) return id;
+    const int64_t number = std::strtoll(text->c_str(), nullptr, 10);
+    return std::to_string(number) == *text ? Id(number) : id;
+  }
+
+  std::unordered_map<Id, int> index_;
+};
+
+template <typename Visit>
+void for_each_entry(const JsonFile& file, std::string_view list, const Visit& visit) {
+  simdjson::dom::array items;
+  if ((list.empty() ? file.root().get(items) : file.root()[list].get(items)) != simdjson::SUCCESS) {
+    throw InputError(
+        "{}: expected a COCO object with the lists \"images\", \"categories\" and \"annotations\", found {}.",
+        file.name(), file.root().is_object() ? fmt::format("no list \"{}\"", list) : "no object");
+  }
+  size_t index = 0;
+  for (const simdjson::dom::element item : items) visit(JsonEntry(file, list, index++, item));
+}
+
+int image_side(const JsonEntry& image, std::string_view key) {
+  const double value = image.has(key) ? image.number(key) : 0;
+  if (value < 0 || value > kLongestImageSide) image.refuse(key, fmt::format("0 to {} pixels", kLongestImageSide));
+  return static_cast<int>(std::lround(value));
+}
+
+// The images and categories, without objects.
+Dataset read_lists(const JsonFile& file) {
+  Dataset dataset;
+  IdIndex images;
+  for_each_entry(file, "images", [&](const JsonEntry& image) {
+    Sample sample{.id = image.id("id"), .width = image_side(image, "width"), .height = image_side(image, "height")};
+    if (!images.add(sample.id, 0)) image.refuse("id", "unlike every other image's");
+    if (image.has("file_name")) sample.name = image.text("file_name");
+    if (image.has("split")) sample.split = parse_split(image.text("split")).value_or(Split::kNone);
+    dataset.samples.push_back(std::move(sample));
+  });
+  IdIndex categories;
+  for_each_entry(file, "categories", [&](const JsonEntry& category) {
+    const Id id = category.id("id");
+    if (!categories.add(id, 0)) category.refuse("id", "unlike every other category's");
+    dataset.categories.push_back({id, std::string(trimmed(category.text(category.has("name") ? "name" : "id")))});
+  });
+  return dataset;
+}
+
+void locate_images(const JsonFile& file, ImagePlaces places, Dataset& dataset) {
+  std::string_view noted;
+  if (file.root()["info"]["image_folder"].get(noted) == simdjson::SUCCESS) {
+    places.folders.insert(places.folders.begin(), fs::path(file.name()).parent_path() / noted);
+  }
+  const ImageFinder finder(places.folders, places.root);
+  for (Sample& sample : dataset.samples) {
+    sample.path = finder.in_expected_folders(sample.name);
+    if (sample.path.empty()) sample.path = finder.anywhere(sample.name);
+    fill_in_size(sample);
+  }
+}
+
+int listed(const IdIndex& index, const JsonEntry& entry, std::string_view key, std::string_view expected) {
+  const int found = index.find(entry.id(key));
+  if (found < 0) entry.refuse(key, expected);
+  return found;
+}
+
+// Indexes a detector's own image ids by where their file names are in the truth.
+IdIndex images_by_name(const Dataset& own, const Dataset& truth) {
+  const auto stem = [](const Sample& sample) { return fs::path(base_name(sample.name)).stem().string(); };
+  std::unordered_map<std::string, int> by_stem;
+  for (size_t i = 0; i < truth.samples.size(); ++i) {
+    const auto [entry, added] = by_stem.emplace(stem(truth.samples[i]), static_cast<int>(i));
+    if (!added) entry->second = -1;
+  }
+  const IdIndex by_id(truth.samples);
+  IdIndex index;
+  for (const Sample& sample : own.samples) {
+    const auto entry = by_stem.find(stem(sample));
+    const bool name_says_nothing =
+        sample.name.empty() || by_stem.contains("") || (entry != by_stem.end() && entry->second < 0);
+    if (name_says_nothing) {
+      index.add(sample.id, by_id.find(sample.id));
+    } else if (entry != by_stem.end()) {
+      index.add(sample.id, entry->second);
+    }
+  }
+  return index;
+}
+
+}  // namespace
+
+Dataset read_coco(const fs::path& file, BoxRepair& repair, const std::optional<ImagePlaces>& places) {
+  const JsonFile json(file);
+  Dataset dataset = read_lists(json);
+  if (places) locate_images(json, *places, dataset);
+  const IdIndex images(dataset.samples);
+  const IdIndex categories(dataset.categories);
+  for_each_entry(json, "annotations", [&](const JsonEntry& entry) {
+    Sample& sample = dataset.samples[listed(images, entry, "image_id", "an id in \"images\"")];
+    const int category = listed(categories, entry, "category_id", "an id in \"categories\"");
+    const std::optional<Box> box = repair.check(entry.box("bbox"), sample, [&] { return entry.place(); });
+    if (!box) return;
+    sample.objects.push_back(
+        {*box, entry.has("area") ? entry.number("area") : box->w * box->h, category, entry.flag("iscrowd")});
+  });
+  return dataset;
+}
+
+std::vector<Detection> read_coco_detections(const fs::path& file, const Dataset& truth) {
+  const JsonFile json(file);
+  const bool bare = json.root().is_array();
+  IdIndex images(truth.samples);
+  IdIndex categories(truth.categories);
+  if (!bare && json.root()["images"].error() == simdjson::SUCCESS) {
+    const Dataset own = read_lists(json);
+    images = images_by_name(own, truth);
+    categories = {};
+    for (const Category& category : own.categories)
+      categories.add(category.id, find_category(truth.categories, category));
+  }
+
+  std::vector<Detection> detections;
+  std::set<Id> unknown;
+  for_each_entry(json, bare ? "" : "annotations", [&](const JsonEntry& entry) {
+    const Detection detection{.box = entry.box("bbox"),
+                              .score = entry.number("score"),
+                              .category = categories.find(entry.id("category_id")),
+                              .image = listed(images, entry, "image_id", "an image of the truth file")};
+    if (detection.category >= 0) {
+      detections.push_back(detection);
+    } else {
+      unknown.insert(entry.id("category_id"));
+    }
+  });
+  if (!unknown.empty()) {
+    warn("{}: {} category ids, such as {}, are not in the truth. Their detections are not scored.", file.string(),
+         unknown.size(), to_json_text(*unknown.begin()));
+  }
+  return detections;
+}
+
+}  // namespace detr

@@ -1,0 +1,106 @@
+// COCO's JSON as text: a document tree of a million images would take gigabytes.
+#include <algorithm>
+#include <iterator>
+
+#include "data/annotations/coco.h"
+#include "data/base/messages.h"
+#include "data/base/text.h"
+
+namespace detr {
+namespace {
+
+// Writes a list with one entry a line.
+class ListWriter {
+ public:
+  explicit ListWriter(std::string& text) : text_(&text) { *text_ += '['; }
+
+  template <typename... Args>
+  void add(fmt::format_string<Args...> format, Args&&... args) {
+    *text_ += count_++ == 0 ? "\n" : ",\n";
+    fmt::format_to(std::back_inserter(*text_), format, std::forward<Args>(args)...);
+  }
+
+  void close() { *text_ += "\n]"; }
+  [[nodiscard]] int64_t count() const { return count_; }
+
+ private:
+  std::string* text_;
+  int64_t count_ = 0;
+};
+
+std::string box_text(const Box& box) { return fmt::format("[{}, {}, {}, {}]", box.x, box.y, box.w, box.h); }
+
+fs::path absolute_path(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
+
+// The deepest folder that holds every image found; empty if none was.
+fs::path common_folder(const Dataset& dataset) {
+  fs::path common;
+  for (const Sample& sample : dataset.samples) {
+    if (sample.path.empty()) continue;
+    const fs::path folder = absolute_path(sample.path).parent_path();
+    if (common.empty()) common = folder;
+    while (std::ranges::mismatch(common, folder).in1 != common.end()) common = common.parent_path();
+  }
+  return common;
+}
+
+void write_images(std::string& text, const Dataset& dataset, const fs::path& folder) {
+  const bool several_splits = std::ranges::any_of(
+      dataset.samples, [&](const Sample& sample) { return sample.split != dataset.samples.front().split; });
+  ListWriter list(text);
+  for (const Sample& sample : dataset.samples) {
+    const std::string name =
+        sample.path.empty() ? sample.name : absolute_path(sample.path).lexically_relative(folder).string();
+    list.add(R"({{"id": {}, "file_name": {}, "width": {}, "height": {}{}}})", to_json_text(sample.id),
+             json_string(name), sample.width, sample.height,
+             several_splits ? fmt::format(R"(, "split": "{}")", split_name(sample.split)) : "");
+  }
+  list.close();
+}
+
+}  // namespace
+
+void write_coco(const fs::path& file, const Dataset& dataset) {
+  const fs::path folder = common_folder(dataset);
+  std::string text = R"({"info": {"description": "Converted by detr-cpp", "format_version": 1)";
+  if (!folder.empty()) {
+    text += R"(, "image_folder": )" + json_string(fs::proximate(folder, absolute_path(file).parent_path()).string());
+  }
+  text += "},\n\"categories\": ";
+  ListWriter categories(text);
+  for (const Category& category : dataset.categories) {
+    categories.add(R"({{"id": {}, "name": {}}})", to_json_text(category.id), json_string(category.name));
+  }
+  categories.close();
+
+  text += ",\n\"images\": ";
+  write_images(text, dataset, folder);
+
+  text += ",\n\"annotations\": ";
+  ListWriter annotations(text);
+  for (const Sample& sample : dataset.samples) {
+    for (const Object& object : sample.objects) {
+      // From 1: pycocotools takes id 0 for "unmatched".
+      annotations.add(R"({{"id": {}, "image_id": {}, "category_id": {}, "bbox": {}, "area": {}, "iscrowd": {:d}}})",
+                      annotations.count() + 1, to_json_text(sample.id),
+                      to_json_text(dataset.categories[object.category].id), box_text(object.box), object.area,
+                      object.crowd);
+    }
+  }
+  annotations.close();
+  write_file(file, text += "}\n");
+}
+
+void write_coco_detections(const fs::path& file, const std::vector<Detection>& detections, const Dataset& dataset) {
+  std::string text;
+  ListWriter list(text);
+  for (const Detection& detection : detections) {
+    list.add(R"({{"image_id": {}, "category_id": {}, "bbox": {}, "score": {}}})",
+             to_json_text(dataset.samples[detection.image].id), to_json_text(dataset.categories[detection.category].id),
+             box_text(detection.box), detection.score);
+  }
+  list.close();
+  write_file(file, text += '\n');
+}
+
+}  // namespace detr

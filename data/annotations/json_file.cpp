@@ -1,0 +1,110 @@
+#include "data/annotations/json_file.h"
+
+#include <array>
+#include <cmath>
+
+#include "data/base/messages.h"
+#include "data/base/text.h"
+
+namespace detr {
+namespace {
+
+using simdjson::dom::element;
+
+template <typename T>
+std::optional<T> as(const std::optional<element>& value) {
+  T result{};
+  if (!value || value->get(result) != simdjson::SUCCESS) return std::nullopt;
+  return result;
+}
+
+std::optional<double> as_number(const std::optional<element>& value) {
+  if (const auto number = as<double>(value)) return number;
+  const auto text = as<std::string_view>(value);
+  return text ? parse_number(*text) : std::nullopt;
+}
+
+}  // namespace
+
+JsonFile::JsonFile(const fs::path& path) : name_(path.string()) {
+  const std::string text = read_text(path);
+  const simdjson::error_code error = parser_.parse(text).get(root_);
+  if (error == simdjson::SUCCESS) return;
+  // The fast parser does not say where.
+  const std::string fault = json_syntax_fault(text);
+  if (fault.empty()) throw InputError("{}: cannot read this JSON: {}", name_, simdjson::error_message(error));
+  throw InputError("{}:{}.\nFix the file or save it again.", name_, fault);
+}
+
+JsonEntry::JsonEntry(const JsonFile& file, std::string_view list, size_t index, element element)
+    : file_(&file), list_(list), index_(index) {
+  if (element.get(object_) != simdjson::SUCCESS) {
+    throw InputError("{}: {}[{}]: expected an object, found {}.", file.name(), list, index,
+                     excerpt(simdjson::minify(element)));
+  }
+}
+
+std::optional<element> JsonEntry::find(std::string_view key) const {
+  element value;
+  if (object_[key].get(value) != simdjson::SUCCESS || value.is_null()) return std::nullopt;
+  return value;
+}
+
+double JsonEntry::number(std::string_view key) const {
+  const std::optional<double> value = as_number(find(key));
+  if (!value) refuse(key, "a number");
+  return *value;
+}
+
+bool JsonEntry::flag(std::string_view key) const {
+  const std::optional<element> value = find(key);
+  if (!value) return false;
+  const std::optional<bool> truth = as<bool>(value);
+  return truth ? *truth : number(key) != 0;
+}
+
+std::string JsonEntry::text(std::string_view key) const {
+  const std::optional<element> value = find(key);
+  if (const auto text = as<std::string_view>(value)) return std::string(*text);
+  if (!value || !value->is_number()) refuse(key, "a string");
+  return simdjson::minify(*value);
+}
+
+Id JsonEntry::id(std::string_view key) const {
+  const std::optional<element> value = find(key);
+  if (const auto whole = as<int64_t>(value)) return *whole;
+  if (const auto text = as<std::string_view>(value)) return std::string(*text);
+  const std::optional<double> number = as<double>(value);  // data frames write 7 as 7.0
+  if (!number || *number != std::trunc(*number) || std::abs(*number) > 0x1p53) {
+    refuse(key, "a whole number below 2^63, or a string");
+  }
+  return static_cast<int64_t>(*number);
+}
+
+Box JsonEntry::box(std::string_view key) const {
+  constexpr std::string_view kExpected = "four numbers [x, y, width, height]";
+  const auto list = as<simdjson::dom::array>(find(key));
+  if (!list || list->size() != 4) refuse(key, kExpected);
+  std::array<double, 4> values{};
+  size_t count = 0;
+  for (const element item : *list) {
+    const std::optional<double> value = as_number(item);
+    if (!value) refuse(key, kExpected);
+    values[count++] = *value;
+  }
+  return {values[0], values[1], values[2], values[3]};
+}
+
+std::string JsonEntry::place() const {
+  const std::optional<element> own_id = find("id");
+  return fmt::format("{}: {}[{}]{}", file_->name(), list_, index_,
+                     own_id ? fmt::format(" (id {})", excerpt(simdjson::minify(*own_id))) : "");
+}
+
+void JsonEntry::refuse(std::string_view key, std::string_view expected) const {
+  const std::optional<element> value = find(key);
+  throw InputError("{}: expected \"{}\" to be {}, found {}.\nFix or remove the entry.", place(), key, expected,
+                   value ? excerpt(simdjson::minify(*value)) : "nothing");
+}
+
+}  // namespace detr

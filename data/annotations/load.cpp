@@ -1,0 +1,83 @@
+#include "data/annotations/load.h"
+
+#include <algorithm>
+
+#include "data/annotations/layout.h"
+#include "data/annotations/voc.h"
+#include "data/base/messages.h"
+
+namespace detr {
+namespace {
+
+bool is_needed(const Part& part, const Layout& layout, const std::vector<Split>& needed) {
+  if (needed.empty() || std::ranges::find(layout.parts, needed[0], &Part::split) == layout.parts.end()) return true;
+  return std::ranges::find(needed, part.split) != needed.end();
+}
+
+Dataset load_voc(const Layout& layout, const LoadOptions& options, BoxRepair& repair) {
+  const auto read = [&](const Part& part, BoxRepair& policy) {
+    return read_voc(part.files, ImageFinder(part.images.folders, part.images.root), policy, options.threads);
+  };
+  Dataset dataset;
+  std::vector<const Part*> skipped;
+  int64_t first_id = 1;
+  for (const Part& part : layout.parts) {
+    if (is_needed(part, layout, options.needed)) {
+      Dataset samples = read(part, repair);
+      for (size_t i = 0; i < samples.samples.size(); ++i) {
+        samples.samples[i].id = first_id + static_cast<int64_t>(i);
+        samples.samples[i].split = part.split;
+      }
+      append(dataset, std::move(samples));
+    } else {
+      skipped.push_back(&part);
+    }
+    first_id += std::ssize(part.files);
+  }
+  // Ids go by name, so a class that only another split has would shift them.
+  if (!voc_ids_are_settled(dataset.categories)) {
+    BoxRepair as_written(BadBoxes::kKeep);
+    for (const Part* part : skipped) append(dataset, {.categories = read(*part, as_written).categories});
+  }
+  number_voc_classes(dataset);
+  return dataset;
+}
+
+Dataset load_coco(Layout layout, const LoadOptions& options, BoxRepair& repair) {
+  // Where the files disagree on a class's id, the validation file's stands: detections are saved against it.
+  std::ranges::stable_partition(layout.parts, [](const Part& part) { return part.split == Split::kVal; });
+  Dataset dataset;
+  for (const Part& part : layout.parts) {
+    if (!is_needed(part, layout, options.needed) && part.split != Split::kVal) continue;
+    Dataset samples = read_coco(part.files[0], repair, part.images);
+    if (part.split != Split::kNone) {
+      for (Sample& sample : samples.samples) sample.split = part.split;
+    }
+    append(dataset, std::move(samples));
+  }
+  return dataset;
+}
+
+}  // namespace
+
+Dataset load_dataset(const fs::path& path, const LoadOptions& options) {
+  const Layout layout = recognise_layout(path);
+  BoxRepair repair(options.bad_boxes);
+  Dataset dataset =
+      layout.format == Layout::Format::kVoc ? load_voc(layout, options, repair) : load_coco(layout, options, repair);
+  repair.report();
+  if (dataset.samples.empty()) throw InputError("{}: the data set lists no images.", path.string());
+  return dataset;
+}
+
+void require_images(const Dataset& dataset, const fs::path& path) {
+  const auto missing = [](const Sample& sample) { return sample.path.empty(); };
+  const auto first = std::ranges::find_if(dataset.samples, missing);
+  if (first == dataset.samples.end()) return;
+  throw InputError(
+      "{}: the image \"{}\" is annotated but was not found ({} of {} are missing).\n"
+      "Put the images in the data set's images/ folder, or remove their annotations.",
+      path.string(), first->name, std::ranges::count_if(dataset.samples, missing), dataset.samples.size());
+}
+
+}  // namespace detr

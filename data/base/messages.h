@@ -1,0 +1,35 @@
+// Errors, warnings and notes for the person at the terminal.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+#include <string_view>
+#include <utility>
+
+namespace detr {
+
+// A fault that the user can mend. The message names the file and place, what is wrong, and the remedy.
+class InputError : public std::runtime_error {
+ public:
+  template <typename... Args>
+  explicit InputError(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+bool stderr_is_terminal();
+
+// Writes to standard error, over any progress bar. Later lines are indented under the first.
+void print_message(std::string_view prefix, std::string_view text);
+
+template <typename... Args>
+void warn(fmt::format_string<Args...> format, Args&&... args) {
+  print_message("warning: ", fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+void note(fmt::format_string<Args...> format, Args&&... args) {
+  print_message("", fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace detr

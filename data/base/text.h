@@ -1,0 +1,38 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace detr {
+
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+
+// The form in which class names are compared: "Table  Row " is "table row".
+std::string name_key(std::string_view name);
+
+// The whole text, less surrounding space, as a finite number.
+std::optional<double> parse_number(std::string_view text);
+
+// The start of `text`, short enough for a message.
+std::string excerpt(std::string_view text);
+
+// The candidate that the fewest edits turn `word` into. There must be one.
+std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
+
+// A hash that is the same on every machine and in every release.
+uint64_t fnv1a(std::string_view text);
+
+std::string utf16_to_utf8(std::string_view bytes, std::endian order);
+
+// Where and why `text` is not JSON, as "LINE:COLUMN: reason"; empty if it is.
+std::string json_syntax_fault(std::string_view text);
+
+// `text` in quotes, as JSON writes it. Bytes that are not UTF-8 are replaced.
+std::string json_string(std::string_view text);
+
+}  // namespace detr

@@ -1,0 +1,123 @@
+#include "data/dataset.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "data/base/messages.h"
+#include "data/base/text.h"
+
+namespace detr {
+namespace {
+
+// The smallest whole number from `start` on that is not in `taken`, which then holds it.
+int64_t take_free_id(std::unordered_set<Id>& taken, int64_t start) {
+  while (!taken.insert(start).second) ++start;
+  return start;
+}
+
+// Of the base name without its extension, so that converting a data set does not move the split.
+uint64_t name_hash(const Sample& sample) {
+  const std::string_view base = std::string_view(sample.name).substr(sample.name.find_last_of("/\\") + 1);
+  const uint64_t hash = fnv1a(base.substr(0, base.rfind('.')));
+  return (hash ^ (hash >> 32U)) * 0x9e3779b97f4a7c15U;  // FNV alone leaves like names with like hashes
+}
+
+}  // namespace
+
+std::string to_json_text(const Id& id) {
+  const auto* number = std::get_if<int64_t>(&id);
+  return number != nullptr ? std::to_string(*number) : json_string(std::get<std::string>(id));
+}
+
+std::string_view split_name(Split split) {
+  constexpr std::array<std::string_view, 4> kNames = {"all", "train", "val", "test"};
+  return kNames[static_cast<size_t>(split)];
+}
+
+std::optional<Split> parse_split(std::string_view word) {
+  const std::string letters = lower_case(word.substr(0, word.find_last_not_of("0123456789") + 1));
+  if (letters == "train" || letters == "training") return Split::kTrain;
+  if (letters == "val" || letters == "valid" || letters == "validation") return Split::kVal;
+  if (letters == "test" || letters == "testing") return Split::kTest;
+  return std::nullopt;
+}
+
+int find_category(const std::vector<Category>& categories, const Category& wanted) {
+  const std::string key = name_key(wanted.name);
+  int found = -1;
+  for (size_t i = 0; i < categories.size(); ++i) {
+    if ((found < 0 || categories[i].id == wanted.id) && name_key(categories[i].name) == key) {
+      found = static_cast<int>(i);
+    }
+  }
+  return found;
+}
+
+void append(Dataset& dataset, Dataset other) {
+  const std::vector<Category> known = dataset.categories;
+  std::unordered_set<Id> taken;
+  for (const Category& category : known) taken.insert(category.id);
+  std::vector<int> new_index;
+  std::vector<int> clashing;
+  for (const Category& category : other.categories) {
+    new_index.push_back(find_category(known, category));
+    if (new_index.back() >= 0) continue;
+    new_index.back() = static_cast<int>(dataset.categories.size());
+    dataset.categories.push_back(category);
+    if (!taken.insert(category.id).second) clashing.push_back(new_index.back());
+  }
+  for (const int index : clashing) {
+    Category& category = dataset.categories[index];
+    const Id free = take_free_id(taken, 1);
+    warn("class \"{}\" has id {}, which another class has too. It is given id {}.", category.name,
+         to_json_text(category.id), to_json_text(free));
+    category.id = free;
+  }
+  for (Sample& sample : other.samples) {
+    for (Object& object : sample.objects) object.category = new_index[object.category];
+    dataset.samples.push_back(std::move(sample));
+  }
+}
+
+void make_image_ids_unique(Dataset& dataset) {
+  std::unordered_set<Id> taken;
+  std::vector<Sample*> clashing;
+  for (const Split split : {Split::kVal, Split::kTest, Split::kTrain, Split::kNone}) {
+    for (Sample& sample : dataset.samples) {
+      if (sample.split == split && !taken.insert(sample.id).second) clashing.push_back(&sample);
+    }
+  }
+  int64_t last = 0;
+  for (Sample* sample : clashing) sample->id = last = take_free_id(taken, last + 1);
+}
+
+bool has_split(const Dataset& dataset, Split split) {
+  return std::ranges::find(dataset.samples, split, &Sample::split) != dataset.samples.end();
+}
+
+Dataset select(Dataset dataset, Split split) {
+  std::erase_if(dataset.samples, [&](const Sample& sample) { return sample.split != split; });
+  return dataset;
+}
+
+void hold_out_validation(Dataset& dataset) {
+  std::vector<Sample*> candidates;
+  for (Sample& sample : dataset.samples) {
+    if (sample.split != Split::kNone && sample.split != Split::kTrain) continue;
+    sample.split = name_hash(sample) < UINT64_MAX / 10 ? Split::kVal : Split::kTrain;
+    candidates.push_back(&sample);
+  }
+  if (candidates.empty()) return;
+  // A small set may have none under the threshold, or none over it.
+  const auto [lowest, highest] = std::ranges::minmax(candidates, {}, [](const Sample* s) { return name_hash(*s); });
+  lowest->split = Split::kVal;
+  highest->split = Split::kTrain;
+}
+
+std::string fingerprint(const Dataset& dataset) {
+  uint64_t sum = 0;
+  for (const Sample& sample : dataset.samples) sum += name_hash(sample);
+  return fmt::format("{:016x}", sum);
+}
+
+}  // namespace detr

@@ -1,0 +1,130 @@
+#include "data/images/image.h"
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <opencv2/core.hpp>
+#include <opencv2/imgcodecs.hpp>
+#include <opencv2/imgproc.hpp>
+
+#include "data/base/messages.h"
+
+namespace detr {
+namespace {
+
+// Annotation tools round a page's size in their own ways.
+constexpr int kSizeTolerance = 2;
+
+bool is_jpeg(std::string_view bytes) { return bytes.starts_with("\xFF\xD8"); }
+
+// libjpeg paints what is missing grey and reports success. Neither marker can occur inside a scan's data.
+bool is_cut_off_jpeg(std::string_view bytes) {
+  size_t at = 2;
+  while (at + 4 <= bytes.size() && bytes.substr(at, 2) != "\xFF\xDA") {  // skips any thumbnail's markers
+    const size_t length = (static_cast<uint8_t>(bytes[at + 2]) * 256U) + static_cast<uint8_t>(bytes[at + 3]);
+    if (bytes[at] != '\xFF' || bytes[at + 1] == '\xFF') break;
+    at += 2 + length;
+  }
+  return bytes.find("\xFF\xD9", at) == std::string_view::npos;
+}
+
+cv::Mat in_8_bits(const cv::Mat& image) {
+  if (image.depth() == CV_8U) return image;
+  const bool fractions = image.depth() == CV_32F || image.depth() == CV_64F;
+  cv::Mat scaled;
+  image.convertTo(scaled, CV_8U, fractions ? 255 : 1.0 / 257);
+  return scaled;
+}
+
+// The last of 2 or 4 channels is opacity.
+cv::Mat on_white(const cv::Mat& image) {
+  if (image.channels() % 2 == 1) return image;
+  std::vector<cv::Mat> channels;
+  cv::split(image, channels);
+  const cv::Mat opacity = channels.back();
+  channels.pop_back();
+  for (cv::Mat& channel : channels) channel = 255 - cv::Mat(255 - channel).mul(opacity, 1.0 / 255);
+  cv::Mat merged;
+  cv::merge(channels, merged);
+  return merged;
+}
+
+cv::Mat decode(std::string& bytes, Colour colour, bool upright) {
+  if (bytes.empty() || bytes.size() > INT_MAX) return {};
+  const cv::Mat encoded(1, static_cast<int>(bytes.size()), CV_8U, bytes.data());
+  const int channels = colour == Colour::kGrey ? 1 : 3;
+  if (is_jpeg(bytes)) {
+    if (is_cut_off_jpeg(bytes)) return {};
+    return cv::imdecode(encoded, (channels == 1 ? cv::IMREAD_GRAYSCALE : cv::IMREAD_COLOR) |
+                                     (upright ? 0 : cv::IMREAD_IGNORE_ORIENTATION));
+  }
+  cv::Mat image = cv::imdecode(encoded, cv::IMREAD_UNCHANGED);
+  if (image.empty()) return image;
+  image = on_white(in_8_bits(image));
+  if (image.channels() != channels) cv::cvtColor(image, image, channels == 1 ? cv::COLOR_BGR2GRAY : cv::COLOR_GRAY2BGR);
+  return image;
+}
+
+cv::Mat read(const fs::path& path, Colour colour, bool upright) {
+  std::string bytes = read_bytes(path);
+  std::string reason = bytes.empty() ? "the file is empty" : "it is damaged, cut off or of another kind";
+  try {
+    cv::Mat image = decode(bytes, colour, upright);
+    if (!image.empty()) return image;
+  } catch (const cv::Exception& error) {
+    reason = error.err;
+  }
+  throw InputError(
+      "{}: cannot decode the image: {}.\nExpected a whole JPEG, PNG, TIFF, WebP or BMP file. Replace or remove it.",
+      path.string(), reason);
+}
+
+}  // namespace
+
+bool is_image_name(const fs::path& path) {
+  constexpr std::array<std::string_view, 9> kExtensions = {".jpg",  ".jpeg", ".png", ".tif", ".tiff",
+                                                           ".webp", ".bmp",  ".pgm", ".ppm"};
+  return std::ranges::find(kExtensions, extension_of(path)) != kExtensions.end();
+}
+
+cv::Mat read_image(const fs::path& path, Colour colour) { return read(path, colour, true); }
+
+cv::Mat read_image(const Sample& sample, Colour colour) {
+  const cv::Size labelled(sample.width, sample.height);
+  const auto fits = [&](const cv::Mat& image) {
+    return std::max(std::abs(image.cols - labelled.width), std::abs(image.rows - labelled.height)) <= kSizeTolerance;
+  };
+  cv::Mat image = read(sample.path, colour, true);
+  if (!fits(image)) {
+    const cv::Size found = image.size();
+    image = read(sample.path, colour, false);  // some tools show, and label, the pixels as they are stored
+    if (!fits(image)) {
+      throw InputError(
+          "{}: the image is {} x {} pixels, but its annotation says {} x {}.\n"
+          "Correct the annotation, or restore the image that was labelled.",
+          sample.path, found.width, found.height, labelled.width, labelled.height);
+    }
+  }
+  if (image.size() != labelled) cv::resize(image, image, labelled);
+  return image;
+}
+
+void fill_in_size(Sample& sample) {
+  if (sample.path.empty() || (sample.width > 0 && sample.height > 0)) return;
+  const cv::Mat image = read(sample.path, Colour::kGrey, true);
+  sample.width = image.cols;
+  sample.height = image.rows;
+}
+
+void write_image(const fs::path& path, const cv::Mat& image, int jpeg_quality) {
+  const std::string extension = extension_of(path);
+  std::vector<int> settings;
+  if (extension == ".jpg") settings = {cv::IMWRITE_JPEG_QUALITY, jpeg_quality};
+  std::vector<uint8_t> bytes;
+  if (!cv::imencode(extension, image, bytes, settings)) {
+    throw InputError("{}: cannot encode an image of {} x {} pixels.", path.string(), image.cols, image.rows);
+  }
+  write_file(path, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+}  // namespace detr

@@ -1,0 +1,75 @@
+#include "data/images/text_height.h"
+
+#include <algorithm>
+#include <opencv2/core.hpp>
+#include <opencv2/imgproc.hpp>
+#include <vector>
+
+namespace detr {
+namespace {
+
+constexpr size_t kFewestMarks = 6;
+
+// A page past this many pixels is measured at a lower resolution, to bound the time and memory.
+constexpr double kMostPixels = 8e6;
+
+// Of the ink sorted by its marks' height, this share is digits and tall letters: below are dots and small
+// letters, above are brackets and lines that touch.
+constexpr double kFrom = 0.4;
+constexpr double kTo = 0.85;
+
+struct Mark {
+  int height, ink;
+};
+
+// Connected patches of ink that are shaped like a letter or a word, and not like a ruling or a frame.
+std::vector<Mark> letter_marks(const cv::Mat& grey) {
+  cv::Mat ink;
+  cv::threshold(grey, ink, 0, 255, cv::THRESH_BINARY_INV | cv::THRESH_OTSU);
+  if (cv::countNonZero(ink) > static_cast<int>(ink.total() * 2 / 3)) ink = ~ink;  // light text on dark
+  cv::Mat labels;
+  cv::Mat stats;
+  cv::Mat centres;
+  const int count = cv::connectedComponentsWithStats(ink, labels, stats, centres);
+  std::vector<Mark> marks;
+  for (int i = 1; i < count; ++i) {
+    const int64_t width = stats.at<int>(i, cv::CC_STAT_WIDTH);
+    const int64_t height = stats.at<int>(i, cv::CC_STAT_HEIGHT);
+    const int64_t area = stats.at<int>(i, cv::CC_STAT_AREA);
+    if (height >= 3 && width <= 12 * height && height <= 6 * width && 6 * area >= width * height) {
+      marks.push_back({static_cast<int>(height), static_cast<int>(area)});
+    }
+  }
+  return marks;
+}
+
+}  // namespace
+
+std::optional<double> text_height(const cv::Mat& grey) {
+  if (static_cast<double>(grey.total()) > kMostPixels && std::min(grey.rows, grey.cols) > 1) {
+    cv::Mat half;
+    cv::resize(grey, half, {}, 0.5, 0.5, cv::INTER_AREA);
+    const std::optional<double> height = text_height(half);
+    return height ? std::optional(2 * *height) : std::nullopt;
+  }
+  std::vector<Mark> marks = letter_marks(grey);
+  if (marks.size() < kFewestMarks) return std::nullopt;
+
+  // Weighing by ink silences dotted leaders and specks. The cap stops a few shaded cells from outweighing all text.
+  std::ranges::sort(marks, {}, &Mark::ink);
+  const int cap = marks[(marks.size() - 1) * 9 / 10].ink;
+  double total = 0;
+  for (Mark& mark : marks) total += mark.ink = std::min(mark.ink, cap);
+
+  std::ranges::sort(marks, {}, &Mark::height);
+  double passed = 0;
+  double sum = 0;
+  for (const Mark& mark : marks) {
+    const double from = std::max(passed, kFrom * total);
+    passed += mark.ink;
+    sum += mark.height * std::max(std::min(passed, kTo * total) - from, 0.0);
+  }
+  return sum / ((kTo - kFrom) * total);
+}
+
+}  // namespace detr

@@ -1,0 +1,112 @@
+#include "data/synth/synth.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "data/base/messages.h"
+#include "data/base/parallel.h"
+#include "data/images/image.h"
+#include "data/synth/labels.h"
+#include "data/synth/render.h"
+
+namespace detr {
+namespace {
+
+constexpr int64_t kValidationEvery = 10;
+
+bool is_validation(int64_t index) { return index % kValidationEvery == kValidationEvery - 1; }
+std::string stem_of(uint64_t seed, int64_t index) { return fmt::format("synth_{}_{:06}", seed, index); }
+
+std::string annotation_name(uint64_t seed, int64_t index) {
+  return fmt::format("{}/{}.xml", is_validation(index) ? "val" : "train", stem_of(seed, index));
+}
+
+// (x0, y0, x1, y1) in the picture, to a hundredth of a pixel.
+std::array<double, 4> corners_in(const cv::Rect2d& box, const cv::Rect& view) {
+  std::array corners = {box.x - view.x, box.y - view.y, box.br().x - view.x, box.br().y - view.y};
+  for (double& value : corners) value = std::round(100 * value) / 100;
+  return corners;
+}
+
+std::string voc_text(const std::string& image, const std::vector<synth::Label>& labels, const cv::Rect& view) {
+  pugi::xml_document document;
+  pugi::xml_node root = document.append_child("annotation");
+  const auto add = [](pugi::xml_node parent, const char* tag, const auto& value) {
+    parent.append_child(tag).text() = fmt::to_string(value).c_str();
+  };
+  add(root, "filename", image);
+  const pugi::xml_node size = root.append_child("size");
+  add(size, "width", view.width);
+  add(size, "height", view.height);
+  add(size, "depth", 3);
+  for (const synth::Label& label : labels) {
+    pugi::xml_node object = root.append_child("object");
+    add(object, "name", kTableClasses[label.kind]);
+    const pugi::xml_node box = object.append_child("bndbox");
+    constexpr std::array kTags = {"xmin", "ymin", "xmax", "ymax"};
+    for (size_t i = 0; i < kTags.size(); ++i) add(box, kTags[i], corners_in(label.box, view)[i]);
+  }
+  std::ostringstream text;
+  document.save(text, "  ");
+  return text.str();
+}
+
+// The words whose centre is in the picture.
+std::string words_text(const std::vector<synth::Word>& words, const cv::Rect& view) {
+  nlohmann::ordered_json list = nlohmann::ordered_json::array();
+  for (const synth::Word& word : words) {
+    if (!cv::Rect2d(view).contains((word.box.tl() + word.box.br()) / 2)) continue;
+    list.push_back({{"bbox", corners_in(word.box & cv::Rect2d(view), view)},
+                    {"text", word.text},
+                    {"flags", 0},
+                    {"span_num", list.size()},
+                    {"line_num", 0},
+                    {"block_num", 0}});
+  }
+  return list.dump();
+}
+
+void write_table(const SynthOptions& options, const std::vector<synth::Family>& families, int64_t index) {
+  Random random{options.seed, static_cast<uint64_t>(index)};
+  const synth::Content content = synth::invent_content(random);
+  synth::Typeset typeset = synth::typeset(content, random.pick(families), random);
+  const std::vector<synth::Label> labels = synth::label_table(content, typeset);
+
+  const cv::Rect2d& table = labels[0].box;
+  const int margin = random.chance(0.2) ? random.integer(2, 10) : random.integer(20, 40);
+  const cv::Rect view(cv::Point(cvFloor(table.x) - margin, cvFloor(table.y) - margin),
+                      cv::Point(cvCeil(table.br().x) + margin, cvCeil(table.br().y) + margin));
+  const cv::Mat picture = synth::render(content, typeset, view, random);
+
+  // The annotation goes last, so that an interrupted run leaves none without its image.
+  const std::string stem = stem_of(options.seed, index);
+  write_image(options.out / "images" / (stem + ".jpg"), picture, random.integer(65, 95));
+  write_file(options.out / "words" / (stem + "_words.json"), words_text(typeset.words, view));
+  write_file(options.out / annotation_name(options.seed, index), voc_text(stem + ".jpg", labels, view));
+}
+
+}  // namespace
+
+SynthCounts write_synthetic_tables(const SynthOptions& options) {
+  if (is_folder(options.out) && !list_folder(options.out).empty()) {
+    throw InputError("{} is not empty, and rendered tables would mix with what it holds.\nChoose another --out.",
+                     options.out.string());
+  }
+  const std::vector<synth::Family> families =
+      synth::find_families(options.fonts.empty() ? DETR_FONT_DIR : options.fonts);
+  make_folder(options.out);
+  parallel_each(options.count, options.threads,
+                [&](size_t i) { write_table(options, families, static_cast<int64_t>(i)); });
+
+  std::string train;
+  std::string val;
+  for (int64_t i = 0; i < options.count; ++i)
+    (is_validation(i) ? val : train) += annotation_name(options.seed, i) + '\n';
+  write_file(options.out / "train_filelist.txt", train);
+  write_file(options.out / "val_filelist.txt", val);
+  return {options.count - (options.count / kValidationEvery), options.count / kValidationEvery};
+}
+
+}  // namespace detr

@@ -1,0 +1,35 @@
+# The recipes of configs/ are built into the program.
+file(GLOB recipe_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recipe_files})
+set(recipes "")
+foreach(path IN LISTS recipe_files)
+  cmake_path(GET path STEM name)
+  file(READ ${path} text)
+  string(APPEND recipes "{\"${name}\", R\"json(${text})json\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/builtin_recipes.inc CONTENT "@recipes@" @ONLY)
+
+# What needs no libtorch.
+detr_library(detr_plain
+  SOURCES config/recipe.cpp config/settings.cpp eval/coco_metrics.cpp eval/report.cpp train/progress.cpp
+          train/schedule.cpp weights/model_card.cpp
+  PUBLIC detr_data_base nlohmann_json::nlohmann_json)
+target_include_directories(detr_plain PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+# A fused multiply-add would round areas and thresholds differently from pycocotools.
+set_property(SOURCE eval/coco_metrics.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=off)
+
+# The models, the loss and the training step: libtorch, but no OpenCV.
+detr_library(detr_core
+  SOURCES loss/set_loss.cpp model/axial.cpp model/axial_decoder.cpp model/axial_encoder.cpp model/model.cpp
+          runtime.cpp train/optimizer.cpp train/step.cpp weights/safetensors.cpp
+  PUBLIC detr_plain
+  PRIVATE detr_matcher)
+# These files only call libtorch, and torch::nn's templates take a long time to optimise.
+target_compile_options(detr_core PRIVATE $<$<CONFIG:Release>:-O1>)
+
+if(DETR_WITH_OPENCV)
+  detr_library(detr_library
+    SOURCES eval/evaluate.cpp train/run_folder.cpp train/trainer.cpp train/training_data.cpp
+    PUBLIC detr_core detr_data)
+  add_library(detr::detr ALIAS detr_library)
+endif()

@@ -1,0 +1,46 @@
+#include "detr/eval/evaluate.h"
+
+#include "data/base/messages.h"
+#include "data/images/image.h"
+#include "data/images/prepare.h"
+#include "detr/runtime.h"
+
+namespace detr {
+
+std::vector<Detection> detect(const Model& model, const cv::Mat& grey) {
+  const cv::Mat input = prepare_image(grey, model.card().preprocessing);
+  return model.detect({input.data, input.cols, input.rows}, grey.cols, grey.rows);
+}
+
+std::vector<Detection> detect_all(const Model& model, const Dataset& dataset) {
+  std::vector<int> category_of_class;
+  for (const Category& own : model.card().classes) category_of_class.push_back(find_category(dataset.categories, own));
+
+  std::vector<std::vector<Detection>> found(dataset.samples.size());
+  for_each_image(found.size(),
+                 [&](size_t i) { found[i] = detect(model, read_image(dataset.samples[i], Colour::kGrey)); });
+
+  std::vector<Detection> detections;
+  for (size_t i = 0; i < found.size(); ++i) {
+    for (const Detection& detection : std::exchange(found[i], {})) {
+      const int category = category_of_class[detection.category];
+      if (category >= 0) detections.push_back({detection.box, detection.score, category, static_cast<int>(i)});
+    }
+  }
+  return detections;
+}
+
+Scores score(const Dataset& truth, const std::vector<Detection>& detections, int max_detections) {
+  return {coco_metrics(truth, detections, max_detections, thread_count()), truth.categories, truth.samples.size()};
+}
+
+void warn_of_crowded_images(const Dataset& truth, int max_detections) {
+  const int most = most_objects_of_a_class(truth);
+  if (most <= max_detections) return;
+  warn(
+      "an image has {} objects of one class, but only {} detections of a class are scored.\n"
+      "`detr eval --max-detections {}` scores them all.",
+      most, max_detections, most);
+}
+
+}  // namespace detr

@@ -1,0 +1,40 @@
+#include "detr/eval/report.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+namespace detr {
+namespace {
+
+std::string figure_text(double value) { return value < 0 ? "-" : fmt::format("{:.3f}", value); }
+
+}  // namespace
+
+Json to_json(const Scores& scores) {
+  Json coco = Json::object();
+  for (size_t i = 0; i < kCocoFigureNames.size(); ++i) coco[kCocoFigureNames[i]] = scores.metrics.figures[i];
+  Json per_class = Json::object();
+  for (size_t i = 0; i < scores.categories.size(); ++i) {
+    // Roboflow's unused placeholder can have the name of a real class.
+    Json& entry = per_class[scores.categories[i].name];
+    if (entry.is_null() || entry < 0) entry = scores.metrics.class_ap[i];
+  }
+  return {{"images", scores.images}, {"coco", coco}, {"per_class", per_class}};
+}
+
+std::string to_table(const Scores& scores) {
+  std::string names;
+  std::string values;
+  for (size_t i = 0; i < kCocoFigureNames.size(); ++i) {
+    names += fmt::format("{:>6}", kCocoFigureNames[i]);
+    values += fmt::format("{:>6}", figure_text(scores.metrics.figures[i]));
+  }
+  std::string table = fmt::format("Scores on {} images\n{}\n{}\n\n{:>6}  class\n", scores.images, names, values, "AP");
+  for (size_t i = 0; i < scores.categories.size(); ++i) {
+    table += fmt::format("{:>6}  {}\n", figure_text(scores.metrics.class_ap[i]), scores.categories[i].name);
+  }
+  return table;
+}
+
+}  // namespace detr

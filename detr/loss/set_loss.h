@@ -1,0 +1,25 @@
+// DETR's set loss: match each target to queries, then compare the pairs. No shape depends on the data.
+#pragma once
+
+#include "detr/config/recipe.h"
+#include "detr/model/predictions.h"
+#include "matcher/matcher.h"
+
+namespace detr {
+
+// Scalars, unweighted, and summed over layers.
+struct Losses {
+  at::Tensor label, l1, giou, edges;
+  at::Tensor failed;  // bool: some matching cost was not finite
+
+  [[nodiscard]] at::Tensor total(const LossOptions& options) const;
+};
+
+// With softmax costs the label loss is DETR's cross-entropy, and the last logit is "no object". With focal
+// costs it is a binary cross-entropy towards each matched box's IoU, in which easy negatives count little.
+Losses set_loss(const Predictions& predictions, const Targets& targets, const LossOptions& options);
+
+// The targets of `group`, moved to the front of each image's row.
+Targets select_targets(const Targets& targets, TargetGroup group);
+
+}  // namespace detr

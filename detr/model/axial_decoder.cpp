@@ -1,0 +1,125 @@
+#include "detr/model/axial_decoder.h"
+
+#include <torch/nn/init.h>
+
+#include <cmath>
+
+#include "detr/model/layers.h"
+
+namespace detr {
+namespace {
+
+constexpr int64_t kPointerWidth = 32;
+
+// An edge is expected within about this share of its box's size of where it was.
+constexpr double kEdgeReach = 0.15;
+constexpr double kThinnestBox = 1e-3;
+
+struct AttentionImpl : nn::Module {
+  AttentionImpl(int64_t width, int64_t head_count)
+      : heads(head_count),
+        query(register_module("query", nn::Linear(width, width))),
+        key_value(register_module("key_value", nn::Linear(width, 2 * width))),
+        out(register_module("out", nn::Linear(width, width))) {
+    const double bound = std::sqrt(1.5 / static_cast<double>(width));  // Xavier's, for the three as one matrix
+    for (nn::Linear* layer : {&query, &key_value}) nn::init::uniform_((*layer)->weight, -bound, bound);
+    for (nn::Linear* layer : {&query, &key_value, &out}) nn::init::zeros_((*layer)->bias);
+  }
+
+  at::Tensor forward(const at::Tensor& x, const at::Tensor& source) {
+    const std::vector<at::Tensor> kv = key_value(source).unflatten(-1, {2, heads, -1}).unbind(2);
+    const at::Tensor attended = at::scaled_dot_product_attention(query(x).unflatten(-1, {heads, -1}).transpose(1, 2),
+                                                                 kv[0].transpose(1, 2), kv[1].transpose(1, 2));
+    return out(attended.transpose(1, 2).flatten(2));
+  }
+
+  int64_t heads;
+  nn::Linear query, key_value, out;
+};
+TORCH_MODULE(Attention);
+
+struct Edges {
+  at::Tensor centre, size;  // [B, Q]
+  at::Tensor logits;        // [B, 2, Q, tokens]
+};
+
+// A box's two edges on one axis, each a distribution over that axis's tokens.
+struct PointerImpl : nn::Module {
+  explicit PointerImpl(int64_t width)
+      : query(register_module("query", Mlp(width, width, 2 * kPointerWidth))),
+        norm(register_module("norm", layer_norm(width))),
+        key(register_module("key", nn::Linear(width, 2 * (kPointerWidth + 1)))) {}
+
+  Edges forward(const at::Tensor& x, const at::Tensor& tokens, const at::Tensor& centre, const at::Tensor& size) {
+    const int64_t count = tokens.size(1);
+    const double pitch = 1 / static_cast<double>(count);
+    const at::Tensor places = centres(count, centre);
+    // For each kind of edge a token has a key, and a shift that says where within the token that edge lies.
+    const std::vector<at::Tensor> key_and_shift =
+        key(norm(tokens)).unflatten(-1, {2, -1}).permute({0, 2, 3, 1}).split_with_sizes({kPointerWidth, 1}, 2);
+    const at::Tensor asked = query(x).unflatten(-1, {2, -1}).transpose(1, 2) / std::sqrt(kPointerWidth);
+
+    const at::Tensor before = at::stack({centre.sub(size, 0.5), centre.add(size, 0.5)}, 1).unsqueeze(-1);
+    const at::Tensor reach = ((kEdgeReach * size) + pitch).unsqueeze(1).unsqueeze(-1);
+    const at::Tensor logits = asked.matmul(key_and_shift[0]) - (places - before).abs_().div_(reach);
+
+    // The mean over the best token and its two neighbours: a second, distant peak must not pull the edge.
+    const at::Tensor best = logits.detach().argmax(-1, /*keepdim=*/true);
+    const at::Tensor near = (best + at::arange(-1, 2, best.options())).clamp_(0, count - 1);
+    const at::Tensor exact = places.add(key_and_shift[1].squeeze(2).tanh(), pitch);
+    const std::vector<at::Tensor> edge =
+        (logits.gather(-1, near).softmax(-1) * exact.gather(-1, near.flatten(2)).view_as(near)).sum(-1).unbind(1);
+    const at::Tensor extent = (edge[1] - edge[0]).clamp_min(kThinnestBox);
+    return {edge[0].add(extent, 0.5), extent, logits};
+  }
+
+  Mlp query;
+  nn::LayerNorm norm;
+  nn::Linear key;
+};
+TORCH_MODULE(Pointer);
+
+class Layer final : public AxialDecoderLayer {
+ public:
+  Layer(int64_t width, int64_t heads, int64_t classes)
+      : self_norm_(register_module("self_norm", layer_norm(width))),
+        cross_norm_(register_module("cross_norm", layer_norm(width))),
+        feed_norm_(register_module("feed_norm", layer_norm(width))),
+        head_norm_(register_module("head_norm", layer_norm(width))),
+        self_attention_(register_module("self_attention", Attention(width, heads))),
+        cross_attention_(register_module("cross_attention", Attention(width, heads))),
+        feed_forward_(register_module("feed_forward", Mlp(width, 2 * width, width))),
+        label_(register_module("label", class_layer(width, classes))),
+        x_pointer_(register_module("x_pointer", Pointer(width))),
+        y_pointer_(register_module("y_pointer", Pointer(width))) {}
+
+  Queries forward(const Queries& queries, const at::Tensor& place, const at::Tensor& memory,
+                  const Encoding& encoding) override {
+    const at::Tensor placed = self_norm_(queries.content) + place;
+    at::Tensor x = queries.content + self_attention_(placed, placed);
+    x = x + cross_attention_(cross_norm_(x) + place, memory);
+    x = x + feed_forward_(feed_norm_(x));
+
+    const at::Tensor head = head_norm_(x);
+    const std::vector<at::Tensor> box = queries.boxes.detach().unbind(-1);
+    const Edges across = x_pointer_(head, encoding.columns, box[0], box[2]);
+    const Edges down = y_pointer_(head, encoding.rows, box[1], box[3]);
+    return {x, at::stack({across.centre, down.centre, across.size, down.size}, -1), label_(head), across.logits,
+            down.logits};
+  }
+
+ private:
+  nn::LayerNorm self_norm_, cross_norm_, feed_norm_, head_norm_;
+  Attention self_attention_, cross_attention_;
+  Mlp feed_forward_;
+  nn::Linear label_;
+  Pointer x_pointer_, y_pointer_;
+};
+
+}  // namespace
+
+std::shared_ptr<AxialDecoderLayer> make_axial_decoder_layer(const AxialOptions& options, int64_t classes) {
+  return std::make_shared<Layer>(options.width, options.heads, classes);
+}
+
+}  // namespace detr

@@ -1,0 +1,24 @@
+// From an image to one token for each row and column of it, and a coarse 2-D map.
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include "detr/config/recipe.h"
+
+namespace detr {
+
+struct Encoding {
+  at::Tensor rows;     // [B, H / 4, width]
+  at::Tensor columns;  // [B, W / 4, width]
+  at::Tensor grid;     // [B, branch channels, H / 8, W / 16], channels last
+};
+
+class AxialEncoder : public torch::nn::Module {
+ public:
+  // From ink [B, 1, H, W]: 0 for white paper, 1 for black.
+  virtual Encoding forward(const at::Tensor& ink) = 0;
+};
+
+std::shared_ptr<AxialEncoder> make_axial_encoder(const AxialOptions& options);
+
+}  // namespace detr

@@ -1,0 +1,96 @@
+#include "detr/runtime.h"
+
+#include <ATen/Parallel.h>
+#include <ATen/detail/CUDAHooksInterface.h>
+#include <c10/util/env.h>
+#include <malloc.h>
+
+#include <atomic>
+#include <climits>
+#include <csignal>
+
+#include "data/base/messages.h"
+#include "data/base/text.h"
+
+namespace detr {
+namespace {
+
+std::atomic<bool> interrupted{false};
+
+void note_interrupt(int signal) {
+  if (interrupted.exchange(true)) _Exit(128 + signal);
+}
+
+// A step frees and takes the same buffers again and again. Giving them back to the system in between costs a
+// page fault for every 4 KB.
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);  // the most that glibc allows
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+#endif
+}
+
+class PlainWarnings final : public c10::WarningHandler {
+  void process(const c10::Warning& warning) override { warn("{}", warning.msg()); }
+};
+
+}  // namespace
+
+void start_runtime(int threads) {
+  keep_freed_memory();
+  static PlainWarnings plain_warnings;
+  c10::WarningUtils::set_warning_handler(&plain_warnings);
+  at::set_num_threads(threads > 0 ? threads : at::get_num_threads());
+  // Images are shared out among our own threads; OpenCV's would only fight them.
+  c10::utils::set_env("OPENCV_FOR_THREADS_NUM", "1");
+}
+
+int thread_count() { return at::get_num_threads(); }
+
+std::string choose_device(const std::string& wanted) {
+  if (wanted == "cpu") return wanted;
+  const int gpus = at::detail::getCUDAHooks().deviceCount();
+  if (wanted.empty()) return gpus > 0 ? "cuda:0" : "cpu";
+  const double index = wanted == "cuda" ? 0 : parse_number(wanted.substr(wanted.find(':') + 1)).value_or(gpus);
+  if (index >= gpus) {
+    throw InputError(
+        "--device {}: this program sees {} GPUs.\nUse --device cpu, or build on a machine with an "
+        "NVIDIA driver, which gives a CUDA libtorch.",
+        wanted, gpus);
+  }
+  return fmt::format("cuda:{}", index);
+}
+
+void for_each_image(size_t count, const std::function<void(size_t)>& work) {
+  std::atomic<size_t> next{0};
+  at::parallel_for(0, std::min<int64_t>(thread_count(), static_cast<int64_t>(count)), 1, [&](int64_t, int64_t) {
+    try {
+      for (size_t i = next++; i < count; i = next++) {
+        stop_if_interrupted();
+        work(i);
+      }
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  });
+}
+
+void defer_interrupts() {
+  std::signal(SIGINT, note_interrupt);
+  std::signal(SIGTERM, note_interrupt);
+}
+
+void stop_if_interrupted() {
+  if (interrupted) throw Interrupted();
+}
+
+std::string describe(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
+    return "out of memory. Use a smaller train.batch_size or fewer --threads.";
+  }
+  const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
+  return torch_error != nullptr ? torch_error->what_without_backtrace() : error.what();
+}
+
+}  // namespace detr

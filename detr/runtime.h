@@ -1,0 +1,30 @@
+// The process's threads, memory, device and signals.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <string>
+
+namespace detr {
+
+// Call once, first. 0 threads: one for each core that the process may use.
+void start_runtime(int threads);
+int thread_count();
+
+// "cpu" or "cuda:N" for what the user asked; empty asks for a GPU if there is one.
+std::string choose_device(const std::string& wanted);
+
+// Calls work(i) for each i below `count`, one image to a thread: that beats sharing each small operation.
+void for_each_image(size_t count, const std::function<void(size_t)>& work);
+
+struct Interrupted : std::exception {};
+
+// After this, the first Ctrl-C or SIGTERM only makes stop_if_interrupted throw. A second ends the process.
+void defer_interrupts();
+void stop_if_interrupted();
+
+// An exception's message, without libtorch's stack trace.
+std::string describe(const std::exception& error);
+
+}  // namespace detr

@@ -1,0 +1,22 @@
+#include "detr/train/schedule.h"
+
+#include <algorithm>
+
+namespace detr {
+
+double share_done(const Budget& budget, const Position& position) {
+  if (position.steps == 0) return 0;
+  if (budget.steps > 0) return static_cast<double>(position.steps) / static_cast<double>(budget.steps);
+  const double left = budget.seconds - position.command_seconds - position.closing_seconds;
+  return left <= 0 ? 1 : position.training_seconds / (position.training_seconds + left);
+}
+
+double learning_rate(const OptimizerOptions& options, int64_t steps_done, double share) {
+  constexpr double kLongestWarmup = 0.1;
+  const double warmup =
+      std::max(static_cast<double>(steps_done + 1) / std::max(options.warmup_steps, 1), share / kLongestWarmup);
+  const double decay = options.decay_share > 0 ? (1 - share) / options.decay_share : 1;
+  return options.learning_rate * std::clamp(std::min(warmup, decay), 0.0, 1.0);
+}
+
+}  // namespace detr

@@ -1,0 +1,39 @@
+// How far a run has come, and the learning rate there.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "detr/config/recipe.h"
+
+namespace detr {
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+// A run lasts either a number of steps, or until the whole command has taken some seconds.
+struct Budget {
+  int64_t steps = 0;
+  double seconds = 0;
+};
+
+struct Position {
+  int64_t steps = 0;            // done
+  double training_seconds = 0;  // spent on them
+  double command_seconds = 0;   // since the command began
+  double closing_seconds = 0;   // expected for the last validation and saving
+};
+
+// From 0 to 1, which ends the run.
+double share_done(const Budget& budget, const Position& position);
+
+// Rises over the warm-up, which takes at most a tenth of the run; stays; then falls in a line to 0.
+double learning_rate(const OptimizerOptions& options, int64_t steps_done, double share);
+
+}  // namespace detr

@@ -1,0 +1,37 @@
+// One training step: batch, model, matcher, loss, optimizer.
+#pragma once
+
+#include <memory>
+
+#include "data/batch.h"
+#include "detr/model/model.h"
+
+namespace detr {
+
+// The steps since the last reading. Losses are means over those that were not skipped.
+struct StepReport {
+  double loss, label, l1, giou, edges, gradient_norm;
+  int64_t steps, skipped;
+  int64_t skipped_in_a_row;  // up to now, across readings
+};
+
+class Stepper {
+ public:
+  // `model` must outlive the stepper.
+  Stepper(const Model& model, const Recipe& recipe);
+  ~Stepper();
+  Stepper(const Stepper&) = delete;
+  Stepper& operator=(const Stepper&) = delete;
+
+  // A step with a cost, loss or gradient that is not finite changes nothing, and is counted.
+  void step(const Batch& batch, double learning_rate);
+
+  // The one place that reads from the device.
+  StepReport read_report();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace detr

@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# Installs the pinned conda-forge environments of this folder into the user's cache. Source it.
+
+environments=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+cache=${DETR_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/detr-cpp}
+
+say() { printf '%s\n' "$*" >&2; }
+fail() { say "error: $*"; exit 1; }
+
+fetch_micromamba() {
+  local platform url
+  case $(uname -m) in
+    x86_64) platform=linux-64 ;;
+    *) fail "the pinned environment is for x86-64 Linux, not $(uname -m). Use plain CMake: docs/building.md." ;;
+  esac
+  url=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0/micromamba-$platform
+  say "Found no micromamba, mamba or conda. Getting micromamba from its makers: $url"
+  mkdir -p "$cache/bin"
+  if command -v curl >/dev/null; then
+    curl -fsSL --retry 3 -o "$cache/bin/micromamba.partial" "$url"
+  else
+    wget -q -O "$cache/bin/micromamba.partial" "$url"
+  fi || fail "could not download micromamba. Install micromamba, mamba or conda, and run this again."
+  chmod +x "$cache/bin/micromamba.partial"
+  mv "$cache/bin/micromamba.partial" "$cache/bin/micromamba"
+}
+
+package_manager() {
+  local program
+  for program in micromamba mamba conda "$cache/bin/micromamba"; do
+    if command -v "$program"; then return; fi
+  done
+  fetch_micromamba
+  echo "$cache/bin/micromamba"
+}
+
+# environment NAME [MORE ...]: prints the prefix that holds the packages of NAME.txt and MORE.txt.
+# The prefix is named by the lists' content, so a changed pin never alters what an older build links to.
+environment() {
+  local name packages prefix manager
+  mapfile -t packages < <(for name; do grep -v '^#' "$environments/$name.txt"; done)
+  prefix=$cache/$1-$(printf '%s\n' "${packages[@]}" | sha256sum | cut -c1-10)
+  mkdir -p "$cache"
+  (
+    flock 9
+    [ -e "$prefix/.complete" ] && exit
+    manager=$(package_manager) || exit 1
+    say "Installing the $1 environment into $prefix"
+    rm -rf "$prefix"
+    # The override lets the CUDA packages install on a machine that has no driver.
+    CONDA_OVERRIDE_CUDA=13.0 "$manager" create --yes --quiet --prefix "$prefix" \
+      --override-channels --channel conda-forge "${packages[@]}" >&2 ||
+      fail "$manager could not install the $1 environment. Check the network and free space in $cache."
+    touch "$prefix/.complete"
+  ) 9>"$cache/lock" || exit 1
+  echo "$prefix"
+}

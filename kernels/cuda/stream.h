@@ -1,0 +1,20 @@
+// How tensor code hands a stream to a .cu file, without either including the other's headers.
+#pragma once
+
+struct CUstream_st;
+
+namespace c10 {
+struct Device;
+}
+
+namespace detr {
+
+using CudaStream = CUstream_st*;
+
+// libtorch's current stream on `device`.
+CudaStream current_stream(c10::Device device);
+
+// True while `stream` records a CUDA graph, when nothing may wait for it.
+bool is_capturing(CudaStream stream);
+
+}  // namespace detr

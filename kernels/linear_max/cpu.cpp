@@ -1,0 +1,192 @@
+// LinearMax on the CPU's vector units.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "kernels/linear_max/launch.h"
+#include "kernels/scratch.h"
+#include "kernels/sizes.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/linear_max/cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace detr::linear_max_kernel::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::CappedTag<float, kMaxLanes>;
+using Ints = hn::RebindToSigned<Floats>;
+using Vector = hn::Vec<Floats>;
+constexpr int64_t kLanes = hn::MaxLanes(Floats());
+
+// A tile of 6 points by 2 vectors of outputs fills AVX2's 16 registers: 12 sums, 2 weights and a point.
+constexpr int kTilePoints = 6;
+
+// The points of one set that the mask keeps. The last is repeated to fill a tile: it cannot beat itself.
+struct Members {
+  const float* origin;
+  int64_t stride;
+  const int32_t* index;
+  int64_t count;
+
+  [[nodiscard]] const float* point(int64_t member) const { return origin + (index[member] * stride); }
+};
+
+// The maxima of kVectors vectors of outputs. False if it may have met a NaN, which comparisons would lose.
+template <int kVectors>
+bool scan_outputs(const Members& members, const float* weight, const Sizes& sizes, float* best, int32_t* winner) {
+  const Floats d;
+  const Ints di;
+  const int64_t weight_stride = round_up(sizes.out, kMaxLanes);
+  Vector total = hn::Zero(d);
+  for (int64_t first = 0; first < members.count; first += kTilePoints) {
+    const float* point[kTilePoints];
+    Vector sum[kTilePoints][kVectors];
+    for (int p = 0; p < kTilePoints; ++p) {
+      point[p] = members.point(first + p);
+      for (int v = 0; v < kVectors; ++v) sum[p][v] = hn::Zero(d);
+    }
+    for (int64_t i = 0; i < sizes.in; ++i) {
+      Vector w[kVectors];
+      for (int v = 0; v < kVectors; ++v) w[v] = hn::LoadU(d, weight + (i * weight_stride) + (v * kLanes));
+      for (int p = 0; p < kTilePoints; ++p) {
+        const Vector x = hn::Set(d, point[p][i]);
+        for (int v = 0; v < kVectors; ++v) sum[p][v] = hn::MulAdd(x, w[v], sum[p][v]);
+      }
+    }
+    for (int v = 0; v < kVectors; ++v) {
+      Vector top = hn::Load(d, best + (v * kLanes));
+      auto where = hn::Load(di, winner + (v * kLanes));
+      Vector tile_total = hn::Zero(d);
+      for (int p = 0; p < kTilePoints; ++p) {
+        const auto better = hn::RebindMask(di, hn::Gt(sum[p][v], top));
+        where = hn::IfThenElse(better, hn::Set(di, members.index[first + p]), where);
+        top = hn::Max(top, sum[p][v]);
+        tile_total = hn::Add(tile_total, sum[p][v]);
+      }
+      total = hn::Add(total, tile_total);
+      hn::Store(top, d, best + (v * kLanes));
+      hn::Store(where, di, winner + (v * kLanes));
+    }
+  }
+  return hn::AllFalse(d, hn::IsNaN(total));
+}
+
+void scan_with_nan(const Members& members, const float* weight, const Sizes& sizes, float* best, int32_t* winner) {
+  const int64_t weight_stride = round_up(sizes.out, kMaxLanes);
+  for (int64_t o = 0; o < sizes.out; ++o) {
+    for (int64_t member = 0; member < members.count; ++member) {
+      float sum = 0;
+      for (int64_t i = 0; i < sizes.in; ++i) sum += members.point(member)[i] * weight[(i * weight_stride) + o];
+      if (member > 0 && sum <= best[o]) continue;
+      best[o] = sum;
+      winner[o] = members.index[member];
+      if (std::isnan(sum)) break;
+    }
+  }
+}
+
+void scan(const Members& members, const float* weight, const Sizes& sizes, float* best, int32_t* winner) {
+  const int64_t padded = round_up(sizes.out, kLanes);
+  std::fill_n(best, padded, -std::numeric_limits<float>::infinity());
+  std::fill_n(winner, padded, members.index[0]);
+  bool clean = true;
+  int64_t o = 0;
+  for (; o + (2 * kLanes) <= padded; o += 2 * kLanes) {
+    clean &= scan_outputs<2>(members, weight + o, sizes, best + o, winner + o);
+  }
+  if (o < padded) clean &= scan_outputs<1>(members, weight + o, sizes, best + o, winner + o);
+  if (!clean) scan_with_nan(members, weight, sizes, best, winner);
+}
+
+void forward(const Forward& args, int64_t first, int64_t last) {
+  const auto [points, in, out] = args.sizes;
+  Scratch<int32_t> index_buffer;
+  Scratch<int32_t> winner_buffer;
+  Scratch<float> best_buffer;
+  int32_t* index = index_buffer.reserve(points + kTilePoints);
+  int32_t* winner = winner_buffer.reserve(out + kMaxLanes);
+  float* best = best_buffer.reserve(out + kMaxLanes);
+
+  for (int64_t set = first; set < last; ++set) {
+    int64_t count = 0;
+    for (int32_t n = 0; n < points; ++n) {
+      index[count] = n;
+      count += args.mask == nullptr || args.mask[(set * points) + n] ? 1 : 0;
+    }
+    float* result = args.result + (set * out);
+    if (count == 0) {
+      std::fill_n(result, out, 0.0F);
+      std::fill_n(args.winner + (set * out), out, -1);
+      continue;
+    }
+    std::fill_n(index + count, kTilePoints, index[count - 1]);
+    scan({args.points + args.layout.offset(set), args.layout.point_stride, index, count}, args.weight, args.sizes, best,
+         winner);
+    for (int64_t o = 0; o < out; ++o) result[o] = best[o] + (args.bias != nullptr ? args.bias[o] : 0.0F);
+    std::copy_n(winner, out, args.winner + (set * out));
+  }
+}
+
+// sum += scale * values. `sum` is padded to whole vectors; `values` need not be.
+HWY_INLINE void add_scaled(float* sum, float scale, const float* values, int64_t count) {
+  const Floats d;
+  const Vector factor = hn::Set(d, scale);
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    hn::StoreU(hn::MulAdd(factor, hn::LoadU(d, values + i), hn::LoadU(d, sum + i)), d, sum + i);
+  }
+  if (i < count) {
+    hn::StoreU(hn::MulAdd(factor, hn::LoadN(d, values + i, count - i), hn::LoadU(d, sum + i)), d, sum + i);
+  }
+}
+
+void backward(const Backward& args, int64_t first, int64_t last) {
+  const auto [points, in, out] = args.sizes;
+  const int64_t padded = round_up(in, kMaxLanes);
+  Scratch<float> buffer;
+  float* set_grad = buffer.reserve(points * padded);  // stays in cache, and needs no partial stores
+
+  for (int64_t set = first; set < last; ++set) {
+    const float* origin = args.points + args.layout.offset(set);
+    if (args.points_grad != nullptr) std::fill_n(set_grad, points * padded, 0.0F);
+    for (int64_t o = 0; o < out; ++o) {
+      const int64_t winner = args.winner[(set * out) + o];
+      if (winner < 0) continue;
+      const float grad = args.result_grad[(set * out) + o];
+      args.bias_grad[o] += grad;
+      add_scaled(args.weight_grad + (o * padded), grad, origin + (winner * args.layout.point_stride), in);
+      if (args.points_grad != nullptr) {
+        add_scaled(set_grad + (winner * padded), grad, args.weight + (o * padded), padded);
+      }
+    }
+    if (args.points_grad == nullptr) continue;
+    float* grad_origin = args.points_grad + args.grad_layout.offset(set);
+    for (int64_t n = 0; n < points; ++n) {
+      std::copy_n(set_grad + (n * padded), in, grad_origin + (n * args.grad_layout.point_stride));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace detr::linear_max_kernel::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace detr::linear_max_kernel {
+
+HWY_EXPORT(forward);
+HWY_EXPORT(backward);
+
+void forward_cpu(const Forward& args, int64_t first, int64_t last) { HWY_DYNAMIC_DISPATCH(forward)(args, first, last); }
+
+void backward_cpu(const Backward& args, int64_t first, int64_t last) {
+  HWY_DYNAMIC_DISPATCH(backward)(args, first, last);
+}
+
+}  // namespace detr::linear_max_kernel
+#endif

@@ -1,0 +1,49 @@
+// What the LinearMax kernels take: pointers and sizes, no torch.
+#pragma once
+
+#include <cstdint>
+
+namespace detr::linear_max_kernel {
+
+// Where the points of [batch, sets, N, in] lie; `in` is contiguous. Sets are numbered across the batch.
+struct Layout {
+  int64_t sets_per_item, item_stride, set_stride, point_stride;
+
+  [[nodiscard]] constexpr int64_t offset(int64_t set) const {
+    return (set / sets_per_item * item_stride) + (set % sets_per_item * set_stride);
+  }
+};
+
+struct Sizes {
+  int64_t points, in, out;
+};
+
+struct Forward {
+  Sizes sizes;
+  const float* points;
+  Layout layout;
+  const float* weight;  // [in, out padded to kMaxLanes]
+  const float* bias;    // [out], or null
+  const bool* mask;     // [sets, N], or null
+  float* result;        // [sets, out]
+  int32_t* winner;      // [sets, out]; -1 for an empty set
+};
+
+struct Backward {
+  Sizes sizes;
+  const float* points;
+  Layout layout;
+  const float* weight;       // [out, in padded to kMaxLanes]
+  const float* result_grad;  // [sets, out]
+  const int32_t* winner;     // [sets, out]
+  float* points_grad;        // written whole, or null
+  Layout grad_layout;
+  float* weight_grad;  // [out, in padded to kMaxLanes], added to
+  float* bias_grad;    // [out], added to
+};
+
+// Each handles the sets [first, last).
+void forward_cpu(const Forward& args, int64_t first, int64_t last);
+void backward_cpu(const Backward& args, int64_t first, int64_t last);
+
+}  // namespace detr::linear_max_kernel

@@ -1,0 +1,19 @@
+detr_library(detr_matcher_cpu SOURCES cost_cpu.cpp solve_cpu.cpp PRIVATE detr_highway)
+
+detr_library(detr_matcher
+  SOURCES boxes.cpp checks.cpp device.cpp matcher.cpp reference.cpp
+  PUBLIC detr_kernels
+  PRIVATE detr_matcher_cpu)
+add_library(detr::matcher ALIAS detr_matcher)
+
+if(DETR_WITH_DLIB)
+  detr_library(detr_matcher_dlib SOURCES solve_dlib.cpp PRIVATE dlib::dlib)
+  target_link_libraries(detr_matcher PRIVATE detr_matcher_dlib)
+  set_property(SOURCE matcher.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_DLIB)
+endif()
+
+if(DETR_WITH_CUDA)
+  detr_library(detr_matcher_cuda SOURCES cost_cuda.cu solve_cuda.cu PRIVATE CUDA::cudart)
+  target_link_libraries(detr_matcher PRIVATE detr_matcher_cuda)
+  set_property(SOURCE matcher.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_CUDA)
+endif()

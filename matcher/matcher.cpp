@@ -1,0 +1,130 @@
+#include "matcher/matcher.h"
+
+#include <ATen/Parallel.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "kernels/twins.h"
+#include "matcher/checks.h"
+#include "matcher/device.h"
+#include "matcher/operands.h"
+#include "matcher/reference.h"
+
+namespace detr {
+namespace {
+
+using matching::CostOperands;
+using matching::CostRows;
+using matching::Shape;
+using matching::SolveOperands;
+
+// About what a second thread has to be given to repay waking it.
+constexpr int64_t kPairsPerThread = 6000;
+
+// Calls work(first, last) over all problems. Their sizes differ widely, so threads take them as they go.
+template <typename Work>
+void for_each_problem(const Shape& shape, const Work& work) {
+  const int64_t pairs = std::max<int64_t>(shape.queries * shape.max_targets, 1);
+  const int64_t useful = std::min(shape.problems, shape.problems * pairs / kPairsPerThread);
+  const int64_t threads = useful < 2 ? 1 : std::min<int64_t>(useful, at::get_num_threads());
+  if (threads == 1) {
+    work(0, shape.problems);
+    return;
+  }
+  const int64_t share = std::max<int64_t>(kPairsPerThread / pairs / 2, 1);
+  std::atomic<int64_t> next{threads * share};
+  at::parallel_for(0, threads, 1, [&](int64_t first_thread, int64_t last_thread) {
+    for (int64_t thread = first_thread; thread < last_thread; ++thread) {
+      for (int64_t first = thread * share; first < shape.problems; first = next.fetch_add(share)) {
+        work(first, std::min(first + share, shape.problems));
+      }
+    }
+  });
+}
+
+#ifdef DETR_WITH_CUDA
+bool uses_cuda_kernels(c10::Device device) {
+  static SelfTest self_test("matcher", matching::kernels_agree_with_twins);
+  if (!device.is_cuda() || twins_selected()) return false;
+  // Both the self-test and the twin wait for the device, which a graph's capture forbids.
+  return is_capturing(current_stream(device)) || self_test.passes(device);
+}
+#endif
+
+at::Tensor checked_cost(const at::Tensor& logits, const at::Tensor& boxes, const Targets& targets,
+                        const CostOptions& options) {
+#ifdef DETR_WITH_CUDA
+  if (uses_cuda_kernels(logits.device())) return matching::cost_on_device(logits, boxes, targets, options);
+#endif
+  if (!logits.is_cpu() || twins_selected()) return matching::padded_cost(logits, boxes, targets, options);
+  const CostOperands operands(logits, boxes, targets, options, at::kFloat);
+  return operands.build([&](CostRows<float> rows) {
+    for_each_problem(operands.args().shape,
+                     [&](int64_t first, int64_t last) { matching::cost_cpu(operands.args(), rows, first, last); });
+  });
+}
+
+auto host_solver([[maybe_unused]] Solver solver) {
+#ifdef DETR_WITH_DLIB
+  if (solver == Solver::kDlib) return &matching::solve_dlib;
+#else
+  TORCH_CHECK_VALUE(solver != Solver::kDlib,
+                    "matcher: this build has no dlib. Choose the native solver, or build with DETR_WITH_DLIB=ON.");
+#endif
+  return &matching::solve_cpu;
+}
+
+Match assign_on_host(const at::Tensor& cost, const at::Tensor& counts, const AssignOptions& options) {
+  const auto solve = host_solver(options.solver);
+  const matching::CostView view(cost);
+  const CostRows<const float> rows = view.rows();
+  const SolveOperands operands(cost, counts, cost.size(-1), options.copies);
+  for_each_problem(operands.args().shape,
+                   [&](int64_t first, int64_t last) { solve(operands.args(), rows, first, last); });
+  return operands.result();
+}
+
+Match checked_assign(const at::Tensor& cost, const at::Tensor& counts, const AssignOptions& options) {
+  if (cost.is_cpu()) return assign_on_host(cost, counts, options);
+#ifdef DETR_WITH_CUDA
+  if (options.solver == Solver::kNative && uses_cuda_kernels(cost.device())) {
+    return matching::assign_on_device(cost, counts, options.copies);
+  }
+#endif
+  const at::Tensor host_cost = cost.cpu();
+  const at::Tensor host_counts = counts.cpu();
+  matching::check_assign_arguments(host_cost, host_counts);
+  const Match found = assign_on_host(host_cost, host_counts, options);
+  return {found.query_of_target.to(cost.device()), found.failed.to(cost.device())};
+}
+
+}  // namespace
+
+at::Tensor cost_matrix(const at::Tensor& logits, const at::Tensor& boxes, const Targets& targets,
+                       const CostOptions& options) {
+  matching::check_cost_arguments(logits, boxes, targets, options);
+  return checked_cost(logits, boxes, targets, options);
+}
+
+Match assign(const at::Tensor& cost, const at::Tensor& counts, const AssignOptions& options) {
+  matching::check_assign_arguments(cost, counts);
+  matching::check_assign_options(options, cost.size(-2), cost.size(-1));
+  return checked_assign(cost, counts, options);
+}
+
+Match match(const at::Tensor& logits, const at::Tensor& boxes, const Targets& targets, const CostOptions& cost_options,
+            const AssignOptions& assign_options) {
+  matching::check_cost_arguments(logits, boxes, targets, cost_options);
+  matching::check_assign_options(assign_options, logits.size(-2), targets.labels.size(1));
+  if (!logits.is_cpu() || assign_options.solver != Solver::kNative || twins_selected()) {
+    return checked_assign(checked_cost(logits, boxes, targets, cost_options), targets.counts, assign_options);
+  }
+  const CostOperands cost(logits, boxes, targets, cost_options, at::kFloat);
+  const SolveOperands solve(logits, targets.counts, targets.labels.size(1), assign_options.copies);
+  for_each_problem(cost.args().shape,
+                   [&](int64_t first, int64_t last) { matching::match_cpu(cost.args(), solve.args(), first, last); });
+  return solve.result();
+}
+
+}  // namespace detr

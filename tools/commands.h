@@ -1,0 +1,14 @@
+// Each function adds one command, with its options and its action, to the program or to a group of commands.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+namespace detr::cli {
+
+void add_train(CLI::App& parent);
+void add_eval(CLI::App& parent);
+void add_predict(CLI::App& parent);
+void add_data_convert(CLI::App& parent);
+void add_data_synth(CLI::App& parent);
+
+}  // namespace detr::cli

@@ -1,0 +1,71 @@
+#include "tools/common.h"
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "data/base/messages.h"
+#include "data/base/text.h"
+#include "detr/runtime.h"
+
+namespace detr::cli {
+namespace {
+
+CLI::Validator accepting(const std::function<bool(const std::string&)>& accepts, const std::string& expected) {
+  return {[=](const std::string& value) {
+            return accepts(value) ? "" : fmt::format("expected {}, found \"{}\"", expected, value);
+          },
+          ""};
+}
+
+bool is_device(const std::string& value) {
+  constexpr std::string_view kNumbered = "cuda:";
+  return value == "cpu" || value == "cuda" ||
+         (value.starts_with(kNumbered) && value.size() > kNumbered.size() &&
+          value.find_first_not_of("0123456789", kNumbered.size()) == std::string::npos);
+}
+
+}  // namespace
+
+void CommonOptions::print(const Json& object, const std::string& text) const {
+  const std::string output = json ? json_text(object) + '\n' : text;
+  if (std::fwrite(output.data(), 1, output.size(), stdout) != output.size() || std::fflush(stdout) != 0) {
+    throw InputError("cannot write the result to standard output: {}.", std::generic_category().message(errno));
+  }
+}
+
+CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& description, CommonOptions& options,
+                      std::function<void()> action) {
+  CLI::App& command = *parent.add_subcommand(name, description);
+  command.add_option("--threads", options.threads, "Threads to use (default: one a core)")->check(between(1, 1024));
+  command.add_flag("--json", options.json, "Print the result as one JSON object");
+  command.callback([&options, action = std::move(action)] {
+    start_runtime(options.threads);
+    action();
+  });
+  return command;
+}
+
+void add_device_option(CLI::App& command, CommonOptions& options) {
+  command.add_option("--device", options.device, "cpu or cuda[:N] (default: a GPU if there is one)")
+      ->check(accepting(is_device, "cpu, cuda or cuda:N"));
+}
+
+void add_strict_option(CLI::App& command, CommonOptions& options) {
+  command.add_flag("--strict", options.strict, "Make a bad annotation an error, not a warning");
+}
+
+CLI::Validator between(double least, double most) {
+  return accepting(
+      [=](const std::string& value) {
+        const std::optional<double> number = parse_number(value);
+        return number && *number >= least && *number <= most;
+      },
+      fmt::format("a number from {} to {}", least, most));
+}
+
+CLI::Validator a_split() {
+  return accepting([](const std::string& value) { return value == "all" || parse_split(value).has_value(); },
+                   "train, val, test or all");
+}
+
+}  // namespace detr::cli

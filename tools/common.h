@@ -1,0 +1,38 @@
+// The options and output that commands share.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <memory>
+#include <string>
+
+#include "data/annotations/box_repair.h"
+#include "detr/config/settings.h"
+
+namespace detr::cli {
+
+struct CommonOptions {
+  int threads = 0;
+  std::string device;
+  bool json = false;
+  bool strict = false;
+
+  [[nodiscard]] BadBoxes bad_boxes() const { return strict ? BadBoxes::kRefuse : BadBoxes::kRepair; }
+
+  // To standard output: `object` with --json, else `text`.
+  void print(const Json& object, const std::string& text) const;
+};
+
+// Adds --threads and --json, and has the command call `action` once the runtime is started.
+CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& description, CommonOptions& options,
+                      std::function<void()> action);
+
+void add_device_option(CLI::App& command, CommonOptions& options);
+void add_strict_option(CLI::App& command, CommonOptions& options);
+
+// Accepts numbers from `least` to `most`, and unlike CLI::Range, not NaN.
+CLI::Validator between(double least, double most);
+
+// Accepts the names of splits, and "all".
+CLI::Validator a_split();
+
+}  // namespace detr::cli

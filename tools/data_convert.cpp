@@ -1,0 +1,88 @@
+#include <nlohmann/json.hpp>
+
+#include "data/annotations/coco.h"
+#include "data/annotations/load.h"
+#include "data/base/messages.h"
+#include "detr/runtime.h"
+#include "tools/commands.h"
+#include "tools/common.h"
+
+namespace detr::cli {
+namespace {
+
+struct Options : CommonOptions {
+  fs::path path, out;
+  std::string format, split = "all";
+  bool overwrite = false;
+};
+
+struct Output {
+  fs::path file;
+  Dataset dataset;
+};
+
+std::vector<Output> plan_outputs(Dataset dataset, const fs::path& out) {
+  std::vector<Output> outputs;
+  for (const Split split : {Split::kNone, Split::kTrain, Split::kVal, Split::kTest}) {
+    if (!has_split(dataset, split)) continue;
+    outputs.push_back({out / fmt::format("{}.json", split == Split::kNone ? "annotations" : split_name(split))});
+    outputs.back().dataset = select(dataset, split);
+  }
+  if (extension_of(out) != ".json") return outputs;
+  if (outputs.size() > 1) {
+    warn(
+        "{} will hold every split, marked by a \"split\" key that other tools ignore.\n"
+        "Give a folder for a file a split, or choose one with --split.",
+        out.string());
+  }
+  make_image_ids_unique(dataset);
+  return {{out, std::move(dataset)}};
+}
+
+void run(const Options& options) {
+  LoadOptions load{options.bad_boxes(), thread_count()};
+  const std::optional<Split> split = parse_split(options.split);
+  if (split) load.needed = {*split};
+  Dataset dataset = load_dataset(options.path, load);
+  if (split) dataset = select(std::move(dataset), *split);
+  if (dataset.samples.empty()) {
+    throw InputError("{} has no {} split.\nChoose another, or leave --split out.", options.path.string(),
+                     options.split);
+  }
+
+  const std::vector<Output> outputs = plan_outputs(std::move(dataset), options.out);
+  for (const Output& output : outputs) {
+    if (is_file(output.file) && !is_empty(output.file) && !options.overwrite) {
+      throw InputError("{} exists already.\nChoose another --out, or add --overwrite to replace it.",
+                       output.file.string());
+    }
+  }
+  Json files = Json::array();
+  std::string text;
+  for (const auto& [file, part] : outputs) {
+    write_coco(file, part);
+    size_t objects = 0;
+    for (const Sample& sample : part.samples) objects += sample.objects.size();
+    files.push_back({{"file", file.string()}, {"images", part.samples.size()}, {"objects", objects}});
+    text += fmt::format("{}: {} images, {} objects\n", file.string(), part.samples.size(), objects);
+  }
+  options.print({{"files", files}}, text);
+}
+
+}  // namespace
+
+void add_data_convert(CLI::App& parent) {
+  const auto options = std::make_shared<Options>();
+  CLI::App& command = add_command(parent, "convert", "Write a data set's annotations as COCO JSON", *options,
+                                  [options] { run(*options); });
+  command.add_option("path", options->path, "A data set's folder or a COCO file")->required()->type_name("PATH");
+  command.add_option("--to", options->format, "The format to write")->required()->check(CLI::IsMember({"coco"}));
+  command.add_option("--out", options->out, "A folder, which gets a file a split, or one .json file")
+      ->required()
+      ->type_name("PATH");
+  command.add_option("--split", options->split, "train, val, test or all (default: all)")->check(a_split());
+  command.add_flag("--overwrite", options->overwrite, "Replace files that exist already");
+  add_strict_option(command, *options);
+}
+
+}  // namespace detr::cli

@@ -1,0 +1,53 @@
+#include "data/base/messages.h"
+#include "detr/runtime.h"
+#include "tools/commands.h"
+
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongCall = 2;
+constexpr int kInterrupted = 130;
+
+// Such as "detr data convert": as far as the arguments named a command.
+std::string command_called(const CLI::App& app) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  return chosen.empty() ? app.get_name() : app.get_name() + " " + command_called(*chosen[0]);
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Trains and runs DETR-style detectors, first of all for table structure.", "detr");
+  app.set_version_flag("--version", "detr " DETR_VERSION);
+  app.require_subcommand(1);
+  detr::cli::add_train(app);
+  detr::cli::add_eval(app);
+  detr::cli::add_predict(app);
+  CLI::App& data = *app.add_subcommand("data", "Convert and render data sets")->require_subcommand(1);
+  detr::cli::add_data_convert(data);
+  detr::cli::add_data_synth(data);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    // A misspelt option or command explains a missing one better than the other way round.
+    const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);
+    detr::print_message(
+        "error: ", fmt::format("{}\nSee `{} --help`.",
+                               unknown.empty() ? error.what() : "unknown argument " + unknown[0], command_called(app)));
+    return kWrongCall;
+  }
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const detr::Interrupted&) {
+    return kInterrupted;
+  } catch (const std::exception& error) {
+    detr::print_message("error: ", detr::describe(error));
+    return kFailure;
+  }
+}

@@ -1,0 +1,69 @@
+#include <nlohmann/json.hpp>
+
+#include "data/base/messages.h"
+#include "detr/runtime.h"
+#include "detr/train/trainer.h"
+#include "tools/commands.h"
+#include "tools/common.h"
+
+namespace detr::cli {
+namespace {
+
+struct Options : CommonOptions {
+  std::string config;
+  std::vector<std::string> assignments;
+  TrainRequest request;
+};
+
+void run(Options& options) {
+  TrainRequest& request = options.request;
+  request.recipe = load_recipe(options.config, options.assignments);
+  request.device = choose_device(options.device);
+  request.bad_boxes = options.bad_boxes();
+  const TrainResult result = train(request);
+
+  const std::string model = (request.out / "model").string();
+  options.print(
+      {{"steps", result.steps},
+       {"images_seen", result.images_seen},
+       {"images_per_second", result.images_per_second},
+       {"seconds", result.seconds},
+       {"resumed_from_step", 0},
+       {"skipped_steps", result.skipped_steps},
+       {"best_step", result.best_step},
+       {"model", model},
+       {"val", to_json(result.val)}},
+      fmt::format(
+          "{}\n{} steps, {} images at {:.1f} a second, {:.0f} s in all.\nThe best model, of step {}, is in {}\n",
+          to_table(result.val), result.steps, result.images_seen, result.images_per_second, result.seconds,
+          result.best_step, model));
+}
+
+}  // namespace
+
+void add_train(CLI::App& parent) {
+  const auto options = std::make_shared<Options>();
+  TrainRequest& request = options->request;
+  CLI::App& command = add_command(parent, "train", "Train a detector", *options, [options] { run(*options); });
+  command.add_option("--config", options->config, "A built-in recipe (table), or a JSON file of changes to it")
+      ->required()
+      ->type_name("NAME|FILE");
+  command.add_option("--data", request.data, "A data set's folder or a COCO file; may be repeated")
+      ->required()
+      ->type_name("PATH");
+  command.add_option("--out", request.out, "The folder for the model and metrics")->required()->type_name("RUN");
+  CLI::Option* minutes = command.add_option("--minutes", request.minutes, "Wall-clock time for the whole command")
+                             ->check(between(0.001, 1e7));
+  CLI::Option* epochs = command.add_option("--epochs", request.epochs, "Passes over the data (default: the recipe's)")
+                            ->check(between(1, 1e7))
+                            ->excludes(minutes);
+  command.add_option("--steps", request.steps, "Training steps")->check(between(1, 1e12))->excludes(minutes, epochs);
+  command.add_option("--seed", request.seed, "Seed of the weights, data order and augmentation (default: 0)");
+  command.add_option("--set", options->assignments, "Change a setting, such as train.batch_size=8; may be repeated")
+      ->type_name("KEY=VALUE");
+  command.add_flag("--overwrite", request.overwrite, "Replace a run that is in --out already");
+  add_device_option(command, *options);
+  add_strict_option(command, *options);
+}
+
+}  // namespace detr::cli
