@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(detr-cpp VERSION 0.1.0 LANGUAGES C CXX)
 
-option(DETR_WITH_OPENCV "Read, draw and render images; without it only the core is built" ON)
+option(DETR_WITH_OPENCV "Read, draw and render images; without it `detr` only has benchmarks" ON)
 option(DETR_WITH_DLIB "Offer dlib's assignment solver" ON)
 option(DETR_BUILD_TESTS "Build the tests" OFF)
 set(DETR_FONT_DIR "/usr/share/fonts" CACHE PATH "Where `detr data synth` looks for fonts by default")

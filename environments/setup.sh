@@ -34,12 +34,12 @@ package_manager() {
   echo "$cache/bin/micromamba"
 }
 
-# environment NAME [MORE ...]: prints the prefix that holds the packages of NAME.txt and MORE.txt.
+# environment NAME [MORE ...]: prints the prefix that holds the packages of NAME.txt, MORE.txt and NAME-pip.txt.
 # The prefix is named by the lists' content, so a changed pin never alters what an older build links to.
 environment() {
-  local name packages prefix manager
+  local name packages prefix manager wheels=$environments/$1-pip.txt
   mapfile -t packages < <(for name; do grep -v '^#' "$environments/$name.txt"; done)
-  prefix=$cache/$1-$(printf '%s\n' "${packages[@]}" | sha256sum | cut -c1-10)
+  prefix=$cache/$1-$({ printf '%s\n' "${packages[@]}" && [ ! -e "$wheels" ] || cat "$wheels"; } | sha256sum | cut -c1-10)
   mkdir -p "$cache"
   (
     flock 9
@@ -51,6 +51,10 @@ environment() {
     CONDA_OVERRIDE_CUDA=13.0 "$manager" create --yes --quiet --prefix "$prefix" \
       --override-channels --channel conda-forge "${packages[@]}" >&2 ||
       fail "$manager could not install the $1 environment. Check the network and free space in $cache."
+    if [ -e "$wheels" ]; then
+      "$prefix/bin/python" -m pip install --quiet --root-user-action=ignore --no-deps --requirement "$wheels" >&2 ||
+        fail "pip could not install the packages of $wheels."
+    fi
     touch "$prefix/.complete"
   ) 9>"$cache/lock" || exit 1
   echo "$prefix"

@@ -29,7 +29,8 @@ bool solve_problem(const SolveArgs& args, const float* cost, int64_t row_stride,
   // The padding that makes it square is constant, so it cannot sway the choice.
   const int64_t wanted = count * args.copies;
   const int64_t side = std::max(wanted, queries);
-  dlib::matrix<int64_t> gain(side, side);
+  static thread_local dlib::matrix<int64_t> gain;
+  gain.set_size(side, side);
   gain = 0;
   for (int64_t row = 0; row < wanted; ++row) {
     for (int64_t q = 0; q < queries; ++q) gain(row, q) = -std::llround(scale * cost[(row % count * row_stride) + q]);

@@ -1,0 +1,56 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+# Tests spend their time in the compiler, not in their own code.
+add_library(detr_testing INTERFACE)
+target_link_libraries(detr_testing INTERFACE GTest::gmock)
+target_compile_options(detr_testing INTERFACE -O0)
+
+# detr_tests(NAME SOURCES ... LIBRARIES ...). Programs are few, because each takes long to link.
+function(detr_tests name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} detr_testing GTest::gmock_main)
+  detr_defaults(${name})
+  gtest_discover_tests(${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
+                       NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+endfunction()
+
+add_library(detr_matcher_suite OBJECT matcher/suite.cpp)
+target_link_libraries(detr_matcher_suite PUBLIC detr_core detr_matcher detr_highway PRIVATE detr_testing)
+target_compile_definitions(detr_matcher_suite PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)
+detr_defaults(detr_matcher_suite)
+
+# Apart, so that `./run cuda-build` can compile the tests that include CUDA's headers without all the others.
+add_library(detr_gpu_tests OBJECT matcher/gpu_test.cpp)
+target_link_libraries(detr_gpu_tests PRIVATE detr_torch detr_testing)
+target_compile_definitions(detr_gpu_tests PRIVATE $<$<BOOL:${DETR_WITH_CUDA}>:DETR_WITH_CUDA>)
+detr_defaults(detr_gpu_tests)
+
+detr_tests(tensor_tests
+  SOURCES detr/optimizer_test.cpp detr/safetensors_test.cpp detr/set_loss_test.cpp detr/step_test.cpp
+          kernels/linear_max_test.cpp kernels/twins_test.cpp matcher/matcher_test.cpp
+  LIBRARIES detr_gpu_tests detr_matcher_suite)
+
+if(DETR_WITH_OPENCV)
+  detr_tests(plain_tests
+    SOURCES data/loader_test.cpp data/prepare_test.cpp detr/recipe_test.cpp detr/schedule_test.cpp
+    LIBRARIES detr_data detr_plain)
+endif()
+
+# The kernels once more, under sanitizers, with the .cu files built by the host compiler. These objects come
+# first on the link line, so they take the place of the libraries' own.
+set(cuda_sources ${PROJECT_SOURCE_DIR}/matcher/cost_cuda.cu ${PROJECT_SOURCE_DIR}/matcher/solve_cuda.cu)
+set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
+add_library(detr_sanitized_kernels OBJECT
+  ${cuda_sources} ${PROJECT_SOURCE_DIR}/matcher/cost_cpu.cpp ${PROJECT_SOURCE_DIR}/matcher/solve_cpu.cpp
+  support/emulator/emulator.cpp support/emulator/emulator_test.cpp)
+target_include_directories(detr_sanitized_kernels BEFORE PRIVATE support/emulator/include)
+target_link_libraries(detr_sanitized_kernels PRIVATE detr_highway GTest::gtest)
+target_compile_options(detr_sanitized_kernels PRIVATE -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_link_options(detr_sanitized_kernels INTERFACE -fsanitize=address,undefined)
+detr_defaults(detr_sanitized_kernels)
+
+detr_tests(sanitized_tests
+  SOURCES matcher/sanitized_test.cpp support/emulator/stream.cpp support/sanitizer_options.cpp
+  LIBRARIES detr_sanitized_kernels detr_matcher_suite)

@@ -1,8 +1,31 @@
+# Nothing in this folder is hot, and CLI11 and libtorch's templates are slow to optimise.
+add_compile_options(-O1)
+
+detr_library(detr_bench
+  SOURCES bench/matcher_bench.cpp bench/matcher_problems.cpp bench/matcher_report.cpp bench/matcher_variants.cpp
+          bench/measure.cpp bench/plot.cpp
+  PUBLIC detr_core
+  PRIVATE detr_matcher)
+target_compile_definitions(detr_bench PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)
+
+add_executable(detr_cli bench_matcher.cpp common.cpp main.cpp)
+target_link_libraries(detr_cli PRIVATE detr_bench CLI11::CLI11)
+set_target_properties(detr_cli PROPERTIES OUTPUT_NAME detr)
+set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "DETR_VERSION=\"${PROJECT_VERSION}\"")
+detr_defaults(detr_cli)
+
+detr_library(detr_packed_tables SOURCES gpu_check/packed_tables.cpp PUBLIC detr_core PRIVATE detr_torch)
+add_executable(train_packed gpu_check/train_packed.cpp)
+target_link_libraries(train_packed PRIVATE detr_packed_tables detr_bench detr_torch)
+detr_defaults(train_packed)
+
 if(DETR_WITH_OPENCV)
-  add_executable(detr_cli common.cpp data_convert.cpp data_synth.cpp eval.cpp main.cpp predict.cpp train.cpp)
-  target_link_libraries(detr_cli PRIVATE detr_library CLI11::CLI11)
-  target_compile_options(detr_cli PRIVATE -O1)  # nothing here is hot, and CLI11 is slow to optimise
-  set_target_properties(detr_cli PROPERTIES OUTPUT_NAME detr)
-  set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "DETR_VERSION=\"${PROJECT_VERSION}\"")
-  detr_defaults(detr_cli)
+  target_sources(detr_bench PRIVATE bench/trained_workload.cpp)
+  target_link_libraries(detr_bench PUBLIC detr_library)
+  target_sources(detr_cli PRIVATE data_convert.cpp data_synth.cpp eval.cpp predict.cpp train.cpp)
+  set_property(SOURCE main.cpp bench/matcher_bench.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_OPENCV)
+
+  add_executable(pack_tables gpu_check/pack_tables.cpp)
+  target_link_libraries(pack_tables PRIVATE detr_packed_tables detr_library)
+  detr_defaults(pack_tables)
 endif()

@@ -18,12 +18,15 @@ int run(int argc, char** argv) {
   CLI::App app("Trains and runs DETR-style detectors, first of all for table structure.", "detr");
   app.set_version_flag("--version", "detr " DETR_VERSION);
   app.require_subcommand(1);
+#ifdef DETR_WITH_OPENCV
   detr::cli::add_train(app);
   detr::cli::add_eval(app);
   detr::cli::add_predict(app);
   CLI::App& data = *app.add_subcommand("data", "Convert and render data sets")->require_subcommand(1);
   detr::cli::add_data_convert(data);
   detr::cli::add_data_synth(data);
+#endif
+  detr::cli::add_bench_matcher(*app.add_subcommand("bench", "Time the fast paths")->require_subcommand(1));
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

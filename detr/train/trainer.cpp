@@ -18,7 +18,7 @@ namespace {
 constexpr int64_t kMostSkippedInARow = 10;
 
 // Saving and leaving, and loading the program before its clock started.
-constexpr double kSpareSeconds = 1.5;
+constexpr double kSpareSeconds = 3;
 
 // A validation set of a few images would otherwise be scored, and its model saved, every few steps.
 constexpr int64_t kSmallestValidationSet = 50;

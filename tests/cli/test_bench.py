@@ -1,0 +1,104 @@
+"""What the benchmark reports, never how fast."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+from scipy.optimize import linear_sum_assignment
+from scipy.special import softmax
+
+QUICK = ["bench", "matcher", "--seconds", 0]
+
+
+def random_problem(seed, queries, counts):
+    rng = np.random.default_rng(seed)
+    batch, most = len(counts), max(counts)
+    return {
+        "logits": rng.normal(size=(batch, queries, 7)).astype(np.float32),
+        "boxes": rng.uniform(0.05, 0.9, (batch, queries, 4)).astype(np.float32),
+        "target_labels": rng.integers(0, 6, (batch, most)),
+        "target_boxes": rng.uniform(0.05, 0.9, (batch, most, 4)).astype(np.float32),
+        "target_counts": np.array(counts),
+    }
+
+
+def cost_in_float64(logits, boxes, labels, targets):
+    a, b = boxes.astype(float)[:, None], targets.astype(float)[None]
+    low, high = ([box[..., :2] + side * box[..., 2:] for box in (a, b)] for side in (-0.5, 0.5))
+    shared = (np.minimum(*high) - np.maximum(*low)).clip(0).prod(-1)
+    union = a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared
+    hull = (np.maximum(*high) - np.minimum(*low)).prod(-1)
+    return 5 * np.abs(a - b).sum(-1) - softmax(logits, -1)[:, labels] - 2 * (shared / union + union / hull - 1)
+
+
+@pytest.mark.parametrize(("queries", "counts"), [(125, [20, 0, 61, 125, 3]), (12, [30, 12, 1]), (300, [100, 40])])
+def test_every_variant_gives_scipys_indices(detr, tmp_path, queries, counts):
+    problem = random_problem(0, queries, counts)
+    save_file(problem, tmp_path / "problem.safetensors")
+    expected = np.full((len(counts), max(counts)), -1)
+    for image, count in enumerate(counts):
+        targets = (problem[key][image, :count] for key in ["target_labels", "target_boxes"])
+        cost = cost_in_float64(problem["logits"][image], problem["boxes"][image], *targets)
+        rows, columns = linear_sum_assignment(cost)
+        expected[image, columns] = rows
+
+    rows = detr.json(*QUICK, "--problem", tmp_path / "problem.safetensors")["rows"]
+    assert [row["variant"] for row in rows] == ["flat", "padded", "dlib", "fused"]
+    assert [row["variant"] for row in rows if row.get("default")] == ["fused"]
+    for row in rows:
+        assert row["query_of_target"] == expected.tolist(), row["variant"]
+        assert row["shape"] == rows[0]["shape"]
+
+
+def test_memory_is_within_the_cost_tensor_and_a_little_more(detr, tmp_path):
+    batch, queries, targets = 8, 304, 100
+    save_file(random_problem(1, queries, [targets] * batch), tmp_path / "problem.safetensors")
+    rows = detr.json(*QUICK, "--problem", tmp_path / "problem.safetensors", "--device", "cpu")["rows"]
+    peak = {row["variant"]: row["peak_bytes"] for row in rows}
+    one_image = 4 * queries * targets
+    assert one_image <= peak["fused"] <= one_image + 64 * batch * (queries + targets)
+    assert batch * one_image < peak["padded"] < peak["flat"] / 4
+
+
+def test_workloads_plots_and_saved_problems(detr, trained, tmp_path):
+    options = [
+        "--workload",
+        "trained",
+        "--model",
+        trained["run"],
+        "--data",
+        trained["data"],
+        "--batch",
+        1,
+        "--batch",
+        2,
+    ]
+    rows = detr.json(*QUICK, "--workload", "tables", *options, "--plot", tmp_path, "--save-problems", tmp_path)["rows"]
+    assert [(row["name"], row["shape"]["batch"]) for row in rows if row.get("default")] == [
+        ("tables", 1),
+        ("tables", 2),
+        ("trained", 1),
+        ("trained", 2),
+    ]
+    assert all(row[key] > 0 for row in rows for key in ["microseconds", "cost_microseconds", "solver_microseconds"])
+    assert load_file(rows[0]["problem"])["logits"].shape == (1, 125, 7)
+    assert len(ElementTree.parse(tmp_path / "matcher-tables.svg").findall(".//{*}polyline")) == 4
+    assert "PR 606" in detr(*QUICK, "--workload", "tables", "--batch", 2, "--device", "cpu").stdout
+
+
+@pytest.mark.parametrize(
+    ("change", "part"),
+    [
+        (lambda problem: problem.pop("boxes"), '"boxes"'),
+        (lambda problem: problem["target_counts"].fill(9), "count of 9"),
+        (lambda problem: problem["logits"].fill(np.nan), "NaN"),
+    ],
+)
+def test_a_bad_problem_file_is_named(detr, tmp_path, change, part):
+    problem = random_problem(2, 5, [2, 3])
+    change(problem)
+    save_file(problem, tmp_path / "bad.safetensors")
+    message = detr.error(*QUICK, "--problem", tmp_path / "bad.safetensors")
+    assert "bad.safetensors" in message
+    assert part in message

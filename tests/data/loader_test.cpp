@@ -1,0 +1,78 @@
+#include "data/loader.h"
+
+#include <opencv2/core.hpp>
+
+#include "data/images/image.h"
+#include "tests/support/files.h"
+
+namespace detr::test {
+namespace {
+
+// Each image is white with one black box, whose class is the image's number.
+class LoaderTest : public testing::Test {
+ protected:
+  LoaderTest() {
+    for (int i = 0; i < kImages; ++i) {
+      cv::Mat page(120 + (20 * i), 300, CV_8U, 255);
+      const cv::Rect box(30 + (5 * i), 20 + (9 * i), 150, 60);
+      page(box) = 0;
+      const fs::path path = folder_ / fmt::format("{}.png", i);
+      write_image(path, page);
+      dataset_.samples.push_back({.id = i,
+                                  .path = path,
+                                  .width = page.cols,
+                                  .height = page.rows,
+                                  .objects = {{{1.0 * box.x, 1.0 * box.y, 150, 60}, 9000, i}}});
+    }
+  }
+
+  [[nodiscard]] std::vector<Batch> load(int count, uint64_t seed, int workers) const {
+    Loader loader(dataset_, {4, seed, workers, {0, 1, 1, 64, 512, 32, 512}, {0.6, 0.2, 0.8, 1.2, 0.2}});
+    std::vector<Batch> batches(count);
+    for (Batch& batch : batches) batch = loader.next();
+    return batches;
+  }
+
+  static constexpr int kImages = 12;
+  TemporaryFolder folder_;
+  Dataset dataset_;
+};
+
+TEST_F(LoaderTest, DependsOnTheSeedAlone) {
+  EXPECT_TRUE(load(20, 1, 1) == load(20, 1, 3));
+  EXPECT_FALSE(load(20, 1, 1) == load(20, 2, 1));
+}
+
+TEST_F(LoaderTest, ShowsEachImageOnceAnEpoch) {
+  std::vector<int> seen(kImages);
+  for (const Batch& batch : load(5 * kImages / 4, 0, 2)) {
+    for (const int64_t label : batch.labels) ++seen.at(label);
+  }
+  EXPECT_THAT(seen, testing::Each(5));
+}
+
+TEST_F(LoaderTest, BoxesFollowTheirPixelsThroughAugmentation) {
+  for (Batch& batch : load(20, 0, 1)) {
+    const cv::Size2d size(static_cast<double>(batch.width), static_cast<double>(batch.height));
+    for (int64_t i = 0; i < batch.size; ++i) {
+      const cv::Mat image(cv::Size(size), CV_8U, &batch.pixels[i * batch.width * batch.height]);
+      std::vector<cv::Point> ink;
+      cv::findNonZero(image < 128, ink);
+      const cv::Point2d first = ink.front();
+      const cv::Point2d end = ink.back() + cv::Point(1, 1);
+      const float* box = &batch.boxes[4 * i];
+      EXPECT_NEAR(box[0] * size.width, (first.x + end.x) / 2, 1.5);
+      EXPECT_NEAR(box[1] * size.height, (first.y + end.y) / 2, 1.5);
+      EXPECT_NEAR(box[2] * size.width, end.x - first.x, 3);
+      EXPECT_NEAR(box[3] * size.height, end.y - first.y, 3);
+    }
+  }
+}
+
+TEST_F(LoaderTest, PassesOnAWorkersError) {
+  write_file(folder_ / "7.png", "not an image");
+  EXPECT_THAT([&] { std::ignore = load(3, 0, 2); }, is_refused_with("7.png"));
+}
+
+}  // namespace
+}  // namespace detr::test

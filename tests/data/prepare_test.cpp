@@ -1,0 +1,31 @@
+#include "data/images/prepare.h"
+
+#include <opencv2/core.hpp>
+
+#include "data/images/image.h"
+#include "data/synth/synth.h"
+#include "detr/config/recipe.h"
+#include "tests/support/files.h"
+
+namespace detr::test {
+namespace {
+
+TEST(Prepare, AScanAtThreeTimesTheResolutionGivesAboutTheSameInput) {
+  const TemporaryFolder folder;
+  write_synthetic_tables({.out = folder / "tables", .count = 10});
+  const Preprocessing preprocessing = load_recipe("table").preprocessing;
+  for (const fs::path& file : list_folder(folder / "tables/images")) {
+    const cv::Mat page = read_image(file, Colour::kGrey);
+    const double ratio = page_scale(page, preprocessing) / page_scale(resized(page, page.size() * 3), preprocessing);
+    EXPECT_NEAR(ratio, 3, 0.6) << file;
+  }
+}
+
+TEST(Prepare, NoSideRoundsToZero) {
+  const Preprocessing preprocessing = load_recipe("table").preprocessing;
+  EXPECT_EQ(prepare_image(cv::Mat(3000, 1, CV_8U, 200), preprocessing).cols, preprocessing.min_width);
+  EXPECT_EQ(prepare_image(cv::Mat(1, 3000, CV_8U, 200), preprocessing).rows, preprocessing.min_height);
+}
+
+}  // namespace
+}  // namespace detr::test

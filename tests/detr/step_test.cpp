@@ -1,0 +1,97 @@
+#include "detr/train/step.h"
+
+#include <ATen/ops/cat.h>
+
+#include <cmath>
+
+#include "detr/weights/safetensors.h"
+#include "tests/support/files.h"
+#include "tests/support/tensors.h"
+
+namespace detr::test {
+namespace {
+
+// Two images with a black band each.
+Batch bands() {
+  Batch batch{.size = 2,
+              .height = 32,
+              .width = 64,
+              .max_targets = 1,
+              .pixels = std::vector<uint8_t>(size_t{2} * 32 * 64, 255),
+              .labels = {0, 1},
+              .boxes = {0.5F, 0.25F, 1, 0.25F, 0.5F, 0.75F, 1, 0.25F},
+              .counts = {1, 1}};
+  std::fill_n(batch.pixels.begin() + (4 * batch.width), 8 * batch.width, 0);
+  std::fill_n(batch.pixels.begin() + ((32 + 20) * batch.width), 8 * batch.width, 0);
+  return batch;
+}
+
+class Step : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "cuda" && !has_gpu()) GTEST_SKIP() << "needs a GPU";
+  }
+
+  [[nodiscard]] Model new_model() const {
+    return {{recipe_.model, recipe_.preprocessing, {{0, "upper"}, {"x", "lower"}}}, 0, GetParam()};
+  }
+
+  // With the batch norms' statistics, but not their unused counts of batches.
+  [[nodiscard]] at::Tensor weights_of(const Model& model) const {
+    model.save(folder_ / "model");
+    std::vector<at::Tensor> weights;
+    for (const auto& [name, tensor] : read_safetensors(folder_ / "model/model.safetensors")) {
+      if (tensor.is_floating_point()) weights.push_back(tensor.flatten());
+    }
+    return at::cat(weights);
+  }
+
+  Recipe recipe_ = load_recipe("table", {"model.width=32", "model.stem_channels=8", "model.branch_channels=16"});
+  Batch batch_ = bands();
+  TemporaryFolder folder_;
+};
+
+TEST_P(Step, LearnsABatchAndTheSavedModelPredictsTheSame) {
+  const Model model = new_model();
+  Stepper stepper(model, recipe_);
+  for (int i = 0; i < 150; ++i) stepper.step(batch_, 3e-3 * (150 - i) / 150);
+  EXPECT_EQ(stepper.read_report().skipped, 0);
+
+  const InputImage image{batch_.pixels.data(), 64, 32};
+  const Detection best = model.detect(image, 640, 320).at(0);
+  EXPECT_EQ(best.category, 0);
+  EXPECT_NEAR(best.box.y, 40, 10);
+  EXPECT_NEAR(best.box.h, 80, 10);
+
+  model.save(folder_ / "saved");
+  const Model loaded = Model::load(folder_ / "saved", GetParam());
+  EXPECT_NEAR(loaded.detect(image, 640, 320).at(0).score, best.score, 1e-6);
+  EXPECT_EQ(loaded.card().classes.at(1).id, Id("x"));
+}
+
+TEST_P(Step, WithANanChangesNothingAndIsCounted) {
+  const Model model = new_model();
+  Stepper stepper(model, recipe_);
+  stepper.step(batch_, 1e-3);
+  const at::Tensor before = weights_of(model);
+
+  Batch bad = batch_;
+  bad.boxes[0] = NAN;
+  stepper.step(bad, 1e-3);
+  stepper.step(bad, 1e-3);
+  const StepReport report = stepper.read_report();
+  EXPECT_EQ(report.skipped, 2);
+  EXPECT_EQ(report.skipped_in_a_row, 2);
+  EXPECT_TRUE(std::isfinite(report.loss));
+  EXPECT_TRUE(weights_of(model).equal(before));
+
+  stepper.step(batch_, 1e-3);
+  EXPECT_EQ(stepper.read_report().skipped_in_a_row, 0);
+  EXPECT_FALSE(weights_of(model).equal(before));
+}
+
+INSTANTIATE_TEST_SUITE_P(Devices, Step, testing::Values("cpu", "cuda"),
+                         [](const auto& device) { return device.param == "cpu" ? "cpu" : "gpu"; });
+
+}  // namespace
+}  // namespace detr::test

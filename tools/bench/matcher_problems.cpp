@@ -1,0 +1,100 @@
+#include "tools/bench/matcher_problems.h"
+
+#include <map>
+
+#include "data/base/messages.h"
+#include "detr/model/network.h"
+#include "detr/weights/safetensors.h"
+
+namespace detr::bench {
+namespace {
+
+struct Workload {
+  std::vector<int64_t> batches, queries;
+  int64_t layers, logits;
+  double median_targets, sigma;  // log-normal
+};
+
+Problem random_problem(const std::string& name, const Workload& workload, int64_t batch, int64_t queries) {
+  at::manual_seed(batch);
+  const at::Tensor counts =
+      (workload.median_targets * (workload.sigma * at::randn({batch})).exp()).round().clamp(1, queries).to(at::kLong);
+  const auto most = counts.max().item<int64_t>();
+  const auto random_boxes = [](at::IntArrayRef sizes) {
+    return at::stack({at::rand(sizes), at::rand(sizes), 0.02 + (0.5 * at::rand(sizes)), 0.02 + (0.5 * at::rand(sizes))},
+                     -1);
+  };
+  Problem problem{name,
+                  at::randn({workload.layers, batch, queries, workload.logits}),
+                  random_boxes({workload.layers, batch, queries}),
+                  {at::randint(workload.logits - 1, {batch, most}, at::kLong), random_boxes({batch, most}), counts}};
+  problem.logits.squeeze_(0);
+  problem.boxes.squeeze_(0);
+  return problem;
+}
+
+}  // namespace
+
+std::vector<Problem> random_problems(const std::string& workload, const std::vector<int64_t>& batches) {
+  static const std::map<std::string, Workload> workloads = {
+      {"tables", {{1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64}, {125}, 1, 7, 20, 0.6}},
+      {"coco", {{2, 8}, {100, 300, 900}, 6, 92, 5, 0.9}},
+      {"dense", {{2, 8}, {900}, 1, 7, 500, 0}},
+      {"many", {{2, 208}, {300}, 1, 7, 100, 0}}};
+  const Workload& chosen = workloads.at(workload);
+  std::vector<Problem> problems;
+  for (const int64_t queries : chosen.queries) {
+    for (const int64_t batch : batches.empty() ? chosen.batches : batches) {
+      problems.push_back(random_problem(workload, chosen, batch, queries));
+    }
+  }
+  return problems;
+}
+
+Problem predicted_problem(const Model& model, const Batch& batch) {
+  const at::NoGradGuard no_gradients;
+  const at::Tensor images = at::tensor(batch.pixels).view({batch.size, batch.height, batch.width});
+  const Predictions last = model.network().forward(images.to(at::Device(model.device()))).back();
+  // Beside a "no object" logit of 0, a softmax gives about the probability that the model's sigmoid does.
+  return {"trained",
+          at::constant_pad_nd(last.logits.cpu(), {0, 1}),
+          last.boxes.cpu(),
+          {at::tensor(batch.labels).view({batch.size, -1}), at::tensor(batch.boxes).view({batch.size, -1, 4}),
+           at::tensor(batch.counts)}};
+}
+
+Problem read_problem(const fs::path& file) {
+  const NamedTensors stored = read_safetensors(file);
+  const auto get = [&](const char* name) {
+    if (stored.contains(name)) return stored.at(name);
+    throw InputError(
+        "{}: there is no tensor \"{}\".\nExpected logits, boxes, target_labels, target_boxes and target_counts.",
+        file.string(), name);
+  };
+  const auto whole = [](const at::Tensor& tensor) {
+    return tensor.is_floating_point() ? tensor : tensor.to(at::kLong);
+  };
+  Problem problem{"problem",
+                  get("logits"),
+                  get("boxes"),
+                  {whole(get("target_labels")), get("target_boxes"), whole(get("target_counts"))}};
+  try {
+    if (match(problem.logits, problem.boxes, problem.targets).failed.any().item<bool>()) {
+      throw InputError("{}: a logit or box is NaN or infinite, so there is no match to time.", file.string());
+    }
+  } catch (const c10::ValueError& error) {
+    throw InputError("{}: {}.", file.string(), error.what_without_backtrace());
+  }
+  if (problem.logits.numel() == 0) throw InputError("{}: there are no predictions to match.", file.string());
+  return problem;
+}
+
+void write_problem(const fs::path& file, const Problem& problem) {
+  write_safetensors(file, {{"logits", problem.logits},
+                           {"boxes", problem.boxes},
+                           {"target_labels", problem.targets.labels},
+                           {"target_boxes", problem.targets.boxes},
+                           {"target_counts", problem.targets.counts}});
+}
+
+}  // namespace detr::bench
