@@ -1,6 +1,6 @@
 // The matching cost on the CPU's vector units: one lane a query.
 #include <algorithm>
-#include <limits>
+#include <numbers>
 
 #include "kernels/scratch.h"
 #include "kernels/sizes.h"
@@ -29,8 +29,21 @@ constexpr int64_t kFewClasses = 16;
 // NaN where x is not finite, else 0. Added to a result, it carries a fault through Min, Max and Exp.
 HWY_INLINE Vector fault_of(Vector x) { return hn::Sub(x, x); }
 
-// For x <= 0. The floor keeps products of the result clear of subnormal numbers, which are slow.
-HWY_INLINE Vector exp_of(Vector x) { return hn::Exp(d, hn::Max(x, hn::Set(d, -50.0F))); }
+// For x <= 0, to within 2e-7, in half the operations of hn::Exp, which serves any x. The floor keeps products
+// of the result clear of subnormal numbers, which are slow.
+HWY_INLINE Vector exp_of(Vector x) {
+  const Vector power = hn::Mul(hn::Max(x, hn::Set(d, -50.0F)), hn::Set(d, std::numbers::log2e_v<float>));
+  // Adding this leaves the nearest whole number in the lowest bits.
+  const Vector rounder = hn::Set(d, 0x1.8p23F);
+  const Vector whole = hn::Add(power, rounder);
+  const Vector rest = hn::Sub(power, hn::Sub(whole, rounder));
+  Vector fraction = hn::Set(d, 0.0013264726F);  // a minimax fit of 2^rest
+  for (const float coefficient : {0.00967151272F, 0.0555073375F, 0.240222421F, 0.693146978F, 1.0F}) {
+    fraction = hn::MulAdd(fraction, rest, hn::Set(d, coefficient));
+  }
+  const hn::RebindToSigned<Floats> bits;
+  return hn::BitCast(d, hn::Add(hn::BitCast(bits, fraction), hn::ShiftLeft<23>(hn::BitCast(bits, whole))));
+}
 
 // The class costs of one problem, computed for a class when a target first asks for it.
 class ClassCosts {
@@ -109,18 +122,22 @@ class ClassCosts {
     const auto repeated = hn::FirstN(d, round_up(classes_, kLanes) - classes_);
     hn::Store(hn::Zero(d), d, largest_ + padded_ - kLanes);
     hn::Store(hn::Zero(d), d, scale_ + padded_ - kLanes);
+    // Two passes, so that a query's exponentials do not wait for its maximum.
+    for (int64_t q = 0; q < queries_; ++q) {
+      const float* logits = logits_ + (q * classes_);
+      Vector largest = hn::LoadU(d, logits + last);
+      for (int64_t c = 0; c < last; c += kLanes) largest = hn::Max(largest, hn::LoadU(d, logits + c));
+      largest_[q] = hn::ReduceMax(d, largest);
+    }
     for (int64_t q = 0; q < queries_; ++q) {
       const float* logits = logits_ + (q * classes_);
       const Vector tail = hn::LoadU(d, logits + last);
-      Vector largest = tail;
-      for (int64_t c = 0; c < last; c += kLanes) largest = hn::Max(largest, hn::LoadU(d, logits + c));
-      largest = hn::MaxOfLanes(d, largest);
+      const Vector largest = hn::Set(d, largest_[q]);
       Vector sum = hn::Add(hn::IfThenZeroElse(repeated, exp_of(hn::Sub(tail, largest))), fault_of(tail));
       for (int64_t c = 0; c < last; c += kLanes) {
         const Vector logit = hn::LoadU(d, logits + c);
         sum = hn::Add(sum, hn::Add(exp_of(hn::Sub(logit, largest)), fault_of(logit)));
       }
-      largest_[q] = hn::GetLane(largest);
       scale_[q] = -options_.class_weight / hn::ReduceSum(d, sum);
     }
   }

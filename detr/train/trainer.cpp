@@ -23,6 +23,9 @@ constexpr double kSpareSeconds = 3;
 // A validation set of a few images would otherwise be scored, and its model saved, every few steps.
 constexpr int64_t kSmallestValidationSet = 50;
 
+// From here on, the validation at the end is soon enough.
+constexpr double kNearlyDone = 0.95;
+
 Budget budget_of(const TrainRequest& request, const TrainingData& data) {
   if (request.minutes > 0) return {.seconds = 60 * request.minutes};
   if (request.steps > 0) return {.steps = request.steps};
@@ -116,7 +119,7 @@ class Trainer {
   // By images and not by the clock, so that a run of so many steps keeps the same model on any machine.
   [[nodiscard]] bool validation_is_due() const {
     const auto weight = static_cast<double>(std::max(std::ssize(data_.val.samples), kSmallestValidationSet));
-    return recipe_.train.validate_every > 0 &&
+    return recipe_.train.validate_every > 0 && share_done(budget_, position_) < kNearlyDone &&
            static_cast<double>(result_.images_seen - images_at_validation_) >= recipe_.train.validate_every * weight;
   }
 

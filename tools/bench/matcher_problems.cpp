@@ -38,7 +38,7 @@ Problem random_problem(const std::string& name, const Workload& workload, int64_
 std::vector<Problem> random_problems(const std::string& workload, const std::vector<int64_t>& batches) {
   static const std::map<std::string, Workload> workloads = {
       {"tables", {{1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64}, {125}, 1, 7, 20, 0.6}},
-      {"coco", {{2, 8}, {100, 300, 900}, 6, 92, 5, 0.9}},
+      {"coco", {{2, 4}, {100, 300, 900}, 6, 92, 5, 0.9}},
       {"dense", {{2, 8}, {900}, 1, 7, 500, 0}},
       {"many", {{2, 208}, {300}, 1, 7, 100, 0}}};
   const Workload& chosen = workloads.at(workload);

@@ -18,6 +18,7 @@ namespace {
 
 // Shorter calls are timed several at a time, so that reading the clock does not count.
 constexpr double kShortestSample = 50e-6;
+constexpr double kNeedsNoWarmUp = 0.5;
 
 class TensorBytes final : public c10::MemoryReportingInfoBase {
  public:
@@ -64,7 +65,7 @@ double microseconds_of(const std::function<void()>& call, c10::Device device, do
     }
     return watch.seconds() / calls;
   };
-  time(1);
+  if (const double first = time(1); first > kNeedsNoWarmUp && device.is_cpu()) return 1e6 * first;
   std::vector<double> samples;
   for (const Stopwatch watch; samples.empty() || watch.seconds() < seconds * (samples.size() < 3 ? 10 : 1);) {
     samples.push_back(time(samples.empty() ? 1 : 1 + static_cast<int>(kShortestSample / samples.back())));

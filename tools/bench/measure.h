@@ -8,7 +8,8 @@
 
 namespace detr::bench {
 
-// The median of the calls that fit in about `seconds`, after one to warm up. On a GPU each call is waited for.
+// The median of the calls that fit in about `seconds`, after one to warm up; a very slow call is timed once.
+// On a GPU each call is waited for.
 double microseconds_of(const std::function<void()>& call, c10::Device device, double seconds);
 
 // The most bytes of tensors that the call holds at once on `device`. On the CPU it runs on one new thread,

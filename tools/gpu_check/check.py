@@ -123,13 +123,13 @@ def train_and_time(report: Report, device: str, out: Path) -> None:
     bench = [detr, "bench", "matcher", "--device", device, "--seconds", 0.05, "--save-problems", problems]
     report.run("matcher benchmark", *bench, shown_lines=200, quiet=True)
     # Each turn of the comparison starts CUDA afresh, so there is time for only some of the problems.
-    compared = ["tables-2x", "tables-8x", "tables-64x", "coco-8x300", "many-", "trained-"]
+    compared = ["tables-2x", "tables-8x", "tables-64x", "coco-4x300", "many-", "trained-"]
     for file in problems.glob("*"):
         if not file.name.startswith(tuple(compared)):
             file.unlink()
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(KIT / "python"), os.environ.get("PYTHONPATH")]))
     peers = [sys.executable, ROOT / "tools/bench/peers/matcher.py", "--detr", detr, "--problems", problems]
-    report.run("matcher beside its peers", *peers, "--device", device, "--out", out, quiet=True)
+    report.run("matcher beside its peers", *peers, "--device", device, "--out", out, "--growth-turns", 1, quiet=True)
 
 
 def main() -> int:

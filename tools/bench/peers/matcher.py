@@ -142,12 +142,15 @@ class Bench:
         return {"name": file.stem.partition("-")[0], "shape": ours["shape"], "microseconds": times}
 
     def growth(self, file: Path) -> str:
-        """The same images ten times over."""
+        """The same images ten times over. A busy machine swamps the difference, so this takes each size's best."""
         tenfold = self.options.out / "tenfold.safetensors"
         save_file({name: torch.cat([tensor] * 10) for name, tensor in load_file(file).items()}, tenfold)
-        ratios = [self.ours(tenfold)["microseconds"] / self.ours(file)["microseconds"] for _ in range(TURNS)]
+        turns = [
+            [self.ours(size)["microseconds"] for size in (file, tenfold)] for _ in range(self.options.growth_turns)
+        ]
+        small, large = map(min, zip(*turns, strict=True))
         tenfold.unlink()
-        return f"Ten times the batch of {file.stem} takes {statistics.median(ratios):.1f} times the time."
+        return f"Ten times the batch of {file.stem} takes {large / small:.1f} times the time."
 
 
 def table(rows: list[Row]) -> str:
@@ -184,6 +187,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="a folder for the table, the JSON and the plot")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--growth-turns", type=int, default=9, help="how often to time ten times the batch")
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     files = sorted(options.problems.glob("*.safetensors"))
