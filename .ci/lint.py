@@ -13,10 +13,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# clang-tidy takes up to a minute on a file that includes libtorch. Of those, a machine that has never seen
-# them pass checks only the ones changed in this many commits, or not yet committed.
-RECENT_COMMITS = 30
-
 
 def output_of(*command: str) -> str:
     return subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -27,13 +23,6 @@ def project_files(*patterns: str) -> list[str]:
     return [name for name in names if (ROOT / name).is_file()]
 
 
-def recently_changed() -> set[Path]:
-    names = output_of("git", "log", f"-{RECENT_COMMITS}", "--name-only", "--format=")
-    names += output_of("git", "diff", "HEAD", "--name-only")
-    names += output_of("git", "ls-files", "--others", "--exclude-standard")
-    return {ROOT / name for name in names.splitlines() if name}
-
-
 @dataclass
 class Unit:
     """One translation unit, and the project's own files that it reads."""
@@ -42,7 +31,6 @@ class Unit:
     compiler: str
     flags: list[str]
     own_files: list[Path]
-    includes_torch: bool
 
     def key(self, salt: str) -> str:
         digest = hashlib.sha256((salt + " ".join(self.flags).replace(str(ROOT), "")).encode())
@@ -57,7 +45,7 @@ def read_unit(entry: dict[str, str]) -> Unit:
     rule = output_of(compiler, *flags, "-M", "-x", "c++", entry["file"])
     read = sorted({Path(word) for word in shlex.split(rule.replace("\\\n", " "))[1:]})
     own = [path for path in read if path.is_relative_to(ROOT)]
-    return Unit(Path(entry["file"]), compiler, flags, own, any("ATen" in path.parts for path in read))
+    return Unit(Path(entry["file"]), compiler, flags, own)
 
 
 def library_flags(compiler: str) -> list[str]:
@@ -78,17 +66,16 @@ def tidy(unit: Unit, passed: Path) -> bool:
     return result.returncode == 0
 
 
-def tidy_all(build: Path, cache: Path, everything: bool) -> bool:
+def tidy_all(build: Path, cache: Path) -> bool:
+    """clang-tidy is slow, so a file that has passed with the same content is not checked again."""
     entries: dict[str, dict[str, str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         entries.setdefault(entry["file"], entry)
     salt = output_of("clang-tidy", "--version") + (ROOT / ".clang-tidy").read_text()
-    recent = recently_changed()
     cache.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         units = list(pool.map(read_unit, entries.values()))
-        wanted = [unit for unit in units if everything or not unit.includes_torch or recent & set(unit.own_files)]
-        marks = [(unit, cache / unit.key(salt)) for unit in wanted]
+        marks = [(unit, cache / unit.key(salt)) for unit in units]
         due = [(unit, mark) for unit, mark in marks if not mark.exists()]
         print(f"clang-tidy: checking {len(due)} of {len(units)} files", flush=True)
         results = list(pool.map(lambda job: tidy(*job), due))
@@ -100,7 +87,6 @@ def main() -> int:
     parser.add_argument("--build", type=Path, required=True, help="the folder of compile_commands.json")
     parser.add_argument("--cache", type=Path, required=True, help="where to remember what has passed")
     parser.add_argument("--fix", action="store_true", help="format the files, and check nothing")
-    parser.add_argument("--all", action="store_true", help="also run clang-tidy on old files that include libtorch")
     options = parser.parse_args()
 
     cpp = project_files("*.cpp", "*.h", "*.cu", "*.cuh")
@@ -115,7 +101,7 @@ def main() -> int:
             ["shellcheck", "--external-sources", *project_files("run", ".ci/run", "*.sh")],
         ]
     failed = [command[0] for command in commands if subprocess.run(command, cwd=ROOT, check=False).returncode != 0]
-    if not options.fix and not tidy_all(options.build, options.cache, options.all):
+    if not options.fix and not tidy_all(options.build, options.cache):
         failed.append("clang-tidy")
     print(f"lint failed: {', '.join(failed)}" if failed else "lint passed")
     return 1 if failed else 0

@@ -49,7 +49,7 @@ int thread_count() { return at::get_num_threads(); }
 
 std::string choose_device(const std::string& wanted) {
   if (wanted == "cpu") return wanted;
-  const int gpus = at::detail::getCUDAHooks().deviceCount();
+  const int gpus = static_cast<uint8_t>(at::detail::getCUDAHooks().deviceCount());
   if (wanted.empty()) return gpus > 0 ? "cuda:0" : "cpu";
   const double index = wanted == "cuda" ? 0 : parse_number(wanted.substr(wanted.find(':') + 1)).value_or(gpus);
   if (index >= gpus) {

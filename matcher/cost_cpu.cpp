@@ -38,6 +38,7 @@ HWY_INLINE Vector exp_of(Vector x) {
   const Vector whole = hn::Add(power, rounder);
   const Vector rest = hn::Sub(power, hn::Sub(whole, rounder));
   Vector fraction = hn::Set(d, 0.0013264726F);  // a minimax fit of 2^rest
+  // NOLINTNEXTLINE(modernize-use-std-numbers): the fit is near ln 2, not at it
   for (const float coefficient : {0.00967151272F, 0.0555073375F, 0.240222421F, 0.693146978F, 1.0F}) {
     fraction = hn::MulAdd(fraction, rest, hn::Set(d, coefficient));
   }

@@ -98,7 +98,7 @@ class SolveOperands {
 // A cost tensor [..., B, Q, T] as the solvers read it. One from cost_matrix is not copied.
 class CostView {
  public:
-  explicit CostView(const at::Tensor& cost) : cost_(cost) {
+  explicit CostView(at::Tensor cost) : cost_(std::move(cost)) {
     if (cost_.scalar_type() != at::kFloat) cost_ = cost_.detach().to(at::kFloat);
     if (cost_.dim() > 3) cost_ = cost_.detach().flatten(0, -3);
     if (cost_.stride(1) != 1) cost_ = cost_.detach().transpose(1, 2).contiguous().transpose(1, 2);

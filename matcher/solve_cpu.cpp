@@ -1,5 +1,6 @@
 // Rectangular assignment by shortest augmenting paths (Jonker and Volgenant; Crouse), with a vector scan.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -160,7 +161,7 @@ class Assignment {
     float offset = -row_price_[row];
     Nearest nearest = scan<true>(cost_[row], offset);
     for (int count = 0; count < rows_; ++count) {
-      if (!(nearest.distance < kInfinity && nearest.distance > -kInfinity)) return 0;
+      if (!std::isfinite(nearest.distance)) return 0;
       steps_[count] = {row, offset, nearest, column_price_[nearest.column]};
       row = row_of_column_[nearest.column];
       if (row < 0) return count + 1;

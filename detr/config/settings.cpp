@@ -84,7 +84,10 @@ Json parse_assignment(const std::string& assignment) {
   }
   const std::string text = assignment.substr(equals + 1);
   Json value = parse_shallow(text, "--set");
-  if (value.is_discarded()) value = parse_number(text) ? Json(*parse_number(text)) : Json(text);
+  if (value.is_discarded()) {
+    const std::optional<double> number = parse_number(text);
+    value = number ? Json(*number) : Json(text);
+  }
   for (std::string path = "." + assignment.substr(0, equals); !path.empty(); path.resize(path.rfind('.'))) {
     value = Json::object({{path.substr(path.rfind('.') + 1), std::move(value)}});
   }

@@ -67,7 +67,7 @@ struct LineEncoderImpl : nn::Module {
       : probe(register_module("probe", nn::Linear(channels, width))),
         merge(register_module("merge", nn::Linear(width + channels, width))) {
     for (const int64_t dilation : {1, 2, 4, 8}) {
-      context.push_back(register_module("context" + std::to_string(context.size()), Context(width, dilation)));
+      context.emplace_back(register_module("context" + std::to_string(context.size()), Context(width, dilation)));
     }
   }
 
