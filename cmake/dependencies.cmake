@@ -13,7 +13,7 @@ if(TARGET torch_cuda)
   set(DETR_WITH_CUDA ON)
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
-  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_STANDARD 17)  # Debian 12's CMake cannot ask nvcc for 20
 else()
   set(DETR_WITH_CUDA OFF)
 endif()

@@ -15,7 +15,7 @@ make_gpu_kit() {
   "$prefix/bin/x86_64-conda-linux-gnu-strip" -o "$partial/lib/libstdc++.so.6" "$prefix/lib/libstdc++.so.6"
   ln -s libstdc++.so.6 "$partial/lib/libstdc++.so"
   "$python" -m pip install --quiet --root-user-action=ignore --no-deps --no-compile --target "$partial/python" \
-    --requirement environments/bench-pip.txt
+    "$(grep torch-hungarian environments/bench-pip.txt)"
 
   if [[ -z $data ]]; then
     build/bin/detr data synth --out "$partial/rendered" --count 600

@@ -9,8 +9,8 @@
 namespace detr::gpu_check {
 namespace {
 
-constexpr size_t kTrainBytes = size_t{32} << 20U;
-constexpr size_t kValBytes = size_t{5} << 20U;
+constexpr size_t kTrainBytes = size_t{28} << 20U;
+constexpr size_t kValBytes = size_t{4} << 20U;
 
 std::vector<Batch> load(const Dataset& dataset, const LoaderOptions& options, size_t most_bytes) {
   Loader loader(dataset, options);
