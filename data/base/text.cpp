@@ -75,8 +75,13 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string name_key(std::string_view name) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  std::string plain = lower_case(name);
+  for (size_t at = 0; (at = plain.find(kNoBreakSpace, at)) != std::string::npos;) {
+    plain.replace(at, kNoBreakSpace.size(), " ");
+  }
   std::string key;
-  for (const char letter : lower_case(trimmed(name))) {
+  for (const char letter : trimmed(plain)) {
     if (kSpace.find(letter) == std::string_view::npos) {
       key += letter;
     } else if (!key.ends_with(' ')) {
@@ -129,6 +134,7 @@ std::string utf16_to_utf8(std::string_view bytes, std::endian order) {
 }
 
 std::string json_syntax_fault(std::string_view text) {
+  if (trimmed(text).empty()) return "1:1: not valid JSON: the file is empty";
   FaultFinder finder;
   if (nlohmann::json::sax_parse(text, &finder)) return {};
   const std::string_view before = text.substr(0, std::max<size_t>(finder.offset, 1) - 1);
