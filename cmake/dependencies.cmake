@@ -33,5 +33,7 @@ find_package(CLI11 REQUIRED)
 # at::parallel_for is silently serial without OpenMP, which Torch's package does not ask for.
 add_library(detr_torch INTERFACE)
 target_link_libraries(detr_torch INTERFACE torch OpenMP::OpenMP_CXX)
+# The PyTorch wheel exports a copy of std::filesystem::remove_all that crashes. The real one must be found first.
+target_link_options(detr_torch INTERFACE LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state)
 # PyTorch's own builds bring fmt's headers, of another version than the library found above may be.
 target_compile_definitions(detr_torch INTERFACE FMT_HEADER_ONLY)

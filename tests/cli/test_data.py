@@ -72,7 +72,9 @@ def test_a_roboflow_export(detr, formats, tmp_path):
 def test_files_as_windows_saves_them(detr, tables, tmp_path, encoding):
     clean = convert(detr, tables, tmp_path)
     for file in tables.glob("*/*.xml"):
-        file.write_text(file.read_text().replace("table row<", "Table\N{NO-BREAK SPACE}Row <"), encoding, newline="\r\n")
+        file.write_text(
+            file.read_text().replace("table row<", "Table\N{NO-BREAK SPACE}Row <"), encoding, newline="\r\n"
+        )
     (tables / "val").rename(tables / "valid")
     assert convert(detr, tables, tmp_path) == clean
 

@@ -129,7 +129,18 @@ def train_and_time(report: Report, device: str, out: Path) -> None:
             file.unlink()
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(KIT / "python"), os.environ.get("PYTHONPATH")]))
     peers = [sys.executable, ROOT / "tools/bench/peers/matcher.py", "--detr", detr, "--problems", problems]
-    report.run("matcher beside its peers", *peers, "--device", device, "--out", out, "--growth-turns", 1, quiet=True)
+    report.run(
+        "matcher beside its peers",
+        *peers,
+        "--device",
+        device,
+        "--out",
+        out,
+        "--gpu-peers",
+        "--growth-turns",
+        1,
+        quiet=True,
+    )
 
 
 def main() -> int:

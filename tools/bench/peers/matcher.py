@@ -67,11 +67,11 @@ def area(sides: torch.Tensor) -> torch.Tensor:
     return sides[..., 0] * sides[..., 1]
 
 
-def solver_peers(problem: Problem, pool: ThreadPoolExecutor) -> dict[str, list[Callable[[], Any]]]:
+def solver_peers(problem: Problem, pool: ThreadPoolExecutor, gpu_peers: bool) -> dict[str, list[Callable[[], Any]]]:
     """Each peer's ways to solve, all checked. The matrices are prepared, untimed, as each likes them."""
     wide = [np.ascontiguousarray(matrix.T, dtype=float) for matrix in problem.matrices]
     solvers: dict[str, list[Callable[[Any], Any]]] = {"SciPy": [linear_sum_assignment]}
-    if not problem.cost.is_cuda:
+    if not gpu_peers:
         import lap
 
         solvers["lapx"] = [partial(solve, extend_cost=True, return_cost=False) for solve in (lap.lapjvx, lap.lapjvs)]
@@ -85,7 +85,7 @@ def solver_peers(problem: Problem, pool: ThreadPoolExecutor) -> dict[str, list[C
         for way in peers[name]:
             problem.check(name, [(queries, targets) for targets, queries in way()])
 
-    if problem.cost.is_cuda and len(set(problem.counts)) == 1:  # it has no counts
+    if gpu_peers and len(set(problem.counts)) == 1:  # it has no counts
         from torch_linear_assignment import batch_linear_assignment
 
         layouts = [problem.cost.contiguous(), problem.cost.mT.contiguous()]
@@ -130,7 +130,7 @@ class Bench:
     def compare(self, file: Path) -> Row:
         problem = Problem(file, self.options.device)
         problem.check(WHOLE_PEER, problem.match_in_pytorch())
-        peers = {WHOLE_PEER: [problem.match_in_pytorch], **solver_peers(problem, self.pool)}
+        peers = {WHOLE_PEER: [problem.match_in_pytorch], **solver_peers(problem, self.pool, self.options.gpu_peers)}
         turns: list[dict[str, float]] = []
         for _ in range(TURNS):
             ours = self.ours(file)
@@ -188,6 +188,7 @@ def main() -> None:
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--growth-turns", type=int, default=9, help="how often to time ten times the batch")
+    parser.add_argument("--gpu-peers", action="store_true", help="time torch-hungarian in place of lapx")
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     files = sorted(options.problems.glob("*.safetensors"))
