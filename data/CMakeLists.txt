@@ -15,7 +15,7 @@ detr_library(detr_data_images
 detr_library(detr_data_annotations
   SOURCES annotations/box_repair.cpp annotations/coco.cpp annotations/coco_writer.cpp
           annotations/image_finder.cpp annotations/json_file.cpp annotations/layout.cpp annotations/load.cpp
-          annotations/voc.cpp
+          annotations/voc.cpp words/features.cpp words/words.cpp
   PUBLIC detr_data_base
   PRIVATE detr_data_images nlohmann_json::nlohmann_json pugixml::pugixml simdjson::simdjson)
 

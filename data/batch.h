@@ -5,6 +5,17 @@
 
 namespace detr {
 
+// The words of each image. With max_words 0 there are none.
+struct WordBatch {
+  int64_t max_words = 0;
+  std::vector<float> corners;  // [size, max_words, 4]: (x0, y0, x1, y1) in 0..1; 0 in the padding
+  // The features of [size * max_words] words, as the entries of a sparse matrix.
+  std::vector<int64_t> rows, columns;
+  std::vector<float> values;
+
+  bool operator==(const WordBatch&) const = default;
+};
+
 // Images of one shape with their padded targets, in plain memory.
 struct Batch {
   int64_t size = 0, height = 0, width = 0, max_targets = 0;
@@ -12,6 +23,7 @@ struct Batch {
   std::vector<int64_t> labels;  // [size, max_targets]
   std::vector<float> boxes;     // [size, max_targets, 4]: (cx, cy, w, h) in 0..1
   std::vector<int64_t> counts;  // [size]
+  WordBatch words;
 
   bool operator==(const Batch&) const = default;
 };

@@ -6,6 +6,7 @@
 
 #include "data/images/image.h"
 #include "data/images/prepare.h"
+#include "data/words/features.h"
 
 namespace detr {
 namespace {
@@ -96,7 +97,19 @@ class WindowBuilder {
       batch.pixels.insert(batch.pixels.end(), pixels.data, pixels.data + pixels.total());
       add_targets(crop, batch);
     }
+    if (options_.word_features > 0) batch.words = words_of(crops, random);
     return batch;
+  }
+
+  WordBatch words_of(std::span<const Crop> crops, Random& random) const {
+    std::vector<PageWords> pages;
+    for (const Crop& crop : crops) {
+      const cv::Rect2d area = crop.area;
+      const fs::path file = words_file_of(crop.sample->path);
+      const bool shown = !random.chance(options_.augmentation.drop_words) && is_file(file);
+      pages.push_back({shown ? read_words(file) : std::vector<Word>(), {area.x, area.y, area.width, area.height}});
+    }
+    return encode_words(pages, options_.word_features);
   }
 
   static void add_targets(const Crop& crop, Batch& batch) {

@@ -19,6 +19,7 @@ struct LoaderOptions {
   int workers;
   Preprocessing preprocessing;
   Augmentation augmentation;
+  int word_features = 0;  // 0 reads no words
 };
 
 // An endless stream of augmented training batches, epoch after shuffled epoch. It depends on the seed alone,

@@ -16,7 +16,8 @@ struct Augmentation {
   double crop_margins;  // the share of images whose margins are cut at random
   double tight_crop;    // the share cut to within a few pixels of their objects
   double min_y_stretch, max_y_stretch;
-  double contrast;  // ink is scaled by up to this much either way
+  double contrast;    // ink is scaled by up to this much either way
+  double drop_words;  // the share of images that are shown without their words
 };
 
 }  // namespace detr

@@ -31,7 +31,9 @@ void keep_freed_memory() {
 }
 
 class PlainWarnings final : public c10::WarningHandler {
-  void process(const c10::Warning& warning) override { warn("{}", warning.msg()); }
+  void process(const c10::Warning& warning) override {
+    if (!warning.msg().starts_with("Sparse CSR tensor support is in beta")) warn("{}", warning.msg());
+  }
 };
 
 }  // namespace

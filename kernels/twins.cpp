@@ -3,28 +3,50 @@
 #include <c10/util/Exception.h>
 #include <c10/util/env.h>
 
+#include <algorithm>
+#include <sstream>
 #include <utility>
+
+#include "kernels/cuda/stream.h"
 
 namespace detr {
 namespace {
 
-bool environment_selects_twins() {
+constexpr std::array<std::string_view, 5> kNames = {"matcher", "linear_max", "fused_mlp", "sparse_linear",
+                                                    "max_pool_backward"};
+constexpr unsigned kAll = ~0U;
+
+// A bit for each kernel.
+unsigned twins_of_environment() {
+  constexpr std::string_view kSome = "aten:";
   const std::string value = c10::utils::get_env("DETR_KERNELS").value_or("");
-  TORCH_CHECK_VALUE(value.empty() || value == "fused" || value == "aten", "DETR_KERNELS is \"", value,
-                    "\"; expected fused or aten.");
-  return value == "aten";
+  if (value.empty() || value == "fused") return 0;
+  if (value == "aten") return kAll;
+  unsigned twins = 0;
+  std::istringstream names(value.starts_with(kSome) ? value.substr(kSome.size()) : "?");
+  for (std::string name; std::getline(names, name, ',');) {
+    const auto index = static_cast<size_t>(std::ranges::find(kNames, name) - kNames.begin());
+    TORCH_CHECK_VALUE(index < kNames.size(), "DETR_KERNELS is \"", value,
+                      "\"; expected fused, aten, or aten: and some of ", c10::Join(",", kNames), ".");
+    twins |= 1U << index;
+  }
+  return twins;
 }
 
-std::atomic<bool>& selection() {
-  static std::atomic<bool> selected{environment_selects_twins()};
+std::atomic<unsigned>& selection() {
+  static std::atomic<unsigned> selected{twins_of_environment()};
   return selected;
 }
 
+std::array<std::atomic<int64_t>, kNames.size()> calls;
+
 }  // namespace
 
-bool twins_selected() { return selection().load(std::memory_order_relaxed); }
+bool twin_selected(Kernel kernel) {
+  return (selection().load(std::memory_order_relaxed) & (1U << static_cast<unsigned>(kernel))) != 0;
+}
 
-void select_twins(bool selected) { selection() = selected; }
+void select_twins(bool selected) { selection() = selected ? kAll : 0; }
 
 SelfTest::SelfTest(std::string kernel, Check agrees_with_twin)
     : kernel_(std::move(kernel)), agrees_with_twin_(std::move(agrees_with_twin)) {}
@@ -33,10 +55,12 @@ bool SelfTest::passes(c10::Device device) {
   std::atomic<Verdict>& verdict = verdicts_[static_cast<uint8_t>(device.index())];
   if (verdict != Verdict::kUntested) return verdict == Verdict::kPassed;
 
-  const std::scoped_lock lock(running_);
+  const std::scoped_lock lock(mutex_);
+  if (checking_) return true;
   if (verdict == Verdict::kUntested) {
     std::string fault = "it disagrees with its ATen twin";
     bool passed = false;
+    checking_ = true;
     try {
       passed = agrees_with_twin_(device);
     } catch (const c10::Error& error) {
@@ -44,6 +68,7 @@ bool SelfTest::passes(c10::Device device) {
     } catch (const std::exception& error) {
       fault = error.what();
     }
+    checking_ = false;
     if (!passed) {
       TORCH_WARN("the ", kernel_, " kernel failed its self-test on ", device, " (", fault,
                  "). Its slower twin is used instead.");
@@ -52,5 +77,17 @@ bool SelfTest::passes(c10::Device device) {
   }
   return verdict == Verdict::kPassed;
 }
+
+Path choose_path(Kernel kernel, c10::Device device, SelfTest& self_test) {
+  if (twin_selected(kernel)) return Path::kTwin;
+  const bool cuda = runs_cuda_kernels(device);
+  // The self-test waits for the device, which a graph's capture forbids.
+  const bool usable = cuda ? is_capturing(current_stream(device)) || self_test.passes(device) : device.is_cpu();
+  if (!usable) return Path::kTwin;
+  calls.at(static_cast<size_t>(kernel)).fetch_add(1, std::memory_order_relaxed);
+  return cuda ? Path::kCuda : Path::kCpu;
+}
+
+int64_t fused_calls(Kernel kernel) { return calls.at(static_cast<size_t>(kernel)); }
 
 }  // namespace detr

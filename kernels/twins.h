@@ -11,8 +11,10 @@
 
 namespace detr {
 
-// True when the twins are selected for all kernels: by DETR_KERNELS=aten, or by select_twins.
-bool twins_selected();
+enum class Kernel : uint8_t { kMatcher, kLinearMax, kFusedMlp, kSparseLinear, kMaxPoolBackward };
+
+// By select_twins, or by DETR_KERNELS: "aten" selects every twin, and "aten:linear_max,fused_mlp" those named.
+bool twin_selected(Kernel kernel);
 void select_twins(bool selected);
 
 // Checks a GPU kernel against its twin the first time that it is wanted on each device.
@@ -22,7 +24,8 @@ class SelfTest {
 
   SelfTest(std::string kernel, Check agrees_with_twin);
 
-  // False, with one warning, if the kernel disagreed or threw. Safe to call from several threads.
+  // False, with one warning, if the kernel disagreed or threw. True within the check itself, so that it can
+  // call the public function. Safe to call from several threads.
   bool passes(c10::Device device);
 
  private:
@@ -30,8 +33,16 @@ class SelfTest {
 
   std::string kernel_;
   Check agrees_with_twin_;
-  std::mutex running_;
+  std::recursive_mutex mutex_;
+  bool checking_ = false;
   std::array<std::atomic<Verdict>, 256> verdicts_{};  // by device index
 };
+
+enum class Path : uint8_t { kTwin, kCpu, kCuda };
+
+Path choose_path(Kernel kernel, c10::Device device, SelfTest& self_test);
+
+// How often choose_path has chosen the kernel over its twin.
+int64_t fused_calls(Kernel kernel);
 
 }  // namespace detr

@@ -11,17 +11,14 @@
 #include <hwy/foreach_target.h>
 
 #include <hwy/contrib/math/math-inl.h>
-#include <hwy/highway.h>
+
+#include "kernels/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace detr::matching::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::CappedTag<float, kMaxLanes>;
-using Vector = hn::Vec<Floats>;
-constexpr int64_t kLanes = hn::MaxLanes(Floats());
-constexpr Floats d;
+using namespace detr::vectors::HWY_NAMESPACE;
 
 // Up to here a softmax runs across queries on transposed logits; past it, along each query's logits.
 constexpr int64_t kFewClasses = 16;
@@ -42,8 +39,7 @@ HWY_INLINE Vector exp_of(Vector x) {
   for (const float coefficient : {0.00967151272F, 0.0555073375F, 0.240222421F, 0.693146978F, 1.0F}) {
     fraction = hn::MulAdd(fraction, rest, hn::Set(d, coefficient));
   }
-  const hn::RebindToSigned<Floats> bits;
-  return hn::BitCast(d, hn::Add(hn::BitCast(bits, fraction), hn::ShiftLeft<23>(hn::BitCast(bits, whole))));
+  return hn::BitCast(d, hn::Add(hn::BitCast(di, fraction), hn::ShiftLeft<23>(hn::BitCast(di, whole))));
 }
 
 // The class costs of one problem, computed for a class when a target first asks for it.

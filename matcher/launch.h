@@ -7,14 +7,13 @@
 #include <cstdint>
 
 #include "kernels/cuda/stream.h"
+#include "kernels/precision.h"
 #include "matcher/options.h"
 
 namespace detr::matching {
 
 // Keeps GIoU finite for boxes of no area.
 inline constexpr float kSmallestArea = 1e-12F;
-
-enum class Precision : uint8_t { kFloat, kHalf, kBFloat16 };
 
 struct Shape {
   int64_t problems, batch, queries, max_targets;

@@ -46,9 +46,7 @@ void for_each_problem(const Shape& shape, const Work& work) {
 #ifdef DETR_WITH_CUDA
 bool uses_cuda_kernels(c10::Device device) {
   static SelfTest self_test("matcher", matching::kernels_agree_with_twins);
-  if (!device.is_cuda() || twins_selected()) return false;
-  // Both the self-test and the twin wait for the device, which a graph's capture forbids.
-  return is_capturing(current_stream(device)) || self_test.passes(device);
+  return device.is_cuda() && choose_path(Kernel::kMatcher, device, self_test) == Path::kCuda;
 }
 #endif
 
@@ -57,7 +55,8 @@ at::Tensor checked_cost(const at::Tensor& logits, const at::Tensor& boxes, const
 #ifdef DETR_WITH_CUDA
   if (uses_cuda_kernels(logits.device())) return matching::cost_on_device(logits, boxes, targets, options);
 #endif
-  if (!logits.is_cpu() || twins_selected()) return matching::padded_cost(logits, boxes, targets, options);
+  if (!logits.is_cpu() || twin_selected(Kernel::kMatcher))
+    return matching::padded_cost(logits, boxes, targets, options);
   const CostOperands operands(logits, boxes, targets, options, at::kFloat);
   return operands.build([&](CostRows<float> rows) {
     for_each_problem(operands.args().shape,
@@ -117,7 +116,7 @@ Match match(const at::Tensor& logits, const at::Tensor& boxes, const Targets& ta
             const AssignOptions& assign_options) {
   matching::check_cost_arguments(logits, boxes, targets, cost_options);
   matching::check_assign_options(assign_options, logits.size(-2), targets.labels.size(1));
-  if (!logits.is_cpu() || assign_options.solver != Solver::kNative || twins_selected()) {
+  if (!logits.is_cpu() || assign_options.solver != Solver::kNative || twin_selected(Kernel::kMatcher)) {
     return checked_assign(checked_cost(logits, boxes, targets, cost_options), targets.counts, assign_options);
   }
   const CostOperands cost(logits, boxes, targets, cost_options, at::kFloat);

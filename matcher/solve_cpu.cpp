@@ -12,19 +12,13 @@
 #define HWY_TARGET_INCLUDE "matcher/solve_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/highway.h>
+#include "kernels/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace detr::matching::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::CappedTag<float, kMaxLanes>;
-using Ints = hn::RebindToSigned<Floats>;
-using Vector = hn::Vec<Floats>;
-constexpr int kLanes = hn::MaxLanes(Floats());
-constexpr Floats d;
-constexpr Ints di;
+using namespace detr::vectors::HWY_NAMESPACE;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 struct Nearest {
@@ -81,7 +75,7 @@ class Assignment {
       : cost_(cost),
         rows_(rows),
         columns_(columns),
-        whole_(columns / kLanes * kLanes),
+        whole_(static_cast<int>(columns / kLanes * kLanes)),
         padded_(static_cast<int>(round_up(columns, kLanes))),
         column_price_(buffers.prices.reserve((int64_t{2} * padded_) + rows)),
         distance_(column_price_ + padded_),

@@ -16,10 +16,13 @@ function(detr_tests name)
                        NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endfunction()
 
-add_library(detr_matcher_suite OBJECT matcher/suite.cpp)
-target_link_libraries(detr_matcher_suite PUBLIC detr_core detr_matcher detr_highway PRIVATE detr_testing)
-target_compile_definitions(detr_matcher_suite PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)
-detr_defaults(detr_matcher_suite)
+# Tests that each program runs on the backends that it has.
+add_library(detr_suites OBJECT
+  kernels/fused_mlp_suite.cpp kernels/linear_max_suite.cpp kernels/relu_max_pool_suite.cpp
+  kernels/sparse_linear_suite.cpp matcher/suite.cpp)
+target_link_libraries(detr_suites PUBLIC detr_core detr_matcher detr_highway PRIVATE detr_testing)
+target_compile_definitions(detr_suites PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)
+detr_defaults(detr_suites)
 
 # Apart, so that `./run cuda-build` can compile the tests that include CUDA's headers without all the others.
 add_library(detr_gpu_tests OBJECT matcher/gpu_test.cpp)
@@ -29,22 +32,22 @@ detr_defaults(detr_gpu_tests)
 
 detr_tests(tensor_tests
   SOURCES detr/optimizer_test.cpp detr/safetensors_test.cpp detr/set_loss_test.cpp detr/step_test.cpp
-          kernels/linear_max_test.cpp kernels/twins_test.cpp matcher/matcher_test.cpp
-  LIBRARIES detr_gpu_tests detr_matcher_suite)
+          kernels/kernels_test.cpp kernels/twins_test.cpp matcher/matcher_test.cpp
+  LIBRARIES detr_gpu_tests detr_suites)
 
 if(DETR_WITH_OPENCV)
   detr_tests(plain_tests
-    SOURCES data/loader_test.cpp data/prepare_test.cpp detr/recipe_test.cpp detr/schedule_test.cpp
+    SOURCES data/loader_test.cpp data/prepare_test.cpp data/words_test.cpp detr/recipe_test.cpp detr/schedule_test.cpp
     LIBRARIES detr_data detr_plain)
 endif()
 
 # The kernels once more, under sanitizers, with the .cu files built by the host compiler. These objects come
 # first on the link line, so they take the place of the libraries' own.
-set(cuda_sources ${PROJECT_SOURCE_DIR}/matcher/cost_cuda.cu ${PROJECT_SOURCE_DIR}/matcher/solve_cuda.cu)
+file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS ../kernels/*.cu ../matcher/*.cu)
+file(GLOB cpu_sources CONFIGURE_DEPENDS ../kernels/*/cpu.cpp ../matcher/*_cpu.cpp)
 set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
 add_library(detr_sanitized_kernels OBJECT
-  ${cuda_sources} ${PROJECT_SOURCE_DIR}/matcher/cost_cpu.cpp ${PROJECT_SOURCE_DIR}/matcher/solve_cpu.cpp
-  support/emulator/emulator.cpp support/emulator/emulator_test.cpp)
+  ${cuda_sources} ${cpu_sources} support/emulator/emulator.cpp support/emulator/emulator_test.cpp)
 target_include_directories(detr_sanitized_kernels BEFORE PRIVATE support/emulator/include)
 target_link_libraries(detr_sanitized_kernels PRIVATE detr_highway GTest::gtest)
 target_compile_options(detr_sanitized_kernels PRIVATE -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -52,5 +55,5 @@ target_link_options(detr_sanitized_kernels INTERFACE -fsanitize=address,undefine
 detr_defaults(detr_sanitized_kernels)
 
 detr_tests(sanitized_tests
-  SOURCES matcher/sanitized_test.cpp support/emulator/stream.cpp support/sanitizer_options.cpp
-  LIBRARIES detr_sanitized_kernels detr_matcher_suite)
+  SOURCES kernels/sanitized_test.cpp matcher/sanitized_test.cpp support/emulator/libraries.cpp support/sanitizer_options.cpp
+  LIBRARIES detr_sanitized_kernels detr_suites)

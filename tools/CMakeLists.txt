@@ -3,12 +3,12 @@ add_compile_options(-O1)
 
 detr_library(detr_bench
   SOURCES bench/matcher_bench.cpp bench/matcher_problems.cpp bench/matcher_report.cpp bench/matcher_variants.cpp
-          bench/measure.cpp bench/plot.cpp
+          bench/kernel_cases.cpp bench/kernels_bench.cpp bench/kernels_report.cpp bench/measure.cpp bench/plot.cpp
   PUBLIC detr_core
   PRIVATE detr_matcher)
 target_compile_definitions(detr_bench PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)
 
-add_executable(detr_cli bench_matcher.cpp common.cpp main.cpp)
+add_executable(detr_cli bench_kernels.cpp bench_matcher.cpp common.cpp main.cpp)
 target_link_libraries(detr_cli PRIVATE detr_bench CLI11::CLI11)
 set_target_properties(detr_cli PROPERTIES OUTPUT_NAME detr)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "DETR_VERSION=\"${PROJECT_VERSION}\"")

@@ -45,8 +45,7 @@ void add_bench_matcher(CLI::App& parent) {
   command.add_option("--data", request.data, "The trained workload's images (default: rendered tables)")
       ->type_name("PATH")
       ->excludes(problem);
-  command.add_option("--seconds", request.seconds, "Time spent on each figure (default: 0.2)")->check(between(0, 3600));
-  command.add_option("--plot", options->plot, "Write SVG plots into this folder")->type_name("DIR");
+  add_bench_options(command, request.seconds, options->plot);
   command.add_option("--save-problems", request.save_problems, "Write each batch here, in the form of --problem")
       ->type_name("DIR");
   add_device_option(command, *options);

@@ -11,5 +11,6 @@ void add_predict(CLI::App& parent);
 void add_data_convert(CLI::App& parent);
 void add_data_synth(CLI::App& parent);
 void add_bench_matcher(CLI::App& parent);
+void add_bench_kernels(CLI::App& parent);
 
 }  // namespace detr::cli

@@ -54,6 +54,12 @@ void add_strict_option(CLI::App& command, CommonOptions& options) {
   command.add_flag("--strict", options.strict, "Make a bad annotation an error, not a warning");
 }
 
+void add_bench_options(CLI::App& command, double& seconds, fs::path& plot) {
+  command.add_option("--seconds", seconds, fmt::format("Time spent on each figure (default: {})", seconds))
+      ->check(between(0, 3600));
+  command.add_option("--plot", plot, "Write SVG plots into this folder")->type_name("DIR");
+}
+
 CLI::Validator between(double least, double most) {
   return accepting(
       [=](const std::string& value) {

@@ -28,6 +28,7 @@ CLI::App& add_command(CLI::App& parent, const std::string& name, const std::stri
 
 void add_device_option(CLI::App& command, CommonOptions& options);
 void add_strict_option(CLI::App& command, CommonOptions& options);
+void add_bench_options(CLI::App& command, double& seconds, fs::path& plot);
 
 // Accepts numbers from `least` to `most`, and unlike CLI::Range, not NaN.
 CLI::Validator between(double least, double most);

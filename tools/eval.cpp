@@ -20,6 +20,7 @@ struct Options : CommonOptions {
   std::vector<fs::path> data;
   std::string split;
   int max_detections = kCocoMaxDetections;
+  bool words = false;
 };
 
 // The images to score. A data set with no validation split is scored whole, unless the model learned from it.
@@ -64,6 +65,7 @@ void check_classes(const Dataset& truth, const ModelCard& card) {
 
 Scores score_model(const Options& options) {
   const Model model = Model::load(options.model, choose_device(options.device));
+  if (options.words) require_word_encoder(model);
   Dataset truth;
   for (const fs::path& path : options.data) {
     Dataset part = load_split(path, options, model.card());
@@ -73,7 +75,7 @@ Scores score_model(const Options& options) {
   make_image_ids_unique(truth);
   check_classes(truth, model.card());
   warn_of_crowded_images(truth, options.max_detections);
-  const std::vector<Detection> detections = detect_all(model, truth);
+  const std::vector<Detection> detections = detect_all(model, truth, options.words);
   if (!options.save_detections.empty()) write_coco_detections(options.save_detections, detections, truth);
   return score(truth, detections, options.max_detections);
 }
@@ -111,6 +113,8 @@ void add_eval(CLI::App& parent) {
   command
       .add_option("--save-detections", options->save_detections, "Write COCO results, with the ids of `data convert`")
       ->type_name("FILE")
+      ->needs(model);
+  command.add_flag("--words", options->words, "Give the model each image's words, from the data set's words/")
       ->needs(model);
   CLI::Option* truth = command.add_option("--truth", options->truth, "COCO annotations, taken as written")
                            ->type_name("FILE")

@@ -26,7 +26,9 @@ int run(int argc, char** argv) {
   detr::cli::add_data_convert(data);
   detr::cli::add_data_synth(data);
 #endif
-  detr::cli::add_bench_matcher(*app.add_subcommand("bench", "Time the fast paths")->require_subcommand(1));
+  CLI::App& bench = *app.add_subcommand("bench", "Time the fast paths")->require_subcommand(1);
+  detr::cli::add_bench_matcher(bench);
+  detr::cli::add_bench_kernels(bench);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

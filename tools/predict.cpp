@@ -17,10 +17,12 @@ struct Options : CommonOptions {
   fs::path model, draw;
   std::vector<fs::path> inputs;
   double threshold = 0.5;
+  const CLI::Option* words_option = nullptr;
+  std::string words;  // a file, a folder, or empty for the usual places
 };
 
 struct Result {
-  fs::path file, picture;
+  fs::path file, picture, words;
   cv::Size size;
   std::vector<Detection> detections;
   std::string fault;
@@ -54,10 +56,19 @@ void name_pictures(std::vector<Result>& results, const fs::path& folder) {
   }
 }
 
+void find_words(std::vector<Result>& results, const fs::path& given) {
+  const bool one_file = !given.empty() && !is_folder(given);
+  if (one_file && results.size() > 1) {
+    throw InputError("--words {}: expected a folder of STEM_words.json files for these {} images.", given.string(),
+                     results.size());
+  }
+  for (Result& result : results) result.words = one_file ? given : words_file_of(result.file, given);
+}
+
 void predict(const Model& model, double threshold, Result& result) {
   const cv::Mat grey = read_image(result.file, Colour::kGrey);
   result.size = grey.size();
-  result.detections = detect(model, grey);
+  result.detections = detect(model, grey, result.words.empty() ? std::vector<Word>() : read_words(result.words));
   std::erase_if(result.detections, [&](const Detection& detection) { return detection.score < threshold; });
   result.detections.shrink_to_fit();
   if (result.picture.empty()) return;
@@ -93,6 +104,10 @@ std::string text_of(const Result& result, const std::vector<Category>& classes) 
 void run(const Options& options) {
   const Model model = Model::load(options.model, choose_device(options.device));
   std::vector<Result> results = list_images(options.inputs);
+  if (options.words_option->count() > 0) {
+    require_word_encoder(model);
+    find_words(results, options.words);
+  }
   if (!options.draw.empty()) name_pictures(results, options.draw);
   // One bad file among thousands must not cost the others their results.
   for_each_image(results.size(), [&](size_t i) {
@@ -131,6 +146,11 @@ void add_predict(CLI::App& parent) {
   command.add_option("--threshold", options->threshold, "The lowest score to report (default: 0.5)")
       ->check(between(0, 1));
   command.add_option("--draw", options->draw, "Also draw each image's detections into this folder")->type_name("DIR");
+  options->words_option = command
+                              .add_option("--words", options->words,
+                                          "Give the model words: a file, a folder, or alone for words/ near each image")
+                              ->expected(0, 1)
+                              ->type_name("[FILE|DIR]");
   add_device_option(command, *options);
 }
 

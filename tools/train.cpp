@@ -45,7 +45,9 @@ void add_train(CLI::App& parent) {
   const auto options = std::make_shared<Options>();
   TrainRequest& request = options->request;
   CLI::App& command = add_command(parent, "train", "Train a detector", *options, [options] { run(*options); });
-  command.add_option("--config", options->config, "A built-in recipe (table), or a JSON file of changes to it")
+  command
+      .add_option("--config", options->config,
+                  "A built-in recipe (table, table-words), or a JSON file of changes to table")
       ->required()
       ->type_name("NAME|FILE");
   command.add_option("--data", request.data, "A data set's folder or a COCO file; may be repeated")

@@ -81,15 +81,14 @@ Id JsonEntry::id(std::string_view key) const {
   return static_cast<int64_t>(*number);
 }
 
-Box JsonEntry::box(std::string_view key) const {
-  constexpr std::string_view kExpected = "four numbers [x, y, width, height]";
+Box JsonEntry::box(std::string_view key, std::string_view expected) const {
   const auto list = as<simdjson::dom::array>(find(key));
-  if (!list || list->size() != 4) refuse(key, kExpected);
+  if (!list || list->size() != 4) refuse(key, expected);
   std::array<double, 4> values{};
   size_t count = 0;
   for (const element item : *list) {
     const std::optional<double> value = as_number(item);
-    if (!value) refuse(key, kExpected);
+    if (!value) refuse(key, expected);
     values[count++] = *value;
   }
   return {values[0], values[1], values[2], values[3]};

@@ -35,7 +35,7 @@ class JsonEntry {
   [[nodiscard]] bool flag(std::string_view key) const;  // false if absent
   [[nodiscard]] std::string text(std::string_view key) const;
   [[nodiscard]] Id id(std::string_view key) const;
-  [[nodiscard]] Box box(std::string_view key) const;
+  [[nodiscard]] Box box(std::string_view key, std::string_view expected = "four numbers [x, y, width, height]") const;
 
   // Such as "train.json: annotations[7] (id 93)".
   [[nodiscard]] std::string place() const;

@@ -24,14 +24,15 @@ const std::map<std::string, std::string_view>& builtin_recipes() {
 
 Json read_recipe_json(const std::string& name_or_file) {
   const auto& builtin = builtin_recipes();
-  if (builtin.contains(name_or_file)) return Json::parse(builtin.at(name_or_file));
+  const bool built_in = builtin.contains(name_or_file);
   std::error_code ignored;
-  if (!fs::exists(name_or_file, ignored)) {
+  if (!built_in && !fs::exists(name_or_file, ignored)) {
     throw InputError("--config {}: there is no such file or built-in recipe. The built-in ones are: {}.", name_or_file,
                      fmt::join(std::views::keys(builtin), ", "));
   }
   Json recipe = Json::parse(builtin.at("table"));
-  override_settings(recipe, read_json_object(name_or_file), name_or_file);
+  override_settings(recipe, built_in ? Json::parse(builtin.at(name_or_file)) : read_json_object(name_or_file),
+                    name_or_file);
   return recipe;
 }
 
@@ -41,7 +42,8 @@ Augmentation read_augmentation(const Settings& settings) {
           .tight_crop = settings.number("tight_crop", 0, 1),
           .min_y_stretch = least_stretch,
           .max_y_stretch = settings.number("max_y_stretch", least_stretch, 10),
-          .contrast = settings.number("contrast", 0, 0.9)};
+          .contrast = settings.number("contrast", 0, 0.9),
+          .drop_words = settings.number("drop_words", 0, 1)};
 }
 
 LossOptions read_loss(const Settings& settings) {
@@ -84,12 +86,16 @@ TrainOptions read_train(const Settings& settings) {
 
 AxialOptions read_axial_options(const Settings& settings) {
   const int heads = settings.integer("heads", 1, 32);
-  return {.width = settings.integer("width", 8 * heads, 1024, 8 * heads),
-          .heads = heads,
-          .decoder_layers = settings.integer("decoder_layers", 1, 12),
-          .stem_channels = settings.integer("stem_channels", 4, 512),
-          .branch_channels = settings.integer("branch_channels", 4, 1024),
-          .spot_queries = settings.integer("spot_queries", 1, 2000)};
+  return {
+      .width = settings.integer("width", 8 * heads, 1024, 8 * heads),
+      .heads = heads,
+      .decoder_layers = settings.integer("decoder_layers", 1, 12),
+      .stem_channels = settings.integer("stem_channels", 4, 512),
+      .branch_channels = settings.integer("branch_channels", 4, 1024),
+      .spot_queries = settings.integer("spot_queries", 1, 2000),
+      // A model's config.json may lack these two.
+      .stem = settings.value("stem").is_null() ? "patches" : settings.choice("stem", {"patches", "pool"}),
+      .word_features = settings.value("word_features").is_null() ? 0 : settings.integer("word_features", 0, 1 << 20)};
 }
 
 Preprocessing read_preprocessing(const Settings& settings) {

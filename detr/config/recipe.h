@@ -13,6 +13,8 @@ class Settings;
 
 struct AxialOptions {
   int width, heads, decoder_layers, stem_channels, branch_channels, spot_queries;
+  std::string stem;   // "patches" or "pool"
+  int word_features;  // 0: no word encoder
 };
 
 // The matcher and the loss share their weights, so that they cannot pull apart.

@@ -3,22 +3,34 @@
 #include "data/base/messages.h"
 #include "data/images/image.h"
 #include "data/images/prepare.h"
+#include "data/words/features.h"
 #include "detr/runtime.h"
 
 namespace detr {
 
-std::vector<Detection> detect(const Model& model, const cv::Mat& grey) {
+std::vector<Detection> detect(const Model& model, const cv::Mat& grey, std::vector<Word> words) {
   const cv::Mat input = prepare_image(grey, model.card().preprocessing);
-  return model.detect({input.data, input.cols, input.rows}, grey.cols, grey.rows);
+  const PageWords page{std::move(words), {0, 0, static_cast<double>(grey.cols), static_cast<double>(grey.rows)}};
+  return model.detect({input.data, input.cols, input.rows}, grey.cols, grey.rows,
+                      encode_words({&page, 1}, model.card().model.word_features));
 }
 
-std::vector<Detection> detect_all(const Model& model, const Dataset& dataset) {
+void require_word_encoder(const Model& model) {
+  if (model.card().model.word_features > 0) return;
+  throw InputError(
+      "--words: this model was trained without words.\nLeave --words out, or train with --config table-words.");
+}
+
+std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bool with_words) {
   std::vector<int> category_of_class;
   for (const Category& own : model.card().classes) category_of_class.push_back(find_category(dataset.categories, own));
 
   std::vector<std::vector<Detection>> found(dataset.samples.size());
-  for_each_image(found.size(),
-                 [&](size_t i) { found[i] = detect(model, read_image(dataset.samples[i], Colour::kGrey)); });
+  for_each_image(found.size(), [&](size_t i) {
+    const Sample& sample = dataset.samples[i];
+    found[i] = detect(model, read_image(sample, Colour::kGrey),
+                      with_words ? read_words(words_file_of(sample.path)) : std::vector<Word>());
+  });
 
   std::vector<Detection> detections;
   for (size_t i = 0; i < found.size(); ++i) {

@@ -4,16 +4,20 @@
 #include <functional>
 #include <opencv2/core/mat.hpp>
 
+#include "data/words/words.h"
 #include "detr/eval/report.h"
 #include "detr/model/model.h"
 
 namespace detr {
 
 // In the pixels of the grey image, best first.
-std::vector<Detection> detect(const Model& model, const cv::Mat& grey);
+std::vector<Detection> detect(const Model& model, const cv::Mat& grey, std::vector<Word> words = {});
+
+// Throws if the model has no word encoder.
+void require_word_encoder(const Model& model);
 
 // The detections of every sample, with the data set's categories, which are matched to the model's by name.
-std::vector<Detection> detect_all(const Model& model, const Dataset& dataset);
+std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bool with_words = false);
 
 Scores score(const Dataset& truth, const std::vector<Detection>& detections, int max_detections = kCocoMaxDetections);
 

@@ -35,9 +35,9 @@ struct ProposerImpl : nn::Module {
   ProposerImpl(int64_t width, int64_t classes)
       : norm(register_module("norm", layer_norm(width))),
         label(register_module("label", class_layer(width, classes))),
-        box(register_module("box", Mlp(width, width, 4))) {
-    box->second->weight.detach().zero_();
-    box->second->bias.detach().zero_();
+        box(register_module("box", mlp(width, width, 4))) {
+    box->layers.back()->weight.detach().zero_();
+    box->layers.back()->bias.detach().zero_();
   }
 
   Predictions forward(const at::Tensor& tokens, const at::Tensor& anchor, TargetGroup group) {
@@ -51,7 +51,7 @@ struct ProposerImpl : nn::Module {
 
   nn::LayerNorm norm;
   nn::Linear label;
-  Mlp box;
+  FusedMlp box;
 };
 TORCH_MODULE(Proposer);
 
@@ -60,7 +60,7 @@ class Axial final : public Network {
   Axial(const AxialOptions& options, int64_t classes)
       : options_(options),
         encoder_(register_module("encoder", make_axial_encoder(options))),
-        place_(register_module("place", Mlp(options.width, options.width, options.width))),
+        place_(register_module("place", mlp(options.width, options.width, options.width))),
         lift_(register_module("lift", nn::Linear(options.branch_channels, options.width))),
         line_proposer_(register_module("line_proposer", Proposer(options.width, classes))),
         spot_proposer_(register_module("spot_proposer", Proposer(options.branch_channels, classes))) {
@@ -69,10 +69,10 @@ class Axial final : public Network {
     }
   }
 
-  std::vector<Predictions> forward(const at::Tensor& images) override {
+  std::vector<Predictions> forward(const at::Tensor& images, const WordBatch& words) override {
     const at::Tensor ink = images.to(at::kFloat).mul_(-1.0 / 255).add_(1).unsqueeze(-1).permute({0, 3, 1, 2});
     const auto height = static_cast<double>(images.size(1));
-    const Encoding encoding = encoder_->forward(ink);
+    const Encoding encoding = encoder_->forward(ink, words);
     const at::Tensor& grid = encoding.grid;
 
     // Every row and column token is a query, so a larger table has more of them.
@@ -125,7 +125,7 @@ class Axial final : public Network {
 
   AxialOptions options_;
   std::shared_ptr<AxialEncoder> encoder_;
-  Mlp place_;
+  FusedMlp place_;
   nn::Linear lift_;
   Proposer line_proposer_, spot_proposer_;
   std::vector<std::shared_ptr<AxialDecoderLayer>> layers_;

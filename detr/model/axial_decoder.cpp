@@ -46,7 +46,7 @@ struct Edges {
 // A box's two edges on one axis, each a distribution over that axis's tokens.
 struct PointerImpl : nn::Module {
   explicit PointerImpl(int64_t width)
-      : query(register_module("query", Mlp(width, width, 2 * kPointerWidth))),
+      : query(register_module("query", mlp(width, width, 2 * kPointerWidth))),
         norm(register_module("norm", layer_norm(width))),
         key(register_module("key", nn::Linear(width, 2 * (kPointerWidth + 1)))) {}
 
@@ -73,7 +73,7 @@ struct PointerImpl : nn::Module {
     return {edge[0].add(extent, 0.5), extent, logits};
   }
 
-  Mlp query;
+  FusedMlp query;
   nn::LayerNorm norm;
   nn::Linear key;
 };
@@ -88,7 +88,7 @@ class Layer final : public AxialDecoderLayer {
         head_norm_(register_module("head_norm", layer_norm(width))),
         self_attention_(register_module("self_attention", Attention(width, heads))),
         cross_attention_(register_module("cross_attention", Attention(width, heads))),
-        feed_forward_(register_module("feed_forward", Mlp(width, 2 * width, width))),
+        feed_forward_(register_module("feed_forward", mlp(width, 2 * width, width))),
         label_(register_module("label", class_layer(width, classes))),
         x_pointer_(register_module("x_pointer", Pointer(width))),
         y_pointer_(register_module("y_pointer", Pointer(width))) {}
@@ -111,7 +111,7 @@ class Layer final : public AxialDecoderLayer {
  private:
   nn::LayerNorm self_norm_, cross_norm_, feed_norm_, head_norm_;
   Attention self_attention_, cross_attention_;
-  Mlp feed_forward_;
+  FusedMlp feed_forward_;
   nn::Linear label_;
   Pointer x_pointer_, y_pointer_;
 };

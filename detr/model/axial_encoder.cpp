@@ -4,7 +4,8 @@
 #include <torch/nn/modules/conv.h>
 
 #include "detr/model/layers.h"
-#include "kernels/linear_max/linear_max.h"
+#include "detr/model/word_encoder.h"
+#include "kernels/max_pool_backward/module.h"
 
 namespace detr {
 namespace {
@@ -21,7 +22,8 @@ struct ConvBlockImpl : nn::Module {
         conv->weight.detach().to(conv->weight.options(), false, true, at::MemoryFormat::ChannelsLast));
   }
 
-  at::Tensor forward(const at::Tensor& x) { return norm(conv(x)).relu_(); }
+  at::Tensor before_relu(const at::Tensor& x) { return norm(conv(x)); }
+  at::Tensor forward(const at::Tensor& x) { return before_relu(x).relu_(); }
 
   nn::Conv2d conv;
   nn::BatchNorm2d norm;
@@ -64,7 +66,7 @@ TORCH_MODULE(Context);
 // A token for each line of a map: the strongest responses along it, its mean, and then its neighbours.
 struct LineEncoderImpl : nn::Module {
   LineEncoderImpl(int64_t channels, int64_t width)
-      : probe(register_module("probe", nn::Linear(channels, width))),
+      : probe(register_module("probe", LinearMax(channels, width))),
         merge(register_module("merge", nn::Linear(width + channels, width))) {
     for (const int64_t dilation : {1, 2, 4, 8}) {
       context.emplace_back(register_module("context" + std::to_string(context.size()), Context(width, dilation)));
@@ -72,21 +74,23 @@ struct LineEncoderImpl : nn::Module {
   }
 
   // From [B, lines, points, channels].
-  at::Tensor forward(const at::Tensor& sets) {
-    at::Tensor tokens = merge(at::cat({linear_max(sets, probe->weight, probe->bias), sets.mean(2)}, -1));
+  at::Tensor pool(const at::Tensor& sets) { return merge(at::cat({probe(sets), sets.mean(2)}, -1)); }
+
+  at::Tensor forward(at::Tensor tokens) {
     for (Context& block : context) tokens = block(tokens);
     return tokens;
   }
 
-  nn::Linear probe, merge;
+  LinearMax probe;
+  nn::Linear merge;
   std::vector<Context> context;
 };
 TORCH_MODULE(LineEncoder);
 
 class Encoder final : public AxialEncoder {
  public:
-  Encoder(int64_t stem, int64_t branch, int64_t width)
-      : patches_(register_module("patches", ConvBlock(1, stem, 4, 6))),
+  Encoder(int64_t stem, int64_t branch, int64_t width, bool pools, int64_t word_features)
+      : patches_(register_module("patches", pools ? ConvBlock(1, stem, 2, 4) : ConvBlock(1, stem, 4, 6))),
         stem_(register_module("stem", ConvBlock(stem, stem, 1))),
         tall_(register_module("tall", Branch(stem, branch, kHalveWidth))),
         wide_(register_module("wide", Branch(stem, branch, kHalveHeight))),
@@ -95,13 +99,19 @@ class Encoder final : public AxialEncoder {
         coarse_(register_module("coarse", ConvBlock(branch, branch, kHalveHeight))),
         from_rows_(register_module("from_rows", nn::Linear(width, branch))),
         from_columns_(register_module("from_columns", nn::Linear(width, branch))),
-        mix_(register_module("mix", Branch(branch, branch, 1))) {}
+        mix_(register_module("mix", Branch(branch, branch, 1))) {
+    if (pools) pool_ = register_module("pool", ReluMaxPool(PoolOptions{{2, 2}, {2, 2}}));
+    if (word_features > 0) words_ = register_module("words", WordEncoder(word_features, width));
+  }
 
-  Encoding forward(const at::Tensor& ink) override {
-    const at::Tensor stem = stem_(patches_(ink));
+  Encoding forward(const at::Tensor& ink, const WordBatch& words) override {
+    const at::Tensor stem = stem_(pool_ ? pool_(patches_->before_relu(ink)) : patches_(ink));
     const at::Tensor tall = tall_(stem);
-    const at::Tensor rows = rows_(tall.permute({0, 2, 3, 1}));
-    const at::Tensor columns = columns_(wide_(stem).permute({0, 3, 2, 1}));
+    at::Tensor rows = rows_->pool(tall.permute({0, 2, 3, 1}));
+    at::Tensor columns = columns_->pool(wide_(stem).permute({0, 3, 2, 1}));
+    if (words_ && words.max_words > 0) words_(words, rows, columns);
+    rows = rows_(rows);
+    columns = columns_(columns);
 
     // Each place of the map hears from its row and its column: that is how a cell knows that it spans.
     const at::Tensor crossing = from_rows_(rows.unflatten(1, {-1, 2}).mean(2)).unsqueeze(2) +
@@ -120,12 +130,15 @@ class Encoder final : public AxialEncoder {
   ConvBlock coarse_;
   nn::Linear from_rows_, from_columns_;
   Branch mix_;
+  ReluMaxPool pool_{nullptr};
+  WordEncoder words_{nullptr};
 };
 
 }  // namespace
 
 std::shared_ptr<AxialEncoder> make_axial_encoder(const AxialOptions& options) {
-  return std::make_shared<Encoder>(options.stem_channels, options.branch_channels, options.width);
+  return std::make_shared<Encoder>(options.stem_channels, options.branch_channels, options.width,
+                                   options.stem == "pool", options.word_features);
 }
 
 }  // namespace detr

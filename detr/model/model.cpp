@@ -73,11 +73,11 @@ void Model::save(const fs::path& folder) const {
   write_model_card(folder / kCardFile, card_);
 }
 
-std::vector<Detection> Model::detect(const InputImage& input, int width, int height) const {
+std::vector<Detection> Model::detect(const InputImage& input, int width, int height, const WordBatch& words) const {
   const c10::InferenceMode no_gradients;
   const at::Tensor image = at::empty({1, input.height, input.width}, at::kByte);
   std::copy_n(input.pixels, image.numel(), image.data_ptr<uint8_t>());
-  const Predictions last = network_->forward(image.to(at::Device(device_))).back();
+  const Predictions last = network_->forward(image.to(at::Device(device_)), words).back();
 
   const at::Tensor all_scores = last.logits[-1][0].cpu().to(at::kDouble).sigmoid().nan_to_num_(0);
   const at::Tensor all_corners = box_corners(last.boxes[-1][0].cpu().to(at::kDouble)).nan_to_num_(0).clamp_(0, 1);

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "data/batch.h"
 #include "detr/weights/model_card.h"
 
 namespace detr {
@@ -25,7 +26,8 @@ class Model {
   void save(const fs::path& folder) const;
 
   // Best first, in the pixels of a page of `width` x `height`. Safe to call from several threads.
-  [[nodiscard]] std::vector<Detection> detect(const InputImage& input, int width, int height) const;
+  [[nodiscard]] std::vector<Detection> detect(const InputImage& input, int width, int height,
+                                              const WordBatch& words = {}) const;
 
   [[nodiscard]] const ModelCard& card() const { return card_; }
   [[nodiscard]] const std::string& device() const { return device_; }

@@ -5,20 +5,13 @@
 #include "data/base/messages.h"
 #include "detr/loss/set_loss.h"
 #include "detr/model/network.h"
+#include "detr/model/transfer.h"
 #include "detr/train/optimizer.h"
 
 namespace detr {
 namespace {
 
 enum Sum : uint8_t { kLoss, kLabel, kL1, kGiou, kEdges, kGradientNorm, kSkipped, kSkippedInARow, kSums };
-
-template <typename T>
-at::Tensor to_device(const std::vector<T>& values, at::IntArrayRef sizes, at::Device device) {
-  // From pinned memory the copy is queued, and the host goes on.
-  const at::Tensor host = at::empty(sizes, at::dtype<T>().pinned_memory(device.is_cuda()));
-  std::ranges::copy(values, host.data_ptr<T>());
-  return host.to(device, host.scalar_type(), /*non_blocking=*/true);
-}
 
 std::vector<at::Tensor> running_statistics(const Network& network) {
   std::vector<at::Tensor> buffers = network.buffers();
@@ -67,8 +60,8 @@ void Stepper::step(const Batch& batch, double learning_rate) {
   const at::Tensor statistics_before = state.statistics.clone();
   state.network->train();
   const auto back_to_evaluation = c10::make_scope_exit([&] { state.network->eval(); });
-  const std::vector<Predictions> sets =
-      state.network->forward(to_device(batch.pixels, {batch.size, batch.height, batch.width}, state.device));
+  const std::vector<Predictions> sets = state.network->forward(
+      to_device(batch.pixels, {batch.size, batch.height, batch.width}, state.device), batch.words);
   state.warn_if_queries_run_out(batch, sets.back().logits.size(2));
 
   at::Tensor terms = state.sums.new_zeros({kEdges + 1});

@@ -47,7 +47,7 @@ class Trainer {
         data_(data),
         budget_(budget_of(request, data)),
         loader_(data.train, {recipe_.train.batch_size, request.seed, loader_workers(request.device),
-                             recipe_.preprocessing, recipe_.augmentation}),
+                             recipe_.preprocessing, recipe_.augmentation, recipe_.model.word_features}),
         model_({recipe_.model, recipe_.preprocessing, data.train.categories, data.held_out_from}, request.seed,
                request.device),
         stepper_(model_, recipe_) {}
@@ -173,6 +173,7 @@ TrainResult train(const TrainRequest& request) {
   const RunFolder run(request.out, request.overwrite);
   const TrainingData data =
       load_training_data(request.data, request.bad_boxes, request.recipe.train.max_validation_images);
+  if (request.recipe.model.word_features > 0) check_words(data.train);
   return Trainer(request, run, data).run();
 }
 

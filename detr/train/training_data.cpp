@@ -6,6 +6,7 @@
 #include "data/base/parallel.h"
 #include "data/base/random.h"
 #include "data/images/image.h"
+#include "data/words/words.h"
 #include "detr/eval/evaluate.h"
 #include "detr/runtime.h"
 
@@ -79,6 +80,24 @@ TrainingData load_training_data(const std::vector<fs::path>& paths, BadBoxes bad
   check_images(data.val);
   check_images(data.train);
   return data;
+}
+
+void check_words(const Dataset& train) {
+  const size_t count = std::min<size_t>(train.samples.size(), 5000);
+  std::atomic<size_t> missing{0};
+  parallel_each(count, thread_count(), [&](size_t i) {
+    const fs::path file = words_file_of(train.samples[i].path);
+    if (is_file(file)) {
+      read_words(file);
+    } else {
+      ++missing;
+    }
+  });
+  if (missing == 0) return;
+  warn(
+      "{} of the first {} training images have no words file, and are shown without words.\nThe first image's would be "
+      "{}.",
+      missing.load(), count, words_file_of(train.samples[0].path).string());
 }
 
 }  // namespace detr

@@ -14,4 +14,7 @@ struct TrainingData {
 // its start.
 TrainingData load_training_data(const std::vector<fs::path>& paths, BadBoxes bad_boxes, int max_validation_images);
 
+// Reads the first few thousand words files, and says how many images have none.
+void check_words(const Dataset& train);
+
 }  // namespace detr

@@ -9,7 +9,7 @@
 namespace detr {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(AxialOptions, width, heads, decoder_layers, stem_channels,
-                                                  branch_channels, spot_queries)
+                                                  branch_channels, spot_queries, stem, word_features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Preprocessing, text_height, x_scale, y_scale, min_width, max_width,
                                                   min_height, max_height)
 

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 
 #include "kernels/cuda/stream.h"
 
@@ -33,6 +34,27 @@ __device__ inline float to_float(float value) { return value; }
 __device__ inline float to_float(__half value) { return __half2float(value); }
 __device__ inline float to_float(__nv_bfloat16 value) { return __bfloat162float(value); }
 
+template <typename T>
+__device__ inline T from_float(float value) {
+  if constexpr (std::is_same_v<T, __half>) {
+    return __float2half(value);
+  } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {
+    return __float2bfloat16(value);
+  } else {
+    return value;
+  }
+}
+
+__device__ inline bool is_nan(float value) { return (__float_as_uint(value) & 0x7fffffffU) > 0x7f800000U; }
+
+// By value: std::min takes references, which a host constant cannot give on the device.
+template <typename T>
+__device__ inline T smaller(T a, T b) {
+  return b < a ? b : a;
+}
+
+__device__ inline int64_t thread_index() { return (int64_t{blockIdx.x} * blockDim.x) + threadIdx.x; }
+
 // Combines one value from each lane of a warp. Every lane gets the result.
 template <typename T, typename Combine>
 __device__ inline T warp_reduce(T value, Combine combine) {
@@ -47,6 +69,9 @@ struct Grid {
   int threads;
   int64_t shared_bytes = 0;
 };
+
+// At least `threads` threads, for a kernel in which they do not work together.
+inline Grid grid_of(int64_t threads) { return {(threads + 255) / 256, 256}; }
 
 // Queues `kernel` and returns without waiting. An empty grid is no work; a refused launch throws.
 template <typename Args>

@@ -5,6 +5,8 @@
 
 namespace detr {
 
+bool runs_cuda_kernels(c10::Device device) { return device.is_cuda(); }
+
 CudaStream current_stream(c10::Device device) { return c10::cuda::getCurrentCUDAStream(device.index()).stream(); }
 
 bool is_capturing(CudaStream stream) {

@@ -11,6 +11,9 @@ namespace detr {
 
 using CudaStream = CUstream_st*;
 
+// True for a GPU in a build with CUDA. The tests' emulator can also say so of the CPU.
+bool runs_cuda_kernels(c10::Device device);
+
 // libtorch's current stream on `device`.
 CudaStream current_stream(c10::Device device);
 

@@ -11,17 +11,13 @@
 #define HWY_TARGET_INCLUDE "kernels/linear_max/cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/highway.h>
+#include "kernels/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace detr::linear_max_kernel::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::CappedTag<float, kMaxLanes>;
-using Ints = hn::RebindToSigned<Floats>;
-using Vector = hn::Vec<Floats>;
-constexpr int64_t kLanes = hn::MaxLanes(Floats());
+using namespace detr::vectors::HWY_NAMESPACE;
 
 // A tile of 6 points by 2 vectors of outputs fills AVX2's 16 registers: 12 sums, 2 weights and a point.
 constexpr int kTilePoints = 6;
@@ -39,8 +35,6 @@ struct Members {
 // The maxima of kVectors vectors of outputs. False if it may have met a NaN, which comparisons would lose.
 template <int kVectors>
 bool scan_outputs(const Members& members, const float* weight, const Sizes& sizes, float* best, int32_t* winner) {
-  const Floats d;
-  const Ints di;
   const int64_t weight_stride = round_up(sizes.out, kMaxLanes);
   Vector total = hn::Zero(d);
   for (int64_t first = 0; first < members.count; first += kTilePoints) {
@@ -134,7 +128,6 @@ void forward(const Forward& args, int64_t first, int64_t last) {
 
 // sum += scale * values. `sum` is padded to whole vectors; `values` need not be.
 HWY_INLINE void add_scaled(float* sum, float scale, const float* values, int64_t count) {
-  const Floats d;
   const Vector factor = hn::Set(d, scale);
   int64_t i = 0;
   for (; i + kLanes <= count; i += kLanes) {
@@ -150,10 +143,11 @@ void backward(const Backward& args, int64_t first, int64_t last) {
   const int64_t padded = round_up(in, kMaxLanes);
   Scratch<float> buffer;
   float* set_grad = buffer.reserve(points * padded);  // stays in cache, and needs no partial stores
+  const int64_t sharing = args.grad_layout.set_stride == 0 ? args.grad_layout.sets_per_item : 1;
 
   for (int64_t set = first; set < last; ++set) {
     const float* origin = args.points + args.layout.offset(set);
-    if (args.points_grad != nullptr) std::fill_n(set_grad, points * padded, 0.0F);
+    if (args.points_grad != nullptr && set % sharing == 0) std::fill_n(set_grad, points * padded, 0.0F);
     for (int64_t o = 0; o < out; ++o) {
       const int64_t winner = args.winner[(set * out) + o];
       if (winner < 0) continue;
@@ -164,7 +158,7 @@ void backward(const Backward& args, int64_t first, int64_t last) {
         add_scaled(set_grad + (winner * padded), grad, args.weight + (o * padded), padded);
       }
     }
-    if (args.points_grad == nullptr) continue;
+    if (args.points_grad == nullptr || (set + 1) % sharing != 0) continue;
     float* grad_origin = args.points_grad + args.grad_layout.offset(set);
     for (int64_t n = 0; n < points; ++n) {
       std::copy_n(set_grad + (n * padded), in, grad_origin + (n * args.grad_layout.point_stride));

@@ -3,9 +3,12 @@
 
 #include <cstdint>
 
+#include "kernels/cuda/stream.h"
+
 namespace detr::linear_max_kernel {
 
 // Where the points of [batch, sets, N, in] lie; `in` is contiguous. Sets are numbered across the batch.
+// With a set_stride of 0, the sets of an item share its points.
 struct Layout {
   int64_t sets_per_item, item_stride, set_stride, point_stride;
 
@@ -44,6 +47,11 @@ struct Backward {
 
 // Each handles the sets [first, last).
 void forward_cpu(const Forward& args, int64_t first, int64_t last);
+// Sets that share their points must be handled by one call.
 void backward_cpu(const Backward& args, int64_t first, int64_t last);
+
+void forward_cuda(const Forward& args, int64_t sets, CudaStream stream);
+// Adds to points_grad, and writes `parts` partial sums of weight_grad and of bias_grad, one after another.
+void backward_cuda(const Backward& args, int64_t sets, int64_t parts, CudaStream stream);
 
 }  // namespace detr::linear_max_kernel

@@ -15,11 +15,13 @@ namespace detr {
 //   mask    bool, the shape of `points` without `in`; true takes part. Undefined: all points do
 //   result  [sets, out] or [batch, sets, out]
 //
+// Points [batch, 1, N, in] with a mask [batch, sets, N] are shared: each set takes its part of the same points.
+//
 // A set with no points gives 0 and passes no gradient. Of tied points the first wins; a NaN wins over any
 // number. The backward pass visits only the winners, and cannot be differentiated again.
 //
-// float32 on the CPU runs the fused kernel, whose results do not depend on the number of threads. Other types
-// and devices run the ATen twin. A wrong shape or type throws c10::ValueError.
+// float32 runs the fused kernel; other types run the ATen twin. On the CPU, results do not depend on the number
+// of threads. A wrong shape or type throws c10::ValueError.
 at::Tensor linear_max(const at::Tensor& points, const at::Tensor& weight, const at::Tensor& bias = {},
                       const at::Tensor& mask = {});
 

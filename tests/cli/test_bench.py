@@ -102,3 +102,16 @@ def test_a_bad_problem_file_is_named(detr, tmp_path, change, part):
     message = detr.error(*QUICK, "--problem", tmp_path / "bad.safetensors")
     assert "bad.safetensors" in message
     assert part in message
+
+
+def test_the_kernels_headline_rows(detr, tmp_path):
+    result = detr.json("bench", "kernels", "--headline", "--seconds", 0, "--device", "cpu")
+    rows = {(row["name"], row["variant"]): row for row in result["rows"]}
+    for name in ["linear_max", "fused_mlp", "sparse_linear", "max_pool_backward"]:
+        assert rows[name, "fused"]["default"]
+        assert rows[name, "fused"]["headline"]
+        assert rows[name, "fused"]["shape"] == rows[name, "aten"]["shape"]
+    assert ("sparse_linear", "aten_sparse") in rows
+    assert rows["linear_max", "fused"]["working_bytes"] < rows["linear_max", "aten"]["working_bytes"] / 10
+    detr("bench", "kernels", "--kernel", "fused_mlp", "--seconds", 0, "--device", "cpu", "--plot", tmp_path)
+    assert len(ElementTree.parse(tmp_path / "fused_mlp-rows.svg").findall(".//{*}polyline")) == 2

@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-COMMANDS = ["train", "eval", "predict", "data convert", "data synth", "bench matcher"]
+COMMANDS = ["train", "eval", "predict", "data convert", "data synth", "bench matcher", "bench kernels"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "detr/weights/safetensors.h"
+#include "kernels/twins.h"
 #include "tests/support/files.h"
 #include "tests/support/tensors.h"
 
@@ -88,6 +89,33 @@ TEST_P(Step, WithANanChangesNothingAndIsCounted) {
   stepper.step(batch_, 1e-3);
   EXPECT_EQ(stepper.read_report().skipped_in_a_row, 0);
   EXPECT_FALSE(weights_of(model).equal(before));
+}
+
+TEST_P(Step, OfTableWordsGoesThroughAllFourKernelsAndTrainsEveryParameter) {
+  recipe_ = load_recipe("table-words", {"optimizer.weight_decay=0"});
+  // A row, and a cell in it.
+  batch_.max_targets = 2;
+  batch_.counts = {2, 0};
+  batch_.labels.resize(4);
+  batch_.boxes = {0.5F, 0.25F, 1, 0.25F, 0.3F, 0.25F, 0.2F, 0.1F, 0, 0, 0, 0, 0, 0, 0, 0};
+  batch_.words = {1, {0.1F, 0.1F, 0.5F, 0.4F, 0, 0, 0, 0}, {0, 0}, {7, 90}, {1, 1}};
+  const Model model = new_model();
+  Stepper stepper(model, recipe_);
+  stepper.step(batch_, 0);  // past a GPU's self-tests
+  model.save(folder_ / "before");
+
+  constexpr std::array kKernels = {Kernel::kLinearMax, Kernel::kFusedMlp, Kernel::kSparseLinear,
+                                   Kernel::kMaxPoolBackward};
+  std::array<int64_t, kKernels.size()> calls{};
+  std::ranges::transform(kKernels, calls.begin(), fused_calls);
+  for (int i = 0; i < 2; ++i) stepper.step(batch_, 1e-3);  // a box head's first layer learns once its last is not 0
+  for (size_t i = 0; i < kKernels.size(); ++i) EXPECT_GT(fused_calls(kKernels.at(i)), calls.at(i)) << "kernel " << i;
+
+  model.save(folder_ / "after");
+  const NamedTensors after = read_safetensors(folder_ / "after/model.safetensors");
+  for (const auto& [name, tensor] : read_safetensors(folder_ / "before/model.safetensors")) {
+    EXPECT_FALSE(name.ends_with("weight") && tensor.equal(after.at(name))) << name;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Devices, Step, testing::Values("cpu", "cuda"),

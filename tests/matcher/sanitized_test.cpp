@@ -1,19 +1,11 @@
 // The matcher's kernels under AddressSanitizer: the CPU's as they are, and the GPU's in the emulator.
 #include "matcher/device.h"
 #include "tests/matcher/suite.h"
-#include "tests/support/emulator/emulator.h"
+#include "tests/support/emulator/orders.h"
 #include "tests/support/vector_targets.h"
 
 namespace detr::test {
 namespace {
-
-void in_both_orders(const std::function<void()>& check) {
-  for (const emulator::Order order : {emulator::Order::kForward, emulator::Order::kReverse}) {
-    SCOPED_TRACE(order == emulator::Order::kForward ? "forward" : "reverse");
-    emulator::set_order(order);
-    check();
-  }
-}
 
 std::vector<MatcherBackend> backends() {
   MatcherBackend cpu = public_backend("cpu", at::kCPU);

@@ -54,7 +54,7 @@ std::vector<Problem> random_problems(const std::string& workload, const std::vec
 Problem predicted_problem(const Model& model, const Batch& batch) {
   const at::NoGradGuard no_gradients;
   const at::Tensor images = at::tensor(batch.pixels).view({batch.size, batch.height, batch.width});
-  const Predictions last = model.network().forward(images.to(at::Device(model.device()))).back();
+  const Predictions last = model.network().forward(images.to(at::Device(model.device())), {}).back();
   // Beside a "no object" logit of 0, a softmax gives about the probability that the model's sigmoid does.
   return {"trained",
           at::constant_pad_nd(last.logits.cpu(), {0, 1}),

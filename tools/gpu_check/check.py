@@ -20,7 +20,7 @@ BUILD = ROOT / "build/gpu-check"
 GPU_TESTS = "*gpu*:*Gpu*"
 
 # Under the sanitizer a kernel is a hundred times slower.
-SANITIZED_TESTS = "*MatcherSuite*/gpu:MatcherOnGpu.PassesItsSelfTest-*FindsTheOptimumOfRandomProblems*"
+SANITIZED_TESTS = "*Suite*/gpu:MatcherOnGpu.PassesItsSelfTest-*FindsTheOptimumOfRandomProblems*"
 
 
 class Report:
@@ -122,6 +122,8 @@ def train_and_time(report: Report, device: str, out: Path) -> None:
     detr = BUILD / "bin/detr"
     bench = [detr, "bench", "matcher", "--device", device, "--seconds", 0.05, "--save-problems", problems]
     report.run("matcher benchmark", *bench, shown_lines=200, quiet=True)
+    kernels = [detr, "bench", "kernels", "--device", device, "--seconds", 0.05]
+    report.run("kernel benchmark", *kernels, shown_lines=200, quiet=True)
     # Each turn of the comparison starts CUDA afresh, so there is time for only some of the problems.
     compared = ["tables-2x", "tables-8x", "tables-64x", "coco-4x300", "many-", "trained-"]
     for file in problems.glob("*"):

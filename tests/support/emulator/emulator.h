@@ -18,6 +18,9 @@ enum class Order : uint8_t { kForward, kReverse };
 // Of blocks, warps and lanes, for later launches.
 void set_order(Order order);
 
+// While true, the fused operations send CPU tensors through their CUDA kernels.
+void take_cpu_tensors(bool taken);
+
 // What would hang a GPU, or is undefined there.
 struct Fault : std::logic_error {
   using std::logic_error::logic_error;

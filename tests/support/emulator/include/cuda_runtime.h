@@ -39,6 +39,8 @@ T __shfl_xor_sync(unsigned mask, T value, int distance) {
 // Only one fiber runs at a time.
 inline int atomicMin(int* address, int value) { return std::exchange(*address, std::min(*address, value)); }
 
+inline float atomicAdd(float* address, float value) { return std::exchange(*address, *address + value); }
+
 inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
 inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
 

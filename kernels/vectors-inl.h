@@ -1,0 +1,27 @@
+// The vector types of the CPU kernels. Highway reads this once for each instruction set, hence the guard.
+#if defined(DETR_KERNELS_VECTORS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef DETR_KERNELS_VECTORS_INL_H
+#undef DETR_KERNELS_VECTORS_INL_H
+#else
+#define DETR_KERNELS_VECTORS_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include "kernels/sizes.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace detr::vectors::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::CappedTag<float, kMaxLanes>;
+using Ints = hn::RebindToSigned<Floats>;
+using Vector = hn::Vec<Floats>;
+inline constexpr Floats d;
+inline constexpr Ints di;
+inline constexpr int64_t kLanes = hn::MaxLanes(d);
+
+}  // namespace detr::vectors::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

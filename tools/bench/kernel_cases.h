@@ -1,0 +1,31 @@
+// The shapes at which the fused operations are timed, and what each is compared with.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "detr/config/settings.h"
+#include "kernels/compare.h"
+
+namespace detr::bench {
+
+struct KernelVariant {
+  std::string name;
+  Operation operation;
+  Tensors inputs;
+};
+
+struct KernelSetup {
+  std::vector<KernelVariant> variants;  // the first is "aten", whose results the others must equal
+  double flops = 0, bytes = 0;          // forward and backward; the one that bounds the operation is set
+};
+
+struct KernelCase {
+  std::string name;
+  std::string group;  // "headline", "model", or the key of `shape` that a sweep varies
+  Json shape;
+  KernelSetup (*set_up)(const Json& shape, c10::Device device);
+};
+
+std::vector<KernelCase> kernel_cases(c10::Device device);
+
+}  // namespace detr::bench
