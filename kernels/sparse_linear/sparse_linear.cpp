@@ -3,7 +3,6 @@
 #include <ATen/Parallel.h>
 #include <ATen/ops/_convert_indices_from_coo_to_csr.h>
 #include <ATen/ops/_sparse_coo_tensor_unsafe.h>
-#include <ATen/ops/addmm.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/zeros.h>
@@ -28,6 +27,7 @@ constexpr int64_t kMultiplyAddsPerTask = 1 << 17;
 
 // From this share of entries on, a dense matrix product is faster on the CPU.
 constexpr double kDense = 0.14;
+constexpr int64_t kValuesPerDenseBlock = 1 << 21;
 
 void check_arguments(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
   const bool sparse = input.layout() == at::kSparse || input.layout() == at::kSparseCsr;
@@ -72,18 +72,29 @@ Entries prepared_on_device(const Entries& given, const kernel::Sizes& sizes) {
   return ready;
 }
 
-at::Tensor densified(const Entries& entries, const kernel::Sizes& sizes) {
-  at::Tensor dense = at::empty({sizes.rows, sizes.in}, entries.values.options());
+bool is_dense(const kernel::Sizes& sizes) {
+  return static_cast<double>(sizes.entries) >= kDense * static_cast<double>(sizes.rows * sizes.in);
+}
+
+// Calls visit(top, dense rows from there on). A block at a time stays in cache, and needs no fresh pages.
+template <typename Visit>
+void for_each_dense_block(const Entries& entries, const kernel::Sizes& sizes, const Visit& visit) {
+  const int64_t height = std::min(std::max<int64_t>(kValuesPerDenseBlock / sizes.in, 64), sizes.rows);
+  const at::Tensor block = at::empty({height, sizes.in}, entries.values.options());
   const kernel::Csr<int64_t> csr = csr_of<int64_t>(entries);
-  auto* values = dense.data_ptr<float>();
-  at::parallel_for(0, sizes.rows, divide_up(kMultiplyAddsPerTask, sizes.in), [&](int64_t first, int64_t last) {
-    for (int64_t r = first; r < last; ++r) {
-      float* row = values + (r * sizes.in);
-      std::fill_n(row, sizes.in, 0.0F);
-      for (int64_t i = csr.offsets[r]; i < csr.offsets[r + 1]; ++i) row[csr.columns[i]] += csr.values[i];
-    }
-  });
-  return dense;
+  auto* values = block.data_ptr<float>();
+  for (int64_t top = 0; top < sizes.rows; top += height) {
+    const int64_t end = std::min(top + height, sizes.rows);
+    at::parallel_for(top, end, divide_up(kMultiplyAddsPerTask, sizes.in), [&](int64_t first, int64_t last) {
+      for (int64_t r = first; r < last; ++r) {
+        float* row = values + ((r - top) * sizes.in);
+        std::fill_n(row, sizes.in, 0.0F);
+#pragma GCC unroll 4
+        for (int64_t i = csr.offsets[r]; i < csr.offsets[r + 1]; ++i) row[csr.columns[i]] += csr.values[i];
+      }
+    });
+    visit(top, block.narrow(0, 0, end - top));
+  }
 }
 
 // Each thread sums its rows' share in a gradient of its own, but only where that costs less than it saves.
@@ -109,8 +120,8 @@ struct FusedSparseLinear : torch::autograd::Function<FusedSparseLinear> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& weight, const std::optional<at::Tensor>& bias,
                             const Entries& entries, const kernel::Sizes& sizes, SparseWorkspace* workspace) {
     at::Tensor result = at::empty({sizes.rows, sizes.out}, weight.options());
+    if (workspace != nullptr || is_dense(sizes)) result = bias ? result.copy_(*bias) : result.zero_();
     if (workspace != nullptr) {
-      result = bias ? result.copy_(*bias) : result.zero_();
       at::Tensor buffer;
       kernel::multiply_cusparse(
           {sizes, csr_of<int32_t>(entries), weight.const_data_ptr<float>(), result.data_ptr<float>()},
@@ -119,6 +130,10 @@ struct FusedSparseLinear : torch::autograd::Function<FusedSparseLinear> {
             return buffer.data_ptr();
           },
           current_stream(weight.device()));
+    } else if (is_dense(sizes)) {
+      for_each_dense_block(entries, sizes, [&](int64_t top, const at::Tensor& block) {
+        result.narrow(0, top, block.size(0)).addmm_(block, weight);
+      });
     } else {
       const kernel::Csr<int64_t> csr = csr_of<int64_t>(entries);
       at::parallel_for(0, sizes.rows, divide_up(kMultiplyAddsPerTask, (1 + (sizes.entries / sizes.rows)) * sizes.out),
@@ -149,6 +164,11 @@ struct FusedSparseLinear : torch::autograd::Function<FusedSparseLinear> {
       kernel::weight_grad_cuda(
           {sizes, csr_of<int32_t>(entries), result_grad.const_data_ptr<float>(), weight_grad.data_ptr<float>()},
           current_stream(result_grad.device()));
+    } else if (is_dense(sizes)) {
+      weight_grad = result_grad.new_zeros({sizes.in, sizes.out});
+      for_each_dense_block(entries, sizes, [&](int64_t top, const at::Tensor& block) {
+        weight_grad.addmm_(block.t(), result_grad.narrow(0, top, block.size(0)));
+      });
     } else {
       weight_grad = weight_grad_on_cpu(entries, result_grad, sizes);
     }
@@ -200,10 +220,6 @@ at::Tensor sparse_linear(const at::Tensor& input, const at::Tensor& weight, cons
                                     workspace != nullptr ? workspace : &own);
   }
   const Entries entries = with_offsets(kernel::entries_of(input), sizes.rows);
-  if (static_cast<double>(sizes.entries) >= kDense * static_cast<double>(input.numel())) {
-    const at::Tensor dense = densified(entries, sizes);
-    return bias.defined() ? at::addmm(bias, dense, weight) : dense.mm(weight);
-  }
   return FusedSparseLinear::apply(weight.contiguous(), dense_bias, entries, sizes,
                                   static_cast<SparseWorkspace*>(nullptr));
 }

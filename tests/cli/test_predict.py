@@ -85,7 +85,8 @@ def test_a_model_of_every_released_format_predicts_as_it_did(detr, model, tmp_pa
             x, y = 30 + 90 * column, 20 + 26 * row
             ImageDraw.Draw(image).rectangle([x, y, x + 30 + 7 * row, y + 7], fill=40 * column)
     image.save(tmp_path / "blocks.png")
-    (found,) = detections_of(detr, model, tmp_path / "blocks.png", "--threshold", 0, "--device", "cpu")
+    words = ["--words", model] if (model / "blocks_words.json").exists() else []
+    (found,) = detections_of(detr, model, tmp_path / "blocks.png", "--threshold", 0, "--device", "cpu", *words)
     expected = json.loads((model / "best_detections.json").read_text())
     assert expected
     for now, then in zip(found, expected, strict=False):

@@ -48,6 +48,12 @@ TEST(Kernels, RepeatBitForBit) {
                     {at::randn({600, 300}).sub(1.5).relu().to_sparse(), at::randn({300, 64})}, false);
 }
 
+TEST(Kernels, ANearlyFullSparseInputIsMultipliedInSeveralBlocks) {
+  expect_repeatable([](const Tensors& in) { return sparse_linear(in[0], in[1]); },
+                    [](const Tensors& in) { return sparse_linear_reference(in[0], in[1]); },
+                    {at::randn({150, 40000}).sub(0.5).relu().to_sparse(), at::randn({40000, 3})}, false);
+}
+
 TEST(Kernels, SayWhatIsWrongWithACall) {
   const auto says = [](const char* part) { return testing::ThrowsMessage<c10::ValueError>(testing::HasSubstr(part)); };
   const at::Tensor points = at::randn({2, 5, 3});

@@ -27,7 +27,7 @@ std::vector<double> best_microseconds(const std::vector<std::function<void()>>& 
 
 // Of a large float32 matrix product, and of a copy that no cache holds.
 Json machine_peak(c10::Device device, double seconds) {
-  const int64_t side = device.is_cpu() ? 1024 : 4096;
+  const int64_t side = device.is_cpu() ? 2048 : 4096;
   const at::Tensor matrix = at::rand({side, side}, device);
   const at::Tensor from = at::rand({int64_t{1} << 26}, device);
   const at::Tensor to = from.clone();
