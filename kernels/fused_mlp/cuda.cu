@@ -115,7 +115,7 @@ class TensorCore {
     __syncthreads();
   }
   [[nodiscard]] __device__ static float sum(int r) {
-    return tile()[((threadIdx.x / kColumns * kRowsEach) + r) * kColumns + (threadIdx.x % kColumns)];
+    return tile()[(((threadIdx.x / kColumns * kRowsEach) + r) * kColumns) + (threadIdx.x % kColumns)];
   }
 
  private:
@@ -162,7 +162,7 @@ __device__ void run_link(const Chain& chain, const Link& link, int layer, Shared
       __syncthreads();
     }
     product.collect();
-    const unsigned column = first_column + (threadIdx.x % kColumns);
+    const int column = first_column + static_cast<int>(threadIdx.x % kColumns);
     for (int r = 0; r < kRowsEach; ++r) {
       const unsigned own = (threadIdx.x / kColumns * kRowsEach) + r;
       const int64_t row = (int64_t{blockIdx.x} * kRows) + own;

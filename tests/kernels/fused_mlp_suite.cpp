@@ -26,10 +26,10 @@ std::vector<std::pair<MlpVariant, at::ScalarType>> variants_of(const KernelBacke
 TEST_P(KernelSuite, FusedMlpEqualsItsTwin) {
   const auto variants = variants_of(GetParam());
   for (int round = 0; round < GetParam().rounds; ++round) {
-    const auto [variant, type] = variants[round % variants.size()];
+    const auto [variant, precision] = variants[round % variants.size()];
     // Few weights are not 0, so that sums stay exact in bfloat16.
     const auto some = [&](at::IntArrayRef sizes, double share) {
-      return whole(1, sizes).mul(at::rand(sizes).lt(share)).to(type);
+      return whole(1, sizes).mul(at::rand(sizes).lt(share)).to(precision);
     };
     int64_t width = random_.integer(1, 40);
     Tensors inputs = {some({random_.integer(1, GetParam().runs_cuda ? 12 : 150), 2, width}, 1).transpose(0, 1)};
@@ -43,15 +43,15 @@ TEST_P(KernelSuite, FusedMlpEqualsItsTwin) {
     expect_like_twin(
         Kernel::kFusedMlp, [&](const Tensors& in) { return fused_mlp(in[0], layers_of(in), {.variant = variant}); },
         [](const Tensors& in) { return fused_mlp_reference(in[0], layers_of(in)); }, inputs,
-        type == at::kFloat ? 0 : 1e-2);
+        precision == at::kFloat ? 0 : 1e-2);
   }
 }
 
 // Through identity layers the result is the mask, and so is the gradient.
 TEST_P(KernelSuite, FusedMlpDropsTheSameValuesForwardAndBackward) {
-  for (const auto& [variant, type] : variants_of(GetParam())) {
-    const at::Tensor eye = on_device(at::eye(37, type));
-    const at::Tensor ones = on_device(at::ones({60, 37}, type));
+  for (const auto& [variant, precision] : variants_of(GetParam())) {
+    const at::Tensor eye = on_device(at::eye(37, precision));
+    const at::Tensor ones = on_device(at::ones({60, 37}, precision));
     const auto run = [&] {
       return value_and_gradients(
           [&](const Tensors& in) { return fused_mlp(in[0], {{eye}, {eye}, {eye}}, {0.5, variant}); }, {ones}, ones);

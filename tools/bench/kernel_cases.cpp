@@ -94,7 +94,7 @@ KernelSetup set_up_pool(const Json& shape, c10::Device device) {
            {"aten_nchw", twin, {planes}},
            {"fused_nchw", fused, {planes}}},
           0,
-          8 * static_cast<double>(planes.numel() + (planes.numel() / (stride * stride)))};
+          2 * static_cast<double>(planes.nbytes() + twin({planes}).nbytes())};
 }
 
 }  // namespace
