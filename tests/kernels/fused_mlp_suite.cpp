@@ -26,7 +26,8 @@ std::vector<std::pair<MlpVariant, at::ScalarType>> variants_of(const KernelBacke
 TEST_P(KernelSuite, FusedMlpEqualsItsTwin) {
   const auto variants = variants_of(GetParam());
   for (int round = 0; round < GetParam().rounds; ++round) {
-    const auto [variant, precision] = variants[round % variants.size()];
+    const MlpVariant variant = variants[round % variants.size()].first;
+    const at::ScalarType precision = variants[round % variants.size()].second;
     // Few weights are not 0, so that sums stay exact in bfloat16.
     const auto some = [&](at::IntArrayRef sizes, double share) {
       return whole(1, sizes).mul(at::rand(sizes).lt(share)).to(precision);
@@ -49,7 +50,9 @@ TEST_P(KernelSuite, FusedMlpEqualsItsTwin) {
 
 // Through identity layers the result is the mask, and so is the gradient.
 TEST_P(KernelSuite, FusedMlpDropsTheSameValuesForwardAndBackward) {
-  for (const auto& [variant, precision] : variants_of(GetParam())) {
+  for (const auto& choice : variants_of(GetParam())) {
+    const MlpVariant variant = choice.first;
+    const at::ScalarType precision = choice.second;
     const at::Tensor eye = on_device(at::eye(37, precision));
     const at::Tensor ones = on_device(at::ones({60, 37}, precision));
     const auto run = [&] {
