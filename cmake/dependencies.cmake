@@ -24,6 +24,7 @@ endif()
 
 if(DETR_WITH_OPENCV)
   find_package(OpenCV 4 REQUIRED COMPONENTS core imgproc imgcodecs)
+  find_package(CURL 7.85 REQUIRED)
   find_package(Freetype REQUIRED)
   find_package(pugixml REQUIRED)
   find_package(simdjson REQUIRED)

@@ -8,7 +8,7 @@ if(NOT DETR_WITH_OPENCV)
 endif()
 
 detr_library(detr_data_images
-  SOURCES images/draw.cpp images/image.cpp images/prepare.cpp images/text_height.cpp
+  SOURCES images/draw.cpp images/image.cpp images/prepare.cpp images/resample.cpp images/text_height.cpp
   PUBLIC detr_data_base opencv_core
   PRIVATE opencv_imgproc opencv_imgcodecs)
 
@@ -26,6 +26,6 @@ detr_library(detr_data_synth
 set_property(SOURCE synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
 
 detr_library(detr_data
-  SOURCES loader.cpp
+  SOURCES batching/padded.cpp batching/stretched.cpp batching/targets.cpp loader.cpp
   PUBLIC detr_data_annotations detr_data_images detr_data_synth)
 add_library(detr::data ALIAS detr_data)

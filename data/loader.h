@@ -20,13 +20,14 @@ struct LoaderOptions {
   Preprocessing preprocessing;
   Augmentation augmentation;
   int word_features = 0;  // 0 reads no words
+  int pad_to = 1;  // a padded batch's sides are multiples of this
 };
 
 // An endless stream of augmented training batches, epoch after shuffled epoch. It depends on the seed alone,
 // not on the number of workers or their timing.
 //
-// A worker takes a window of consecutive images, sorts them by height, and cuts them into batches that are
-// stretched to one shape, so that nothing is padded. At most one window a worker waits in memory.
+// A worker takes a window of consecutive images, and cuts it into batches of like shape. At most one window a
+// worker waits in memory.
 class Loader {
  public:
   // `dataset` must have a sample, and outlive the loader.

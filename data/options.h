@@ -1,23 +1,61 @@
 // How images are brought to the model. docs/configuration.md describes each setting.
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <variant>
+#include <vector>
+
 namespace detr {
 
-// Both sides of a model's input are multiples of this.
+// Both sides of the axial model's input are multiples of this.
 inline constexpr int kInputStep = 16;
 
-struct Preprocessing {
+// The axial model's: grey, and scaled by the size of the text.
+struct TextScaling {
   double text_height;  // the page is first scaled so that its text is this high; 0 takes it as it is
   double x_scale, y_scale;
   int min_width, max_width, min_height, max_height;
 };
 
-struct Augmentation {
+enum class Filter : uint8_t { kBilinear, kBicubic };
+
+// Where the long side's limit decides a size, the original code and transformers can be a pixel apart.
+enum class Rounding : uint8_t { kOriginal, kTransformers };
+
+// DETR's: in colour, and scaled to a size without stretching.
+struct Resizing {
+  int short_side;  // 0: the long side alone decides
+  int long_side;   // with a short side, only a limit
+  Filter filter;
+  Rounding rounding = Rounding::kOriginal;
+  int margin = 0;  // the white pixels that the model expects round a table
+};
+
+using Preprocessing = std::variant<TextScaling, Resizing>;
+
+// Goes with TextScaling.
+struct GreyAugmentation {
   double crop_margins;  // the share of images whose margins are cut at random
   double tight_crop;    // the share cut to within a few pixels of their objects
   double min_y_stretch, max_y_stretch;
   double contrast;    // ink is scaled by up to this much either way
   double drop_words;  // the share of images that are shown without their words
 };
+
+inline constexpr GreyAugmentation kNoGreyAugmentation{.min_y_stretch = 1, .max_y_stretch = 1};
+
+// Goes with Resizing.
+struct ColourAugmentation {
+  double flip = 0;                                 // the share of images that are mirrored
+  double object_crop = 0;                          // the share cut to near their objects...
+  std::vector<std::array<int, 2>> object_margins;  // ...within one of these (x, y) margins
+  double edge_crop = 0;                            // the others lose up to this share at each edge
+  double zoom_crop = 0;                            // the share of which only a part is shown
+  double min_scale = 1, max_scale = 1;             // of the side that decides the size
+  double erase = 0;                                // the chance of each of two patches of noise
+};
+
+using Augmentation = std::variant<GreyAugmentation, ColourAugmentation>;
 
 }  // namespace detr

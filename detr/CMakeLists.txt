@@ -11,8 +11,10 @@ file(CONFIGURE OUTPUT generated/builtin_recipes.inc CONTENT "@recipes@" @ONLY)
 
 # What needs no libtorch.
 detr_library(detr_plain
-  SOURCES config/recipe.cpp config/settings.cpp eval/coco_metrics.cpp eval/report.cpp train/progress.cpp
-          train/schedule.cpp weights/model_card.cpp
+  SOURCES config/model_options.cpp config/recipe.cpp config/settings.cpp config/tatr_config.cpp eval/coco_metrics.cpp
+          eval/report.cpp train/progress.cpp train/schedule.cpp weights/formats/pickle.cpp weights/formats/pth_index.cpp
+          weights/formats/safetensors_index.cpp weights/formats/zip.cpp weights/hub_config.cpp weights/model_card.cpp
+          weights/published.cpp
   PUBLIC detr_data_base nlohmann_json::nlohmann_json)
 target_include_directories(detr_plain PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # A fused multiply-add would round areas and thresholds differently from pycocotools.
@@ -20,8 +22,10 @@ set_property(SOURCE eval/coco_metrics.cpp PROPERTY COMPILE_OPTIONS -ffp-contract
 
 # The models, the loss and the training step: libtorch, but no OpenCV.
 detr_library(detr_core
-  SOURCES loss/set_loss.cpp model/axial.cpp model/axial_decoder.cpp model/axial_encoder.cpp model/model.cpp
-          runtime.cpp train/optimizer.cpp train/step.cpp weights/safetensors.cpp
+  SOURCES loss/set_loss.cpp model/axial.cpp model/axial_decoder.cpp model/axial_encoder.cpp model/conv_relu.cpp
+          model/detr.cpp model/model.cpp model/resnet.cpp model/transformer.cpp runtime.cpp train/optimizer.cpp
+          train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/step.cpp train/upload.cpp
+          weights/checkpoint.cpp weights/export.cpp weights/fine_tuning.cpp weights/tensor_files.cpp weights/tensor_names.cpp
   PUBLIC detr_plain
   PRIVATE detr_matcher)
 # These files only call libtorch, and torch::nn's templates take a long time to optimise.
@@ -29,7 +33,9 @@ target_compile_options(detr_core PRIVATE $<$<CONFIG:Release>:-O1>)
 
 if(DETR_WITH_OPENCV)
   detr_library(detr_library
-    SOURCES eval/evaluate.cpp train/run_folder.cpp train/trainer.cpp train/training_data.cpp
-    PUBLIC detr_core detr_data)
+    SOURCES eval/evaluate.cpp hub/cache.cpp hub/http.cpp hub/hub.cpp train/run_folder.cpp train/trainer.cpp
+            train/training_data.cpp
+    PUBLIC detr_core detr_data
+    PRIVATE CURL::libcurl)
   add_library(detr::detr ALIAS detr_library)
 endif()

@@ -31,8 +31,8 @@ target_compile_definitions(detr_gpu_tests PRIVATE $<$<BOOL:${DETR_WITH_CUDA}>:DE
 detr_defaults(detr_gpu_tests)
 
 detr_tests(tensor_tests
-  SOURCES detr/optimizer_test.cpp detr/safetensors_test.cpp detr/set_loss_test.cpp detr/step_test.cpp
-          kernels/kernels_test.cpp kernels/twins_test.cpp matcher/matcher_test.cpp
+  SOURCES detr/detr_test.cpp detr/optimizer_test.cpp detr/recorded_step_test.cpp detr/safetensors_test.cpp
+          detr/set_loss_test.cpp detr/step_test.cpp kernels/kernels_test.cpp kernels/twins_test.cpp matcher/matcher_test.cpp
   LIBRARIES detr_gpu_tests detr_suites)
 
 if(DETR_WITH_OPENCV)

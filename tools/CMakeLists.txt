@@ -4,11 +4,12 @@ add_compile_options(-O1)
 detr_library(detr_bench
   SOURCES bench/matcher_bench.cpp bench/matcher_problems.cpp bench/matcher_report.cpp bench/matcher_variants.cpp
           bench/kernel_cases.cpp bench/kernels_bench.cpp bench/kernels_report.cpp bench/measure.cpp bench/plot.cpp
+          bench/step_bench.cpp
   PUBLIC detr_core
   PRIVATE detr_matcher)
 target_compile_definitions(detr_bench PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)
 
-add_executable(detr_cli bench_kernels.cpp bench_matcher.cpp common.cpp main.cpp)
+add_executable(detr_cli bench_kernels.cpp bench_matcher.cpp bench_step.cpp common.cpp main.cpp)
 target_link_libraries(detr_cli PRIVATE detr_bench CLI11::CLI11)
 set_target_properties(detr_cli PROPERTIES OUTPUT_NAME detr)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "DETR_VERSION=\"${PROJECT_VERSION}\"")
@@ -22,7 +23,7 @@ detr_defaults(train_packed)
 if(DETR_WITH_OPENCV)
   target_sources(detr_bench PRIVATE bench/trained_workload.cpp)
   target_link_libraries(detr_bench PUBLIC detr_library)
-  target_sources(detr_cli PRIVATE data_convert.cpp data_synth.cpp eval.cpp predict.cpp train.cpp)
+  target_sources(detr_cli PRIVATE data_convert.cpp data_synth.cpp eval.cpp export.cpp predict.cpp train.cpp)
   set_property(SOURCE main.cpp bench/matcher_bench.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_OPENCV)
 
   add_executable(pack_tables gpu_check/pack_tables.cpp)

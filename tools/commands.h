@@ -8,9 +8,11 @@ namespace detr::cli {
 void add_train(CLI::App& parent);
 void add_eval(CLI::App& parent);
 void add_predict(CLI::App& parent);
+void add_export(CLI::App& parent);
 void add_data_convert(CLI::App& parent);
 void add_data_synth(CLI::App& parent);
 void add_bench_matcher(CLI::App& parent);
 void add_bench_kernels(CLI::App& parent);
+void add_bench_step(CLI::App& parent);
 
 }  // namespace detr::cli

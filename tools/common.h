@@ -26,6 +26,8 @@ struct CommonOptions {
 CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& description, CommonOptions& options,
                       std::function<void()> action);
 
+CLI::Option* add_model_option(CLI::App& command, const std::string& name, std::string& model,
+                              const std::string& purpose = "The model");
 void add_device_option(CLI::App& command, CommonOptions& options);
 void add_strict_option(CLI::App& command, CommonOptions& options);
 void add_bench_options(CLI::App& command, double& seconds, fs::path& plot);

@@ -8,6 +8,7 @@
 #include "data/annotations/load.h"
 #include "data/base/messages.h"
 #include "detr/eval/evaluate.h"
+#include "detr/hub/hub.h"
 #include "detr/runtime.h"
 #include "tools/commands.h"
 #include "tools/common.h"
@@ -16,7 +17,8 @@ namespace detr::cli {
 namespace {
 
 struct Options : CommonOptions {
-  fs::path model, truth, detections, save_detections;
+  std::string model;
+  fs::path truth, detections, save_detections;
   std::vector<fs::path> data;
   std::string split;
   int max_detections = kCocoMaxDetections;
@@ -64,7 +66,7 @@ void check_classes(const Dataset& truth, const ModelCard& card) {
 }
 
 Scores score_model(const Options& options) {
-  const Model model = Model::load(options.model, choose_device(options.device));
+  const Model model = Model::load(locate_model(options.model), choose_device(options.device));
   if (options.words) require_word_encoder(model);
   Dataset truth;
   for (const fs::path& path : options.data) {
@@ -101,7 +103,7 @@ void add_eval(CLI::App& parent) {
   const auto options = std::make_shared<Options>();
   CLI::App& command = add_command(parent, "eval", "Score a model, or a file of detections, by COCO's box metrics",
                                   *options, [options] { run(*options); });
-  CLI::Option* model = command.add_option("--model", options->model, "A run or a model folder")->type_name("MODEL");
+  CLI::Option* model = add_model_option(command, "--model", options->model);
   CLI::Option* data =
       command.add_option("--data", options->data, "A data set's folder or a COCO file; may be repeated")
           ->type_name("PATH")

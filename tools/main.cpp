@@ -22,6 +22,7 @@ int run(int argc, char** argv) {
   detr::cli::add_train(app);
   detr::cli::add_eval(app);
   detr::cli::add_predict(app);
+  detr::cli::add_export(app);
   CLI::App& data = *app.add_subcommand("data", "Convert and render data sets")->require_subcommand(1);
   detr::cli::add_data_convert(data);
   detr::cli::add_data_synth(data);
@@ -29,6 +30,7 @@ int run(int argc, char** argv) {
   CLI::App& bench = *app.add_subcommand("bench", "Time the fast paths")->require_subcommand(1);
   detr::cli::add_bench_matcher(bench);
   detr::cli::add_bench_kernels(bench);
+  detr::cli::add_bench_step(bench);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

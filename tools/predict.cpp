@@ -5,7 +5,9 @@
 #include "data/base/messages.h"
 #include "data/images/draw.h"
 #include "data/images/image.h"
+#include "data/images/prepare.h"
 #include "detr/eval/evaluate.h"
+#include "detr/hub/hub.h"
 #include "detr/runtime.h"
 #include "tools/commands.h"
 #include "tools/common.h"
@@ -14,7 +16,8 @@ namespace detr::cli {
 namespace {
 
 struct Options : CommonOptions {
-  fs::path model, draw;
+  std::string model;
+  fs::path draw;
   std::vector<fs::path> inputs;
   double threshold = 0.5;
   const CLI::Option* words_option = nullptr;
@@ -66,9 +69,9 @@ void find_words(std::vector<Result>& results, const fs::path& given) {
 }
 
 void predict(const Model& model, double threshold, Result& result) {
-  const cv::Mat grey = read_image(result.file, Colour::kGrey);
-  result.size = grey.size();
-  result.detections = detect(model, grey, result.words.empty() ? std::vector<Word>() : read_words(result.words));
+  const cv::Mat page = read_image(result.file, colour_for(model.card().preprocessing));
+  result.size = page.size();
+  result.detections = detect(model, page, result.words.empty() ? std::vector<Word>() : read_words(result.words));
   std::erase_if(result.detections, [&](const Detection& detection) { return detection.score < threshold; });
   result.detections.shrink_to_fit();
   if (result.picture.empty()) return;
@@ -102,7 +105,7 @@ std::string text_of(const Result& result, const std::vector<Category>& classes) 
 }
 
 void run(const Options& options) {
-  const Model model = Model::load(options.model, choose_device(options.device));
+  const Model model = Model::load(locate_model(options.model), choose_device(options.device));
   std::vector<Result> results = list_images(options.inputs);
   if (options.words_option->count() > 0) {
     require_word_encoder(model);
@@ -142,7 +145,7 @@ void add_predict(CLI::App& parent) {
   const auto options = std::make_shared<Options>();
   CLI::App& command = add_command(parent, "predict", "Find objects in images", *options, [options] { run(*options); });
   command.add_option("images", options->inputs, "Image files, or folders of them")->required()->type_name("IMAGE|DIR");
-  command.add_option("--model", options->model, "A run or a model folder")->required()->type_name("MODEL");
+  add_model_option(command, "--model", options->model)->required();
   command.add_option("--threshold", options->threshold, "The lowest score to report (default: 0.5)")
       ->check(between(0, 1));
   command.add_option("--draw", options->draw, "Also draw each image's detections into this folder")->type_name("DIR");

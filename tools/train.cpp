@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/base/messages.h"
+#include "detr/hub/hub.h"
 #include "detr/runtime.h"
 #include "detr/train/trainer.h"
 #include "tools/commands.h"
@@ -10,7 +11,7 @@ namespace detr::cli {
 namespace {
 
 struct Options : CommonOptions {
-  std::string config;
+  std::string config, init;
   std::vector<std::string> assignments;
   TrainRequest request;
 };
@@ -20,6 +21,7 @@ void run(Options& options) {
   request.recipe = load_recipe(options.config, options.assignments);
   request.device = choose_device(options.device);
   request.bad_boxes = options.bad_boxes();
+  request.init = locate_model(options.init);
   const TrainResult result = train(request);
 
   const std::string model = (request.out / "model").string();
@@ -47,7 +49,7 @@ void add_train(CLI::App& parent) {
   CLI::App& command = add_command(parent, "train", "Train a detector", *options, [options] { run(*options); });
   command
       .add_option("--config", options->config,
-                  "A built-in recipe (table, table-words), or a JSON file of changes to table")
+                  "table, table-words, tatr-structure, tatr-detection, detr-r50, or a JSON file of changes")
       ->required()
       ->type_name("NAME|FILE");
   command.add_option("--data", request.data, "A data set's folder or a COCO file; may be repeated")
@@ -60,6 +62,7 @@ void add_train(CLI::App& parent) {
                             ->check(between(1, 1e7))
                             ->excludes(minutes);
   command.add_option("--steps", request.steps, "Training steps")->check(between(1, 1e12))->excludes(minutes, epochs);
+  add_model_option(command, "--init", options->init, "The model or ImageNet backbone to start from");
   command.add_option("--seed", request.seed, "Seed of the weights, data order and augmentation (default: 0)");
   command.add_option("--set", options->assignments, "Change a setting, such as train.batch_size=8; may be repeated")
       ->type_name("KEY=VALUE");

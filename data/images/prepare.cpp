@@ -4,6 +4,7 @@
 #include <cmath>
 #include <opencv2/imgproc.hpp>
 
+#include "data/images/resample.h"
 #include "data/images/text_height.h"
 
 namespace detr {
@@ -18,14 +19,14 @@ int snapped(double side, int least, int most) {
 
 }  // namespace
 
-double page_scale(const cv::Mat& grey, const Preprocessing& preprocessing) {
-  if (preprocessing.text_height == 0) return 1;
-  return preprocessing.text_height / text_height(grey).value_or(preprocessing.text_height);
+double page_scale(const cv::Mat& grey, const TextScaling& scaling) {
+  if (scaling.text_height == 0) return 1;
+  return scaling.text_height / text_height(grey).value_or(scaling.text_height);
 }
 
-cv::Size input_size(cv::Size2d size, const Preprocessing& preprocessing) {
-  return {snapped(size.width * preprocessing.x_scale, preprocessing.min_width, preprocessing.max_width),
-          snapped(size.height * preprocessing.y_scale, preprocessing.min_height, preprocessing.max_height)};
+cv::Size input_size(cv::Size2d size, const TextScaling& scaling) {
+  return {snapped(size.width * scaling.x_scale, scaling.min_width, scaling.max_width),
+          snapped(size.height * scaling.y_scale, scaling.min_height, scaling.max_height)};
 }
 
 cv::Mat resized(const cv::Mat& image, cv::Size size) {
@@ -37,15 +38,29 @@ cv::Mat resized(const cv::Mat& image, cv::Size size) {
   return result;
 }
 
-cv::Mat prepare_image(const cv::Mat& grey, const Preprocessing& preprocessing) {
-  return resized(grey, input_size(cv::Size2d(grey.size()) * page_scale(grey, preprocessing), preprocessing));
+Colour colour_for(const Preprocessing& preprocessing) {
+  return std::holds_alternative<Resizing>(preprocessing) ? Colour::kBgr : Colour::kGrey;
 }
 
-cv::Rect random_crop(const Sample& sample, double scale, const Augmentation& augmentation, Random& random) {
+cv::Mat prepare_image(const cv::Mat& page, const Preprocessing& preprocessing) {
+  if (const auto* resizing = std::get_if<Resizing>(&preprocessing)) {
+    return resample_to_rgb(page, resized_size(page.size(), *resizing), resizing->filter);
+  }
+  const auto& scaling = std::get<TextScaling>(preprocessing);
+  return resized(page, input_size(cv::Size2d(page.size()) * page_scale(page, scaling), scaling));
+}
+
+cv::Rect2d bounds_of_objects(const Sample& sample) {
+  cv::Rect2d bounds;
+  for (const Object& object : sample.objects) {
+    bounds |= cv::Rect2d(object.box.x, object.box.y, object.box.w, object.box.h);
+  }
+  return bounds;
+}
+
+cv::Rect random_crop(const Sample& sample, double scale, const GreyAugmentation& augmentation, Random& random) {
   const cv::Rect whole(0, 0, sample.width, sample.height);
-  cv::Rect2d objects;
-  for (const Object& object : sample.objects)
-    objects |= cv::Rect2d(object.box.x, object.box.y, object.box.w, object.box.h);
+  const cv::Rect2d objects = bounds_of_objects(sample);
   const double kind = random.uniform(0, 1);
   if (objects.empty() || kind >= augmentation.tight_crop + augmentation.crop_margins) return whole;
 

@@ -9,11 +9,10 @@
 
 #include "data/base/messages.h"
 #include "detr/config/settings.h"
+#include "detr/config/tatr_config.h"
 
 namespace detr {
 namespace {
-
-constexpr int kLongestInputSide = 8192;
 
 const std::map<std::string, std::string_view>& builtin_recipes() {
   static const std::map<std::string, std::string_view> recipes = {
@@ -30,15 +29,47 @@ Json read_recipe_json(const std::string& name_or_file) {
     throw InputError("--config {}: there is no such file or built-in recipe. The built-in ones are: {}.", name_or_file,
                      fmt::join(std::views::keys(builtin), ", "));
   }
-  Json recipe = Json::parse(builtin.at("table"));
-  override_settings(recipe, built_in ? Json::parse(builtin.at(name_or_file)) : read_json_object(name_or_file),
-                    name_or_file);
+  const Json file = built_in ? Json::parse(builtin.at(name_or_file)) : read_json_object(name_or_file);
+  if (is_tatr_config(file)) {
+    const Settings theirs(file, name_or_file);
+    const bool detection = theirs.value("num_classes") == 2 || (!file.contains("num_classes") && theirs.value("num_queries") == 15);
+    Json recipe = read_recipe_json(detection ? "tatr-detection" : "tatr-structure");
+    apply_tatr_config(recipe, file, name_or_file);
+    return recipe;
+  }
+  const bool detr = file.contains("architecture") && file["architecture"] == "detr";
+  Json recipe = Json::parse(builtin.at(detr ? "tatr-structure" : "table"));
+  override_settings(recipe, file, name_or_file);
   return recipe;
 }
 
-Augmentation read_augmentation(const Settings& settings) {
+std::vector<std::array<int, 2>> read_margins(const Settings& settings, const std::string& key) {
+  const auto is_margin = [](const Json& item) { return item.is_number_unsigned() && item <= 10000; };
+  const auto is_pair = [&](const Json& item) {
+    return item.is_array() && item.size() == 2 && std::ranges::all_of(item, is_margin);
+  };
+  const Json& list = settings.value(key);
+  if (!list.is_array() || list.empty() || !std::ranges::all_of(list, is_pair)) {
+    settings.refuse(key, "a list of [x, y] margins in pixels, such as [[10, 10]]");
+  }
+  return list.get<std::vector<std::array<int, 2>>>();
+}
+
+Augmentation read_colour_augmentation(const Settings& settings) {
+  const double least_scale = settings.number("min_scale", 0.1, 2);
+  return ColourAugmentation{.flip = settings.number("flip", 0, 1),
+          .object_crop = settings.number("object_crop", 0, 1),
+          .object_margins = read_margins(settings, "object_margins"),
+          .edge_crop = settings.number("edge_crop", 0, 0.4),
+          .zoom_crop = settings.number("zoom_crop", 0, 1),
+          .min_scale = least_scale,
+          .max_scale = settings.number("max_scale", least_scale, 2),
+          .erase = settings.number("erase", 0, 1)};
+}
+
+Augmentation read_grey_augmentation(const Settings& settings) {
   const double least_stretch = settings.number("min_y_stretch", 0.1, 10);
-  return {.crop_margins = settings.number("crop_margins", 0, 1),
+  return GreyAugmentation{.crop_margins = settings.number("crop_margins", 0, 1),
           .tight_crop = settings.number("tight_crop", 0, 1),
           .min_y_stretch = least_stretch,
           .max_y_stretch = settings.number("max_y_stretch", least_stretch, 10),
@@ -46,17 +77,24 @@ Augmentation read_augmentation(const Settings& settings) {
           .drop_words = settings.number("drop_words", 0, 1)};
 }
 
-LossOptions read_loss(const Settings& settings) {
+LossOptions read_loss(const Settings& settings, bool detr) {
   const auto weight = [&](const std::string& key) { return static_cast<float>(settings.number(key, 0, 1e3)); };
-  const CostOptions cost{.class_cost = ClassCost::kFocal,
+  const CostOptions cost{.class_cost = detr ? ClassCost::kSoftmax : ClassCost::kFocal,
                          .class_weight = weight("class_weight"),
                          .l1_weight = weight("l1_weight"),
                          .giou_weight = weight("giou_weight")};
   if (cost.class_weight + cost.l1_weight + cost.giou_weight == 0) {
     settings.refuse("giou_weight", "above 0 when class_weight and l1_weight are 0");
   }
+  const Solver solver = settings.choice("solver", {"native", "dlib"}) == "dlib" ? Solver::kDlib : Solver::kNative;
+  if (detr) {
+    return {.cost = cost,
+            .solver = solver,
+            .no_object_weight = settings.number("no_object_weight", 0, 1e3),
+            .auxiliary = settings.flag("auxiliary")};
+  }
   return {.cost = cost,
-          .solver = settings.choice("solver", {"native", "dlib"}) == "dlib" ? Solver::kDlib : Solver::kNative,
+          .solver = solver,
           .edge_weight = weight("edge_weight"),
           .fewest_targets = 8,
           .line_copies = settings.integer("line_copies", 1, 64),
@@ -64,64 +102,53 @@ LossOptions read_loss(const Settings& settings) {
           .spot_weight = weight("spot_weight")};
 }
 
-OptimizerOptions read_optimizer(const Settings& settings) {
-  return {.learning_rate = settings.number("learning_rate", 0, 1e30),
+OptimizerOptions read_optimizer(const Settings& settings, bool detr) {
+  OptimizerOptions options{.learning_rate = settings.number("learning_rate", 0, 1e30),
           .beta1 = settings.number("beta1", 0, 0.999999),
           .beta2 = settings.number("beta2", 0, 0.999999),
           .weight_decay = settings.number("weight_decay", 0, 10),
           .clip_norm = settings.number("clip_norm", 0, 1e6),
           .warmup_steps = settings.integer("warmup_steps", 0, INT_MAX),
           .decay_share = settings.number("decay_share", 0, 1)};
+  if (detr) {
+    options.drop_every = settings.number("drop_every", 1e-6, 1e6);
+    options.drop_factor = settings.number("drop_factor", 0, 1);
+    options.backbone_share = settings.number("backbone_share", 0, 1e3);
+    options.decays_vectors = true;
+  }
+  return options;
 }
 
-TrainOptions read_train(const Settings& settings) {
+TrainingPrecision read_precision(const Settings& settings) {
+  const std::string name = settings.choice("precision", {"auto", "fp32", "bf16"});
+  if (name == "auto") return TrainingPrecision::kAuto;
+  return name == "bf16" ? TrainingPrecision::kBFloat16 : TrainingPrecision::kFloat;
+}
+
+TrainOptions read_train(const Settings& settings, bool detr) {
   return {.batch_size = settings.integer("batch_size", 1, 4096),
           .epochs = settings.integer("epochs", 1, 1000000),
           .log_every = settings.integer("log_every", 1, 1000000),
           .validate_every = settings.number("validate_every", 0, 1e9),
-          .max_validation_images = settings.integer("max_validation_images", 1, INT_MAX)};
+          .max_validation_images = settings.integer("max_validation_images", 1, INT_MAX),
+.cuda_graphs = settings.flag("cuda_graphs"),
+.precision = detr ? read_precision(settings) : TrainingPrecision::kFloat};
 }
 
 }  // namespace
 
-AxialOptions read_axial_options(const Settings& settings) {
-  const int heads = settings.integer("heads", 1, 32);
-  return {
-      .width = settings.integer("width", 8 * heads, 1024, 8 * heads),
-      .heads = heads,
-      .decoder_layers = settings.integer("decoder_layers", 1, 12),
-      .stem_channels = settings.integer("stem_channels", 4, 512),
-      .branch_channels = settings.integer("branch_channels", 4, 1024),
-      .spot_queries = settings.integer("spot_queries", 1, 2000),
-      // A model's config.json may lack these two.
-      .stem = settings.value("stem").is_null() ? "patches" : settings.choice("stem", {"patches", "pool"}),
-      .word_features = settings.value("word_features").is_null() ? 0 : settings.integer("word_features", 0, 1 << 20)};
-}
-
-Preprocessing read_preprocessing(const Settings& settings) {
-  // The coarsest map is a 32nd of the input's width, and a batch norm needs more than one value.
-  const int min_width = settings.integer("min_width", 4 * kInputStep, kLongestInputSide, kInputStep);
-  const int min_height = settings.integer("min_height", 2 * kInputStep, kLongestInputSide, kInputStep);
-  return {.text_height = settings.number("text_height", 0, 100),
-          .x_scale = settings.number("x_scale", 0.01, 10),
-          .y_scale = settings.number("y_scale", 0.01, 10),
-          .min_width = min_width,
-          .max_width = settings.integer("max_width", min_width, kLongestInputSide, kInputStep),
-          .min_height = min_height,
-          .max_height = settings.integer("max_height", min_height, kLongestInputSide, kInputStep)};
-}
-
 Recipe load_recipe(const std::string& name_or_file, const std::vector<std::string>& assignments) {
   Json json = read_recipe_json(name_or_file);
+  const bool detr = json["architecture"] == "detr";
   for (const std::string& assignment : assignments) override_settings(json, parse_assignment(assignment), "--set");
   const Settings settings(json, "--config " + name_or_file + (assignments.empty() ? "" : " with --set"));
-  std::ignore = settings.choice("architecture", {"axial"});
-  return {.model = read_axial_options(settings.section("model")),
-          .preprocessing = read_preprocessing(settings.section("preprocessing")),
-          .augmentation = read_augmentation(settings.section("augmentation")),
-          .loss = read_loss(settings.section("loss")),
-          .optimizer = read_optimizer(settings.section("optimizer")),
-          .train = read_train(settings.section("train")),
+  std::ignore = settings.choice("architecture", {detr ? "detr" : "axial"});
+  return {.model = read_model_options(settings),
+          .preprocessing = read_preprocessing(settings),
+          .augmentation = (detr ? read_colour_augmentation : read_grey_augmentation)(settings.section("augmentation")),
+          .loss = read_loss(settings.section("loss"), detr),
+          .optimizer = read_optimizer(settings.section("optimizer"), detr),
+          .train = read_train(settings.section("train"), detr),
           .json = json_text(json, 2) + '\n'};
 }
 

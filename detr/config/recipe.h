@@ -4,18 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "data/options.h"
+#include "detr/config/model_options.h"
 #include "matcher/options.h"
 
 namespace detr {
-
-class Settings;
-
-struct AxialOptions {
-  int width, heads, decoder_layers, stem_channels, branch_channels, spot_queries;
-  std::string stem;   // "patches" or "pool"
-  int word_features;  // 0: no word encoder
-};
 
 // The matcher and the loss share their weights, so that they cannot pull apart.
 struct LossOptions {
@@ -26,22 +18,30 @@ struct LossOptions {
   int fewest_targets = 1;  // a batch with fewer is normalised as if it had this many
   int line_copies = 1, spot_copies = 1;
   double spot_weight = 1;
+  bool auxiliary = true;  // false trains only the last decoder layer's predictions
 };
 
 struct OptimizerOptions {
   double learning_rate, beta1, beta2, weight_decay, clip_norm;
   int warmup_steps;
   double decay_share;
+  double drop_every = 1, drop_factor = 1;  // after each such share of the run, the rate is multiplied by the factor
+  double backbone_share = 1;  // of the learning rate; 0 freezes the backbone
+  bool decays_vectors = false;  // whether biases and norms decay too
 };
+
+enum class TrainingPrecision : uint8_t { kAuto, kFloat, kBFloat16 };
 
 struct TrainOptions {
   int batch_size, epochs, log_every;
   double validate_every;
   int max_validation_images;
+  bool cuda_graphs;
+  TrainingPrecision precision = TrainingPrecision::kFloat;
 };
 
 struct Recipe {
-  AxialOptions model;
+  ModelOptions model;
   Preprocessing preprocessing;
   Augmentation augmentation;
   LossOptions loss;
@@ -50,11 +50,8 @@ struct Recipe {
   std::string json;  // all of the above, as a file that --config takes
 };
 
-// A built-in recipe or a file, which need only hold what differs from `table`, changed by "key.path=value"s.
+// A built-in recipe or a file, changed by "key.path=value"s. A file need only hold what differs from `table`, or with
+// "architecture": "detr", from `tatr-structure`.
 Recipe load_recipe(const std::string& name_or_file, const std::vector<std::string>& assignments = {});
-
-// The two sections that a saved model repeats.
-AxialOptions read_axial_options(const Settings& settings);
-Preprocessing read_preprocessing(const Settings& settings);
 
 }  // namespace detr

@@ -133,6 +133,11 @@ int Settings::integer(const std::string& key, int least, int most, int multiple)
   return static_cast<int>(found);
 }
 
+bool Settings::flag(const std::string& key) const {
+  if (!value(key).is_boolean()) refuse(key, "true or false");
+  return value(key).get<bool>();
+}
+
 std::string Settings::text(const std::string& key) const {
   if (!value(key).is_string()) refuse(key, "a string");
   return value(key).get<std::string>();

@@ -34,6 +34,7 @@ class Settings {
   [[nodiscard]] std::vector<Settings> sections(const std::string& key) const;
   [[nodiscard]] double number(const std::string& key, double least, double most) const;
   [[nodiscard]] int integer(const std::string& key, int least, int most, int multiple = 1) const;
+  [[nodiscard]] bool flag(const std::string& key) const;
   [[nodiscard]] std::string text(const std::string& key) const;
   [[nodiscard]] std::string choice(const std::string& key, const std::vector<std::string>& choices) const;
   [[nodiscard]] const Json& value(const std::string& key) const;  // null if it is missing

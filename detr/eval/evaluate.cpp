@@ -8,15 +8,15 @@
 
 namespace detr {
 
-std::vector<Detection> detect(const Model& model, const cv::Mat& grey, std::vector<Word> words) {
-  const cv::Mat input = prepare_image(grey, model.card().preprocessing);
-  const PageWords page{std::move(words), {0, 0, static_cast<double>(grey.cols), static_cast<double>(grey.rows)}};
-  return model.detect({input.data, input.cols, input.rows}, grey.cols, grey.rows,
-                      encode_words({&page, 1}, model.card().model.word_features));
+std::vector<Detection> detect(const Model& model, const cv::Mat& image, std::vector<Word> words) {
+  const cv::Mat input = prepare_image(image, model.card().preprocessing);
+  const PageWords page{std::move(words), {0, 0, static_cast<double>(image.cols), static_cast<double>(image.rows)}};
+  return model.detect({input.data, input.cols, input.rows}, image.cols, image.rows,
+                      encode_words({&page, 1}, word_features_of(model.card().model)));
 }
 
 void require_word_encoder(const Model& model) {
-  if (model.card().model.word_features > 0) return;
+  if (word_features_of(model.card().model) > 0) return;
   throw InputError(
       "--words: this model was trained without words.\nLeave --words out, or train with --config table-words.");
 }
@@ -28,7 +28,7 @@ std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bo
   std::vector<std::vector<Detection>> found(dataset.samples.size());
   for_each_image(found.size(), [&](size_t i) {
     const Sample& sample = dataset.samples[i];
-    found[i] = detect(model, read_image(sample, Colour::kGrey),
+    found[i] = detect(model, read_image(sample, colour_for(model.card().preprocessing)),
                       with_words ? read_words(words_file_of(sample.path)) : std::vector<Word>());
   });
 

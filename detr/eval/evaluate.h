@@ -10,8 +10,8 @@
 
 namespace detr {
 
-// In the pixels of the grey image, best first.
-std::vector<Detection> detect(const Model& model, const cv::Mat& grey, std::vector<Word> words = {});
+// In the image's pixels, best first. The image is read as colour_for says.
+std::vector<Detection> detect(const Model& model, const cv::Mat& image, std::vector<Word> words = {});
 
 // Throws if the model has no word encoder.
 void require_word_encoder(const Model& model);

@@ -69,10 +69,11 @@ class Axial final : public Network {
     }
   }
 
-  std::vector<Predictions> forward(const at::Tensor& images, const WordBatch& words) override {
+  std::vector<Predictions> forward(const Inputs& inputs) override {
+    const at::Tensor& images = inputs.images;
     const at::Tensor ink = images.to(at::kFloat).mul_(-1.0 / 255).add_(1).unsqueeze(-1).permute({0, 3, 1, 2});
     const auto height = static_cast<double>(images.size(1));
-    const Encoding encoding = encoder_->forward(ink, words);
+    const Encoding encoding = encoder_->forward(ink, inputs.words);
     const at::Tensor& grid = encoding.grid;
 
     // Every row and column token is a query, so a larger table has more of them.

@@ -104,12 +104,12 @@ class Encoder final : public AxialEncoder {
     if (word_features > 0) words_ = register_module("words", WordEncoder(word_features, width));
   }
 
-  Encoding forward(const at::Tensor& ink, const WordBatch& words) override {
+  Encoding forward(const at::Tensor& ink, const WordBatch* words) override {
     const at::Tensor stem = stem_(pool_ ? pool_(patches_->before_relu(ink)) : patches_(ink));
     const at::Tensor tall = tall_(stem);
     at::Tensor rows = rows_->pool(tall.permute({0, 2, 3, 1}));
     at::Tensor columns = columns_->pool(wide_(stem).permute({0, 3, 2, 1}));
-    if (words_ && words.max_words > 0) words_(words, rows, columns);
+    if (words_ && words != nullptr && words->max_words > 0) words_(*words, rows, columns);
     rows = rows_(rows);
     columns = columns_(columns);
 

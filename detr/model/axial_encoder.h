@@ -17,7 +17,7 @@ struct Encoding {
 class AxialEncoder : public torch::nn::Module {
  public:
   // From ink [B, 1, H, W]: 0 for white paper, 1 for black.
-  virtual Encoding forward(const at::Tensor& ink, const WordBatch& words) = 0;
+  virtual Encoding forward(const at::Tensor& ink, const WordBatch* words) = 0;
 };
 
 std::shared_ptr<AxialEncoder> make_axial_encoder(const AxialOptions& options);

@@ -9,8 +9,9 @@
 namespace detr {
 
 class Network;
+struct Checkpoint;
 
-// A prepared grey image, whose rows follow each other without gaps.
+// An image from prepare_image, whose rows follow each other without gaps.
 struct InputImage {
   const uint8_t* pixels;
   int width, height;
@@ -21,7 +22,9 @@ class Model {
   // With random weights. `device` is one that choose_device gave.
   Model(ModelCard card, uint64_t seed, std::string device);
 
-  // From a model folder, or a run that holds one.
+  Model(const Checkpoint& stored, std::string device);
+
+  // From a run, a model folder, a Hugging Face folder or a .pth file.
   static Model load(const fs::path& path, const std::string& device);
   void save(const fs::path& folder) const;
 

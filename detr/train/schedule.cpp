@@ -1,6 +1,7 @@
 #include "detr/train/schedule.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace detr {
 
@@ -16,7 +17,8 @@ double learning_rate(const OptimizerOptions& options, int64_t steps_done, double
   const double warmup =
       std::max(static_cast<double>(steps_done + 1) / std::max(options.warmup_steps, 1), share / kLongestWarmup);
   const double decay = options.decay_share > 0 ? (1 - share) / options.decay_share : 1;
-  return options.learning_rate * std::clamp(std::min(warmup, decay), 0.0, 1.0);
+  const double drops = std::floor((share / options.drop_every) + 1e-9);
+  return options.learning_rate * std::pow(options.drop_factor, drops) * std::clamp(std::min(warmup, decay), 0.0, 1.0);
 }
 
 }  // namespace detr

@@ -15,6 +15,9 @@ struct StepReport {
   int64_t skipped_in_a_row;  // up to now, across readings
 };
 
+// The multiple to which a loader should pad images for this stepper.
+int batch_padding(const Recipe& recipe, const std::string& device);
+
 class Stepper {
  public:
   // `model` must outlive the stepper.
@@ -28,6 +31,9 @@ class Stepper {
 
   // The one place that reads from the device.
   StepReport read_report();
+
+  // How many steps ran as one CUDA graph.
+  [[nodiscard]] int64_t replayed_steps() const;
 
  private:
   struct State;

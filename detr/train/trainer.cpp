@@ -10,6 +10,7 @@
 #include "detr/train/progress.h"
 #include "detr/train/run_folder.h"
 #include "detr/train/training_data.h"
+#include "detr/weights/fine_tuning.h"
 #include "kernels/sizes.h"
 
 namespace detr {
@@ -26,6 +27,14 @@ constexpr int64_t kSmallestValidationSet = 50;
 // From here on, the validation at the end is soon enough.
 constexpr double kNearlyDone = 0.95;
 
+// DETR's authors trained on 118,000 images, from an ImageNet backbone.
+constexpr size_t kFewestFromScratch = 100000;
+
+std::string_view suggested_start(const DetrOptions& options) {
+  if (!options.norm_first) return "facebook/detr-resnet-50";
+  return options.queries <= 15 ? "microsoft/table-transformer-detection" : "microsoft/table-transformer-structure-recognition";
+}
+
 Budget budget_of(const TrainRequest& request, const TrainingData& data) {
   if (request.minutes > 0) return {.seconds = 60 * request.minutes};
   if (request.steps > 0) return {.steps = request.steps};
@@ -38,6 +47,20 @@ int loader_workers(const std::string& device) {
   return std::max(device == "cpu" ? thread_count() / 4 : thread_count() - 1, 1);
 }
 
+Model first_model(const TrainRequest& request, const TrainingData& data) {
+  const Recipe& recipe = request.recipe;
+  Model model({recipe.model, recipe.preprocessing, data.train.categories, data.held_out_from}, request.seed, request.device);
+  if (!request.init.empty()) {
+    start_from(request.init, model);
+  } else if (is_detr(recipe.model) && data.train.samples.size() < kFewestFromScratch) {
+    warn(
+        "from random weights this model learns next to nothing from {} images.\nAdd --init, such as --init hf:{}; or, "
+        "for tables, use --config table, which learns in minutes.",
+        data.train.samples.size(), suggested_start(std::get<DetrOptions>(recipe.model)));
+  }
+  return model;
+}
+
 class Trainer {
  public:
   Trainer(const TrainRequest& request, const RunFolder& run, const TrainingData& data)
@@ -47,9 +70,8 @@ class Trainer {
         data_(data),
         budget_(budget_of(request, data)),
         loader_(data.train, {recipe_.train.batch_size, request.seed, loader_workers(request.device),
-                             recipe_.preprocessing, recipe_.augmentation, recipe_.model.word_features}),
-        model_({recipe_.model, recipe_.preprocessing, data.train.categories, data.held_out_from}, request.seed,
-               request.device),
+                             recipe_.preprocessing, recipe_.augmentation, word_features_of(recipe_.model), batch_padding(recipe_, request.device)}),
+        model_(first_model(request, data)),
         stepper_(model_, recipe_) {}
 
   TrainResult run() {
@@ -173,7 +195,7 @@ TrainResult train(const TrainRequest& request) {
   const RunFolder run(request.out, request.overwrite);
   const TrainingData data =
       load_training_data(request.data, request.bad_boxes, request.recipe.train.max_validation_images);
-  if (request.recipe.model.word_features > 0) check_words(data.train);
+  if (word_features_of(request.recipe.model) > 0) check_words(data.train);
   return Trainer(request, run, data).run();
 }
 

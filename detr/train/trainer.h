@@ -12,6 +12,7 @@ struct TrainRequest {
   Recipe recipe;
   std::vector<fs::path> data;
   fs::path out;
+  fs::path init;  // a stored model or backbone; empty for random weights
   bool overwrite = false;
   // At most one is above 0. With none, the recipe's epochs.
   double minutes = 0;

@@ -8,11 +8,6 @@
 
 namespace detr {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(AxialOptions, width, heads, decoder_layers, stem_channels,
-                                                  branch_channels, spot_queries, stem, word_features)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Preprocessing, text_height, x_scale, y_scale, min_width, max_width,
-                                                  min_height, max_height)
-
 namespace {
 
 constexpr int kFormatVersion = 1;
@@ -25,20 +20,17 @@ Category read_class(const Settings& settings) {
 
 }  // namespace
 
-ModelCard read_model_card(const fs::path& file) {
-  const Json json = read_json_object(file);
-  const Settings settings(json, file.string());
+ModelCard parse_model_card(const Json& json, const std::string& source) {
+  const Settings settings(json, source);
   if (!json.contains("format_version")) {
     throw InputError("{}: there is no \"format_version\", so this is not a model that `detr train` saved.",
-                     file.string());
+                     source);
   }
   if (const int version = settings.integer("format_version", 1, INT_MAX); version > kFormatVersion) {
     throw InputError("{}: the model has format version {}, and this program reads up to {}.\nUpdate detr-cpp.",
-                     file.string(), version, kFormatVersion);
+                     source, version, kFormatVersion);
   }
-  std::ignore = settings.choice("architecture", {"axial"});
-  ModelCard card{.model = read_axial_options(settings.section("model")),
-                 .preprocessing = read_preprocessing(settings.section("preprocessing"))};
+  ModelCard card{.model = read_model_options(settings), .preprocessing = read_preprocessing(settings)};
   for (const Settings& entry : settings.sections("classes")) card.classes.push_back(read_class(entry));
   for (const Json& entry : settings.value("held_out_from")) {
     if (!entry.is_string()) settings.refuse("held_out_from", "a list of strings");
@@ -47,15 +39,16 @@ ModelCard read_model_card(const fs::path& file) {
   return card;
 }
 
-void write_model_card(const fs::path& file, const ModelCard& card) {
+Json to_json(const ModelCard& card) {
   Json classes = Json::array();
   for (const Category& category : card.classes) {
     classes.push_back({{"id", Json::parse(to_json_text(category.id))}, {"name", category.name}});
   }
-  const Json json = {
-      {"format_version", kFormatVersion},    {"architecture", "axial"}, {"model", card.model},
-      {"preprocessing", card.preprocessing}, {"classes", classes},      {"held_out_from", card.held_out_from}};
-  write_file(file, json_text(json, 2) + '\n', /*durable=*/true);
+  Json json = {{"format_version", kFormatVersion}};
+  json.update(model_sections(card.model, card.preprocessing));
+  json["classes"] = classes;
+  json["held_out_from"] = card.held_out_from;
+  return json;
 }
 
 }  // namespace detr

@@ -1,11 +1,16 @@
 #include "kernels/cuda/stream.h"
 
+#include <ATen/cuda/CUDAContextLight.h>
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAStream.h>
 
 namespace detr {
 
 bool runs_cuda_kernels(c10::Device device) { return device.is_cuda(); }
+
+bool computes_bfloat16(c10::Device device) {
+  return device.is_cuda() && at::cuda::getDeviceProperties(device.index())->major >= 8;
+}
 
 CudaStream current_stream(c10::Device device) { return c10::cuda::getCurrentCUDAStream(device.index()).stream(); }
 

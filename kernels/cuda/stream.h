@@ -14,6 +14,9 @@ using CudaStream = CUstream_st*;
 // True for a GPU in a build with CUDA. The tests' emulator can also say so of the CPU.
 bool runs_cuda_kernels(c10::Device device);
 
+// True for a GPU whose tensor cores take bfloat16.
+bool computes_bfloat16(c10::Device device);
+
 // libtorch's current stream on `device`.
 CudaStream current_stream(c10::Device device);
 

@@ -27,7 +27,7 @@ class LoaderTest : public testing::Test {
   }
 
   [[nodiscard]] std::vector<Batch> load(int count, uint64_t seed, int workers) const {
-    Loader loader(dataset_, {4, seed, workers, {0, 1, 1, 64, 512, 32, 512}, {0.6, 0.2, 0.8, 1.2, 0.2}});
+    Loader loader(dataset_, {4, seed, workers, TextScaling{0, 1, 1, 64, 512, 32, 512}, GreyAugmentation{0.6, 0.2, 0.8, 1.2, 0.2}});
     std::vector<Batch> batches(count);
     for (Batch& batch : batches) batch = loader.next();
     return batches;

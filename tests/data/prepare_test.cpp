@@ -13,7 +13,7 @@ namespace {
 TEST(Prepare, AScanAtThreeTimesTheResolutionGivesAboutTheSameInput) {
   const TemporaryFolder folder;
   write_synthetic_tables({.out = folder / "tables", .count = 10});
-  const Preprocessing preprocessing = load_recipe("table").preprocessing;
+  const auto preprocessing = std::get<TextScaling>(load_recipe("table").preprocessing);
   for (const fs::path& file : list_folder(folder / "tables/images")) {
     const cv::Mat page = read_image(file, Colour::kGrey);
     const double ratio = page_scale(page, preprocessing) / page_scale(resized(page, page.size() * 3), preprocessing);
@@ -22,7 +22,7 @@ TEST(Prepare, AScanAtThreeTimesTheResolutionGivesAboutTheSameInput) {
 }
 
 TEST(Prepare, NoSideRoundsToZero) {
-  const Preprocessing preprocessing = load_recipe("table").preprocessing;
+  const auto preprocessing = std::get<TextScaling>(load_recipe("table").preprocessing);
   EXPECT_EQ(prepare_image(cv::Mat(3000, 1, CV_8U, 200), preprocessing).cols, preprocessing.min_width);
   EXPECT_EQ(prepare_image(cv::Mat(1, 3000, CV_8U, 200), preprocessing).rows, preprocessing.min_height);
 }

@@ -25,20 +25,21 @@ TEST(AdamW, EqualsLibtorchsAndSkipsBadSteps) {
   torch::optim::AdamW undecayed({theirs[0]}, torch::optim::AdamWOptions(settings).weight_decay(0));
   torch::optim::AdamW decayed({theirs[1]}, torch::optim::AdamWOptions(settings).weight_decay(kOptions.weight_decay));
   AdamW optimizer(ours, kOptions);
-  const auto step = [&](bool veto) { return optimizer.step(settings.lr(), at::scalar_tensor(veto, at::kBool)); };
+  optimizer.set_learning_rate(settings.lr());
+  const auto step = [&](const at::Tensor& loss, bool veto) { return optimizer.step(loss, at::scalar_tensor(veto, at::kBool)); };
 
   for (int i = 0; i < 8; ++i) {
-    ours[0].mutable_grad().fill_(i % 2 == 0 ? NAN : 1);
-    EXPECT_TRUE(step(i % 2 == 1).skipped.item<bool>());
+    EXPECT_TRUE(step(ours[0].sum().mul(i % 2 == 0 ? NAN : 1), i % 2 == 1).skipped.item<bool>());
 
+    at::Tensor loss = at::scalar_tensor(0);
     for (size_t p = 0; p < ours.size(); ++p) {
       theirs[p].mutable_grad() = at::randn(ours[p].sizes()).mul(0.1 * (i + 1));
-      ours[p].mul(theirs[p].grad()).sum().backward();
+      loss = loss.add(ours[p].mul(theirs[p].grad().clone()).sum());
     }
     const double norm = torch::nn::utils::clip_grad_norm_(theirs, kOptions.clip_norm);
     undecayed.step();
     decayed.step();
-    EXPECT_NEAR(step(false).gradient_norm.item<double>(), norm, 1e-5);
+    EXPECT_NEAR(step(loss, false).gradient_norm.item<double>(), norm, 1e-5);
     for (size_t p = 0; p < ours.size(); ++p) EXPECT_TRUE(is_close(ours[p], theirs[p], 1e-6)) << "step " << i;
   }
 }

@@ -12,7 +12,7 @@ TEST(Recipe, AFileChangesTheTableRecipeAndSetChangesTheFile) {
   EXPECT_EQ(recipe.train.batch_size, 7);
   EXPECT_EQ(recipe.train.epochs, 5);
   EXPECT_EQ(recipe.loss.solver, Solver::kDlib);
-  EXPECT_EQ(recipe.model.width, load_recipe("table").model.width);
+  EXPECT_EQ(std::get<AxialOptions>(recipe.model).width, std::get<AxialOptions>(load_recipe("table").model).width);
 
   write_file(folder / "saved.json", recipe.json);
   EXPECT_EQ(load_recipe(folder / "saved.json").json, recipe.json);

@@ -1,4 +1,4 @@
-#include "detr/weights/safetensors.h"
+#include "detr/weights/tensor_files.h"
 
 #include <ATen/ops/rand.h>
 

@@ -5,7 +5,7 @@
 #include <ATen/ops/stack.h>
 #include <ATen/ops/tensor.h>
 
-#include "detr/weights/safetensors.h"
+#include "detr/weights/tensor_files.h"
 #include "tests/matcher/suite.h"
 #include "tests/support/files.h"
 #include "tests/support/tensors.h"

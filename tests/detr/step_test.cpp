@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "detr/weights/safetensors.h"
+#include "detr/weights/tensor_files.h"
 #include "kernels/twins.h"
 #include "tests/support/files.h"
 #include "tests/support/tensors.h"

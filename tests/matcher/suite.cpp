@@ -14,7 +14,7 @@
 #include <set>
 
 #include "data/base/random.h"
-#include "detr/weights/safetensors.h"
+#include "detr/weights/tensor_files.h"
 #include "matcher/reference.h"
 #include "tests/support/files.h"
 #include "tests/support/tensors.h"

@@ -4,7 +4,8 @@
 
 #include "data/base/messages.h"
 #include "detr/model/network.h"
-#include "detr/weights/safetensors.h"
+#include "detr/train/upload.h"
+#include "detr/weights/tensor_files.h"
 
 namespace detr::bench {
 namespace {
@@ -53,14 +54,13 @@ std::vector<Problem> random_problems(const std::string& workload, const std::vec
 
 Problem predicted_problem(const Model& model, const Batch& batch) {
   const at::NoGradGuard no_gradients;
-  const at::Tensor images = at::tensor(batch.pixels).view({batch.size, batch.height, batch.width});
-  const Predictions last = model.network().forward(images.to(at::Device(model.device())), {}).back();
-  // Beside a "no object" logit of 0, a softmax gives about the probability that the model's sigmoid does.
+  const std::vector<at::Tensor> fields = Uploader(at::Device(model.device())).upload(batch, 1);
+  const Predictions last = model.network().forward({fields[kImages], fields[kExtents]}).back();
+  // Beside a "no object" logit of 0, a softmax gives about the probability that the axial model's sigmoid does.
   return {"trained",
-          at::constant_pad_nd(last.logits.cpu(), {0, 1}),
+          at::constant_pad_nd(last.logits.cpu(), {0, is_detr(model.card().model) ? 0 : 1}),
           last.boxes.cpu(),
-          {at::tensor(batch.labels).view({batch.size, -1}), at::tensor(batch.boxes).view({batch.size, -1, 4}),
-           at::tensor(batch.counts)}};
+          {fields[kLabels].cpu().clone(), fields[kBoxes].cpu().clone(), fields[kCounts].cpu().clone()}};
 }
 
 Problem read_problem(const fs::path& file) {

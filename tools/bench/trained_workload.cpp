@@ -3,6 +3,7 @@
 #include "data/base/temporary_folder.h"
 #include "data/loader.h"
 #include "data/synth/synth.h"
+#include "detr/hub/hub.h"
 #include "detr/runtime.h"
 #include "detr/train/schedule.h"
 #include "detr/train/step.h"
@@ -45,12 +46,14 @@ TrainedWorkload prepare_trained_workload(const MatcherRequest& request) {
   require_images(dataset, path);
 
   TrainedWorkload workload{request.model.empty() ? train_briefly(dataset, request.device)
-                                                 : Model::load(request.model, request.device)};
+                                                 : Model::load(locate_model(request.model), request.device)};
   const ModelCard& card = workload.model.card();
   relabel(dataset, card.classes);
-  constexpr Augmentation kNone{.min_y_stretch = 1, .max_y_stretch = 1};
+  LoaderOptions options{.seed = 1, .workers = 1, .preprocessing = card.preprocessing, .augmentation = kNoGreyAugmentation};
+  if (is_detr(card.model)) options.augmentation.emplace<ColourAugmentation>();
   for (const int64_t size : request.batches.empty() ? std::vector<int64_t>{1, 2, 4, 8, 32} : request.batches) {
-    workload.batches.push_back(Loader(dataset, {static_cast<int>(size), 1, 1, card.preprocessing, kNone}).next());
+    options.batch_size = static_cast<int>(size);
+    workload.batches.push_back(Loader(dataset, options).next());
   }
   return workload;
 }

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import importlib.util
 import json
 import os
 import shlex
@@ -120,6 +121,13 @@ def train_and_time(report: Report, device: str, out: Path) -> None:
     shutil.rmtree(problems, ignore_errors=True)
     report.run("training", BUILD / "bin/train_packed", KIT / "tables.safetensors", device, problems)
     detr = BUILD / "bin/detr"
+    batches = ["--batch", 2, 32] if device == "cuda" else []
+    steps = [detr, "bench", "step", "--device", device, "--seconds", 1]
+    report.run("steps of the table model", *steps, "--config", "table", "--batch", 4, 32, quiet=True)
+    report.run("steps of Table Transformer", *steps, "--config", "tatr-structure", *batches, "--profile", shown_lines=200)
+    if importlib.util.find_spec("transformers"):
+        peer = [sys.executable, ROOT / "tools/bench/peers/step.py", "--device", device, "--seconds", 1]
+        report.run("steps in transformers", *peer, *batches, quiet=True)
     bench = [detr, "bench", "matcher", "--device", device, "--seconds", 0.05, "--save-problems", problems]
     report.run("matcher benchmark", *bench, shown_lines=200, quiet=True)
     kernels = [detr, "bench", "kernels", "--device", device, "--seconds", 0.05]

@@ -24,7 +24,7 @@ void pack(const fs::path& data_set, const fs::path& file) {
   const TrainingData data = load_training_data({data_set}, BadBoxes::kRepair, recipe.train.max_validation_images);
   write_packed_tables(
       file, {load(data.train, {recipe.train.batch_size, 0, 1, recipe.preprocessing, recipe.augmentation}, kTrainBytes),
-             load(data.val, {1, 0, 1, recipe.preprocessing, {.min_y_stretch = 1, .max_y_stretch = 1}}, kValBytes)});
+             load(data.val, {1, 0, 1, recipe.preprocessing, kNoGreyAugmentation}, kValBytes)});
 }
 
 }  // namespace

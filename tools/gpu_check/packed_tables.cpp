@@ -3,7 +3,7 @@
 #include <ATen/ops/tensor.h>
 
 #include "data/base/messages.h"
-#include "detr/weights/safetensors.h"
+#include "detr/weights/tensor_files.h"
 
 namespace detr::gpu_check {
 namespace {

@@ -1,0 +1,102 @@
+#include "detr/config/model_options.h"
+
+#include <nlohmann/json.hpp>
+
+#include "detr/config/settings.h"
+
+namespace detr {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(AxialOptions, width, heads, decoder_layers, stem_channels,
+                                                  branch_channels, spot_queries, stem, word_features)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(DetrOptions, backbone, dilation, width, heads, encoder_layers,
+                                                  decoder_layers, feed_forward, queries, norm_first, dropout)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(TextScaling, text_height, x_scale, y_scale, min_width, max_width,
+                                                  min_height, max_height)
+
+namespace {
+
+constexpr int kLongestInputSide = 8192;
+
+bool names_detr(const Settings& file) { return file.choice("architecture", {"axial", "detr"}) == "detr"; }
+
+AxialOptions read_axial_options(const Settings& settings) {
+  const int heads = settings.integer("heads", 1, 32);
+  return {
+      .width = settings.integer("width", 8 * heads, 1024, 8 * heads),
+      .heads = heads,
+      .decoder_layers = settings.integer("decoder_layers", 1, 12),
+      .stem_channels = settings.integer("stem_channels", 4, 512),
+      .branch_channels = settings.integer("branch_channels", 4, 1024),
+      .spot_queries = settings.integer("spot_queries", 1, 2000),
+      // A model's config.json may lack these two.
+      .stem = settings.value("stem").is_null() ? "patches" : settings.choice("stem", {"patches", "pool"}),
+      .word_features = settings.value("word_features").is_null() ? 0 : settings.integer("word_features", 0, 1 << 20)};
+}
+
+DetrOptions read_detr_options(const Settings& settings) {
+  const int heads = settings.integer("heads", 1, 32);
+  return {.backbone = settings.choice("backbone", {"resnet18", "resnet34", "resnet50", "resnet101"}),
+          .dilation = settings.flag("dilation"),
+          .width = settings.integer("width", 4 * heads, 1024, 4 * heads),
+          .heads = heads,
+          .encoder_layers = settings.integer("encoder_layers", 1, 24),
+          .decoder_layers = settings.integer("decoder_layers", 1, 24),
+          .feed_forward = settings.integer("feed_forward", 1, 8192),
+          .queries = settings.integer("queries", 1, 10000),
+          .norm_first = settings.flag("norm_first"),
+          .dropout = settings.number("dropout", 0, 0.9)};
+}
+
+TextScaling read_text_scaling(const Settings& settings) {
+  // The coarsest map is a 32nd of the input's width, and a batch norm needs more than one value.
+  const int min_width = settings.integer("min_width", 4 * kInputStep, kLongestInputSide, kInputStep);
+  const int min_height = settings.integer("min_height", 2 * kInputStep, kLongestInputSide, kInputStep);
+  return {.text_height = settings.number("text_height", 0, 100),
+          .x_scale = settings.number("x_scale", 0.01, 10),
+          .y_scale = settings.number("y_scale", 0.01, 10),
+          .min_width = min_width,
+          .max_width = settings.integer("max_width", min_width, kLongestInputSide, kInputStep),
+          .min_height = min_height,
+          .max_height = settings.integer("max_height", min_height, kLongestInputSide, kInputStep)};
+}
+
+Resizing read_resizing(const Settings& settings) {
+  const bool bicubic = settings.choice("filter", {"bilinear", "bicubic"}) == "bicubic";
+  const bool original = settings.choice("rounding", {"original", "transformers"}) == "original";
+  return {.short_side = settings.integer("short_side", 0, kLongestInputSide),
+          .long_side = settings.integer("long_side", 32, kLongestInputSide),
+          .filter = bicubic ? Filter::kBicubic : Filter::kBilinear,
+          .rounding = original ? Rounding::kOriginal : Rounding::kTransformers,
+          .margin = settings.integer("margin", 0, 1000)};
+}
+
+}  // namespace
+
+ModelOptions read_model_options(const Settings& file) {
+  if (names_detr(file)) return read_detr_options(file.section("model"));
+  return read_axial_options(file.section("model"));
+}
+
+Preprocessing read_preprocessing(const Settings& file) {
+  if (names_detr(file)) return read_resizing(file.section("preprocessing"));
+  return read_text_scaling(file.section("preprocessing"));
+}
+
+Json model_sections(const ModelOptions& model, const Preprocessing& preprocessing) {
+  if (!is_detr(model)) {
+    return {{"architecture", "axial"},
+            {"model", std::get<AxialOptions>(model)},
+            {"preprocessing", std::get<TextScaling>(preprocessing)}};
+  }
+  const auto& resizing = std::get<Resizing>(preprocessing);
+  return {{"architecture", "detr"},
+          {"model", std::get<DetrOptions>(model)},
+          {"preprocessing",
+           {{"short_side", resizing.short_side},
+            {"long_side", resizing.long_side},
+            {"filter", resizing.filter == Filter::kBicubic ? "bicubic" : "bilinear"},
+            {"rounding", resizing.rounding == Rounding::kOriginal ? "original" : "transformers"},
+            {"margin", resizing.margin}}}};
+}
+
+}  // namespace detr

@@ -1,0 +1,65 @@
+#include "detr/model/conv_relu.h"
+
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/convolution_backward.h>
+#include <ATen/ops/cudnn_convolution_add_relu.h>
+#include <ATen/ops/cudnn_convolution_relu.h>
+#include <ATen/ops/threshold_backward.h>
+#include <torch/csrc/autograd/custom_function.h>
+
+namespace detr {
+namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+struct Geometry {
+  Geometry(const at::Tensor& weight, ConvSteps steps)
+      : stride(2, steps.stride), padding(2, weight.size(2) / 2 * steps.dilation), dilation(2, steps.dilation) {}
+
+  at::DimVector stride, padding, dilation;
+};
+
+struct CudnnConvRelu : torch::autograd::Function<CudnnConvRelu> {
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& input, const at::Tensor& weight,
+                            const std::optional<at::Tensor>& shortcut, const at::Tensor& bias, ConvSteps steps) {
+    const auto [stride, padding, dilation] = Geometry(weight, steps);
+    at::Tensor result = shortcut
+                            ? at::cudnn_convolution_add_relu(input, weight, *shortcut, 1, bias, stride, padding, dilation, 1)
+                            : at::cudnn_convolution_relu(input, weight, bias, stride, padding, dilation, 1);
+    context->save_for_backward({input, weight, result});
+    context->saved_data["stride"] = steps.stride;
+    context->saved_data["dilation"] = steps.dilation;
+    context->saved_data["shortcut"] = shortcut.has_value();
+    return result;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& grads) {
+    const variable_list saved = context->get_saved_variables();
+    const auto [stride, padding, dilation] =
+        Geometry(saved[1], {context->saved_data["stride"].toInt(), context->saved_data["dilation"].toInt()});
+    const at::Tensor sum_grad = at::threshold_backward(grads[0], saved[2], 0);
+    const auto found =
+        at::convolution_backward(sum_grad, saved[0], saved[1], std::nullopt, stride, padding, dilation, false, {0, 0}, 1,
+                                 {context->needs_input_grad(0), context->needs_input_grad(1), false});
+    return {std::get<0>(found), std::get<1>(found), context->saved_data["shortcut"].toBool() ? sum_grad : at::Tensor(), {}, {}};
+  }
+};
+
+}  // namespace
+
+at::Tensor convolve(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, ConvSteps steps) {
+  const auto [stride, padding, dilation] = Geometry(weight, steps);
+  return at::conv2d(input, weight, bias, stride, padding, dilation);
+}
+
+at::Tensor conv_relu(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, ConvSteps steps,
+                     const at::Tensor& shortcut) {
+  if (input.is_cuda()) {
+    return CudnnConvRelu::apply(input, weight, shortcut.defined() ? std::optional(shortcut) : std::nullopt, bias, steps);
+  }
+  const at::Tensor sum = convolve(input, weight, bias, steps);
+  return (shortcut.defined() ? sum.add_(shortcut) : sum).relu_();
+}
+
+}  // namespace detr

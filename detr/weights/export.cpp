@@ -1,0 +1,33 @@
+#include "detr/weights/export.h"
+
+#include <nlohmann/json.hpp>
+
+#include "data/base/messages.h"
+#include "detr/model/network.h"
+#include "detr/weights/hub_config.h"
+#include "detr/weights/tensor_names.h"
+
+namespace detr {
+namespace {
+
+const DetrOptions& exportable(const Model& model) {
+  if (is_detr(model.card().model)) return std::get<DetrOptions>(model.card().model);
+  throw InputError(
+      "this is an axial model, which neither transformers nor DETR's code can run.\nIts folder already holds "
+      "safetensors. For Python, train with --config tatr-structure, tatr-detection or detr-r50.");
+}
+
+}  // namespace
+
+void export_to_hub_folder(const Model& model, const fs::path& folder) {
+  const BackboneNaming naming = needs_timm(exportable(model)) ? BackboneNaming::kTimm : BackboneNaming::kTransformers;
+  write_safetensors(folder / kWeightsFile, with_hub_names(model.network().state(), naming));
+  write_hub_card(folder, model.card());
+}
+
+void export_to_pth(const Model& model, const fs::path& file) {
+  exportable(model);
+  write_pth(file, model.network().state(), json_text(to_json(model.card())));
+}
+
+}  // namespace detr

@@ -1,0 +1,26 @@
+// Files of named tensors: safetensors, and PyTorch's own.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <map>
+
+#include "data/base/files.h"
+#include "detr/weights/formats/stored_tensors.h"
+
+namespace detr {
+
+using NamedTensors = std::map<std::string, at::Tensor>;
+
+// Contiguous copies, on the CPU.
+NamedTensors tensors_of(const StoredWeights& stored);
+
+NamedTensors read_safetensors(const fs::path& file);
+
+// With both, the old file stays whole until the new one is on disk.
+void write_safetensors(const fs::path& file, const NamedTensors& tensors);
+
+// A bare state_dict(), with `card` among its metadata, where PyTorch does not mind it.
+void write_pth(const fs::path& file, const NamedTensors& tensors, const std::string& card);
+
+}  // namespace detr

@@ -1,0 +1,150 @@
+// What lets a step be one CUDA graph, and that the graph does what the step does.
+#include <ATen/record_function.h>
+#include <c10/util/ScopeExit.h>
+
+#include <set>
+
+#include "data/base/random.h"
+#include "detr/model/network.h"
+#include "detr/train/graphs.h"
+#include "detr/train/step.h"
+#include "detr/weights/published.h"
+#include "tests/support/files.h"
+#include "tests/support/tensors.h"
+
+namespace detr::test {
+namespace {
+
+Recipe small(const std::string& name, std::vector<std::string> changes = {}) {
+  changes.emplace_back("model.width=64");
+  if (name != "table") changes.insert(changes.end(), {"model.encoder_layers=1", "model.decoder_layers=2", "model.queries=9"});
+  return load_recipe(name, changes);
+}
+
+Model model_of(const Recipe& recipe, const std::string& device) {
+  return {{recipe.model, recipe.preprocessing, numbered({"a", "b"})}, 0, device};
+}
+
+// The seed changes every value, and no shape.
+Batch random_batch(const Recipe& recipe, uint64_t seed, int64_t height = 64) {
+  Random random{seed};
+  Batch batch{.size = 2, .height = height, .width = 128, .max_targets = 3};
+  batch.pixels.resize(2 * height * batch.width * (is_detr(recipe.model) ? 3 : 1));
+  for (uint8_t& pixel : batch.pixels) pixel = static_cast<uint8_t>(random.integer(0, 255));
+  for (int i = 0; i < 6; ++i) batch.labels.push_back(random.integer(0, 1));
+  for (int i = 0; i < 24; ++i) batch.boxes.push_back(static_cast<float>(random.uniform(0.1, 0.6)));
+  batch.counts = {static_cast<int64_t>(seed % 4), random.integer(0, 3)};
+  if (is_detr(recipe.model)) batch.extents = {height, random.integer(40, 128), random.integer(20, 64), 128};
+  return batch;
+}
+
+// Each operation that a call makes, with the shapes of its inputs. What operations do inside differs by device.
+std::vector<std::string> operations_of(const std::function<void()>& call) {
+  static std::vector<std::string> operations;
+  static int depth = 0;
+  const auto begin = [](const at::RecordFunction& function) -> std::unique_ptr<at::ObserverContext> {
+    const std::string name = function.name();
+    if (!name.starts_with("aten::") || depth++ > 0) return nullptr;
+    operations.push_back(name);
+    for (const c10::IValue& input : function.inputs()) {
+      if (input.isTensor() && input.toTensor().defined()) operations.back() += c10::str(" ", input.toTensor().sizes());
+    }
+    return nullptr;
+  };
+  const auto end = [](const at::RecordFunction& function, at::ObserverContext* /*context*/) {
+    if (std::string_view(function.name()).starts_with("aten::")) --depth;
+  };
+  const at::CallbackHandle handle = at::addThreadLocalCallback(at::RecordFunctionCallback(begin, end).needsInputs(true));
+  const auto remove = c10::make_scope_exit([&] { at::removeCallback(handle); });
+  call();
+  return std::exchange(operations, {});
+}
+
+auto reads_a_value() {
+  return testing::ContainsRegex("^aten::(item|_local_scalar_dense|is_nonzero|equal|allclose|nonzero|masked_select|_?unique.*) ");
+}
+
+TEST(HostReads, AreSeen) { EXPECT_THAT(operations_of([] { at::ones({2}).sum().item<float>(); }), testing::Contains(reads_a_value())); }
+
+class RecordedStep : public testing::TestWithParam<std::string> {};
+
+TEST_P(RecordedStep, ReadsNoValueAndMakesTheSameShapesWhateverTheData) {
+  const Recipe recipe = small(GetParam());
+  const Model model = model_of(recipe, "cpu");
+  Stepper stepper(model, recipe);
+  const auto step = [&](uint64_t seed) { return operations_of([&] { stepper.step(random_batch(recipe, seed), 1e-4); }); };
+  step(0);  // makes what is kept
+  const std::vector<std::string> first = step(1);
+  EXPECT_THAT(first, testing::Contains(testing::StartsWith("aten::convolution_backward")));
+  EXPECT_THAT(first, testing::Not(testing::Contains(reads_a_value())));
+  for (const uint64_t seed : {3, 4}) EXPECT_TRUE(step(seed) == first) << seed;
+}
+
+// The loss of each of some steps, whose shapes take turns and whose rate changes. One holds a NaN.
+std::vector<double> losses_of(const Recipe& recipe, const std::string& device, int64_t replays) {
+  const Model model = model_of(recipe, device);
+  Stepper stepper(model, recipe);
+  std::vector<double> losses;
+  for (int i = 0; i < 8; ++i) {
+    Batch batch = random_batch(recipe, 1 + (i % 3), i % 2 == 0 ? 64 : 128);
+    if (i == 5) batch.boxes[0] = NAN;
+    stepper.step(batch, i == 2 ? 0 : 2e-5);
+    const StepReport report = stepper.read_report();
+    EXPECT_EQ(report.skipped, i == 5 ? 1 : 0);
+    if (i != 5) losses.push_back(report.loss);
+  }
+  EXPECT_EQ(stepper.replayed_steps(), replays);
+  return losses;
+}
+
+TEST_P(RecordedStep, OnAGpuGivesTheLossesOfTheCpu) {
+  if (!has_gpu()) GTEST_SKIP() << "needs a GPU";
+  const at::NoTF32Guard exact_products;
+  at::globalContext().setAllowTF32CuDNN(false);
+  const auto restore = c10::make_scope_exit([] { at::globalContext().setAllowTF32CuDNN(true); });
+  const bool detr = GetParam() != "table";
+  Recipe recipe = detr ? small(GetParam(), {"model.dropout=0", "train.precision=fp32"}) : small(GetParam());
+  const std::vector<double> expected = losses_of(recipe, "cpu", 0);
+  const auto expect_within = [&](double share, const std::vector<double>& found) {
+    for (size_t i = 0; i < found.size(); ++i) EXPECT_NEAR(found[i], expected[i], share * expected[i]) << "step " << i;
+  };
+  expect_within(5e-3, losses_of(recipe, "cuda", 6));
+  recipe.train.cuda_graphs = false;
+  expect_within(5e-3, losses_of(recipe, "cuda", 0));
+  if (!detr) return;
+  recipe.train = {.cuda_graphs = true, .precision = TrainingPrecision::kBFloat16};
+  expect_within(5e-2, losses_of(recipe, "cuda", 6));
+}
+
+INSTANTIATE_TEST_SUITE_P(Recipes, RecordedStep, testing::Values("table", "tatr-structure", "detr-r50"),
+                         [](const auto& recipe) { return recipe.param.substr(0, recipe.param.find('-')); });
+
+TEST(GraphsOnGpu, DropOtherValuesInEachReplay) {
+  if (!has_gpu()) GTEST_SKIP() << "needs a GPU";
+  const Recipe recipe = small("tatr-structure");
+  const Model model = model_of(recipe, "cuda");
+  Stepper stepper(model, recipe);
+  std::set<double> losses;
+  for (int i = 0; i < 5; ++i) {
+    stepper.step(random_batch(recipe, 1), 0);
+    losses.insert(stepper.read_report().loss);
+  }
+  EXPECT_EQ(stepper.replayed_steps(), 4);
+  EXPECT_EQ(losses.size(), 5U);
+}
+
+TEST(GraphsOnGpu, GiveWayToDirectRunsIfRecordingFails) {
+  if (!has_gpu()) GTEST_SKIP() << "needs a GPU";
+  const at::Tensor total = at::zeros({}, at::kCUDA);
+  int calls = 0;
+  GraphCache cache([&](const std::vector<at::Tensor>& inputs) {
+    total.add_(inputs[0] + at::rand_like(total).floor());
+    if (++calls == 2) throw std::runtime_error("out of memory");
+  });
+  for (int i = 0; i < 4; ++i) cache.run({at::ones_like(total)});
+  EXPECT_EQ(cache.replays(), 0);
+  EXPECT_EQ(total.item<float>(), 4);
+}
+
+}  // namespace
+}  // namespace detr::test

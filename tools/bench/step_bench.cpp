@@ -1,0 +1,134 @@
+#include "tools/bench/step_bench.h"
+
+#include <torch/csrc/autograd/profiler_kineto.h>
+
+#include <nlohmann/json.hpp>
+
+#include "data/base/messages.h"
+#include "data/base/random.h"
+#include "detr/train/schedule.h"
+#include "detr/train/step.h"
+#include "detr/weights/published.h"
+#include "kernels/sizes.h"
+
+namespace detr::bench {
+namespace {
+
+// A median table: itself, its header, its rows and its columns, in so many of the model's pixels.
+constexpr int kRows = 15, kColumns = 5;
+constexpr std::array<int64_t, 2> kColourSize = {560, 1000}, kGreySize = {208, 384};
+
+constexpr int kWarmUpSteps = 3;
+constexpr size_t kKernelsShown = 45;
+
+void add_table(Batch& batch) {
+  const auto add = [&](int64_t label, std::initializer_list<double> box) {
+    batch.labels.push_back(label);
+    for (const double value : box) batch.boxes.push_back(static_cast<float>(value));
+  };
+  add(0, {0.5, 0.5, 0.9, 0.9});
+  add(3, {0.5, 0.05 + (0.45 / kRows), 0.9, 0.9 / kRows});
+  for (int i = 0; i < kColumns; ++i) add(1, {0.05 + (0.9 * (i + 0.5) / kColumns), 0.5, 0.9 / kColumns, 0.9});
+  for (int i = 0; i < kRows; ++i) add(2, {0.5, 0.05 + (0.9 * (i + 0.5) / kRows), 0.9, 0.9 / kRows});
+  batch.counts.push_back(batch.max_targets);
+}
+
+// With the padding that training would give it.
+Batch made_up_batch(const Recipe& recipe, int64_t size, const std::string& device) {
+  const bool colour = is_detr(recipe.model);
+  const auto [height, width] = colour ? kColourSize : kGreySize;
+  const int step = colour ? batch_padding(recipe, device) : 1;
+  Batch batch{size, round_up(height, step), round_up(width, step), 2 + kRows + kColumns};
+  batch.pixels.resize(size * batch.height * batch.width * (colour ? 3 : 1));
+  Random random{0};
+  for (uint8_t& pixel : batch.pixels) pixel = static_cast<uint8_t>(random.integer(0, 255));
+  for (int64_t i = 0; i < size; ++i) {
+    add_table(batch);
+    if (colour) batch.extents.insert(batch.extents.end(), {height, width});
+  }
+  return batch;
+}
+
+// The GPU's kernels in one call, longest first.
+Json kernels_of(const std::function<void()>& call) {
+  namespace profiler = torch::autograd::profiler;
+  const profiler::ProfilerConfig config(profiler::ProfilerState::KINETO);
+  const std::set<profiler::ActivityType> activities = {profiler::ActivityType::CUDA};
+  profiler::prepareProfiler(config, activities);
+  profiler::enableProfiler(config, activities);
+  call();
+  const std::unique_ptr<profiler::ProfilerResult> result = profiler::disableProfiler();
+  std::map<std::string, std::pair<double, int>> totals;
+  for (const profiler::KinetoEvent& event : result->events()) {
+    if (event.deviceType() != at::kCUDA) continue;
+    totals[event.name()].first += static_cast<double>(event.durationNs()) / 1e3;
+    ++totals[event.name()].second;
+  }
+  Json kernels = Json::array();
+  for (const auto& [name, total] : totals) kernels.push_back({{"name", name}, {"microseconds", total.first}, {"launches", total.second}});
+  std::sort(kernels.begin(), kernels.end(), [](const Json& a, const Json& b) { return a["microseconds"] > b["microseconds"]; });
+  return kernels;
+}
+
+Json time_steps(const StepRequest& request, const std::string& config, const Recipe& recipe, int size) {
+  const Model model({recipe.model, recipe.preprocessing, numbered({kTableClasses.begin(), kTableClasses.end()})}, 0, request.device);
+  Stepper stepper(model, recipe);
+  const Batch batch = made_up_batch(recipe, size, request.device);
+  const auto take = [&](int64_t steps) {
+    for (int64_t i = 0; i < steps; ++i) stepper.step(batch, recipe.optimizer.learning_rate / 10);
+    return stepper.read_report();
+  };
+  const StepReport first = take(kWarmUpSteps);
+  const Stopwatch trial;
+  take(1);
+  const auto steps = std::max<int64_t>(std::lround(request.seconds / trial.seconds()), 3);
+  const Stopwatch watch;
+  const StepReport timed = take(steps);
+  const double seconds = watch.seconds() / static_cast<double>(steps);
+  if (first.skipped + timed.skipped > 0 || timed.loss >= first.loss) {
+    throw std::runtime_error(fmt::format("{} did not learn its batch: the loss went from {} to {}.", config, first.loss, timed.loss));
+  }
+  const bool graph = stepper.replayed_steps() > 0;
+  const std::array<int64_t, 2> shape = is_detr(recipe.model) ? kColourSize : kGreySize;
+  Json row = {{"name", config},
+              {"variant", graph ? "graph" : "eager"},
+              {"device", request.device},
+              {"shape", {{"batch", size}, {"height", shape[0]}, {"width", shape[1]}}},
+              {"microseconds", seconds * 1e6},
+              {"images_per_second", size / seconds}};
+  if (request.profile && graph) row["kernels"] = kernels_of([&] { take(1); });
+  return row;
+}
+
+}  // namespace
+
+Json run_step_bench(const StepRequest& request) {
+  Json rows = Json::array();
+  for (const std::string& config : request.configs) {
+    const Recipe recipe = load_recipe(config, request.assignments);
+    Recipe eager = recipe;
+    eager.train.cuda_graphs = false;
+    for (const int size : request.batches.empty() ? std::vector{recipe.train.batch_size} : request.batches) {
+      rows.push_back(time_steps(request, config, recipe, size));
+      rows.back()["default"] = true;
+      if (rows.back()["variant"] == "graph") rows.push_back(time_steps(request, config, eager, size));
+    }
+  }
+  return {{"rows", rows}};
+}
+
+std::string step_table(const Json& result) {
+  std::string text = fmt::format("{:<16}{:>6}  {:<8}{:>10}{:>12}\n", "recipe", "batch", "variant", "ms a step", "images/s");
+  for (const Json& row : result["rows"]) {
+    text += fmt::format("{:<16}{:>6}  {:<8}{:>10.2f}{:>12.1f}\n", row["name"].get<std::string>(), row["shape"]["batch"].get<int>(),
+                        row["variant"].get<std::string>(), row["microseconds"].get<double>() / 1e3, row["images_per_second"].get<double>());
+    const Json kernels = row.value("kernels", Json::array());
+    for (size_t i = 0; i < std::min(kernels.size(), kKernelsShown); ++i) {
+      text += fmt::format("{:>12.0f} us {:>4} x {:.200}\n", kernels[i]["microseconds"].get<double>(),
+                          kernels[i]["launches"].get<int>(), kernels[i]["name"].get<std::string>());
+    }
+  }
+  return text;
+}
+
+}  // namespace detr::bench
