@@ -38,7 +38,7 @@ detr_tests(tensor_tests
 if(DETR_WITH_OPENCV)
   detr_tests(plain_tests
     SOURCES data/loader_test.cpp data/prepare_test.cpp data/words_test.cpp detr/recipe_test.cpp detr/schedule_test.cpp
-    LIBRARIES detr_data detr_plain)
+    LIBRARIES detr_data detr_plain opencv_imgproc)
 endif()
 
 # The kernels once more, under sanitizers, with the .cu files built by the host compiler. These objects come
@@ -57,3 +57,9 @@ detr_defaults(detr_sanitized_kernels)
 detr_tests(sanitized_tests
   SOURCES kernels/sanitized_test.cpp matcher/sanitized_test.cpp support/emulator/libraries.cpp support/sanitizer_options.cpp
   LIBRARIES detr_sanitized_kernels detr_suites)
+
+# The readers of other people's weights, under sanitizers. `./run fuzz` builds the fuzzer's entry with clang.
+file(GLOB weight_readers CONFIGURE_DEPENDS ../detr/weights/formats/*.cpp)
+detr_tests(fuzz_tests SOURCES fuzz/weights_fuzzer.cpp fuzz/weights_test.cpp ${weight_readers} LIBRARIES detr_plain)
+target_compile_options(fuzz_tests PRIVATE -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_link_options(fuzz_tests PRIVATE -fsanitize=address,undefined)

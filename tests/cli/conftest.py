@@ -75,3 +75,17 @@ def trained(detr, tmp_path_factory):
     detr("data", "synth", "--out", data, "--count", 400)
     result = detr.json("train", "--config", "table", "--data", data, "--out", run, "--steps", 400)
     return {"data": data, "run": run, "result": result}
+
+
+@pytest.fixture(scope="session")
+def small_detr():
+    """The settings that make any DETR recipe quick."""
+    sizes = ["width=32", "encoder_layers=1", "decoder_layers=2", "feed_forward=48", "queries=40"]
+    return [*(f"--set=model.{size}" for size in sizes), "--set=preprocessing.long_side=160", "--device=cpu"]
+
+
+@pytest.fixture(scope="session")
+def small_tatr(detr, few_tables, small_detr, tmp_path_factory):
+    run = tmp_path_factory.mktemp("tatr")
+    detr("train", "--config", "tatr-structure", "--data", few_tables, "--out", run, "--steps", 2, *small_detr)
+    return run

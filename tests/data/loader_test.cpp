@@ -1,6 +1,7 @@
 #include "data/loader.h"
 
 #include <opencv2/core.hpp>
+#include <opencv2/imgproc.hpp>
 
 #include "data/images/image.h"
 #include "tests/support/files.h"
@@ -67,6 +68,31 @@ TEST_F(LoaderTest, BoxesFollowTheirPixelsThroughAugmentation) {
       EXPECT_NEAR(box[3] * size.height, end.y - first.y, 3);
     }
   }
+}
+
+TEST_F(LoaderTest, BoxesFollowTheirPixelsThroughCropsFlipsAndPadding) {
+  const ColourAugmentation changes{0.5, 0.5, {{10, 30}}, 0.3, 0.5, 0.6, 1.1};
+  Loader loader(dataset_, {3, 0, 2, Resizing{100, 180, Filter::kBicubic}, changes, 0, 32});
+  int boxes = 0;
+  for (int round = 0; round < 40; ++round) {
+    Batch batch = loader.next();
+    ASSERT_EQ((batch.width % 32) + (batch.height % 32), 0);
+    for (int64_t i = 0; i < batch.size; ++i) {
+      const cv::Size2d size(static_cast<double>(batch.extents[(2 * i) + 1]), static_cast<double>(batch.extents[2 * i]));
+      cv::Mat red;
+      cv::extractChannel(cv::Mat(size, CV_8UC3, &batch.pixels[i * batch.width * batch.height * 3], batch.width * 3), red, 0);
+      const cv::Rect ink = cv::boundingRect(red < 128);
+      EXPECT_TRUE(batch.counts[i] > 0 || ink.empty());
+      if (ink.empty()) continue;
+      ++boxes;
+      const float* box = &batch.boxes[4 * i];
+      EXPECT_NEAR(box[0] * size.width, ink.x + (ink.width / 2.0), 1);
+      EXPECT_NEAR(box[1] * size.height, ink.y + (ink.height / 2.0), 1);
+      EXPECT_NEAR(box[2] * size.width, ink.width, 1.5);
+      EXPECT_NEAR(box[3] * size.height, ink.height, 1.5);
+    }
+  }
+  EXPECT_GT(boxes, 90);
 }
 
 TEST_F(LoaderTest, PassesOnAWorkersError) {

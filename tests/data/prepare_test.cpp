@@ -25,6 +25,9 @@ TEST(Prepare, NoSideRoundsToZero) {
   const auto preprocessing = std::get<TextScaling>(load_recipe("table").preprocessing);
   EXPECT_EQ(prepare_image(cv::Mat(3000, 1, CV_8U, 200), preprocessing).cols, preprocessing.min_width);
   EXPECT_EQ(prepare_image(cv::Mat(1, 3000, CV_8U, 200), preprocessing).rows, preprocessing.min_height);
+  for (const char* recipe : {"tatr-structure", "detr-r50"}) {
+    EXPECT_EQ(prepare_image(cv::Mat(1, 3000, CV_8UC3), load_recipe(recipe).preprocessing).rows, 1);
+  }
 }
 
 }  // namespace

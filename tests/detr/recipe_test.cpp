@@ -18,6 +18,25 @@ TEST(Recipe, AFileChangesTheTableRecipeAndSetChangesTheFile) {
   EXPECT_EQ(load_recipe(folder / "saved.json").json, recipe.json);
 }
 
+TEST(Recipe, TakesTableTransformersOwnFiles) {
+  const TemporaryFolder folder;
+  const auto load = [&](const std::string& text) {
+    write_file(folder / "config.json", text);
+    return load_recipe(folder / "config.json");
+  };
+  const Recipe recipe = load(R"({"lr": 1e-4, "lr_backbone": 1e-5, "epochs": 8, "lr_drop": 2, "lr_gamma": 0.5,
+      "num_classes": 2, "num_queries": 20, "aux_loss": true, "emphasized_weights": {}, "device": "cuda"})");
+  EXPECT_DOUBLE_EQ(recipe.optimizer.backbone_share, 0.1);
+  EXPECT_DOUBLE_EQ(recipe.optimizer.drop_every, 0.25);
+  EXPECT_EQ(std::get<DetrOptions>(recipe.model).queries, 20);
+  EXPECT_EQ(std::get<Resizing>(recipe.preprocessing).long_side, 800);
+  EXPECT_TRUE(recipe.loss.auxiliary);
+  EXPECT_EQ(load(recipe.json).json, recipe.json);
+  EXPECT_EQ(load(R"({"lr": 5e-5, "num_classes": 6})").json, load_recipe("tatr-structure").json);
+  EXPECT_THAT([&] { load(R"({"lr": 1, "masks": true})"); }, is_refused_with("masks"));
+  EXPECT_THAT([&] { load(R"({"lr": 1, "nhead": 4})"); }, is_refused_with("nheads"));
+}
+
 TEST(Recipe, NamesWhatIsWrong) {
   const auto with = [](const std::string& change) { return [=] { load_recipe("table", {change}); }; };
   EXPECT_THAT(with("train.batchsize=2"), is_refused_with("train.batch_size"));

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 namespace detr {
 namespace {
 
@@ -20,6 +22,14 @@ TEST(Schedule, WarmsUpHoldsAndDecays) {
 }
 
 TEST(Schedule, AShortRunStillReachesTheFullRate) { EXPECT_DOUBLE_EQ(rate_at(5, 50), 2); }
+
+TEST(Schedule, TableTransformersDropsOnceAnEpochOfTwenty) {
+  const OptimizerOptions options = load_recipe("tatr-structure").optimizer;
+  for (int step = 0; step < 200; ++step) {
+    const int epoch = step / 10;
+    EXPECT_NEAR(learning_rate(options, step, share_done({200}, {step})), 5e-5 * std::pow(0.9, epoch), 1e-15) << step;
+  }
+}
 
 TEST(Schedule, ATimedRunLeavesRoomToClose) {
   const Budget budget{.seconds = 100};

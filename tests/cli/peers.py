@@ -1,0 +1,45 @@
+"""Detections from transformers, and their comparison with ours."""
+
+import numpy as np
+import torch
+from PIL import Image
+from scipy.optimize import linear_sum_assignment
+
+MEAN, DEVIATION = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
+
+
+def original_input(file, long_side, resample=Image.Resampling.BICUBIC):
+    """Table Transformer's preprocessing."""
+    image = Image.open(file).convert("RGB")
+    scale = long_side / max(image.size)
+    image = image.resize([round(scale * side) for side in image.size], resample)
+    return ((torch.tensor(np.array(image)) / 255 - MEAN) / DEVIATION).permute(2, 0, 1)[None]
+
+
+def their_detections(model, pixels, file):
+    """For each query: class, score, and the box in the file's pixels."""
+    with torch.no_grad():
+        outputs = model.eval()(pixel_values=pixels)
+    scores, labels = outputs.logits[0].softmax(-1)[:, :-1].max(-1)
+    with Image.open(file) as image:
+        boxes = outputs.pred_boxes[0] * torch.tensor(image.size * 2)
+    boxes[:, :2] -= boxes[:, 2:] / 2
+    return [
+        {"category_id": label, "score": score, "bbox": box}
+        for label, score, box in zip(labels.tolist(), scores.tolist(), boxes.tolist(), strict=True)
+    ]
+
+
+def our_detections(detr, model, file):
+    return detr.json("predict", "--model", model, file, "--threshold", 0, "--device", "cpu")["images"][0]["detections"]
+
+
+def assert_same(ours, theirs, pixels, score, above=0):
+    """Each of their detections with a score of `above` has its own among ours."""
+    assert len(ours) == len(theirs)
+    a, b = (
+        np.array([[1e3 * d["category_id"], d["score"] / score, *np.divide(d["bbox"], pixels)] for d in found])
+        for found in ([d for d in theirs if d["score"] >= above], ours)
+    )
+    distance = np.abs(a[:, None] - b[None]).max(-1)
+    assert distance[linear_sum_assignment(distance)].max() < 1
