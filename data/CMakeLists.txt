@@ -1,5 +1,5 @@
 detr_library(detr_data_base
-  SOURCES base/files.cpp base/messages.cpp base/text.cpp dataset.cpp
+  SOURCES base/files.cpp base/messages.cpp base/text.cpp base/unicode.cpp dataset.cpp
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json)
 
@@ -14,13 +14,14 @@ detr_library(detr_data_images
 
 detr_library(detr_data_annotations
   SOURCES annotations/box_repair.cpp annotations/coco.cpp annotations/coco_writer.cpp
-          annotations/image_finder.cpp annotations/json_file.cpp annotations/layout.cpp annotations/load.cpp
-          annotations/voc.cpp words/features.cpp words/words.cpp
+          annotations/html_file.cpp annotations/image_finder.cpp annotations/json_file.cpp annotations/layout.cpp
+          annotations/load.cpp annotations/voc.cpp words/features.cpp words/ocr_formats.cpp words/words.cpp
   PUBLIC detr_data_base
-  PRIVATE detr_data_images nlohmann_json::nlohmann_json pugixml::pugixml simdjson::simdjson)
+  PRIVATE detr_data_images LibXml2::LibXml2 nlohmann_json::nlohmann_json pugixml::pugixml simdjson::simdjson)
 
 detr_library(detr_data_synth
-  SOURCES synth/content.cpp synth/fonts.cpp synth/labels.cpp synth/render.cpp synth/synth.cpp synth/typeset.cpp
+  SOURCES synth/content.cpp synth/fonts.cpp synth/labels.cpp synth/pictures.cpp synth/render.cpp synth/synth.cpp
+          synth/typeset.cpp
   PUBLIC detr_data_images
   PRIVATE Freetype::Freetype nlohmann_json::nlohmann_json opencv_imgproc pugixml::pugixml)
 set_property(SOURCE synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")

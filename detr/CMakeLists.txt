@@ -17,8 +17,8 @@ detr_library(detr_plain
           weights/published.cpp
   PUBLIC detr_data_base nlohmann_json::nlohmann_json)
 target_include_directories(detr_plain PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-# A fused multiply-add would round areas and thresholds differently from pycocotools.
-set_property(SOURCE eval/coco_metrics.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=off)
+# A fused multiply-add would round areas and thresholds differently from pycocotools, and break GriTS's ties.
+set_property(SOURCE eval/coco_metrics.cpp table/grits.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=off)
 
 # The models, the loss and the training step: libtorch, but no OpenCV.
 detr_library(detr_core
@@ -32,10 +32,18 @@ detr_library(detr_core
 target_compile_options(detr_core PRIVATE $<$<CONFIG:Release>:-O1>)
 
 if(DETR_WITH_OPENCV)
+  # Cells, their formats and GriTS: no libtorch.
+  detr_library(detr_tables
+    SOURCES eval/table_scores.cpp table/cell_text.cpp table/formats/csv.cpp table/formats/formats.cpp
+            table/formats/html.cpp table/formats/json.cpp table/formats/markdown.cpp table/grid.cpp table/grits.cpp
+            table/lines.cpp table/table.cpp table/text_similarity.cpp
+    PUBLIC detr_plain detr_data_annotations
+    PRIVATE simdjson::simdjson)
+
   detr_library(detr_library
-    SOURCES eval/evaluate.cpp hub/cache.cpp hub/http.cpp hub/hub.cpp train/run_folder.cpp train/trainer.cpp
-            train/training_data.cpp
-    PUBLIC detr_core detr_data
-    PRIVATE CURL::libcurl)
+    SOURCES eval/evaluate.cpp hub/cache.cpp hub/http.cpp hub/hub.cpp table/extract.cpp train/run_folder.cpp
+            train/trainer.cpp train/training_data.cpp
+    PUBLIC detr_core detr_data detr_tables
+    PRIVATE CURL::libcurl opencv_imgproc)
   add_library(detr::detr ALIAS detr_library)
 endif()

@@ -37,8 +37,9 @@ detr_tests(tensor_tests
 
 if(DETR_WITH_OPENCV)
   detr_tests(plain_tests
-    SOURCES data/loader_test.cpp data/prepare_test.cpp data/words_test.cpp detr/recipe_test.cpp detr/schedule_test.cpp
-    LIBRARIES detr_data detr_plain opencv_imgproc)
+    SOURCES data/loader_test.cpp data/prepare_test.cpp data/words_test.cpp detr/grid_test.cpp
+            detr/grits_reference_test.cpp detr/recipe_test.cpp detr/schedule_test.cpp
+    LIBRARIES detr_data detr_tables opencv_imgproc)
 endif()
 
 # The kernels once more, under sanitizers, with the .cu files built by the host compiler. These objects come

@@ -8,6 +8,8 @@ namespace detr::cli {
 void add_train(CLI::App& parent);
 void add_eval(CLI::App& parent);
 void add_predict(CLI::App& parent);
+void add_extract(CLI::App& parent);
+void add_grits(CLI::App& parent);
 void add_export(CLI::App& parent);
 void add_data_convert(CLI::App& parent);
 void add_data_synth(CLI::App& parent);

@@ -18,7 +18,7 @@ void run(Options& options) {
   const SynthCounts counts = write_synthetic_tables(options.synth);
   const std::string out = options.synth.out.string();
   options.print({{"out", out}, {"images", counts.train + counts.val}, {"train", counts.train}, {"val", counts.val}},
-                fmt::format("Rendered {} training and {} validation tables into {}\n", counts.train, counts.val, out));
+                fmt::format("Rendered {} training and {} validation {} into {}\n", counts.train, counts.val, options.synth.pages ? "pages" : "tables", out));
 }
 
 }  // namespace
@@ -30,6 +30,7 @@ void add_data_synth(CLI::App& parent) {
                                   *options, [options] { run(*options); });
   command.add_option("--out", synth.out, "A new or empty folder")->required()->type_name("DIR");
   command.add_option("--count", synth.count, "How many; every tenth goes to val/")->required()->check(between(1, 1e8));
+  command.add_flag("--pages", synth.pages, "Pages with tables among text, some turned, for training a detector");
   command.add_option("--seed", synth.seed, "The same seed and fonts give the same tables (default: 0)");
   command
       .add_option("--fonts", synth.fonts, "A folder of TrueType or OpenType fonts to use instead of the default ones")

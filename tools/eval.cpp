@@ -8,6 +8,7 @@
 #include "data/annotations/load.h"
 #include "data/base/messages.h"
 #include "detr/eval/evaluate.h"
+#include "detr/eval/table_scores.h"
 #include "detr/hub/hub.h"
 #include "detr/runtime.h"
 #include "tools/commands.h"
@@ -22,7 +23,8 @@ struct Options : CommonOptions {
   std::vector<fs::path> data;
   std::string split;
   int max_detections = kCocoMaxDetections;
-  bool words = false;
+  bool words = false, grits = false;
+  double threshold = 0;
 };
 
 // The images to score. A data set with no validation split is scored whole, unless the model learned from it.
@@ -77,9 +79,13 @@ Scores score_model(const Options& options) {
   make_image_ids_unique(truth);
   check_classes(truth, model.card());
   warn_of_crowded_images(truth, options.max_detections);
+  if (options.grits) require_tables_with_words(truth);
   const std::vector<Detection> detections = detect_all(model, truth, options.words);
   if (!options.save_detections.empty()) write_coco_detections(options.save_detections, detections, truth);
-  return score(truth, detections, options.max_detections);
+  Scores scores = score(truth, detections, options.max_detections);
+  const double threshold = options.threshold > 0 ? options.threshold : usual_threshold(model.card().model);
+  if (options.grits) scores.grits = score_tables(truth, detections, threshold, thread_count());
+  return scores;
 }
 
 Scores score_files(const Options& options) {
@@ -118,6 +124,8 @@ void add_eval(CLI::App& parent) {
       ->needs(model);
   command.add_flag("--words", options->words, "Give the model each image's words, from the data set's words/")
       ->needs(model);
+  CLI::Option* grits = command.add_flag("--grits", options->grits, "Also score the tables' cells; needs the data set's words/")->needs(model);
+  command.add_option("--threshold", options->threshold, "For --grits, as in `extract`")->check(between(0.001, 1))->needs(grits);
   CLI::Option* truth = command.add_option("--truth", options->truth, "COCO annotations, taken as written")
                            ->type_name("FILE")
                            ->excludes(model);

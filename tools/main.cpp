@@ -22,6 +22,8 @@ int run(int argc, char** argv) {
   detr::cli::add_train(app);
   detr::cli::add_eval(app);
   detr::cli::add_predict(app);
+  detr::cli::add_extract(app);
+  detr::cli::add_grits(app);
   detr::cli::add_export(app);
   CLI::App& data = *app.add_subcommand("data", "Convert and render data sets")->require_subcommand(1);
   detr::cli::add_data_convert(data);

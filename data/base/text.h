@@ -27,6 +27,7 @@ std::string nearest_word(std::string_view word, const std::vector<std::string>& 
 // A hash that is the same on every machine and in every release.
 uint64_t fnv1a(std::string_view text);
 
+void append_utf8(std::string& text, uint32_t code);
 std::string utf16_to_utf8(std::string_view bytes, std::endian order);
 
 // Where and why `text` is not JSON, as "LINE:COLUMN: reason"; empty if it is.

@@ -23,9 +23,9 @@ cv::Scalar colour_of(int category) {
   return {blue, green, red};
 }
 
-// Rows and columns tile a table, so filling them would tint it all. The other classes mark areas.
+// Rows, columns and cells tile a table, so filling them would tint it all. The other classes mark areas.
 bool is_filled(const Category& category) {
-  return std::ranges::find(kTableClasses.begin(), kTableClasses.begin() + 3, category.name) ==
+  return category.name != "cell" && std::ranges::find(kTableClasses.begin(), kTableClasses.begin() + 3, category.name) ==
          kTableClasses.begin() + 3;
 }
 

@@ -8,8 +8,7 @@
 #include "data/base/messages.h"
 #include "data/base/parallel.h"
 #include "data/images/image.h"
-#include "data/synth/labels.h"
-#include "data/synth/render.h"
+#include "data/synth/pictures.h"
 
 namespace detr {
 namespace {
@@ -23,14 +22,14 @@ std::string annotation_name(uint64_t seed, int64_t index) {
   return fmt::format("{}/{}.xml", is_validation(index) ? "val" : "train", stem_of(seed, index));
 }
 
-// (x0, y0, x1, y1) in the picture, to a hundredth of a pixel.
-std::array<double, 4> corners_in(const cv::Rect2d& box, const cv::Rect& view) {
-  std::array corners = {box.x - view.x, box.y - view.y, box.br().x - view.x, box.br().y - view.y};
+// (x0, y0, x1, y1), to a hundredth of a pixel.
+std::array<double, 4> corners_of(const cv::Rect2d& box) {
+  std::array corners = {box.x, box.y, box.br().x, box.br().y};
   for (double& value : corners) value = std::round(100 * value) / 100;
   return corners;
 }
 
-std::string voc_text(const std::string& image, const std::vector<synth::Label>& labels, const cv::Rect& view) {
+std::string voc_text(const std::string& image, const synth::Picture& picture) {
   pugi::xml_document document;
   pugi::xml_node root = document.append_child("annotation");
   const auto add = [](pugi::xml_node parent, const char* tag, const auto& value) {
@@ -38,28 +37,26 @@ std::string voc_text(const std::string& image, const std::vector<synth::Label>& 
   };
   add(root, "filename", image);
   const pugi::xml_node size = root.append_child("size");
-  add(size, "width", view.width);
-  add(size, "height", view.height);
+  add(size, "width", picture.pixels.cols);
+  add(size, "height", picture.pixels.rows);
   add(size, "depth", 3);
-  for (const synth::Label& label : labels) {
+  for (const auto& [name, bounds] : picture.objects) {
     pugi::xml_node object = root.append_child("object");
-    add(object, "name", kTableClasses[label.kind]);
+    add(object, "name", name);
     const pugi::xml_node box = object.append_child("bndbox");
     constexpr std::array kTags = {"xmin", "ymin", "xmax", "ymax"};
-    for (size_t i = 0; i < kTags.size(); ++i) add(box, kTags[i], corners_in(label.box, view)[i]);
+    for (size_t i = 0; i < kTags.size(); ++i) add(box, kTags[i], corners_of(bounds)[i]);
   }
   std::ostringstream text;
   document.save(text, "  ");
   return text.str();
 }
 
-// The words whose centre is in the picture.
-std::string words_text(const std::vector<synth::Word>& words, const cv::Rect& view) {
+std::string words_text(const synth::Picture& picture) {
   nlohmann::ordered_json list = nlohmann::ordered_json::array();
-  for (const synth::Word& word : words) {
-    if (!cv::Rect2d(view).contains((word.box.tl() + word.box.br()) / 2)) continue;
-    list.push_back({{"bbox", corners_in(word.box & cv::Rect2d(view), view)},
-                    {"text", word.text},
+  for (const auto& [text, box] : picture.words) {
+    list.push_back({{"bbox", corners_of(box)},
+                    {"text", text},
                     {"flags", 0},
                     {"span_num", list.size()},
                     {"line_num", 0},
@@ -68,23 +65,15 @@ std::string words_text(const std::vector<synth::Word>& words, const cv::Rect& vi
   return list.dump();
 }
 
-void write_table(const SynthOptions& options, const std::vector<synth::Family>& families, int64_t index) {
+void write_picture(const SynthOptions& options, const std::vector<synth::Family>& families, int64_t index) {
   Random random{options.seed, static_cast<uint64_t>(index)};
-  const synth::Content content = synth::invent_content(random);
-  synth::Typeset typeset = synth::typeset(content, random.pick(families), random);
-  const std::vector<synth::Label> labels = synth::label_table(content, typeset);
-
-  const cv::Rect2d& table = labels[0].box;
-  const int margin = random.chance(0.2) ? random.integer(2, 10) : random.integer(20, 40);
-  const cv::Rect view(cv::Point(cvFloor(table.x) - margin, cvFloor(table.y) - margin),
-                      cv::Point(cvCeil(table.br().x) + margin, cvCeil(table.br().y) + margin));
-  const cv::Mat picture = synth::render(content, typeset, view, random);
+  const synth::Picture picture = (options.pages ? synth::picture_of_page : synth::picture_of_table)(families, random);
 
   // The annotation goes last, so that an interrupted run leaves none without its image.
   const std::string stem = stem_of(options.seed, index);
-  write_image(options.out / "images" / (stem + ".jpg"), picture, random.integer(65, 95));
-  write_file(options.out / "words" / (stem + "_words.json"), words_text(typeset.words, view));
-  write_file(options.out / annotation_name(options.seed, index), voc_text(stem + ".jpg", labels, view));
+  write_image(options.out / "images" / (stem + ".jpg"), picture.pixels, random.integer(65, 95));
+  write_file(options.out / "words" / (stem + "_words.json"), words_text(picture));
+  write_file(options.out / annotation_name(options.seed, index), voc_text(stem + ".jpg", picture));
 }
 
 }  // namespace
@@ -98,7 +87,7 @@ SynthCounts write_synthetic_tables(const SynthOptions& options) {
       synth::find_families(options.fonts.empty() ? DETR_FONT_DIR : options.fonts);
   make_folder(options.out);
   parallel_each(options.count, options.threads,
-                [&](size_t i) { write_table(options, families, static_cast<int64_t>(i)); });
+                [&](size_t i) { write_picture(options, families, static_cast<int64_t>(i)); });
 
   std::string train;
   std::string val;

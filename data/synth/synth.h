@@ -13,6 +13,7 @@ struct SynthOptions {
   uint64_t seed = 0;
   fs::path fonts;  // empty: the folder that the build chose
   int threads = 1;
+  bool pages = false;  // whole pages, in which only the tables' own boxes are labelled
 };
 
 struct SynthCounts {

@@ -132,6 +132,7 @@ TrainOptions read_train(const Settings& settings, bool detr) {
           .validate_every = settings.number("validate_every", 0, 1e9),
           .max_validation_images = settings.integer("max_validation_images", 1, INT_MAX),
 .cuda_graphs = settings.flag("cuda_graphs"),
+.keep_best = settings.choice("keep_best", {"ap", "grits", "exact"}),
 .precision = detr ? read_precision(settings) : TrainingPrecision::kFloat};
 }
 

@@ -37,6 +37,7 @@ struct TrainOptions {
   double validate_every;
   int max_validation_images;
   bool cuda_graphs;
+  std::string keep_best;  // "ap", "grits" or "exact"
   TrainingPrecision precision = TrainingPrecision::kFloat;
 };
 

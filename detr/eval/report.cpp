@@ -20,7 +20,12 @@ Json to_json(const Scores& scores) {
     Json& entry = per_class[scores.categories[i].name];
     if (entry.is_null() || entry < 0) entry = scores.metrics.class_ap[i];
   }
-  return {{"images", scores.images}, {"coco", coco}, {"per_class", per_class}};
+  Json json = {{"images", scores.images}, {"coco", coco}, {"per_class", per_class}};
+  for (const GritsGroup& group : scores.grits) {
+    const Json means = {{"top", group.top}, {"con", group.con}, {"loc", group.loc}, {"exact", group.exact}, {"tables", group.tables}};
+    (&group == scores.grits.data() ? json["grits"] : json["grits_by_group"][group.name]) = means;
+  }
+  return json;
 }
 
 std::string to_table(const Scores& scores) {
@@ -33,6 +38,10 @@ std::string to_table(const Scores& scores) {
   std::string table = fmt::format("Scores on {} images\n{}\n{}\n\n{:>6}  class\n", scores.images, names, values, "AP");
   for (size_t i = 0; i < scores.categories.size(); ++i) {
     table += fmt::format("{:>6}  {}\n", figure_text(scores.metrics.class_ap[i]), scores.categories[i].name);
+  }
+  if (!scores.grits.empty()) table += "\nGriTS   Top   Con   Loc exact  tables\n";
+  for (const GritsGroup& group : scores.grits) {
+    table += fmt::format("{:11.3f}{:6.3f}{:6.3f}{:6.3f}{:8}  {}\n", group.top, group.con, group.loc, group.exact, group.tables, group.name);
   }
   return table;
 }

@@ -6,6 +6,7 @@
 #include "data/base/messages.h"
 #include "data/loader.h"
 #include "detr/eval/evaluate.h"
+#include "detr/eval/table_scores.h"
 #include "detr/runtime.h"
 #include "detr/train/progress.h"
 #include "detr/train/run_folder.h"
@@ -145,10 +146,19 @@ class Trainer {
            static_cast<double>(result_.images_seen - images_at_validation_) >= recipe_.train.validate_every * weight;
   }
 
+  // The second breaks ties.
+  [[nodiscard]] std::pair<double, double> merit(const Scores& scores) const {
+    if (scores.grits.empty()) return {scores.metrics.ap(), 0};
+    const GritsGroup& all = scores.grits[0];
+    return {recipe_.train.keep_best == "exact" ? all.exact : all.con, all.con};
+  }
+
   void validate() {
     const Stopwatch watch;
-    const Scores scores = score(data_.val, detect_all(model_, data_.val));
-    const bool best = result_.best_step == 0 || scores.metrics.ap() >= result_.val.metrics.ap();
+    const std::vector<Detection> detections = detect_all(model_, data_.val);
+    Scores scores = score(data_.val, detections);
+    if (recipe_.train.keep_best != "ap") scores.grits = score_tables(data_.val, detections, usual_threshold(recipe_.model), thread_count());
+    const bool best = result_.best_step == 0 || merit(scores) >= merit(result_.val);
     if (best) {
       run_.save_best(model_);
       result_.val = scores;
@@ -156,7 +166,8 @@ class Trainer {
     }
     position_.command_seconds = request_.command.seconds();
     run_.log_validation(position_, scores);
-    note("step {}: validation AP {:.3f}{}", position_.steps, scores.metrics.ap(), best ? ", the best so far" : "");
+    const std::string tables = scores.grits.empty() ? "" : fmt::format(", GriTS-Con {:.3f}, {:.1f}% exact", scores.grits[0].con, 100 * scores.grits[0].exact);
+    note("step {}: validation AP {:.3f}{}{}", position_.steps, scores.metrics.ap(), tables, best ? ", the best so far" : "");
     images_at_validation_ = result_.images_seen;
     validation_seconds_ = watch.seconds();
   }
@@ -196,6 +207,7 @@ TrainResult train(const TrainRequest& request) {
   const TrainingData data =
       load_training_data(request.data, request.bad_boxes, request.recipe.train.max_validation_images);
   if (word_features_of(request.recipe.model) > 0) check_words(data.train);
+  if (request.recipe.train.keep_best != "ap") require_tables_with_words(data.val);
   return Trainer(request, run, data).run();
 }
 

@@ -34,12 +34,12 @@ def our_detections(detr, model, file):
     return detr.json("predict", "--model", model, file, "--threshold", 0, "--device", "cpu")["images"][0]["detections"]
 
 
-def assert_same(ours, theirs, pixels, score, above=0):
-    """Each of their detections with a score of `above` has its own among ours."""
+def assert_same(ours, theirs, pixels, score):
+    """Each of their detections has its own among ours."""
     assert len(ours) == len(theirs)
     a, b = (
         np.array([[1e3 * d["category_id"], d["score"] / score, *np.divide(d["bbox"], pixels)] for d in found])
-        for found in ([d for d in theirs if d["score"] >= above], ours)
+        for found in (theirs, ours)
     )
     distance = np.abs(a[:, None] - b[None]).max(-1)
     assert distance[linear_sum_assignment(distance)].max() < 1

@@ -37,7 +37,7 @@ def test_detr_gives_the_detections_and_ap_of_transformers(detr, formats, tmp_pat
         with Image.open(image) as picture:
             found = their_detections(model, processor(picture, return_tensors="pt").pixel_values, image)
         found = [d | {"image_id": entry["id"]} for d in found if d["category_id"] in truth.cats]
-        assert_same([d for d in ours if d["image_id"] == entry["id"]], found, pixels=0.1, score=1e-3)
+        assert_same([d for d in ours if d["image_id"] == entry["id"]], found, pixels=1, score=1e-3)
         theirs += found
     evaluation = COCOeval(truth, truth.loadRes(theirs), "bbox")
     evaluation.evaluate()

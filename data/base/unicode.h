@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace detr {
+
+// A byte that is not UTF-8 is taken as Windows-1252, which is what spreadsheets and old pages save.
+std::u32string code_points(std::string_view text);
+std::string as_utf8(std::string_view text);
+
+// On one line: each run of spaces and control characters becomes one space, and none is left at the ends.
+std::string single_spaced(std::string_view text);
+
+}  // namespace detr

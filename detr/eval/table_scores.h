@@ -1,0 +1,24 @@
+// GriTS over a data set: true and predicted boxes become tables by the same rules, with the same words.
+#pragma once
+
+#include "detr/config/model_options.h"
+#include "detr/eval/report.h"
+
+namespace detr {
+
+// The score from which a detection counts: Table Transformer's own, and for the axial model the best on validation.
+inline double usual_threshold(const ModelOptions& model) { return is_detr(model) ? 0.5 : 0.4; }
+
+// table_parts_of, but it throws, naming `owner`, if there are no rows and columns.
+std::vector<int> require_table_parts(const std::vector<Category>& categories, const std::string& owner);
+
+// Those that are parts of a table, with TableParts for categories.
+std::vector<Detection> as_table_parts(std::vector<Detection> detections, const std::vector<int>& parts);
+
+// Throws unless every image has its words file, and the classes are a table's.
+void require_tables_with_words(const Dataset& truth);
+
+// All tables first, then the groups that have any.
+std::vector<GritsGroup> score_tables(const Dataset& truth, const std::vector<Detection>& detections, double threshold, int threads);
+
+}  // namespace detr

@@ -1,0 +1,138 @@
+#include "detr/table/extract.h"
+
+#include <opencv2/core.hpp>
+#include <opencv2/imgproc.hpp>
+
+#include "data/base/messages.h"
+#include "detr/eval/evaluate.h"
+#include "detr/eval/table_scores.h"
+#include "detr/table/geometry.h"
+
+namespace detr {
+namespace {
+
+// Margins are stated for a table as PubTables-1M has them, on a page of 1,000 pixels; a larger image gets more.
+constexpr double kUsualTableSide = 750;
+constexpr double kUsualPageSide = 1000;
+constexpr int kAxialMargin = 10;
+
+// Of the page round a found table, in case its box is a little small.
+constexpr int kLeastContext = 6;
+
+int margin_of(const Model& model) {
+  const auto* resizing = std::get_if<Resizing>(&model.card().preprocessing);
+  return resizing != nullptr ? resizing->margin : kAxialMargin;
+}
+
+cv::Mat in_grey(const cv::Mat& bgr) {
+  cv::Mat grey;
+  cv::cvtColor(bgr, grey, cv::COLOR_BGR2GRAY);
+  return grey;
+}
+
+std::vector<Detection> detect_in(const Model& model, const cv::Mat& bgr, std::vector<Word> words = {}) {
+  return detect(model, is_detr(model.card().model) ? bgr : in_grey(bgr), std::move(words));
+}
+
+// Adds white until there is `margin` round the ink. Returns where the old corner now lies.
+cv::Point pad_to_margin(cv::Mat& image, int margin) {
+  constexpr int kLightestInk = 200;
+  const cv::Rect ink = cv::boundingRect(in_grey(image) < kLightestInk);
+  if (ink.empty()) return {};
+  const auto lacking = [&](int present) { return std::max(margin - present, 0); };
+  const cv::Point corner(lacking(ink.x), lacking(ink.y));
+  cv::Mat padded;
+  cv::copyMakeBorder(image, padded, corner.y, lacking(image.rows - ink.br().y), corner.x, lacking(image.cols - ink.br().x),
+                     cv::BORDER_CONSTANT | cv::BORDER_ISOLATED, cv::Scalar::all(255));
+  image = padded;
+  return corner;
+}
+
+// Between the caller's pixels and those of a crop, which is turned clockwise if need be, and then padded.
+struct Frame {
+  cv::Rect area;
+  bool turned;
+  cv::Point corner;
+
+  [[nodiscard]] Box inward(const Box& box) const {
+    const Box cropped{box.x - area.x, box.y - area.y, box.w, box.h};
+    const Box upright = turned ? Box{area.height - cropped.y - box.h, cropped.x, box.h, box.w} : cropped;
+    return {upright.x + corner.x, upright.y + corner.y, upright.w, upright.h};
+  }
+
+  [[nodiscard]] Box outward(const Box& box) const {
+    const Box upright{box.x - corner.x, box.y - corner.y, box.w, box.h};
+    const Box cropped = turned ? Box{upright.y, area.height - upright.x - box.w, box.h, box.w} : upright;
+    return {cropped.x + area.x, cropped.y + area.y, cropped.w, cropped.h};
+  }
+};
+
+Box clipped(const Box& box, cv::Size size) {
+  const auto clip = [&](Axis axis, double side) {
+    return Interval{std::clamp(along(axis, box).from, 0.0, side), std::clamp(along(axis, box).to, 0.0, side)};
+  };
+  return box_of(clip(kAcross, size.width), clip(kDown, size.height));
+}
+
+Box box_of(const cv::Rect2d& area) { return {area.x, area.y, area.width, area.height}; }
+
+}  // namespace
+
+Extractor::Extractor(const Model& structure, const Model* detector, double threshold)
+    : structure_(&structure),
+      detector_(detector),
+      threshold_(threshold > 0 ? threshold : usual_threshold(structure.card().model)),
+      parts_(require_table_parts(structure.card().classes, "--model")) {
+  if (detector == nullptr) return;
+  upright_class_ = find_category(detector->card().classes, {0, "table"});
+  turned_class_ = find_category(detector->card().classes, {1, "table rotated"});
+  if (upright_class_ < 0 && turned_class_ < 0) {
+    throw InputError("--detector: expected a model with the class \"table\" or \"table rotated\".\nTry hf:microsoft/table-transformer-detection.");
+  }
+}
+
+std::vector<Extractor::Region> Extractor::find_tables(const cv::Mat& page) const {
+  const double context = std::max(margin_of(*structure_), kLeastContext) * std::max(page.cols, page.rows) / kUsualPageSide;
+  std::vector<Box> found;
+  std::vector<Region> regions;
+  for (const auto& [box, score, category, image] : detect_in(*detector_, page)) {
+    if (score < usual_threshold(detector_->card().model) || (category != upright_class_ && category != turned_class_)) continue;
+    bool repeats = false;
+    for (const Box& better : found) repeats |= std::max(share_in(box, better), share_in(better, box)) > 0.5;
+    const cv::Rect area = cv::Rect(cv::Rect2d(box.x - context, box.y - context, box.w + (2 * context), box.h + (2 * context))) & cv::Rect({}, page.size());
+    if (repeats || area.empty()) continue;
+    found.push_back(box);
+    regions.push_back({area, category == turned_class_});
+  }
+  std::ranges::stable_sort(regions, {}, [](const Region& region) { return std::pair(region.area.y, region.area.x); });
+  return regions;
+}
+
+ExtractedTable Extractor::read_region(const cv::Mat& image, Region region, const std::vector<Word>& words,
+                                      const std::string& source) const {
+  cv::Mat crop = image(region.area).clone();
+  if (region.turned) cv::rotate(crop, crop, cv::ROTATE_90_CLOCKWISE);
+  const double enlarged = std::max(std::max(crop.cols, crop.rows) / kUsualTableSide, 1.0);
+  const Frame frame{region.area, region.turned, pad_to_margin(crop, cvRound(margin_of(*structure_) * enlarged))};
+  std::vector<Word> near;
+  for (const Word& word : words) {
+    if (detector_ == nullptr || share_in(word.box, box_of(region.area)) > 0) near.push_back({frame.inward(word.box), word.text, word.order});
+  }
+  ExtractedTable result{build_table(as_table_parts(detect_in(*structure_, crop, near), parts_), threshold_, near, source), box_of(region.area), region.turned};
+  for (int i = 0; i < std::ssize(result.table.cells()); ++i) {
+    result.table.set_box(i, clipped(frame.outward(result.table.cells()[i].box), image.size()));
+  }
+  for (Word& word : result.unplaced) word.box = frame.outward(word.box);
+  if (!result.table.cells().empty()) result.box = result.table.box();
+  return result;
+}
+
+std::vector<ExtractedTable> Extractor::extract(const cv::Mat& image, const std::vector<Word>& words, const std::string& source) const {
+  std::vector<ExtractedTable> tables;
+  for (const Region& region : detector_ != nullptr ? find_tables(image) : std::vector{Region{{{}, image.size()}, false}}) {
+    tables.push_back(read_region(image, region, words, source));
+  }
+  return tables;
+}
+
+}  // namespace detr

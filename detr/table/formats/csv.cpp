@@ -1,0 +1,104 @@
+#include "data/base/messages.h"
+#include "data/base/text.h"
+#include "data/base/unicode.h"
+#include "detr/table/formats/formats.h"
+
+namespace detr {
+namespace {
+
+// Such as -1.5, +1,200, -3e5 or -4.5%; or only dashes, which mark an empty cell.
+bool is_harmless(std::string_view text) {
+  if (text.find_first_not_of('-') == std::string_view::npos) return true;
+  std::string number(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)));
+  std::erase(number, ',');
+  return parse_number(number).has_value();
+}
+
+// A spreadsheet runs a cell that begins with one of these, in their wide forms too, unless an apostrophe comes first.
+// Text that only looks guarded is guarded again, so that reading can always take one apostrophe off.
+bool needs_guard(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of("' \t\r\n"), text.size()));
+  constexpr std::array<std::string_view, 8> kStarts = {"=", "+", "-", "@", "＝", "＋", "－", "＠"};
+  return std::ranges::any_of(kStarts, [&](std::string_view start) { return text.starts_with(start); }) && !is_harmless(text);
+}
+
+// Some spreadsheets split at semicolons, which would start a new cell.
+std::string field_of(const std::string& text, bool alone) {
+  const std::string guarded = needs_guard(text) ? "'" + text : text;
+  if (guarded.find_first_of(",;\t\"\r\n") == std::string::npos && !(alone && text.empty())) return guarded;
+  std::string quoted = "\"";
+  for (const char letter : guarded) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+// The one that the most lines have, outside quotes. A comma may be a decimal sign, so it loses a tie.
+char guess_separator(std::string_view text) {
+  constexpr std::string_view kSeparators = "\t;,";
+  std::array<int, kSeparators.size()> lines{};
+  std::array<bool, kSeparators.size()> seen{};
+  int all_lines = 0;
+  bool quoted = false;
+  char before = '\n';
+  for (const char letter : text) {
+    quoted = quoted != (letter == '"');
+    if (std::exchange(before, letter) == '\n' && !quoted && letter != '\r' && letter != '\n') ++all_lines;
+    if (letter == '\n' && !quoted) seen = {};
+    const size_t kind = quoted ? std::string_view::npos : kSeparators.find(letter);
+    if (kind != std::string_view::npos && !std::exchange(seen.at(kind), true)) ++lines.at(kind);
+  }
+  const auto* most = std::ranges::max_element(lines);
+  return 2 * *most > all_lines ? kSeparators[most - lines.begin()] : ',';
+}
+
+// Takes one field off the front of `text`, and leaves what ends it.
+std::string take_field(std::string_view& text, char separator, const std::string& file, int row) {
+  std::string field;
+  const size_t start = text.find_first_not_of(' ');
+  if (start != std::string_view::npos && text[start] == '"') {
+    text.remove_prefix(start);
+    while (text.starts_with('"')) {
+      const size_t end = text.find('"', 1);
+      if (end == std::string_view::npos) throw InputError("{}: row {}: a quote is never closed.\nClose it, or double it.", file, row + 1);
+      field += text.substr(1, end - 1);
+      text.remove_prefix(end + 1);
+      if (text.starts_with('"')) field += '"';
+    }
+  }
+  const size_t end = std::min(text.find_first_of(std::string{separator, '\r', '\n'}), text.size());
+  field = single_spaced(field.append(text.substr(0, end)));
+  text.remove_prefix(end);
+  return field.starts_with('\'') && needs_guard(field) ? field.substr(1) : field;
+}
+
+}  // namespace
+
+std::string to_csv(const Table& table) {
+  std::string text;
+  for (int row = 0; row < table.rows(); ++row) {
+    for (int column = 0; column < table.columns(); ++column) {
+      text += field_of(table.at(row, column).text, table.columns() == 1) + (column + 1 < table.columns() ? ',' : '\n');
+    }
+  }
+  return text;
+}
+
+Table from_csv(std::string_view text, const std::string& file) {
+  constexpr std::string_view kExcelsHint = "sep=";
+  char separator = guess_separator(text);
+  if (text.starts_with(kExcelsHint) && text.find_first_of("\r\n") == kExcelsHint.size() + 1) {
+    separator = text[kExcelsHint.size()];
+    text.remove_prefix(kExcelsHint.size() + 1);
+  }
+  std::vector<Cell> cells;
+  for (int row = 0; text.find_first_not_of("\r\n") != std::string_view::npos; ++row) {
+    text.remove_prefix(text.find_first_not_of("\r\n"));
+    for (int column = 0; column == 0 || text.starts_with(separator); ++column) {
+      check_grid_size(row + 1, column + 1, file);
+      if (column > 0) text.remove_prefix(1);
+      cells.push_back({{row, row + 1}, {column, column + 1}, take_field(text, separator, file, row)});
+    }
+  }
+  return {std::move(cells), file};
+}
+
+}  // namespace detr

@@ -1,0 +1,20 @@
+#include "detr/table/formats/formats.h"
+
+#include "data/base/messages.h"
+#include "data/base/text.h"
+
+namespace detr {
+
+Table read_table(const fs::path& file) {
+  const std::string text = read_text(file);
+  const std::string ending = extension_of(file);
+  if (text.find('\0') != std::string::npos || ending == ".md") {
+    throw InputError("{}: expected a table as HTML, CSV or JSON text.\nSave it as one of those.", file.string());
+  }
+  if (ending == ".csv" || ending == ".tsv") return from_csv(text, file.string());
+  if (ending == ".html" || ending == ".htm" || trimmed(text).starts_with('<')) return from_html(text, file.string());
+  if (ending == ".json" || trimmed(text).starts_with('{') || trimmed(text).starts_with('[')) return read_json_table(file);
+  return from_csv(text, file.string());
+}
+
+}  // namespace detr

@@ -1,0 +1,107 @@
+#include "detr/table/lines.h"
+
+namespace detr {
+namespace {
+
+// Of the shorter of two lines: more overlap than this makes them one line found twice.
+constexpr double kMostOverlap = 0.5;
+
+// A doubtful line may fill a gap if it scores this much, and if no more than that of it is taken.
+constexpr double kLeastScore = 0.05;
+constexpr double kMostTaken = 0.3;
+
+bool has_room(const Line& candidate, const std::vector<Line>& chosen, double threshold) {
+  double taken = 0;
+  for (const Line& line : chosen) {
+    const double overlap = candidate.extent.overlap(line.extent);
+    if (overlap > kMostOverlap * std::min(candidate.extent.length(), line.extent.length())) return false;
+    taken += overlap;
+  }
+  return candidate.score >= threshold || taken <= kMostTaken * candidate.extent.length();
+}
+
+// Each word counts for the line that holds most of it, if that is half. Returns the words that no line holds.
+std::vector<Interval> drop_lines_without_words(std::vector<Line>& lines, const std::vector<Interval>& words) {
+  std::vector<Interval> homeless;
+  std::vector<Line> kept;
+  std::vector<bool> used(lines.size());
+  for (const Interval& word : words) {
+    const auto best = std::ranges::max_element(lines, {}, [&](const Line& line) { return word.share_in(line.extent); });
+    if (best != lines.end() && word.share_in(best->extent) >= 0.5) {
+      used[best - lines.begin()] = true;
+    } else {
+      homeless.push_back(word);
+    }
+  }
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (used[i]) kept.push_back(lines[i]);
+  }
+  lines = kept;
+  return homeless;
+}
+
+// Words that overlap each other make one band. A word that straddles lines belongs to a spanning cell instead.
+void add_bands_of(std::vector<Interval> words, std::vector<Line>& lines) {
+  std::erase_if(words, [&](const Interval& word) {
+    double taken = 0;
+    for (const Line& line : lines) taken += word.share_in(line.extent);
+    return taken > kMostTaken;
+  });
+  std::ranges::sort(words, {}, &Interval::from);
+  const size_t before = lines.size();
+  for (const Interval& word : words) {
+    if (lines.size() > before && word.share_in(lines.back().extent) > kMostTaken) {
+      lines.back().extent = lines.back().extent.hull(word);
+    } else if (word.length() > 0) {
+      lines.push_back({word, 0});
+    }
+  }
+}
+
+// A line keeps its centre, so none vanishes.
+void close_up(std::vector<Line>& lines) {
+  std::ranges::stable_sort(lines, {}, [](const Line& line) { return line.extent.centre(); });
+  const std::vector<Line> found = lines;
+  for (size_t i = 1; i < lines.size(); ++i) {
+    const Interval before = found[i - 1].extent;
+    const Interval after = found[i].extent;
+    lines[i - 1].extent.to = lines[i].extent.from = std::clamp((before.to + after.from) / 2, before.centre(), after.centre());
+  }
+}
+
+}  // namespace
+
+Range Lines::covered_by(Interval extent) const {
+  Range range = touched_by(extent);
+  const auto is_covered = [&](int i) { return lines[i].extent.share_in(extent) >= 0.5; };
+  while (range.size() > 0 && !is_covered(range.first)) ++range.first;
+  while (range.size() > 0 && !is_covered(range.end - 1)) --range.end;
+  return range;
+}
+
+Range Lines::touched_by(Interval extent) const {
+  const auto index_at = [&](double place) {
+    return static_cast<int>(std::ranges::upper_bound(lines.begin(), lines.end() - 1, place, {},
+                                                     [](const Line& line) { return line.extent.to; }) - lines.begin());
+  };
+  return {index_at(extent.from), index_at(extent.to) + 1};
+}
+
+Lines choose_lines(std::vector<Line> candidates, double threshold, const std::vector<Interval>& words) {
+  std::ranges::stable_sort(candidates, std::greater(), &Line::score);
+  Lines chosen;
+  for (const Line& candidate : candidates) {
+    const bool may_count = candidate.score >= threshold || (candidate.score >= kLeastScore && !chosen.lines.empty());
+    if (may_count && candidate.extent.length() > 0 && has_room(candidate, chosen.lines, threshold)) chosen.lines.push_back(candidate);
+  }
+  if (!words.empty() && !chosen.lines.empty()) {
+    const size_t found = chosen.lines.size();
+    std::vector<Interval> homeless = drop_lines_without_words(chosen.lines, words);
+    chosen.without_words = found - chosen.lines.size();
+    add_bands_of(std::move(homeless), chosen.lines);
+  }
+  close_up(chosen.lines);
+  return chosen;
+}
+
+}  // namespace detr

@@ -1,0 +1,29 @@
+// From overlapping and missing detections to the rows, or the columns, of a grid.
+#pragma once
+
+#include "detr/table/geometry.h"
+#include "detr/table/table.h"
+
+namespace detr {
+
+struct Line {
+  Interval extent;
+  double score;
+};
+
+struct Lines {
+  std::vector<Line> lines;  // in order; each ends where the next begins
+  size_t without_words = 0;  // how many were left out for that
+
+  // Those of which `extent` covers at least half.
+  [[nodiscard]] Range covered_by(Interval extent) const;
+  [[nodiscard]] Interval extent_of(Range range) const { return {lines[range.first].extent.from, lines[range.end - 1].extent.to}; }
+
+  // Those that `extent` touches, or else the nearest.
+  [[nodiscard]] Range touched_by(Interval extent) const;
+};
+
+// Candidates below `threshold` may still fill a gap. With words, a line must hold one, and words in a gap make one.
+Lines choose_lines(std::vector<Line> candidates, double threshold, const std::vector<Interval>& words);
+
+}  // namespace detr

@@ -1,0 +1,212 @@
+"""From images to cells, with words from the real Tesseract and Poppler."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from PIL import Image
+
+PROGRAMS = Path(sys.executable).parent
+CELLS = [
+    ["Region", "Apples", "Pears", "Total"],
+    ["North", "120", "45", "165"],
+    ["South", "340", "78", "418"],
+    ["East", "562", "19", "581"],
+    ["West", "247", "63", "310"],
+    ["Centre", "805", "94", "899"],
+]
+
+
+def run(program, *arguments):
+    environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
+    subprocess.run([PROGRAMS / program, *map(str, arguments)], check=True, capture_output=True, env=environment)
+
+
+def write_pdf(file, pages, rotate=0):
+    """Each page is just its table. With `rotate` it is stored on its side, and shown upright."""
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", "", "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"]
+    for cells in pages:
+        text = "0 1 -1 0 130 0 cm " if rotate else ""
+        text += "0.5 w " + "".join(f"18 {y} m 300 {y} l S " for y in (111, 96, 21))
+        for r, row in enumerate(cells):
+            text += "".join(f"BT /F 9 Tf {20 + 82 * c} {100 - 15 * r} Td ({cell}) Tj ET " for c, cell in enumerate(row))
+        objects.append(f"<</Length {len(text)}>>stream\n{text}\nendstream")
+        page = f"/MediaBox[0 0 {'130 320' if rotate else '320 130'}]/Rotate {rotate}/Resources<</Font<</F 3 0 R>>>>"
+        objects.append(f"<</Type/Page/Parent 2 0 R{page}/Contents {len(objects)} 0 R>>")
+    kids = " ".join(f"{5 + 2 * i} 0 R" for i in range(len(pages)))
+    objects[1] = f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"
+    body = "".join(f"{i + 1} 0 obj\n{content}\nendobj\n" for i, content in enumerate(objects))
+    file.write_text(f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF\n")
+
+
+@pytest.fixture
+def extract(trained):
+    return ["extract", "--model", trained["run"], "--device", "cpu"]
+
+
+@pytest.fixture
+def page(tmp_path):
+    write_pdf(tmp_path / "a.pdf", [CELLS])
+    run("pdftoppm", "-png", "-r", 250, "-singlefile", tmp_path / "a.pdf", tmp_path / "a")
+    return tmp_path / "a.png"
+
+
+def rows_of(result):
+    return list(csv.reader(io.StringIO(result.stdout)))
+
+
+@pytest.mark.parametrize("kind", ["tsv", "hocr", "-bbox", "-bbox-layout"])
+def test_words_from_tesseract_and_poppler(detr, extract, page, tmp_path, kind):
+    if kind.startswith("-"):
+        run("pdftotext", kind, tmp_path / "a.pdf", tmp_path / "a.html")
+    else:
+        run("tesseract", page, tmp_path / "a", "--psm", 6, kind)
+    assert rows_of(detr(*extract, page, "--format", "csv", "--words")) == CELLS
+
+
+@pytest.mark.parametrize("rotate", [0, 90])
+def test_each_page_of_a_pdf_gets_its_own_words(detr, extract, tmp_path, rotate):
+    other = [CELLS[0], *reversed(CELLS[1:])]
+    write_pdf(tmp_path / "a.pdf", [CELLS, other], rotate)
+    run("pdftoppm", "-png", tmp_path / "a.pdf", tmp_path / "page")
+    run("pdftotext", "-bbox", tmp_path / "a.pdf", tmp_path / "words.html")
+    options = ["--words", tmp_path / "words.html", "--format", "csv"]
+    detr(*extract, tmp_path, *options, "--out", tmp_path / "out", "--draw", tmp_path / "out")
+    for number, cells in [(1, CELLS), (2, other)]:
+        assert list(csv.reader((tmp_path / f"out/page-{number}.csv").read_text().splitlines())) == cells
+        assert (tmp_path / f"out/page-{number}.png").exists()
+    unnumbered = (tmp_path / "page-2.png").rename(tmp_path / "x.png")
+    assert "--page" in detr.error(*extract, unnumbered, *options)
+    assert rows_of(detr(*extract, unnumbered, *options, "--page", 2)) == other
+
+
+def words_in_points(file, cells):
+    words = [
+        {"text": text, "bbox": [20 + 82 * c, 23 + 15 * r, 40 + 82 * c, 32 + 15 * r]}
+        for r, row in enumerate(cells)
+        for c, text in enumerate(row)
+    ]
+    file.write_text(json.dumps(words))
+    return ["--words", file]
+
+
+def test_words_in_points_are_reported_or_scaled(detr, extract, page, tmp_path):
+    words = words_in_points(tmp_path / "w.json", CELLS)
+    assert "--words-scale" in detr(*extract, page, *words).stderr
+    assert rows_of(detr(*extract, page, *words, "--words-scale", 250 / 72, "--format", "csv")) == CELLS
+
+    run("pdftotext", "-bbox", tmp_path / "a.pdf", tmp_path / "a.html")
+    with Image.open(page) as image:
+        image.crop((0, 0, 500, image.height)).save(tmp_path / "crop.png")
+    assert "another shape" in detr.error(*extract, tmp_path / "crop.png", "--words", tmp_path / "a.html")
+
+
+def test_text_stays_text_and_reads_back(detr, extract, page, tmp_path):
+    nasty = [["=1+1", "-1.5", "@SUM(A1)", "+cmd|x"], ["<script>", 'a"b,c', "x;=2", "*a*|[b](c)"], ["'=3", "-", "&lt;", "é"]]
+    cells = [CELLS[0], *nasty, *CELLS[4:]]
+    call = [*extract, page, *words_in_points(tmp_path / "w.json", cells), "--words-scale", 250 / 72]
+    results = {form: detr(*call, "--format", form) for form in ["html", "csv", "markdown", "json"]}
+
+    table = ElementTree.fromstring("<table>" + results["html"].stdout.split("<table>")[1].split("</body>")[0])
+    assert [part.tag for part in table] == ["thead", "tbody"]
+    assert [[cell.text for cell in row] for row in table.findall("*/tr")] == cells
+    assert rows_of(results["csv"])[1] == ["'=1+1", "-1.5", "'@SUM(A1)", "'+cmd|x"]
+    assert '"x;=2"' in results["csv"].stdout
+    assert "| &lt;script&gt; | a&quot;b,c | x;=2 | \\*a\\*\\|\\[b\\](c) |" in results["markdown"].stdout
+    for form, result in results.items():
+        (tmp_path / f"out.{form}").write_text(result.stdout)
+    for form in ["html", "csv"]:
+        assert detr.json("grits", tmp_path / "out.json", tmp_path / f"out.{form}") == {"top": 1, "con": 1, "exact": True}
+    assert detr.json("grits", tmp_path / "out.json", tmp_path / "out.json")["loc"] == 1
+
+
+def test_without_words_gives_the_grid_and_one_line(detr, extract, page):
+    result = detr(*extract, page, "--format", "csv")
+    assert rows_of(result) == [[""] * 4] * 6
+    assert len(result.stderr.splitlines()) == 1
+    assert "--words" in result.stderr
+
+
+def test_a_tight_crop_is_padded_and_answers_in_its_own_pixels(detr, extract, page, tmp_path):
+    with Image.open(page) as image:
+        left, top, right, bottom = image.convert("L").point(lambda value: 255 * (value < 200)).getbbox()
+        image.crop((left, top, right, bottom)).save(tmp_path / "tight.png")
+    whole, tight = (table["cells"] for table in detr.json(*extract, page, tmp_path / "tight.png")["tables"])
+    assert len(tight) == len(whole) == 24
+    for a, b in zip(whole, tight, strict=True):
+        assert (b["bbox"][0] + left, b["bbox"][1] + top) == pytest.approx(a["bbox"][:2], abs=25)
+        assert 0 <= b["bbox"][1] < b["bbox"][1] + b["bbox"][3] <= bottom - top + 1e-6
+
+
+def test_no_word_vanishes_and_a_bad_file_spares_the_others(detr, extract, tables):
+    images = sorted((tables / "images").iterdir())
+    images[3].write_text("not an image")
+    result = detr(*extract, tables / "images", "--words", "--json", status=1)
+    assert images[3].name in result.stderr
+    assert "unplaced" in result.stderr
+    found = json.loads(result.stdout)["tables"]
+    assert len(found) == len(images) - 1
+    for table in found:
+        words = json.loads((tables / "words" / f"{Path(table['file']).stem}_words.json").read_text())
+        kept = " ".join(part["text"] for part in table["cells"] + table["unplaced_words"]).split()
+        assert sorted(kept) == sorted(word["text"] for word in words)
+
+
+@pytest.mark.parametrize(
+    ("content", "part"),
+    [
+        ("Region Apples", "tesseract IMAGE NAME tsv"),
+        ("level\tpage_num\n5\t1\t1", "w:2"),
+        ("<html><page width='9' height='x'></page></html>", '"x"'),
+        ("<html><page width='320' height='130'><word xMin='1' yMin='1' xMax='2' yMax='2'>a", "cut off"),
+    ],
+)
+def test_bad_words_files_are_named(detr, extract, page, tmp_path, content, part):
+    (tmp_path / "w").write_text(content)
+    assert part in detr.error(*extract, page, "--words", tmp_path / "w")
+
+
+def test_eval_scores_cells_and_training_can_keep_the_best_by_them(detr, trained, quick_train, tables):
+    scores = detr.json("eval", "--model", trained["run"], "--data", trained["data"], "--grits")
+    assert scores["grits"]["con"] > 0.8
+    groups = scores["grits_by_group"]
+    assert groups["simple"]["tables"] + groups["complex"]["tables"] == scores["grits"]["tables"] == 40
+
+    run = [*quick_train, "--data", tables, "--steps", 30, "--set=train.keep_best=grits", "--set=train.validate_every=0.5"]
+    result = detr.json(*run)
+    lines = [json.loads(line) for line in (Path(result["model"]).parent / "metrics.jsonl").read_text().splitlines()]
+    assert result["val"]["grits"]["con"] == max(line["val"]["grits"]["con"] for line in lines if "val" in line)
+    max((tables / "words").iterdir()).unlink()
+    assert "_words.json" in detr.error(*run, "--overwrite")
+
+
+def test_a_detector_finds_crops_and_turns_the_tables_of_a_page(detr, extract, tmp_path):
+    detr("data", "synth", "--pages", "--out", tmp_path / "pages", "--count", 300)
+    detector = tmp_path / "detector"
+    detr("train", "--config", "table-detection", "--data", tmp_path / "pages", "--out", detector, "--steps", 300)
+    labels = sorted((tmp_path / "pages/val").iterdir())
+    images = [tmp_path / f"pages/images/{label.stem}.jpg" for label in labels]
+    found = detr.json(*extract, "--detector", detector, *images, "--words")["tables"]
+
+    good = {"table": [], "table rotated": []}
+    for label, image in zip(labels, images, strict=True):
+        for item in ElementTree.parse(label).iter("object"):
+            truth, name = [float(value.text) for value in item.find("bndbox")], item.findtext("name")
+            here = [table for table in found if table["file"] == str(image) and table["cells"]]
+            good[name].append(any(is_like(table, truth, name == "table rotated") for table in here))
+    assert all(sum(results) > len(results) / 2 for results in good.values()), good
+    assert "table row" in detr.error("extract", "--model", detector, images[0])
+
+
+def is_like(table, corners, turned):
+    """In the page's pixels, with its rows following each other down the page, or if it is turned, to the right."""
+    x, y, width, height = table["bbox"]
+    first, last = table["cells"][0]["bbox"], table["cells"][-1]["bbox"]
+    in_order = first[0] < last[0] and (first[1] > last[1] if turned else first[1] < last[1])
+    return table["turned"] == turned and in_order and [x, y, x + width, y + height] == pytest.approx(corners, abs=30)
