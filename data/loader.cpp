@@ -17,7 +17,8 @@ enum Stream : uint8_t { kEpochOrder, kWindowChoices };
 
 class WindowBuilder {
  public:
-  WindowBuilder(const Dataset& dataset, LoaderOptions options) : samples_(dataset.samples), options_(std::move(options)) {}
+  WindowBuilder(const Dataset& dataset, LoaderOptions options)
+      : samples_(dataset.samples), options_(std::move(options)) {}
 
   std::deque<Batch> build(int64_t index, const std::stop_token& stop) {
     const bool grey = std::holds_alternative<TextScaling>(options_.preprocessing);

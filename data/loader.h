@@ -20,7 +20,7 @@ struct LoaderOptions {
   Preprocessing preprocessing;
   Augmentation augmentation;
   int word_features = 0;  // 0 reads no words
-  int pad_to = 1;  // a padded batch's sides are multiples of this
+  int pad_to = 1;         // a padded batch's sides are multiples of this
 };
 
 // An endless stream of augmented training batches, epoch after shuffled epoch. It depends on the seed alone,

@@ -23,7 +23,7 @@ detr_defaults(train_packed)
 if(DETR_WITH_OPENCV)
   target_sources(detr_bench PRIVATE bench/trained_workload.cpp)
   target_link_libraries(detr_bench PUBLIC detr_library)
-  target_sources(detr_cli PRIVATE data_convert.cpp data_synth.cpp eval.cpp export.cpp extract.cpp grits.cpp
+  target_sources(detr_cli PRIVATE bench_grits.cpp data_convert.cpp data_synth.cpp eval.cpp export.cpp extract.cpp grits.cpp
                  images.cpp predict.cpp train.cpp)
   set_property(SOURCE main.cpp bench/matcher_bench.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_OPENCV)
 

@@ -25,7 +25,8 @@ void add_bench_step(CLI::App& parent) {
   const auto options = std::make_shared<Options>();
   bench::StepRequest& request = options->request;
   CLI::App& command = add_command(parent, "step", "Time whole training steps", *options, [options] { run(*options); });
-  command.add_option("--config", request.configs, "May be repeated (default: table and tatr-structure)")->type_name("NAME|FILE");
+  command.add_option("--config", request.configs, "May be repeated (default: table and tatr-structure)")
+      ->type_name("NAME|FILE");
   command.add_option("--batch", request.batches, "May be repeated (default: the recipe's)")->check(between(1, 4096));
   command.add_option("--set", request.assignments, "Change a setting; may be repeated")->type_name("KEY=VALUE");
   command.add_option("--seconds", request.seconds, "Time spent on each figure (default: 3)")->check(between(0, 3600));

@@ -16,5 +16,6 @@ void add_data_synth(CLI::App& parent);
 void add_bench_matcher(CLI::App& parent);
 void add_bench_kernels(CLI::App& parent);
 void add_bench_step(CLI::App& parent);
+void add_bench_grits(CLI::App& parent);
 
 }  // namespace detr::cli

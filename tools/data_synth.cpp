@@ -18,7 +18,8 @@ void run(Options& options) {
   const SynthCounts counts = write_synthetic_tables(options.synth);
   const std::string out = options.synth.out.string();
   options.print({{"out", out}, {"images", counts.train + counts.val}, {"train", counts.train}, {"val", counts.val}},
-                fmt::format("Rendered {} training and {} validation {} into {}\n", counts.train, counts.val, options.synth.pages ? "pages" : "tables", out));
+                fmt::format("Rendered {} training and {} validation {} into {}\n", counts.train, counts.val,
+                            options.synth.pages ? "pages" : "tables", out));
 }
 
 }  // namespace

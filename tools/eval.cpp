@@ -124,8 +124,12 @@ void add_eval(CLI::App& parent) {
       ->needs(model);
   command.add_flag("--words", options->words, "Give the model each image's words, from the data set's words/")
       ->needs(model);
-  CLI::Option* grits = command.add_flag("--grits", options->grits, "Also score the tables' cells; needs the data set's words/")->needs(model);
-  command.add_option("--threshold", options->threshold, "For --grits, as in `extract`")->check(between(0.001, 1))->needs(grits);
+  CLI::Option* grits =
+      command.add_flag("--grits", options->grits, "Also score the tables' cells; needs the data set's words/")
+          ->needs(model);
+  command.add_option("--threshold", options->threshold, "For --grits, as in `extract`")
+      ->check(between(0.001, 1))
+      ->needs(grits);
   CLI::Option* truth = command.add_option("--truth", options->truth, "COCO annotations, taken as written")
                            ->type_name("FILE")
                            ->excludes(model);

@@ -21,12 +21,15 @@ void run(const Options& options) {
     throw InputError("--out {}: --to {} writes a {}.\nChoose another path.", options.out.string(), options.to,
                      folder ? "folder, and this is a file" : "file, and this is a folder");
   }
-  const bool taken = folder ? is_file(options.out / kCardFile) || is_file(options.out / kWeightsFile) : is_file(options.out);
+  const bool taken =
+      folder ? is_file(options.out / kCardFile) || is_file(options.out / kWeightsFile) : is_file(options.out);
   if (taken && !options.overwrite) {
-    throw InputError("{} is there already.\nChoose another --out, or add --overwrite to replace it.", options.out.string());
+    throw InputError("{} is there already.\nChoose another --out, or add --overwrite to replace it.",
+                     options.out.string());
   }
   (folder ? export_to_hub_folder : export_to_pth)(Model::load(locate_model(options.model), "cpu"), options.out);
-  options.print({{"out", options.out.string()}, {"format", options.to}}, fmt::format("Wrote {}\n", options.out.string()));
+  options.print({{"out", options.out.string()}, {"format", options.to}},
+                fmt::format("Wrote {}\n", options.out.string()));
 }
 
 }  // namespace

@@ -34,7 +34,8 @@ struct Result {
 using Listed = std::vector<std::pair<const fs::path*, const ExtractedTable*>>;
 
 cv::Mat draw_cells(const cv::Mat& image, const std::vector<ExtractedTable>& tables) {
-  const std::vector<Category> kinds = {{0, "cell"}, {1, "column header"}, {2, "projected row header"}, {3, "spanning cell"}, {4, "unplaced word"}};
+  const std::vector<Category> kinds = {
+      {0, "cell"}, {1, "column header"}, {2, "projected row header"}, {3, "spanning cell"}, {4, "unplaced word"}};
   std::vector<Detection> marks;
   for (const ExtractedTable& found : tables) {
     for (const Cell& cell : found.table.cells()) {
@@ -52,7 +53,11 @@ Json json_of(const Listed& tables) {
   for (const auto& [file, found] : tables) {
     Json unplaced = Json::array();
     for (const Word& word : found->unplaced) unplaced.push_back({{"text", word.text}, {"bbox", to_json(word.box)}});
-    list.push_back({{"file", file->string()}, {"bbox", to_json(found->box)}, {"turned", found->turned}, {"cells", to_json(found->table)}, {"unplaced_words", unplaced}});
+    list.push_back({{"file", file->string()},
+                    {"bbox", to_json(found->box)},
+                    {"turned", found->turned},
+                    {"cells", to_json(found->table)},
+                    {"unplaced_words", unplaced}});
   }
   return {{"format_version", kJsonVersion}, {"tables", list}};
 }
@@ -64,12 +69,14 @@ std::string text_of(const Listed& tables, const std::string& format) {
     if (format != "html") {
       parts.push_back(format == "csv" ? to_csv(found->table) : to_markdown(found->table));
     } else {
-      parts.push_back((tables.size() > 1 ? "<h2>" + html_escaped(file->string()) + "</h2>\n" : "") + to_html(found->table));
+      parts.push_back((tables.size() > 1 ? "<h2>" + html_escaped(file->string()) + "</h2>\n" : "") +
+                      to_html(found->table));
     }
   }
   if (format != "html") return fmt::to_string(fmt::join(parts, "\n"));
   return fmt::format(
-      "<!DOCTYPE html>\n<html>\n<head>\n<meta charset=\"utf-8\">\n<title>Tables</title>\n<style>table {{ border-collapse: collapse }} "
+      "<!DOCTYPE html>\n<html>\n<head>\n<meta charset=\"utf-8\">\n<title>Tables</title>\n<style>table {{ "
+      "border-collapse: collapse }} "
       "th, td {{ border: 1px solid #999; padding: 2px 6px }}</style>\n</head>\n<body>\n{}</body>\n</html>\n",
       fmt::join(parts, ""));
 }
@@ -80,14 +87,20 @@ void report_on(const Result& result, const Options& options) {
   if (result.tables.empty()) note("{}: found no table.", file);
   if (options.has_words() && result.words == 0) warn("{}: its words file has no words. A scanned PDF needs OCR.", file);
   for (const ExtractedTable& found : result.tables) {
-    if (found.table.cells().empty()) warn("{}: found no rows and columns.{}", file, options.detector.empty() ? " A whole page needs --detector." : "");
+    if (found.table.cells().empty())
+      warn("{}: found no rows and columns.{}", file, options.detector.empty() ? " A whole page needs --detector." : "");
     if (found.words_seem_wrong) {
-      warn("{}: much of the table has no words.\nIf they are in other units than its pixels, give --words-scale: for PDF points, the image's DPI / 72.", file);
+      warn(
+          "{}: much of the table has no words.\nIf they are in other units than its pixels, give --words-scale: for "
+          "PDF points, the image's DPI / 72.",
+          file);
     }
     if (found.unplaced.empty()) continue;
     std::vector<std::string> texts;
-    for (size_t i = 0; i < std::min(found.unplaced.size(), kShown); ++i) texts.push_back(excerpt(found.unplaced[i].text));
-    note("{}: {} words are outside the table and unplaced: {}{}", file, found.unplaced.size(), fmt::join(texts, " "), found.unplaced.size() > kShown ? " ..." : "");
+    for (size_t i = 0; i < std::min(found.unplaced.size(), kShown); ++i)
+      texts.push_back(excerpt(found.unplaced[i].text));
+    note("{}: {} words are outside the table and unplaced: {}{}", file, found.unplaced.size(), fmt::join(texts, " "),
+         found.unplaced.size() > kShown ? " ..." : "");
   }
 }
 
@@ -134,8 +147,12 @@ void run(const Options& options) {
     for (const ExtractedTable& found : results[i].tables) tables.emplace_back(&results[i].file, &found);
   }
   if (std::ranges::find(faults, "") != faults.end()) {
-    if (!options.has_words()) note("The cells are empty. For text, add --words with the output of `tesseract IMAGE NAME tsv` or `pdftotext -bbox`.");
-    options.print(options.json ? json_of(tables) : Json(), options.out.empty() ? text_of(tables, options.format) : write_tables(tables, images, options));
+    if (!options.has_words())
+      note(
+          "The cells are empty. For text, add --words with the output of `tesseract IMAGE NAME tsv` or `pdftotext "
+          "-bbox`.");
+    options.print(options.json ? json_of(tables) : Json(),
+                  options.out.empty() ? text_of(tables, options.format) : write_tables(tables, images, options));
   }
   report_faults(faults);
 }
@@ -144,12 +161,18 @@ void run(const Options& options) {
 
 void add_extract(CLI::App& parent) {
   const auto options = std::make_shared<Options>();
-  CLI::App& command = add_command(parent, "extract", "Turn images of tables into cells with text", *options, [options] { run(*options); });
+  CLI::App& command = add_command(parent, "extract", "Turn images of tables into cells with text", *options,
+                                  [options] { run(*options); });
   add_model_option(command, "--model", options->model, "The model of rows and columns")->required();
   add_model_option(command, "--detector", options->detector, "A model that first finds the tables on a page");
-  command.add_option("--format", options->format, "What to write (default: html)")->check(CLI::IsMember({"html", "csv", "markdown", "json"}));
-  command.add_option("--out", options->out, "Write a file for each table into this folder, and print their names")->type_name("DIR");
-  command.add_option("--threshold", options->threshold, "The lowest score that is trusted (default: the model's usual one)")->check(between(0.001, 1));
+  command.add_option("--format", options->format, "What to write (default: html)")
+      ->check(CLI::IsMember({"html", "csv", "markdown", "json"}));
+  command.add_option("--out", options->out, "Write a file for each table into this folder, and print their names")
+      ->type_name("DIR");
+  command
+      .add_option("--threshold", options->threshold,
+                  "The lowest score that is trusted (default: the model's usual one)")
+      ->check(between(0.001, 1));
   add_image_options(command, *options);
 }
 

@@ -15,7 +15,9 @@ std::vector<fs::path> ImageOptions::list_images() const {
   std::vector<fs::path> images;
   for (const fs::path& input : inputs) {
     if (extension_of(input) == ".pdf") {
-      throw InputError("{}: expected an image.\nMake one of each page with `pdftoppm -png`, and the words with `pdftotext -bbox`.", input.string());
+      throw InputError(
+          "{}: expected an image.\nMake one of each page with `pdftoppm -png`, and the words with `pdftotext -bbox`.",
+          input.string());
     }
     const size_t before = images.size();
     for (const fs::path& file : is_folder(input) ? list_folder(input) : std::vector{input}) {
@@ -26,7 +28,10 @@ std::vector<fs::path> ImageOptions::list_images() const {
     }
   }
   if (is_file(words) && images.size() > 1 && (page > 0 || count_word_pages(words) < 2)) {
-    throw InputError("--words {}: this is one page's words, and there are {} images.\nGive a folder of STEM_words.json, STEM.tsv, STEM.hocr or STEM.html files.", words, images.size());
+    throw InputError(
+        "--words {}: this is one page's words, and there are {} images.\nGive a folder of STEM_words.json, STEM.tsv, "
+        "STEM.hocr or STEM.html files.",
+        words, images.size());
   }
   return images;
 }
@@ -34,15 +39,20 @@ std::vector<fs::path> ImageOptions::list_images() const {
 void add_image_options(CLI::App& command, ImageOptions& options) {
   command.add_option("images", options.inputs, "Image files, or folders of them")->required()->type_name("IMAGE|DIR");
   command.add_option("--draw", options.draw, "Also draw each image's result into this folder")->type_name("DIR");
-  CLI::Option* words = command.add_option("--words", options.words,
-                                          "Words as JSON, Tesseract's TSV or hOCR, or pdftotext -bbox: a file, a folder, or alone for those near each image")
+  CLI::Option* words = command
+                           .add_option("--words", options.words,
+                                       "Words as JSON, Tesseract's TSV or hOCR, or pdftotext -bbox: a file, a folder, "
+                                       "or alone for those near each image")
                            ->expected(0, 1)
                            ->type_name("[FILE|DIR]");
   options.words_option = words;
-  command.add_option("--page", options.page, "The page of the words file (default: the number that ends the image's name)")
+  command
+      .add_option("--page", options.page, "The page of the words file (default: the number that ends the image's name)")
       ->check(between(1, 1e6))
       ->needs(words);
-  command.add_option("--words-scale", options.words_scale, "Pixels to a unit of the words file (default: by its page's size)")
+  command
+      .add_option("--words-scale", options.words_scale,
+                  "Pixels to a unit of the words file (default: by its page's size)")
       ->check(between(1e-3, 1e4))
       ->needs(words);
   add_device_option(command, options);
@@ -58,7 +68,8 @@ fs::path OutputNames::next(const fs::path& image, const std::string& ending) {
   if (folder_.empty()) return {};
   const std::string stem = image.stem().string();
   fs::path name = folder_ / (stem + ending);
-  for (int number = 2; !taken_.insert(fs::weakly_canonical(name)).second; ++number) name = folder_ / fmt::format("{}-{}{}", stem, number, ending);
+  for (int number = 2; !taken_.insert(fs::weakly_canonical(name)).second; ++number)
+    name = folder_ / fmt::format("{}-{}{}", stem, number, ending);
   return name;
 }
 

@@ -33,6 +33,9 @@ int run(int argc, char** argv) {
   detr::cli::add_bench_matcher(bench);
   detr::cli::add_bench_kernels(bench);
   detr::cli::add_bench_step(bench);
+#ifdef DETR_WITH_OPENCV
+  detr::cli::add_bench_grits(bench);
+#endif
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

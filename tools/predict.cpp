@@ -69,7 +69,8 @@ void run(const Options& options) {
   std::vector<Result> results;
   results.reserve(files.size());
   for (const fs::path& file : files) results.push_back({file, pictures.next(file, ".png")});
-  const std::vector<std::string> faults = try_each_image(results.size(), [&](size_t i) { predict(model, options, results[i]); });
+  const std::vector<std::string> faults =
+      try_each_image(results.size(), [&](size_t i) { predict(model, options, results[i]); });
 
   Json images = Json::array();
   std::string text;

@@ -48,8 +48,9 @@ void add_train(CLI::App& parent) {
   TrainRequest& request = options->request;
   CLI::App& command = add_command(parent, "train", "Train a detector", *options, [options] { run(*options); });
   command
-      .add_option("--config", options->config,
-                  "table, table-words, table-detection, tatr-structure, tatr-detection, detr-r50, or a JSON file of changes")
+      .add_option(
+          "--config", options->config,
+          "table, table-words, table-detection, tatr-structure, tatr-detection, detr-r50, or a JSON file of changes")
       ->required()
       ->type_name("NAME|FILE");
   command.add_option("--data", request.data, "A data set's folder or a COCO file; may be repeated")

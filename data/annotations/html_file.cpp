@@ -63,17 +63,21 @@ std::vector<HtmlElement> HtmlElement::find(const std::function<bool(HtmlElement)
 }
 
 HtmlFile::HtmlFile(std::string_view text, const std::string& name) {
-  if (text.size() > kLargestFile) throw InputError("{}: expected at most {} bytes of HTML, found {}.", name, kLargestFile, text.size());
+  if (text.size() > kLargestFile)
+    throw InputError("{}: expected at most {} bytes of HTML, found {}.", name, kLargestFile, text.size());
   const std::string valid = as_utf8(text);
   const std::unique_ptr<htmlParserCtxt, decltype(&htmlFreeParserCtxt)> parser(htmlNewParserCtxt(), htmlFreeParserCtxt);
-  document_.reset(htmlCtxtReadMemory(parser.get(), valid.data(), static_cast<int>(valid.size()), nullptr, "UTF-8",
-                                     HTML_PARSE_NOERROR | HTML_PARSE_NOWARNING | HTML_PARSE_NONET | HTML_PARSE_IGNORE_ENC),
-                  xmlFreeDoc);
+  document_.reset(
+      htmlCtxtReadMemory(parser.get(), valid.data(), static_cast<int>(valid.size()), nullptr, "UTF-8",
+                         HTML_PARSE_NOERROR | HTML_PARSE_NOWARNING | HTML_PARSE_NONET | HTML_PARSE_IGNORE_ENC),
+      xmlFreeDoc);
   const xmlError* fault = xmlCtxtGetLastError(parser.get());
   if (fault != nullptr && fault->level == XML_ERR_FATAL) {
-    throw InputError("{}:{}: cannot read this HTML: {}.", name, fault->line, single_spaced(fault->message != nullptr ? fault->message : ""));
+    throw InputError("{}:{}: cannot read this HTML: {}.", name, fault->line,
+                     single_spaced(fault->message != nullptr ? fault->message : ""));
   }
-  if (!document_ || xmlDocGetRootElement(document_.get()) == nullptr) throw InputError("{}: expected HTML, found no element.", name);
+  if (!document_ || xmlDocGetRootElement(document_.get()) == nullptr)
+    throw InputError("{}: expected HTML, found no element.", name);
 }
 
 HtmlElement HtmlFile::root() const { return HtmlElement(xmlDocGetRootElement(document_.get())); }

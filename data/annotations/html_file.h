@@ -18,9 +18,9 @@ class HtmlElement {
  public:
   explicit HtmlElement(const _xmlNode* node) : node_(node) {}
 
-  [[nodiscard]] std::string_view name() const;                    // in lower case, as are those of attributes
+  [[nodiscard]] std::string_view name() const;                  // in lower case, as are those of attributes
   [[nodiscard]] std::string attribute(const char* name) const;  // empty if it is missing
-  [[nodiscard]] std::string text() const;                         // as a browser shows it, on one line
+  [[nodiscard]] std::string text() const;                       // as a browser shows it, on one line
   [[nodiscard]] long line() const;
 
   // The elements below this one that `wanted` accepts, in order. It does not look within those.

@@ -25,8 +25,8 @@ cv::Scalar colour_of(int category) {
 
 // Rows, columns and cells tile a table, so filling them would tint it all. The other classes mark areas.
 bool is_filled(const Category& category) {
-  return category.name != "cell" && std::ranges::find(kTableClasses.begin(), kTableClasses.begin() + 3, category.name) ==
-         kTableClasses.begin() + 3;
+  return category.name != "cell" && std::ranges::find(kTableClasses.begin(), kTableClasses.begin() + 3,
+                                                      category.name) == kTableClasses.begin() + 3;
 }
 
 void draw_box(cv::Mat& canvas, const Detection& detection, double zoom, bool filled) {

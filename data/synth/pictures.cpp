@@ -102,7 +102,8 @@ Picture picture_of_table(const std::vector<Family>& families, Random& random) {
   const cv::Rect2d seen = view;
   for (const Label& label : labels) picture.objects.emplace_back(kTableClasses.at(label.kind), label.box - seen.tl());
   for (const Word& word : set.words) {
-    if (seen.contains((word.box.tl() + word.box.br()) / 2)) picture.words.emplace_back(word.text, (word.box & seen) - seen.tl());
+    if (seen.contains((word.box.tl() + word.box.br()) / 2))
+      picture.words.emplace_back(word.text, (word.box & seen) - seen.tl());
   }
   return picture;
 }

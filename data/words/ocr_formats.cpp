@@ -22,7 +22,9 @@ Box between(double x0, double y0, double x1, double y1) {
 }
 
 auto of_class(const std::string& name) {
-  return [name](HtmlElement element) { return (" " + element.attribute("class") + " ").find(" " + name + " ") != std::string::npos; };
+  return [name](HtmlElement element) {
+    return (" " + element.attribute("class") + " ").find(" " + name + " ") != std::string::npos;
+  };
 }
 
 auto named(std::string_view name) {
@@ -55,13 +57,15 @@ std::vector<WordsPage> read_tesseract_tsv(std::string_view text, const std::stri
     std::vector<std::string> fields;
     for (std::string field; std::getline(parts, field, '\t');) fields.push_back(field);
     if (fields.size() < kText) {
-      throw InputError("{}:{}: expected Tesseract's 12 fields, found {}.\nWrite the file again.", file, number, fields.size());
+      throw InputError("{}:{}: expected Tesseract's 12 fields, found {}.\nWrite the file again.", file, number,
+                       fields.size());
     }
     const auto at = [&](Field field) { return coordinate(fields[field], file, number); };
     if (at(kLevel) == 1) pages.push_back({at(kWidth), at(kHeight)});
     if (at(kLevel) != 5 || fields.size() == kText) continue;
     if (pages.empty()) pages.emplace_back();  // a script has kept only the words
-    pages.back().words.push_back({between(at(kLeft), at(kTop), at(kLeft) + at(kWidth), at(kTop) + at(kHeight)), fields[kText]});
+    pages.back().words.push_back(
+        {between(at(kLeft), at(kTop), at(kLeft) + at(kWidth), at(kTop) + at(kHeight)), fields[kText]});
   }
   return pages;
 }
@@ -72,16 +76,21 @@ std::vector<WordsPage> read_word_markup(std::string_view text, const std::string
   for (const HtmlElement page : html.root().find(of_class("ocr_page"))) {
     const Box bounds = hocr_box(page, file);
     pages.push_back({bounds.x + bounds.w, bounds.y + bounds.h});
-    for (const HtmlElement word : page.find(of_class("ocrx_word"))) pages.back().words.push_back({hocr_box(word, file), word.text()});
+    for (const HtmlElement word : page.find(of_class("ocrx_word")))
+      pages.back().words.push_back({hocr_box(word, file), word.text()});
   }
-  const auto at = [&](HtmlElement element, const char* name) { return coordinate(element.attribute(name), file, element.line()); };
+  const auto at = [&](HtmlElement element, const char* name) {
+    return coordinate(element.attribute(name), file, element.line());
+  };
   for (const HtmlElement page : html.root().find(named("page"))) {
     pages.push_back({at(page, "width"), at(page, "height"), {}, true});
     for (const HtmlElement word : page.find(named("word"))) {
-      pages.back().words.push_back({between(at(word, "xmin"), at(word, "ymin"), at(word, "xmax"), at(word, "ymax")), word.text()});
+      pages.back().words.push_back(
+          {between(at(word, "xmin"), at(word, "ymin"), at(word, "xmax"), at(word, "ymax")), word.text()});
     }
   }
-  if (!pages.empty() && lower_case(text).rfind("</html>") == std::string::npos && lower_case(text).find("<html") != std::string::npos) {
+  if (!pages.empty() && lower_case(text).rfind("</html>") == std::string::npos &&
+      lower_case(text).find("<html") != std::string::npos) {
     throw InputError("{}: there is no </html>, so the file is cut off.\nWrite it again.", file);
   }
   return pages;

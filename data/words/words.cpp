@@ -15,7 +15,8 @@ namespace {
 constexpr double kShapeTolerance = 0.02;
 
 void require_file(const fs::path& file) {
-  if (!is_file(file)) throw InputError("{}: there is no such words file.\nAdd it, or leave --words out.", file.string());
+  if (!is_file(file))
+    throw InputError("{}: there is no such words file.\nAdd it, or leave --words out.", file.string());
 }
 
 std::vector<WordsPage> read_pages(const fs::path& file) {
@@ -24,17 +25,21 @@ std::vector<WordsPage> read_pages(const fs::path& file) {
   const std::string_view start = trimmed(text);
   if (start.starts_with('[') || start.starts_with('{')) return {{.words = read_words(file)}};
   if (start.starts_with("level\t")) return read_tesseract_tsv(as_utf8(start), file.string());
-  std::vector<WordsPage> pages = start.starts_with('<') ? read_word_markup(text, file.string()) : std::vector<WordsPage>();
+  std::vector<WordsPage> pages =
+      start.starts_with('<') ? read_word_markup(text, file.string()) : std::vector<WordsPage>();
   if (!pages.empty()) return pages;
-  throw InputError("{}: expected words with their boxes, found \"{}\".\nGive JSON, or the output of `tesseract IMAGE NAME tsv` or `hocr`, or of `pdftotext -bbox`.",
-                   file.string(), excerpt(single_spaced(start.substr(0, 100))));
+  throw InputError(
+      "{}: expected words with their boxes, found \"{}\".\nGive JSON, or the output of `tesseract IMAGE NAME tsv` or "
+      "`hocr`, or of `pdftotext -bbox`.",
+      file.string(), excerpt(single_spaced(start.substr(0, 100))));
 }
 
 // `pdftoppm` names its images NAME-1.png or NAME-01.png.
 size_t choose_page(const fs::path& image, const WordsRequest& request, size_t pages) {
   if (request.page == 0 && pages == 1) return 0;
   const std::string stem = image.stem().string();
-  const double number = request.page > 0 ? request.page : parse_number(stem.substr(stem.find_last_not_of("0123456789") + 1)).value_or(0);
+  const double number =
+      request.page > 0 ? request.page : parse_number(stem.substr(stem.find_last_not_of("0123456789") + 1)).value_or(0);
   if (number >= 1 && number <= static_cast<double>(pages)) return static_cast<size_t>(number) - 1;
   throw InputError("{} has {} pages.\nSay which one {} is, with --page.", request.file.string(), pages, image.string());
 }
@@ -72,13 +77,16 @@ std::vector<Word> read_words_for(const fs::path& image, int width, int height, c
     // `pdftotext` gives a turned page's words as they are shown, but its size as it is stored.
     if (!is_like(page.width / page.height) && page.may_be_turned) std::swap(page.width, page.height);
     if (!is_like(page.width / page.height)) {
-      throw InputError("{}: its page has another shape than {}, which is {} x {} pixels.\nGive the words of this very image, or the whole page with --detector, or --words-scale.",
-                       request.file.string(), image.string(), width, height);
+      throw InputError(
+          "{}: its page has another shape than {}, which is {} x {} pixels.\nGive the words of this very image, or the "
+          "whole page with --detector, or --words-scale.",
+          request.file.string(), image.string(), width, height);
     }
     across = width / page.width;
     down = height / page.height;
   }
-  for (Word& word : page.words) word.box = {word.box.x * across, word.box.y * down, word.box.w * across, word.box.h * down};
+  for (Word& word : page.words)
+    word.box = {word.box.x * across, word.box.y * down, word.box.w * across, word.box.h * down};
   return std::move(page.words);
 }
 

@@ -32,7 +32,8 @@ Json read_recipe_json(const std::string& name_or_file) {
   const Json file = built_in ? Json::parse(builtin.at(name_or_file)) : read_json_object(name_or_file);
   if (is_tatr_config(file)) {
     const Settings theirs(file, name_or_file);
-    const bool detection = theirs.value("num_classes") == 2 || (!file.contains("num_classes") && theirs.value("num_queries") == 15);
+    const bool detection =
+        theirs.value("num_classes") == 2 || (!file.contains("num_classes") && theirs.value("num_queries") == 15);
     Json recipe = read_recipe_json(detection ? "tatr-detection" : "tatr-structure");
     apply_tatr_config(recipe, file, name_or_file);
     return recipe;
@@ -58,23 +59,23 @@ std::vector<std::array<int, 2>> read_margins(const Settings& settings, const std
 Augmentation read_colour_augmentation(const Settings& settings) {
   const double least_scale = settings.number("min_scale", 0.1, 2);
   return ColourAugmentation{.flip = settings.number("flip", 0, 1),
-          .object_crop = settings.number("object_crop", 0, 1),
-          .object_margins = read_margins(settings, "object_margins"),
-          .edge_crop = settings.number("edge_crop", 0, 0.4),
-          .zoom_crop = settings.number("zoom_crop", 0, 1),
-          .min_scale = least_scale,
-          .max_scale = settings.number("max_scale", least_scale, 2),
-          .erase = settings.number("erase", 0, 1)};
+                            .object_crop = settings.number("object_crop", 0, 1),
+                            .object_margins = read_margins(settings, "object_margins"),
+                            .edge_crop = settings.number("edge_crop", 0, 0.4),
+                            .zoom_crop = settings.number("zoom_crop", 0, 1),
+                            .min_scale = least_scale,
+                            .max_scale = settings.number("max_scale", least_scale, 2),
+                            .erase = settings.number("erase", 0, 1)};
 }
 
 Augmentation read_grey_augmentation(const Settings& settings) {
   const double least_stretch = settings.number("min_y_stretch", 0.1, 10);
   return GreyAugmentation{.crop_margins = settings.number("crop_margins", 0, 1),
-          .tight_crop = settings.number("tight_crop", 0, 1),
-          .min_y_stretch = least_stretch,
-          .max_y_stretch = settings.number("max_y_stretch", least_stretch, 10),
-          .contrast = settings.number("contrast", 0, 0.9),
-          .drop_words = settings.number("drop_words", 0, 1)};
+                          .tight_crop = settings.number("tight_crop", 0, 1),
+                          .min_y_stretch = least_stretch,
+                          .max_y_stretch = settings.number("max_y_stretch", least_stretch, 10),
+                          .contrast = settings.number("contrast", 0, 0.9),
+                          .drop_words = settings.number("drop_words", 0, 1)};
 }
 
 LossOptions read_loss(const Settings& settings, bool detr) {
@@ -104,12 +105,12 @@ LossOptions read_loss(const Settings& settings, bool detr) {
 
 OptimizerOptions read_optimizer(const Settings& settings, bool detr) {
   OptimizerOptions options{.learning_rate = settings.number("learning_rate", 0, 1e30),
-          .beta1 = settings.number("beta1", 0, 0.999999),
-          .beta2 = settings.number("beta2", 0, 0.999999),
-          .weight_decay = settings.number("weight_decay", 0, 10),
-          .clip_norm = settings.number("clip_norm", 0, 1e6),
-          .warmup_steps = settings.integer("warmup_steps", 0, INT_MAX),
-          .decay_share = settings.number("decay_share", 0, 1)};
+                           .beta1 = settings.number("beta1", 0, 0.999999),
+                           .beta2 = settings.number("beta2", 0, 0.999999),
+                           .weight_decay = settings.number("weight_decay", 0, 10),
+                           .clip_norm = settings.number("clip_norm", 0, 1e6),
+                           .warmup_steps = settings.integer("warmup_steps", 0, INT_MAX),
+                           .decay_share = settings.number("decay_share", 0, 1)};
   if (detr) {
     options.drop_every = settings.number("drop_every", 1e-6, 1e6);
     options.drop_factor = settings.number("drop_factor", 0, 1);
@@ -131,9 +132,9 @@ TrainOptions read_train(const Settings& settings, bool detr) {
           .log_every = settings.integer("log_every", 1, 1000000),
           .validate_every = settings.number("validate_every", 0, 1e9),
           .max_validation_images = settings.integer("max_validation_images", 1, INT_MAX),
-.cuda_graphs = settings.flag("cuda_graphs"),
-.keep_best = settings.choice("keep_best", {"ap", "grits", "exact"}),
-.precision = detr ? read_precision(settings) : TrainingPrecision::kFloat};
+          .cuda_graphs = settings.flag("cuda_graphs"),
+          .keep_best = settings.choice("keep_best", {"ap", "grits", "exact"}),
+          .precision = detr ? read_precision(settings) : TrainingPrecision::kFloat};
 }
 
 }  // namespace

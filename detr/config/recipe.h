@@ -26,8 +26,8 @@ struct OptimizerOptions {
   int warmup_steps;
   double decay_share;
   double drop_every = 1, drop_factor = 1;  // after each such share of the run, the rate is multiplied by the factor
-  double backbone_share = 1;  // of the learning rate; 0 freezes the backbone
-  bool decays_vectors = false;  // whether biases and norms decay too
+  double backbone_share = 1;               // of the learning rate; 0 freezes the backbone
+  bool decays_vectors = false;             // whether biases and norms decay too
 };
 
 enum class TrainingPrecision : uint8_t { kAuto, kFloat, kBFloat16 };

@@ -11,8 +11,9 @@ namespace detr {
 std::vector<Detection> detect(const Model& model, const cv::Mat& image, std::vector<Word> words) {
   const cv::Mat input = prepare_image(image, model.card().preprocessing);
   const PageWords page{std::move(words), {0, 0, static_cast<double>(image.cols), static_cast<double>(image.rows)}};
+  const int features = word_features_of(model.card().model);
   return model.detect({input.data, input.cols, input.rows}, image.cols, image.rows,
-                      encode_words({&page, 1}, word_features_of(model.card().model)));
+                      features > 0 ? encode_words({&page, 1}, features) : WordBatch());
 }
 
 void require_word_encoder(const Model& model) {

@@ -22,7 +22,8 @@ Json to_json(const Scores& scores) {
   }
   Json json = {{"images", scores.images}, {"coco", coco}, {"per_class", per_class}};
   for (const GritsGroup& group : scores.grits) {
-    const Json means = {{"top", group.top}, {"con", group.con}, {"loc", group.loc}, {"exact", group.exact}, {"tables", group.tables}};
+    const Json means = {
+        {"top", group.top}, {"con", group.con}, {"loc", group.loc}, {"exact", group.exact}, {"tables", group.tables}};
     (&group == scores.grits.data() ? json["grits"] : json["grits_by_group"][group.name]) = means;
   }
   return json;
@@ -41,7 +42,8 @@ std::string to_table(const Scores& scores) {
   }
   if (!scores.grits.empty()) table += "\nGriTS   Top   Con   Loc exact  tables\n";
   for (const GritsGroup& group : scores.grits) {
-    table += fmt::format("{:11.3f}{:6.3f}{:6.3f}{:6.3f}{:8}  {}\n", group.top, group.con, group.loc, group.exact, group.tables, group.name);
+    table += fmt::format("{:11.3f}{:6.3f}{:6.3f}{:6.3f}{:8}  {}\n", group.top, group.con, group.loc, group.exact,
+                         group.tables, group.name);
   }
   return table;
 }

@@ -29,7 +29,8 @@ constexpr std::array<Group, 7> kGroups = {{
     {"over_40_rows", [](const Outcome& table) { return table.rows > 40; }},
 }};
 
-Outcome score_table(const Sample& sample, const std::vector<Detection>& found, const std::vector<int>& parts, double threshold) {
+Outcome score_table(const Sample& sample, const std::vector<Detection>& found, const std::vector<int>& parts,
+                    double threshold) {
   const std::vector<Word> words = read_words(words_file_of(sample.path));
   std::vector<Detection> labelled;
   labelled.reserve(sample.objects.size());
@@ -61,17 +62,21 @@ void require_tables_with_words(const Dataset& truth) {
   require_table_parts(truth.categories, "the data set");
   for (const Sample& sample : truth.samples) {
     if (is_file(words_file_of(sample.path))) continue;
-    throw InputError("{}: GriTS compares the cells' text, and there is no such words file.\nAdd one for each image: docs/data.md has the form.",
-                     words_file_of(sample.path).string());
+    throw InputError(
+        "{}: GriTS compares the cells' text, and there is no such words file.\nAdd one for each image: docs/data.md "
+        "has the form.",
+        words_file_of(sample.path).string());
   }
 }
 
-std::vector<GritsGroup> score_tables(const Dataset& truth, const std::vector<Detection>& detections, double threshold, int threads) {
+std::vector<GritsGroup> score_tables(const Dataset& truth, const std::vector<Detection>& detections, double threshold,
+                                     int threads) {
   const std::vector<int> parts = require_table_parts(truth.categories, "the data set");
   std::vector<std::vector<Detection>> found(truth.samples.size());
   for (const Detection& detection : detections) found[detection.image].push_back(detection);
   std::vector<Outcome> outcomes(found.size());
-  parallel_each(found.size(), threads, [&](size_t i) { outcomes[i] = score_table(truth.samples[i], found[i], parts, threshold); });
+  parallel_each(found.size(), threads,
+                [&](size_t i) { outcomes[i] = score_table(truth.samples[i], found[i], parts, threshold); });
 
   std::vector<GritsGroup> groups;
   for (const Group& kind : kGroups) {

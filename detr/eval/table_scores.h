@@ -19,6 +19,7 @@ std::vector<Detection> as_table_parts(std::vector<Detection> detections, const s
 void require_tables_with_words(const Dataset& truth);
 
 // All tables first, then the groups that have any.
-std::vector<GritsGroup> score_tables(const Dataset& truth, const std::vector<Detection>& detections, double threshold, int threads);
+std::vector<GritsGroup> score_tables(const Dataset& truth, const std::vector<Detection>& detections, double threshold,
+                                     int threads);
 
 }  // namespace detr

@@ -27,7 +27,9 @@ class Descriptor {
   int number_;
 };
 
-fs::path expanded(const std::string& path) { return path.starts_with("~/") ? environment({"HOME"}) + path.substr(1) : path; }
+fs::path expanded(const std::string& path) {
+  return path.starts_with("~/") ? environment({"HOME"}) + path.substr(1) : path;
+}
 
 }  // namespace
 

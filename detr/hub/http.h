@@ -10,7 +10,7 @@ namespace detr::hub {
 
 struct Request {
   std::string url;
-  std::string token;  // goes to the url's own host, port and scheme alone
+  std::string token;     // goes to the url's own host, port and scheme alone
   long timeout_seconds;  // for connecting, and for any silence
 };
 
@@ -19,7 +19,9 @@ struct Response {
   std::string fault;                           // why not
   std::map<std::string, std::string> headers;  // by their names in lower case
 
-  [[nodiscard]] std::string header(const std::string& name) const { return headers.contains(name) ? headers.at(name) : ""; }
+  [[nodiscard]] std::string header(const std::string& name) const {
+    return headers.contains(name) ? headers.at(name) : "";
+  }
   [[nodiscard]] bool is_passing_fault() const { return status == 0 || status == 408 || status == 429 || status >= 500; }
   [[nodiscard]] std::string describe() const { return status == 0 ? fault : "HTTP status " + std::to_string(status); }
 };

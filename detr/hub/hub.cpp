@@ -39,7 +39,9 @@ std::string token() {
 
 // Names become parts of paths, whether a user or a server gives them.
 bool is_plain(std::string_view name) {
-  const auto is_allowed = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.'; };
+  const auto is_allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+  };
   return !name.empty() && name.size() <= 128 && !name.starts_with('.') && std::ranges::all_of(name, is_allowed);
 }
 
@@ -51,7 +53,8 @@ Response with_retries(const std::string& what, int tries, const std::function<Re
   for (int failures = 1;; ++failures) {
     Response response = attempt();
     if (!response.is_passing_fault() || failures == tries) return response;
-    const double wait = std::clamp(parse_number(response.header("retry-after")).value_or(0.125 * (1 << failures)), 0.0, 60.0);
+    const double wait =
+        std::clamp(parse_number(response.header("retry-after")).value_or(0.125 * (1 << failures)), 0.0, 60.0);
     note("{}: {}. Trying again in {} s.", what, response.describe(), wait);
     std::this_thread::sleep_for(std::chrono::duration<double>(wait));
   }
@@ -69,7 +72,9 @@ class Repository {
     const bool usable = holds_a_model(cached);
     if (is_on({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"})) {
       if (usable) return cached;
-      throw InputError("hf:{}: offline mode is on, and the model is not in {}.\nUnset HF_HUB_OFFLINE, or give a folder.", id_, cache_.folder().string());
+      throw InputError(
+          "hf:{}: offline mode is on, and the model is not in {}.\nUnset HF_HUB_OFFLINE, or give a folder.", id_,
+          cache_.folder().string());
     }
     const Response config = ask(revision_, kCardFile, usable ? 1 : kTries);
     if (usable && !is_there(config)) {
@@ -80,8 +85,10 @@ class Repository {
     fetch(commit, kCardFile, config);
     // Later files are asked for by commit, so that all are of one version.
     fetch_if_there(commit, "preprocessor_config.json");
-    if (!holds_a_model(cache_.snapshot(commit)) && !fetch_if_there(commit, kWeightsFile) && !fetch_if_there(commit, kOlderWeightsFile)) {
-      throw InputError("hf:{}: the repository has neither {} nor {}.\nDownload its .pth file, and give that.", id_, kWeightsFile, kOlderWeightsFile);
+    if (!holds_a_model(cache_.snapshot(commit)) && !fetch_if_there(commit, kWeightsFile) &&
+        !fetch_if_there(commit, kOlderWeightsFile)) {
+      throw InputError("hf:{}: the repository has neither {} nor {}.\nDownload its .pth file, and give that.", id_,
+                       kWeightsFile, kOlderWeightsFile);
     }
     cache_.remember(revision_, commit);
     return cache_.snapshot(commit);
@@ -120,7 +127,9 @@ class Repository {
     if (etag.starts_with("W/")) etag.erase(0, 2);
     std::erase(etag, '"');
     if (!is_plain(etag) || !is_plain(commit)) {
-      throw InputError("hf:{}: {} gave no usable commit and ETag for {}, as a hub does.\nCheck HF_ENDPOINT and any proxy.", id_, endpoint_, name);
+      throw InputError(
+          "hf:{}: {} gave no usable commit and ETag for {}, as a hub does.\nCheck HF_ENDPOINT and any proxy.", id_,
+          endpoint_, name);
     }
     std::optional<double> size = parse_number(answer.header("x-linked-size"));
     if (!size && answer.status == 200) size = parse_number(answer.header("content-length"));
@@ -159,8 +168,10 @@ fs::path locate_model(const std::string& name) {
   const std::string id = name.substr(3, at - 3);
   const std::string revision = at < name.size() ? name.substr(at + 1) : "main";
   const size_t slash = id.find('/');
-  if (slash == std::string::npos || !hub::is_plain(id.substr(0, slash)) || !hub::is_plain(id.substr(slash + 1)) || !hub::is_plain(revision)) {
-    throw InputError("{}: expected hf:OWNER/NAME or hf:OWNER/NAME@REVISION, such as hf:facebook/detr-resnet-50.", excerpt(name));
+  if (slash == std::string::npos || !hub::is_plain(id.substr(0, slash)) || !hub::is_plain(id.substr(slash + 1)) ||
+      !hub::is_plain(revision)) {
+    throw InputError("{}: expected hf:OWNER/NAME or hf:OWNER/NAME@REVISION, such as hf:facebook/detr-resnet-50.",
+                     excerpt(name));
   }
   return hub::Repository(id, revision).locate();
 }

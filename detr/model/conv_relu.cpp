@@ -24,9 +24,9 @@ struct CudnnConvRelu : torch::autograd::Function<CudnnConvRelu> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& input, const at::Tensor& weight,
                             const std::optional<at::Tensor>& shortcut, const at::Tensor& bias, ConvSteps steps) {
     const auto [stride, padding, dilation] = Geometry(weight, steps);
-    at::Tensor result = shortcut
-                            ? at::cudnn_convolution_add_relu(input, weight, *shortcut, 1, bias, stride, padding, dilation, 1)
-                            : at::cudnn_convolution_relu(input, weight, bias, stride, padding, dilation, 1);
+    at::Tensor result =
+        shortcut ? at::cudnn_convolution_add_relu(input, weight, *shortcut, 1, bias, stride, padding, dilation, 1)
+                 : at::cudnn_convolution_relu(input, weight, bias, stride, padding, dilation, 1);
     context->save_for_backward({input, weight, result});
     context->saved_data["stride"] = steps.stride;
     context->saved_data["dilation"] = steps.dilation;
@@ -40,9 +40,13 @@ struct CudnnConvRelu : torch::autograd::Function<CudnnConvRelu> {
         Geometry(saved[1], {context->saved_data["stride"].toInt(), context->saved_data["dilation"].toInt()});
     const at::Tensor sum_grad = at::threshold_backward(grads[0], saved[2], 0);
     const auto found =
-        at::convolution_backward(sum_grad, saved[0], saved[1], std::nullopt, stride, padding, dilation, false, {0, 0}, 1,
-                                 {context->needs_input_grad(0), context->needs_input_grad(1), false});
-    return {std::get<0>(found), std::get<1>(found), context->saved_data["shortcut"].toBool() ? sum_grad : at::Tensor(), {}, {}};
+        at::convolution_backward(sum_grad, saved[0], saved[1], std::nullopt, stride, padding, dilation, false, {0, 0},
+                                 1, {context->needs_input_grad(0), context->needs_input_grad(1), false});
+    return {std::get<0>(found),
+            std::get<1>(found),
+            context->saved_data["shortcut"].toBool() ? sum_grad : at::Tensor(),
+            {},
+            {}};
   }
 };
 
@@ -56,7 +60,8 @@ at::Tensor convolve(const at::Tensor& input, const at::Tensor& weight, const at:
 at::Tensor conv_relu(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, ConvSteps steps,
                      const at::Tensor& shortcut) {
   if (input.is_cuda()) {
-    return CudnnConvRelu::apply(input, weight, shortcut.defined() ? std::optional(shortcut) : std::nullopt, bias, steps);
+    return CudnnConvRelu::apply(input, weight, shortcut.defined() ? std::optional(shortcut) : std::nullopt, bias,
+                                steps);
   }
   const at::Tensor sum = convolve(input, weight, bias, steps);
   return (shortcut.defined() ? sum.add_(shortcut) : sum).relu_();

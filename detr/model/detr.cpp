@@ -63,11 +63,12 @@ class Detr final : public Network {
   std::vector<Predictions> forward(const Inputs& inputs) override {
     const at::ScalarType type = inputs.precision;
     const at::Tensor map = backbone_.forward(normalised(inputs).permute({0, 3, 1, 2}));
-    const at::Tensor tokens = at::linear(map.permute({0, 2, 3, 1}).flatten(1, 2), projection_.weight.flatten(1).to(type),
-                                         projection_.bias.to(type));
+    const at::Tensor tokens = at::linear(map.permute({0, 2, 3, 1}).flatten(1, 2),
+                                         projection_.weight.flatten(1).to(type), projection_.bias.to(type));
     const bool padded = inputs.extents.defined();
-    const at::Tensor inside = padded ? inside_images(inputs.extents, inputs.images.sizes().slice(1), map.size(2), map.size(3))
-                                     : map.new_ones({1, map.size(2), map.size(3)}, at::kBool);
+    const at::Tensor inside =
+        padded ? inside_images(inputs.extents, inputs.images.sizes().slice(1), map.size(2), map.size(3))
+               : map.new_ones({1, map.size(2), map.size(3)}, at::kBool);
     const at::Tensor decoded =
         transformer_.forward({tokens, sine_places(inside, queries_.size(1)), padded ? ~inside.flatten(1) : at::Tensor(),
                               queries_, is_training(), inputs.all_layers});

@@ -21,7 +21,8 @@ const ModelCard& card_of(const Checkpoint& stored) {
 
 // Scores, best first, and for each the index of its query and class in `logits` [Q, C].
 std::tuple<at::Tensor, at::Tensor> best_pairs(const at::Tensor& logits) {
-  return logits.sigmoid().nan_to_num_(0).flatten().topk(std::min(logits.numel(), std::max(logits.size(0), kFewestDetections)));
+  return logits.sigmoid().nan_to_num_(0).flatten().topk(
+      std::min(logits.numel(), std::max(logits.size(0), kFewestDetections)));
 }
 
 // As DETR does: the best class of each query, other than "no object".

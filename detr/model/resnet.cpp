@@ -85,8 +85,9 @@ at::Tensor ResNet::forward(const at::Tensor& images) const {
   const at::ScalarType type = images.scalar_type();
   const at::Tensor weight = stem_.folded_weight(type);
   // cuDNN adds the bias for nothing only along with a ReLU, and the fused pooling is float32's.
-  at::Tensor x = type == at::kFloat ? relu_max_pool(convolve(images, weight, stem_.shift, stem_.steps), {{3, 3}, {2, 2}, {1, 1}})
-                                    : at::max_pool2d(conv_relu(images, weight, stem_.shift.to(type), stem_.steps), 3, 2, 1);
+  at::Tensor x = type == at::kFloat
+                     ? relu_max_pool(convolve(images, weight, stem_.shift, stem_.steps), {{3, 3}, {2, 2}, {1, 1}})
+                     : at::max_pool2d(conv_relu(images, weight, stem_.shift.to(type), stem_.steps), 3, 2, 1);
   for (const auto& [path, projection] : blocks_) {
     const at::Tensor shortcut = projection ? convolve(x, projection->folded_weight(type), {}, projection->steps) : x;
     for (const ConvNorm& layer : path) {

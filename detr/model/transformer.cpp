@@ -76,9 +76,11 @@ class Transformer::Pass {
 };
 
 Transformer::Transformer(Scope scope, DetrOptions options) : options_(std::move(options)) {
-  for (int i = 0; i < options_.encoder_layers; ++i) encoder_.push_back(make_layer(scope / "encoder" / "layers" / i, false));
+  for (int i = 0; i < options_.encoder_layers; ++i)
+    encoder_.push_back(make_layer(scope / "encoder" / "layers" / i, false));
   if (options_.norm_first) encoder_norm_ = make_norm(scope / "encoder" / "norm");
-  for (int i = 0; i < options_.decoder_layers; ++i) decoder_.push_back(make_layer(scope / "decoder" / "layers" / i, true));
+  for (int i = 0; i < options_.decoder_layers; ++i)
+    decoder_.push_back(make_layer(scope / "decoder" / "layers" / i, true));
   decoder_norm_ = make_norm(scope / "decoder" / "norm");
 }
 
@@ -118,7 +120,8 @@ at::Tensor Transformer::forward(const Input& input) const {
     mask = at::zeros_like(input.padding, type).masked_fill_(input.padding, -INFINITY).unsqueeze(1).unsqueeze(1);
   }
   at::Tensor stream = input.tokens.to(at::kFloat);
-  for (const Layer& layer : encoder_) stream = pass.feed_forward(pass.attend_to_self(stream, layer.self, places, mask), layer);
+  for (const Layer& layer : encoder_)
+    stream = pass.feed_forward(pass.attend_to_self(stream, layer.self, places, mask), layer);
   const at::Tensor encoded = (options_.norm_first ? pass.normalise(stream, encoder_norm_) : stream).to(type);
   const Pass::Memory memory{encoded + places, encoded, mask};
 

@@ -15,7 +15,8 @@ int cell_holding(const Box& word, const Table& table, const Grid& grid) {
   for (int column = columns.first; column < columns.end; ++column) {
     for (int row = rows.first; row < rows.end; ++row) {
       const Cell& cell = table.at(row, column);
-      const double share = share_in(word, box_of(grid[kAcross].extent_of(cell.columns), grid[kDown].extent_of(cell.rows)));
+      const double share =
+          share_in(word, box_of(grid[kAcross].extent_of(cell.columns), grid[kDown].extent_of(cell.rows)));
       if (share > most) best = table.index_at(row, column);
       most = std::max(most, share);
     }
@@ -51,7 +52,8 @@ std::string text_of(std::vector<const Word*> words) {
 }
 
 // A spanning cell's text moves only the outer edges of its first and last line.
-std::vector<Interval> tightened(Axis axis, const Table& table, const Lines& lines, const std::vector<std::vector<const Word*>>& words) {
+std::vector<Interval> tightened(Axis axis, const Table& table, const Lines& lines,
+                                const std::vector<std::vector<const Word*>>& words) {
   std::vector<Interval> extents(lines.lines.size(), Interval::none());
   for (size_t i = 0; i < words.size(); ++i) {
     const Range range = range_of(table.cells()[i], axis);

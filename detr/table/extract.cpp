@@ -14,7 +14,7 @@ namespace {
 // Margins are stated for a table as PubTables-1M has them, on a page of 1,000 pixels; a larger image gets more.
 constexpr double kUsualTableSide = 750;
 constexpr double kUsualPageSide = 1000;
-constexpr int kAxialMargin = 10;
+constexpr int kAxialMargin = 30;
 
 // Of the page round a found table, in case its box is a little small.
 constexpr int kLeastContext = 6;
@@ -42,8 +42,8 @@ cv::Point pad_to_margin(cv::Mat& image, int margin) {
   const auto lacking = [&](int present) { return std::max(margin - present, 0); };
   const cv::Point corner(lacking(ink.x), lacking(ink.y));
   cv::Mat padded;
-  cv::copyMakeBorder(image, padded, corner.y, lacking(image.rows - ink.br().y), corner.x, lacking(image.cols - ink.br().x),
-                     cv::BORDER_CONSTANT | cv::BORDER_ISOLATED, cv::Scalar::all(255));
+  cv::copyMakeBorder(image, padded, corner.y, lacking(image.rows - ink.br().y), corner.x,
+                     lacking(image.cols - ink.br().x), cv::BORDER_CONSTANT | cv::BORDER_ISOLATED, cv::Scalar::all(255));
   image = padded;
   return corner;
 }
@@ -87,19 +87,25 @@ Extractor::Extractor(const Model& structure, const Model* detector, double thres
   upright_class_ = find_category(detector->card().classes, {0, "table"});
   turned_class_ = find_category(detector->card().classes, {1, "table rotated"});
   if (upright_class_ < 0 && turned_class_ < 0) {
-    throw InputError("--detector: expected a model with the class \"table\" or \"table rotated\".\nTry hf:microsoft/table-transformer-detection.");
+    throw InputError(
+        "--detector: expected a model with the class \"table\" or \"table rotated\".\nTry "
+        "hf:microsoft/table-transformer-detection.");
   }
 }
 
 std::vector<Extractor::Region> Extractor::find_tables(const cv::Mat& page) const {
-  const double context = std::max(margin_of(*structure_), kLeastContext) * std::max(page.cols, page.rows) / kUsualPageSide;
+  const double context =
+      std::max(margin_of(*structure_), kLeastContext) * std::max(page.cols, page.rows) / kUsualPageSide;
   std::vector<Box> found;
   std::vector<Region> regions;
   for (const auto& [box, score, category, image] : detect_in(*detector_, page)) {
-    if (score < usual_threshold(detector_->card().model) || (category != upright_class_ && category != turned_class_)) continue;
+    if (score < usual_threshold(detector_->card().model) || (category != upright_class_ && category != turned_class_))
+      continue;
     bool repeats = false;
     for (const Box& better : found) repeats |= std::max(share_in(box, better), share_in(better, box)) > 0.5;
-    const cv::Rect area = cv::Rect(cv::Rect2d(box.x - context, box.y - context, box.w + (2 * context), box.h + (2 * context))) & cv::Rect({}, page.size());
+    const cv::Rect area =
+        cv::Rect(cv::Rect2d(box.x - context, box.y - context, box.w + (2 * context), box.h + (2 * context))) &
+        cv::Rect({}, page.size());
     if (repeats || area.empty()) continue;
     found.push_back(box);
     regions.push_back({area, category == turned_class_});
@@ -116,9 +122,12 @@ ExtractedTable Extractor::read_region(const cv::Mat& image, Region region, const
   const Frame frame{region.area, region.turned, pad_to_margin(crop, cvRound(margin_of(*structure_) * enlarged))};
   std::vector<Word> near;
   for (const Word& word : words) {
-    if (detector_ == nullptr || share_in(word.box, box_of(region.area)) > 0) near.push_back({frame.inward(word.box), word.text, word.order});
+    if (detector_ == nullptr || share_in(word.box, box_of(region.area)) > 0)
+      near.push_back({frame.inward(word.box), word.text, word.order});
   }
-  ExtractedTable result{build_table(as_table_parts(detect_in(*structure_, crop, near), parts_), threshold_, near, source), box_of(region.area), region.turned};
+  ExtractedTable result{
+      build_table(as_table_parts(detect_in(*structure_, crop, near), parts_), threshold_, near, source),
+      box_of(region.area), region.turned};
   for (int i = 0; i < std::ssize(result.table.cells()); ++i) {
     result.table.set_box(i, clipped(frame.outward(result.table.cells()[i].box), image.size()));
   }
@@ -127,9 +136,11 @@ ExtractedTable Extractor::read_region(const cv::Mat& image, Region region, const
   return result;
 }
 
-std::vector<ExtractedTable> Extractor::extract(const cv::Mat& image, const std::vector<Word>& words, const std::string& source) const {
+std::vector<ExtractedTable> Extractor::extract(const cv::Mat& image, const std::vector<Word>& words,
+                                               const std::string& source) const {
   std::vector<ExtractedTable> tables;
-  for (const Region& region : detector_ != nullptr ? find_tables(image) : std::vector{Region{{{}, image.size()}, false}}) {
+  for (const Region& region :
+       detector_ != nullptr ? find_tables(image) : std::vector{Region{{{}, image.size()}, false}}) {
     tables.push_back(read_region(image, region, words, source));
   }
   return tables;

@@ -19,7 +19,9 @@ struct Interval {
 
   [[nodiscard]] double length() const { return to - from; }
   [[nodiscard]] double centre() const { return (from + to) / 2; }
-  [[nodiscard]] double overlap(Interval other) const { return std::max(std::min(to, other.to) - std::max(from, other.from), 0.0); }
+  [[nodiscard]] double overlap(Interval other) const {
+    return std::max(std::min(to, other.to) - std::max(from, other.from), 0.0);
+  }
   [[nodiscard]] Interval hull(Interval other) const { return {std::min(from, other.from), std::max(to, other.to)}; }
 
   // How much of this lies within `other`, from 0 to 1.

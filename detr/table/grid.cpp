@@ -9,13 +9,14 @@ namespace {
 std::vector<Detection> of_kind(std::span<const Detection> parts, std::initializer_list<int> kinds, double threshold) {
   std::vector<Detection> found;
   for (const int kind : kinds) {
-    std::ranges::copy_if(parts, std::back_inserter(found), [&](const Detection& part) { return part.category == kind && part.score >= threshold; });
+    std::ranges::copy_if(parts, std::back_inserter(found),
+                         [&](const Detection& part) { return part.category == kind && part.score >= threshold; });
   }
   std::ranges::stable_sort(found, std::greater(), &Detection::score);
   return found;
 }
 
-// The table's own box; if that was not found, what its rows and columns cover.
+// The table's own box, since a row or column outside it is most often the page's text. Without one, what they cover.
 Box bounds_of(std::span<const Detection> parts, double threshold) {
   const std::vector<Detection> tables = of_kind(parts, {kWholeTable}, threshold);
   if (!tables.empty()) return tables[0].box;
@@ -26,10 +27,12 @@ Box bounds_of(std::span<const Detection> parts, double threshold) {
   return extents[kAcross].length() > 0 ? box_of(extents[kAcross], extents[kDown]) : Box{};
 }
 
-Lines lines_along(Axis axis, std::span<const Detection> parts, double threshold, const Box& bounds, const std::vector<Word>& words) {
+Lines lines_along(Axis axis, std::span<const Detection> parts, double threshold, const Box& bounds,
+                  const std::vector<Word>& words) {
   std::vector<Line> candidates;
   for (const Detection& part : of_kind(parts, {axis == kDown ? kRow : kColumn}, 0)) {
-    if (along(axis, part.box).share_in(along(axis, bounds)) >= 0.5) candidates.push_back({along(axis, part.box), part.score});
+    if (along(axis, part.box).share_in(along(axis, bounds)) >= 0.5)
+      candidates.push_back({along(axis, part.box), part.score});
   }
   std::vector<Interval> extents;
   extents.reserve(words.size());
@@ -69,7 +72,8 @@ bool has_ancestors(const Cell& cell, const std::vector<Cell>& spans) {
   return rows_covered == cell.rows.first;
 }
 
-std::vector<Cell> spanning_cells(std::span<const Detection> parts, double threshold, const Grid& grid, int header_rows) {
+std::vector<Cell> spanning_cells(std::span<const Detection> parts, double threshold, const Grid& grid,
+                                 int header_rows) {
   std::vector<Cell> spans;
   for (const Detection& part : of_kind(parts, {kSpanningCell, kProjectedRowHeader}, threshold)) {
     Cell cell{.rows = grid[kDown].covered_by(along(kDown, part.box)),
@@ -97,7 +101,9 @@ std::vector<Cell> all_cells(std::vector<Cell> cells, const Grid& grid, int heade
                       .columns = {column, column + 1},
                       .score = std::min(grid[kDown].lines[row].score, grid[kAcross].lines[column].score),
                       .column_header = row < header_rows};
-      const auto covers = [&](const Cell& span) { return span.rows.meets(cell.rows) && span.columns.meets(cell.columns); };
+      const auto covers = [&](const Cell& span) {
+        return span.rows.meets(cell.rows) && span.columns.meets(cell.columns);
+      };
       if (std::ranges::none_of(spans, covers)) cells.push_back(cell);
     }
   }
@@ -125,7 +131,8 @@ FilledTable build_table(std::span<const Detection> parts, double threshold, cons
     if (word.text.find_first_not_of(" \t\r\n") == std::string::npos) continue;
     (share_in(word.box, bounds) >= 0.5 ? inside : result.unplaced).push_back(word);
   }
-  const Grid grid = {lines_along(kAcross, parts, threshold, bounds, inside), lines_along(kDown, parts, threshold, bounds, inside)};
+  const Grid grid = {lines_along(kAcross, parts, threshold, bounds, inside),
+                     lines_along(kDown, parts, threshold, bounds, inside)};
   const size_t lines = grid[kAcross].lines.size() + grid[kDown].lines.size();
   if (grid[kAcross].lines.empty() || grid[kDown].lines.empty()) {
     result.unplaced.insert(result.unplaced.end(), inside.begin(), inside.end());
@@ -135,7 +142,8 @@ FilledTable build_table(std::span<const Detection> parts, double threshold, cons
   const int header_rows = count_header_rows(parts, threshold, grid[kDown]);
   result.table = Table(all_cells(spanning_cells(parts, threshold, grid, header_rows), grid, header_rows), source);
   fill_cells(result.table, grid, inside);
-  result.words_seem_wrong = inside.empty() ? !result.unplaced.empty() : 2 * (grid[kAcross].without_words + grid[kDown].without_words) > lines;
+  result.words_seem_wrong =
+      inside.empty() ? !result.unplaced.empty() : 2 * (grid[kAcross].without_words + grid[kDown].without_words) > lines;
   return result;
 }
 

@@ -15,7 +15,7 @@ std::vector<int> table_parts_of(const std::vector<Category>& categories);
 
 struct FilledTable {
   Table table;
-  std::vector<Word> unplaced;  // those outside the table, such as its caption's
+  std::vector<Word> unplaced;     // those outside the table, such as its caption's
   bool words_seem_wrong = false;  // there are words, and yet many rows and columns hold none
 };
 

@@ -66,7 +66,8 @@ double score(Shape truth, Shape predicted, const Reward& reward) {
         for (int j = p * predicted.columns; j < (p + 1) * predicted.columns; ++j) *next++ = reward(i, j);
       }
       of_rows.push_back(best_sum(block, truth.columns, predicted.columns, scratch));
-      for (size_t k = 0; k < column_pairs; ++k) sums[p + 1][k] = std::max({above[p][k] + block[k], above[p + 1][k], sums[p][k]});
+      for (size_t k = 0; k < column_pairs; ++k)
+        sums[p + 1][k] = std::max({above[p][k] + block[k], above[p + 1][k], sums[p][k]});
     }
   }
   const std::vector<std::pair<int, int>> columns = best_pairs(sums.back(), truth.columns, predicted.columns);
@@ -90,7 +91,8 @@ double box_similarity(const Corners& a, const Corners& b) {
   const double width = std::min(a.x1, b.x1) - std::max(a.x0, b.x0);
   const double height = std::min(a.y1, b.y1) - std::max(a.y0, b.y0);
   if (width <= 0 || height <= 0) return a == b ? 1 : 0;
-  return width * height / ((std::max(a.x1, b.x1) - std::min(a.x0, b.x0)) * (std::max(a.y1, b.y1) - std::min(a.y0, b.y0)));
+  return width * height /
+         ((std::max(a.x1, b.x1) - std::min(a.x0, b.x0)) * (std::max(a.y1, b.y1) - std::min(a.y0, b.y0)));
 }
 
 // What is compared of each slot.
@@ -137,7 +139,8 @@ void check_text_size(const Table& table, const std::string& source) {
   size_t bytes = 0;
   for (const Cell& cell : table.cells()) bytes += cell.text.size() * cell.rows.size() * cell.columns.size();
   if (bytes <= kMostTextBytes) return;
-  throw InputError("{}: expected at most {} bytes of text over all slots, found {}.\nSplit the table.", source, kMostTextBytes, bytes);
+  throw InputError("{}: expected at most {} bytes of text over all slots, found {}.\nSplit the table.", source,
+                   kMostTextBytes, bytes);
 }
 
 }  // namespace detr

@@ -65,7 +65,8 @@ void close_up(std::vector<Line>& lines) {
   for (size_t i = 1; i < lines.size(); ++i) {
     const Interval before = found[i - 1].extent;
     const Interval after = found[i].extent;
-    lines[i - 1].extent.to = lines[i].extent.from = std::clamp((before.to + after.from) / 2, before.centre(), after.centre());
+    lines[i - 1].extent.to = lines[i].extent.from =
+        std::clamp((before.to + after.from) / 2, before.centre(), after.centre());
   }
 }
 
@@ -82,7 +83,8 @@ Range Lines::covered_by(Interval extent) const {
 Range Lines::touched_by(Interval extent) const {
   const auto index_at = [&](double place) {
     return static_cast<int>(std::ranges::upper_bound(lines.begin(), lines.end() - 1, place, {},
-                                                     [](const Line& line) { return line.extent.to; }) - lines.begin());
+                                                     [](const Line& line) { return line.extent.to; }) -
+                            lines.begin());
   };
   return {index_at(extent.from), index_at(extent.to) + 1};
 }
@@ -92,7 +94,8 @@ Lines choose_lines(std::vector<Line> candidates, double threshold, const std::ve
   Lines chosen;
   for (const Line& candidate : candidates) {
     const bool may_count = candidate.score >= threshold || (candidate.score >= kLeastScore && !chosen.lines.empty());
-    if (may_count && candidate.extent.length() > 0 && has_room(candidate, chosen.lines, threshold)) chosen.lines.push_back(candidate);
+    if (may_count && candidate.extent.length() > 0 && has_room(candidate, chosen.lines, threshold))
+      chosen.lines.push_back(candidate);
   }
   if (!words.empty() && !chosen.lines.empty()) {
     const size_t found = chosen.lines.size();

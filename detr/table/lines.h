@@ -12,12 +12,14 @@ struct Line {
 };
 
 struct Lines {
-  std::vector<Line> lines;  // in order; each ends where the next begins
+  std::vector<Line> lines;   // in order; each ends where the next begins
   size_t without_words = 0;  // how many were left out for that
 
   // Those of which `extent` covers at least half.
   [[nodiscard]] Range covered_by(Interval extent) const;
-  [[nodiscard]] Interval extent_of(Range range) const { return {lines[range.first].extent.from, lines[range.end - 1].extent.to}; }
+  [[nodiscard]] Interval extent_of(Range range) const {
+    return {lines[range.first].extent.from, lines[range.end - 1].extent.to};
+  }
 
   // Those that `extent` touches, or else the nearest.
   [[nodiscard]] Range touched_by(Interval extent) const;

@@ -35,7 +35,8 @@ void Table::index_cells(const std::string& source) {
     for (int row = cells_[i].rows.first; row < cells_[i].rows.end; ++row) {
       for (int column = cells_[i].columns.first; column < cells_[i].columns.end; ++column) {
         if (const int other = std::exchange(slots_[(row * columns_) + column], i); other >= 0) {
-          throw InputError("{}: cells {} and {} both cover row {}, column {}.\nShrink or remove one.", source, other, i, row, column);
+          throw InputError("{}: cells {} and {} both cover row {}, column {}.\nShrink or remove one.", source, other, i,
+                           row, column);
         }
       }
     }

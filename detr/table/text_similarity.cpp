@@ -64,7 +64,8 @@ IndexedText::Block IndexedText::longest_block(std::u32string_view first, const W
 
 double IndexedText::similarity_to(std::u32string_view first) const {
   if (first.empty() && text_.empty()) return 1;
-  if (std::ranges::none_of(first, [&](char32_t code) { return ((buckets_used_ >> (code % kBuckets)) & 1U) != 0; })) return 0;
+  if (std::ranges::none_of(first, [&](char32_t code) { return ((buckets_used_ >> (code % kBuckets)) & 1U) != 0; }))
+    return 0;
   static thread_local std::vector<Window> kept_windows;
   std::vector<Window>& windows = kept_windows;
   windows.push_back({0, static_cast<int>(first.size()), 0, static_cast<int>(text_.size())});
@@ -75,8 +76,10 @@ double IndexedText::similarity_to(std::u32string_view first) const {
     const auto [i, j, size] = longest_block(first, window);
     if (size == 0) continue;
     matched += size;
-    if (i > window.first_from && j > window.second_from) windows.push_back({window.first_from, i, window.second_from, j});
-    if (i + size < window.first_to && j + size < window.second_to) windows.push_back({i + size, window.first_to, j + size, window.second_to});
+    if (i > window.first_from && j > window.second_from)
+      windows.push_back({window.first_from, i, window.second_from, j});
+    if (i + size < window.first_to && j + size < window.second_to)
+      windows.push_back({i + size, window.first_to, j + size, window.second_to});
   }
   return 2.0 * matched / static_cast<double>(first.size() + text_.size());
 }

@@ -59,7 +59,8 @@ AdamW::AdamW(const std::vector<at::Tensor>& parameters, const OptimizerOptions& 
   steps_ = at::zeros({}, values_.options());
   rate_ = at::zeros_like(steps_);
   for (const at::Tensor& parameter : parameters_) {
-    gradient_views_.push_back(gradients_.as_strided(parameter.sizes(), parameter.strides(), parameter.storage_offset()));
+    gradient_views_.push_back(
+        gradients_.as_strided(parameter.sizes(), parameter.strides(), parameter.storage_offset()));
   }
 }
 

@@ -99,8 +99,8 @@ struct Stepper::State {
   void warn_if_queries_run_out(const Batch& batch) {
     const int64_t most = std::ranges::max(batch.counts);
     if (most <= queries || std::exchange(warned_of_queries, true)) return;
-    warn("an image has {} objects and the model has {} queries for it, so {} are not learned.\nRaise {}.", most, queries,
-         most - queries, queries_key);
+    warn("an image has {} objects and the model has {} queries for it, so {} are not learned.\nRaise {}.", most,
+         queries, most - queries, queries_key);
   }
 
   Network* network;

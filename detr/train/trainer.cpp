@@ -33,7 +33,8 @@ constexpr size_t kFewestFromScratch = 100000;
 
 std::string_view suggested_start(const DetrOptions& options) {
   if (!options.norm_first) return "facebook/detr-resnet-50";
-  return options.queries <= 15 ? "microsoft/table-transformer-detection" : "microsoft/table-transformer-structure-recognition";
+  return options.queries <= 15 ? "microsoft/table-transformer-detection"
+                               : "microsoft/table-transformer-structure-recognition";
 }
 
 Budget budget_of(const TrainRequest& request, const TrainingData& data) {
@@ -50,7 +51,8 @@ int loader_workers(const std::string& device) {
 
 Model first_model(const TrainRequest& request, const TrainingData& data) {
   const Recipe& recipe = request.recipe;
-  Model model({recipe.model, recipe.preprocessing, data.train.categories, data.held_out_from}, request.seed, request.device);
+  Model model({recipe.model, recipe.preprocessing, data.train.categories, data.held_out_from}, request.seed,
+              request.device);
   if (!request.init.empty()) {
     start_from(request.init, model);
   } else if (is_detr(recipe.model) && data.train.samples.size() < kFewestFromScratch) {
@@ -70,8 +72,9 @@ class Trainer {
         run_(run),
         data_(data),
         budget_(budget_of(request, data)),
-        loader_(data.train, {recipe_.train.batch_size, request.seed, loader_workers(request.device),
-                             recipe_.preprocessing, recipe_.augmentation, word_features_of(recipe_.model), batch_padding(recipe_, request.device)}),
+        loader_(data.train,
+                {recipe_.train.batch_size, request.seed, loader_workers(request.device), recipe_.preprocessing,
+                 recipe_.augmentation, word_features_of(recipe_.model), batch_padding(recipe_, request.device)}),
         model_(first_model(request, data)),
         stepper_(model_, recipe_) {}
 
@@ -157,7 +160,8 @@ class Trainer {
     const Stopwatch watch;
     const std::vector<Detection> detections = detect_all(model_, data_.val);
     Scores scores = score(data_.val, detections);
-    if (recipe_.train.keep_best != "ap") scores.grits = score_tables(data_.val, detections, usual_threshold(recipe_.model), thread_count());
+    if (recipe_.train.keep_best != "ap")
+      scores.grits = score_tables(data_.val, detections, usual_threshold(recipe_.model), thread_count());
     const bool best = result_.best_step == 0 || merit(scores) >= merit(result_.val);
     if (best) {
       run_.save_best(model_);
@@ -166,8 +170,11 @@ class Trainer {
     }
     position_.command_seconds = request_.command.seconds();
     run_.log_validation(position_, scores);
-    const std::string tables = scores.grits.empty() ? "" : fmt::format(", GriTS-Con {:.3f}, {:.1f}% exact", scores.grits[0].con, 100 * scores.grits[0].exact);
-    note("step {}: validation AP {:.3f}{}{}", position_.steps, scores.metrics.ap(), tables, best ? ", the best so far" : "");
+    const std::string tables = scores.grits.empty() ? ""
+                                                    : fmt::format(", GriTS-Con {:.3f}, {:.1f}% exact",
+                                                                  scores.grits[0].con, 100 * scores.grits[0].exact);
+    note("step {}: validation AP {:.3f}{}{}", position_.steps, scores.metrics.ap(), tables,
+         best ? ", the best so far" : "");
     images_at_validation_ = result_.images_seen;
     validation_seconds_ = watch.seconds();
   }

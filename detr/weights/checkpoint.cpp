@@ -23,7 +23,8 @@ bool has_any(const NamedTensors& tensors, const std::string& prefix) {
 }
 
 bool is_backbone(const NamedTensors& tensors) {
-  return !tensors.empty() && std::ranges::all_of(tensors, [](const auto& item) { return item.first.starts_with(kBackbonePrefix); });
+  return !tensors.empty() &&
+         std::ranges::all_of(tensors, [](const auto& item) { return item.first.starts_with(kBackbonePrefix); });
 }
 
 int rows_of(const Checkpoint& stored, const std::string& name, int64_t dimension = 0) {
@@ -43,7 +44,8 @@ DetrOptions options_shown_by(const Checkpoint& stored, const StoredWeights& note
   };
   const int depth = count(std::string(kBackbonePrefix) + "layer3.");
   std::string backbone = depth > 2 ? "resnet34" : "resnet18";
-  if (has_any(stored.tensors, std::string(kBackbonePrefix) + "layer1.0.bn3.")) backbone = depth > 6 ? "resnet101" : "resnet50";
+  if (has_any(stored.tensors, std::string(kBackbonePrefix) + "layer1.0.bn3."))
+    backbone = depth > 6 ? "resnet101" : "resnet50";
   // The published dilated files, such as detr-r50-dc5-f0fb7ef5.pth, say so only by name.
   const bool named_dilated = lower_case(stored.file.filename().string()).find("dc5") != std::string::npos;
   return {.backbone = backbone,
@@ -95,11 +97,10 @@ Checkpoint read_foreign(const fs::path& file, bool described) {
   }
   const DetrOptions options = options_shown_by(checkpoint, stored);
   const int classes = std::min(rows_of(checkpoint, "class_embed.weight") - 1, kMostClasses);
-  const bool timm_names = std::ranges::none_of(stored.tensors, [](const auto& item) {
-    return item.first.find(".embedder.") != std::string::npos;
-  });
-  const ModelCard card = described ? read_hub_card(file.parent_path(), options, classes, timm_names)
-                                   : guess_card(file, options, classes);
+  const bool timm_names = std::ranges::none_of(
+      stored.tensors, [](const auto& item) { return item.first.find(".embedder.") != std::string::npos; });
+  const ModelCard card =
+      described ? read_hub_card(file.parent_path(), options, classes, timm_names) : guess_card(file, options, classes);
   checkpoint.card = parse_model_card(to_json(card), file.string());  // holds every size to its limits
   return checkpoint;
 }
@@ -109,7 +110,8 @@ Checkpoint read_folder(const fs::path& folder) {
   const Json config = read_json_object(card_file);
   const bool foreign = config.contains("model_type") || config.contains("pretrained_cfg");
   if (!foreign) {
-    return {folder / kWeightsFile, parse_model_card(config, card_file.string()), read_safetensors(folder / kWeightsFile)};
+    return {folder / kWeightsFile, parse_model_card(config, card_file.string()),
+            read_safetensors(folder / kWeightsFile)};
   }
   if (config.contains("model_type")) {
     std::ignore = Settings(config, card_file.string()).choice("model_type", {"detr", "table-transformer", "resnet"});

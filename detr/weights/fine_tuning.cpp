@@ -31,16 +31,22 @@ std::vector<int> match_classes(const ModelCard& from, const ModelCard& to) {
     (rows.back() >= 0 ? kept : fresh).push_back(category.name);
   }
   if (is_detr(to.model)) rows.push_back(static_cast<int>(from.classes.size()));  // "no object"
-  if (!kept.empty()) note("--init: {} of its {} classes are kept by name: {}.", kept.size(), from.classes.size(), listed(kept));
-  if (!fresh.empty()) note("--init: {} classes are new, and start at random: {}.", fresh.size(), listed(fresh));
+  if (!kept.empty())
+    note("--init: {} of its {} classes are kept by name: {}.", kept.size(), from.classes.size(), listed(kept));
+  if (!fresh.empty()) note("--init: {} classes are new, and start afresh: {}.", fresh.size(), listed(fresh));
   return rows;
 }
 
-bool copy_what_fits(const std::string& name, const at::Tensor& from, const at::Tensor& to, const std::vector<int>& classes) {
+bool copy_what_fits(const std::string& name, const at::Tensor& from, const at::Tensor& to,
+                    const std::vector<int>& classes) {
   const bool same_rows = from.dim() > 0 && to.dim() > 0 && from.sizes().slice(1) == to.sizes().slice(1);
   if (same_rows && has_a_row_a_class(name)) {
     for (int64_t row = 0; row < to.size(0); ++row) {
-      if (classes.at(row) >= 0) to[row].copy_(from[classes[row]]);
+      if (classes.at(row) >= 0) {
+        to[row].copy_(from[classes[row]]);
+      } else if (name.starts_with("class_embed.")) {
+        to[row].zero_();  // at DETR's low rate, a random preference among the classes takes long to unlearn
+      }
     }
   } else if (from.sizes() == to.sizes()) {
     to.copy_(from);
@@ -57,13 +63,15 @@ bool copy_what_fits(const std::string& name, const at::Tensor& from, const at::T
 // These leave the tensors' shapes as they are, and change what they mean.
 void require_same_kind(const fs::path& file, const ModelOptions& from, const ModelOptions& to) {
   if (is_detr(from) != is_detr(to)) {
-    throw InputError("--init {}: this is {} model, and --config asks for the other kind.\nUse --config {}.", file.string(),
-                     is_detr(from) ? "a DETR" : "an axial", is_detr(from) ? "tatr-structure, tatr-detection or detr-r50" : "table");
+    throw InputError("--init {}: this is {} model, and --config asks for the other kind.\nUse --config {}.",
+                     file.string(), is_detr(from) ? "a DETR" : "an axial",
+                     is_detr(from) ? "tatr-structure, tatr-detection or detr-r50" : "table");
   }
   if (!is_detr(to)) return;
   const auto& old = std::get<DetrOptions>(from);
   const auto& wanted = std::get<DetrOptions>(to);
-  if (old.backbone == wanted.backbone && old.norm_first == wanted.norm_first && old.heads == wanted.heads && old.width == wanted.width) {
+  if (old.backbone == wanted.backbone && old.norm_first == wanted.norm_first && old.heads == wanted.heads &&
+      old.width == wanted.width) {
     if (old.dilation != wanted.dilation) warn("--init: it was trained with model.dilation={}.", old.dilation);
     return;
   }
@@ -75,7 +83,8 @@ void require_same_kind(const fs::path& file, const ModelOptions& from, const Mod
 
 void take_backbone(const Checkpoint& stored, const Model& model) {
   if (!is_detr(model.card().model)) {
-    throw InputError("--init {}: this is a ResNet, and the axial model has none.\nUse --config tatr-structure.", stored.file.string());
+    throw InputError("--init {}: this is a ResNet, and the axial model has none.\nUse --config tatr-structure.",
+                     stored.file.string());
   }
   NamedTensors own = model.network().state();
   std::erase_if(own, [](const auto& item) { return !item.first.starts_with(kBackbonePrefix); });
@@ -99,8 +108,9 @@ void take_model(const Checkpoint& stored, const Model& model) {
     }
   }
   if (taken < model.parameter_count() / 2) {
-    throw InputError("--init {}: under half of the weights fit; among those that do not are {}.\nGive --config its sizes.",
-                     stored.file.string(), listed(fresh));
+    throw InputError(
+        "--init {}: under half of the weights fit; among those that do not are {}.\nGive --config its sizes.",
+        stored.file.string(), listed(fresh));
   }
   if (!fresh.empty()) warn("--init: {} tensors do not fit, and start at random: {}.", fresh.size(), listed(fresh));
   std::vector<std::string> unused;

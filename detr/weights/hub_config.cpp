@@ -31,9 +31,11 @@ void read_options(const Settings& config, DetrOptions& options) {
     require(backbone, "downsample_in_first_stage", false);
     require(backbone, "downsample_in_bottleneck", false);
     // transformers' own ResNet ignores "dilation".
-    options.dilation = backbone.value("model_type") != "resnet" && (options.dilation || backbone.value("output_stride") == 16);
+    options.dilation =
+        backbone.value("model_type") != "resnet" && (options.dilation || backbone.value("output_stride") == 16);
   }
-  if (!config.value("encoder_attention_heads").is_null()) options.heads = config.integer("encoder_attention_heads", 1, 32);
+  if (!config.value("encoder_attention_heads").is_null())
+    options.heads = config.integer("encoder_attention_heads", 1, 32);
   require(config, "decoder_attention_heads", options.heads);
   if (!config.value("dropout").is_null()) options.dropout = config.number("dropout", 0, 0.9);
 }
@@ -90,8 +92,9 @@ Json backbone_config(const DetrOptions& options) {
 
 Json preprocessor_config(const Resizing& resizing) {
   return {{"image_processor_type", "DetrImageProcessor"},
-          {"size", resizing.short_side > 0 ? Json{{"shortest_edge", resizing.short_side}, {"longest_edge", resizing.long_side}}
-                                           : Json{{"max_height", resizing.long_side}, {"max_width", resizing.long_side}}},
+          {"size", resizing.short_side > 0
+                       ? Json{{"shortest_edge", resizing.short_side}, {"longest_edge", resizing.long_side}}
+                       : Json{{"max_height", resizing.long_side}, {"max_width", resizing.long_side}}},
           {"resample", resizing.filter == Filter::kBicubic ? kPillowBicubic : kPillowBilinear},
           {"image_mean", kMean},
           {"image_std", kDeviation}};
@@ -130,25 +133,27 @@ ModelCard read_hub_card(const fs::path& folder, DetrOptions options, int64_t cla
 
 void write_hub_card(const fs::path& folder, const ModelCard& card) {
   const auto& options = std::get<DetrOptions>(card.model);
-  Json config = {{"model_type", options.norm_first ? "table-transformer" : "detr"},
-                 {"architectures", {options.norm_first ? "TableTransformerForObjectDetection" : "DetrForObjectDetection"}},
-                 {"d_model", options.width},
-                 {"encoder_layers", options.encoder_layers},
-                 {"decoder_layers", options.decoder_layers},
-                 {"encoder_attention_heads", options.heads},
-                 {"decoder_attention_heads", options.heads},
-                 {"encoder_ffn_dim", options.feed_forward},
-                 {"decoder_ffn_dim", options.feed_forward},
-                 {"num_queries", options.queries},
-                 {"dropout", options.dropout},
-                 {"use_pretrained_backbone", false}};
+  Json config = {
+      {"model_type", options.norm_first ? "table-transformer" : "detr"},
+      {"architectures", {options.norm_first ? "TableTransformerForObjectDetection" : "DetrForObjectDetection"}},
+      {"d_model", options.width},
+      {"encoder_layers", options.encoder_layers},
+      {"decoder_layers", options.decoder_layers},
+      {"encoder_attention_heads", options.heads},
+      {"decoder_attention_heads", options.heads},
+      {"encoder_ffn_dim", options.feed_forward},
+      {"decoder_ffn_dim", options.feed_forward},
+      {"num_queries", options.queries},
+      {"dropout", options.dropout},
+      {"use_pretrained_backbone", false}};
   config.update(backbone_config(options));
   for (size_t i = 0; i < card.classes.size(); ++i) {
     config["id2label"][std::to_string(i)] = card.classes[i].name;
     config["label2id"][card.classes[i].name] = i;
   }
   config[kOurCard] = to_json(card);
-  write_file(folder / kPreprocessorFile, json_text(preprocessor_config(std::get<Resizing>(card.preprocessing)), 2) + '\n');
+  write_file(folder / kPreprocessorFile,
+             json_text(preprocessor_config(std::get<Resizing>(card.preprocessing)), 2) + '\n');
   write_file(folder / "config.json", json_text(config, 2) + '\n', /*durable=*/true);
 }
 

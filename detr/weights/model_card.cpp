@@ -23,12 +23,11 @@ Category read_class(const Settings& settings) {
 ModelCard parse_model_card(const Json& json, const std::string& source) {
   const Settings settings(json, source);
   if (!json.contains("format_version")) {
-    throw InputError("{}: there is no \"format_version\", so this is not a model that `detr train` saved.",
-                     source);
+    throw InputError("{}: there is no \"format_version\", so this is not a model that `detr train` saved.", source);
   }
   if (const int version = settings.integer("format_version", 1, INT_MAX); version > kFormatVersion) {
-    throw InputError("{}: the model has format version {}, and this program reads up to {}.\nUpdate detr-cpp.",
-                     source, version, kFormatVersion);
+    throw InputError("{}: the model has format version {}, and this program reads up to {}.\nUpdate detr-cpp.", source,
+                     version, kFormatVersion);
   }
   ModelCard card{.model = read_model_options(settings), .preprocessing = read_preprocessing(settings)};
   for (const Settings& entry : settings.sections("classes")) card.classes.push_back(read_class(entry));

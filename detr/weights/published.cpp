@@ -36,7 +36,8 @@ std::optional<Published> published_like(const DetrOptions& options, int64_t clas
   }
   if (classes == 2) return Published{"Table Transformer's detection model", kDetection, {"table", "table rotated"}};
   if (classes != std::ssize(kTableClasses)) return {};
-  Published structure{fmt::format("Table Transformer's structure model {}", version_1_1 ? "v1.1" : "v1.0"), kStructure,
+  Published structure{fmt::format("Table Transformer's structure model {}", version_1_1 ? "v1.1" : "v1.0"),
+                      kStructure,
                       {kTableClasses.begin(), kTableClasses.end()}};
   if (version_1_1) structure.resizing.margin = kTightMargin;
   return structure;

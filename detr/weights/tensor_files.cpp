@@ -14,7 +14,8 @@ namespace {
 
 // In the order of kElementTypes.
 constexpr std::array<at::ScalarType, kElementTypes.size()> kScalarTypes = {
-    at::kDouble, at::kFloat, at::kHalf, at::kBFloat16, at::kLong, at::kInt, at::kShort, at::kChar, at::kByte, at::kBool};
+    at::kDouble, at::kFloat, at::kHalf, at::kBFloat16, at::kLong,
+    at::kInt,    at::kShort, at::kChar, at::kByte,     at::kBool};
 
 const ElementType& element_type_of(const at::Tensor& tensor) {
   const auto* found = std::ranges::find(kScalarTypes, tensor.scalar_type());
@@ -46,7 +47,8 @@ std::string tensor(const at::Tensor& dense, const std::string& key) {
   const std::string type = "ctorch\n" + std::string(element_type_of(dense).storage_name) + "\n";
   const std::string storage = tuple(text("storage") + type + text(key) + text("cpu") + integer(dense.numel())) + "Q";
   return "ctorch._utils\n_rebuild_tensor_v2\n" +
-         tuple(storage + integer(0) + sizes(dense.sizes()) + sizes(dense.strides()) + "\x89" + ordered_dictionary()) + "R";
+         tuple(storage + integer(0) + sizes(dense.sizes()) + sizes(dense.strides()) + "\x89" + ordered_dictionary()) +
+         "R";
 }
 }  // namespace pickled
 
@@ -55,15 +57,17 @@ std::string tensor(const at::Tensor& dense, const std::string& key) {
 NamedTensors tensors_of(const StoredWeights& stored) {
   NamedTensors tensors;
   for (const auto& [name, tensor] : stored.tensors) {
-    const at::Tensor values = at::empty({std::ssize(tensor.bytes) / tensor.type->bytes},
-                                        kScalarTypes.at(tensor.type - kElementTypes.data()));
+    const at::Tensor values =
+        at::empty({std::ssize(tensor.bytes) / tensor.type->bytes}, kScalarTypes.at(tensor.type - kElementTypes.data()));
     std::ranges::copy(tensor.bytes, static_cast<char*>(values.data_ptr()));
     tensors[name] = values.as_strided(tensor.shape, tensor.strides).contiguous();
   }
   return tensors;
 }
 
-NamedTensors read_safetensors(const fs::path& file) { return tensors_of(index_safetensors(read_bytes(file), file.string())); }
+NamedTensors read_safetensors(const fs::path& file) {
+  return tensors_of(index_safetensors(read_bytes(file), file.string()));
+}
 
 void write_safetensors(const fs::path& file, const NamedTensors& tensors) {
   constexpr size_t kAlignment = 8;

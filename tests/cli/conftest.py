@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import huggingface_hub
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -89,3 +90,15 @@ def small_tatr(detr, few_tables, small_detr, tmp_path_factory):
     run = tmp_path_factory.mktemp("tatr")
     detr("train", "--config", "tatr-structure", "--data", few_tables, "--out", run, "--steps", 2, *small_detr)
     return run
+
+
+@pytest.fixture(scope="session")
+def published():
+    def model(name):
+        try:
+            huggingface_hub.hf_hub_download(name, "config.json")
+        except (OSError, huggingface_hub.errors.HfHubHTTPError) as error:
+            pytest.skip(f"needs {name} from the hub: {error}")
+        return f"hf:{name}"
+
+    return model

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 from collections import OrderedDict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,7 +100,11 @@ def test_reads_what_torch_saves(detr, state, tmp_path, zipped, key):
     saved[name].grad = torch.zeros_like(saved[name])
     optimizer.step()
     saved[name].data.copy_(state[name.removeprefix("module.")])
-    beside = {"optimizer": optimizer.state_dict(), "args": argparse.Namespace(lr=0.1, out=tmp_path), "ap": np.float64(1)}
+    beside = {
+        "optimizer": optimizer.state_dict(),
+        "args": argparse.Namespace(lr=0.1, out=tmp_path),
+        "ap": np.float64(1),
+    }
     torch.save({key: saved, **beside} if key else saved, tmp_path / "in.pth", _use_new_zipfile_serialization=zipped)
     assert_equal(as_pth(detr, tmp_path / "in.pth", tmp_path / "out.pth"), state)
 
@@ -114,6 +119,13 @@ def test_a_pth_is_recognised_by_its_tensors(detr, state, image, tmp_path, logits
     result = detr("predict", "--model", tmp_path / "a.pth", image, "--json")
     assert line in result.stderr
     assert json.loads(result.stdout)["images"][0]["detections"][0]["label"] == label
+
+
+def test_a_stored_description_of_version_1_still_opens(detr, small_tatr, image, tmp_path):
+    """Its weights would take 45 MB, and their names are held to the original's elsewhere."""
+    model = shutil.copytree(small_tatr / "model", tmp_path / "model")
+    shutil.copy(Path(__file__).parents[1] / "stored/detr_v1_config.json", model / "config.json")
+    assert our_detections(detr, model, image) == our_detections(detr, small_tatr, image)
 
 
 def test_dilation_is_read_from_the_saved_arguments(detr, state, image, tmp_path):
@@ -161,7 +173,7 @@ def test_init_keeps_classes_by_name_and_the_first_queries(detr, start_from, smal
     for file in tables.glob("*/*.xml"):
         file.write_text(file.read_text().replace(">table column<", ">pillar<"))
     report = detr(*start_from(small_tatr), "--set=model.queries=50", "--set=model.decoder_layers=3").stderr
-    assert "start at random: pillar" in report
+    assert "start afresh: pillar" in report
     assert "40 of its 40 queries" in report
     assert "transformer.decoder.layers.2." in report
 
@@ -203,6 +215,8 @@ def test_init_takes_an_imagenet_backbone(detr, start_from, image, tmp_path, make
 
 
 def test_training_from_scratch_names_the_better_choice(detr, few_tables, small_detr, tmp_path):
-    run = detr("train", "--config", "tatr-structure", "--data", few_tables, "--out", tmp_path, "--steps", 1, *small_detr)
+    run = detr(
+        "train", "--config", "tatr-structure", "--data", few_tables, "--out", tmp_path, "--steps", 1, *small_detr
+    )
     assert "--config table" in run.stderr
     assert "--init hf:microsoft/table-transformer-structure-recognition" in run.stderr

@@ -47,11 +47,17 @@ def test_one_table_in_many_forms(detr, files, other):
 
 def test_text_is_compared_as_difflib_does(detr, files):
     generator = random.Random(0)
-    for alphabet, length in [("ab", 12), ("ab!aé€😀", 60), ("aaaabcdefgh" + "".join(map(chr, range(256, 400))), 450)] * 2:
+    for alphabet, length in [
+        ("ab", 12),
+        ("ab!aé€😀", 60),
+        ("aaaabcdefgh" + "".join(map(chr, range(256, 400))), 450),
+    ] * 2:
         pairs = []
         for _ in range(20):
             first = "".join(generator.choices(alphabet, k=generator.randint(length // 2, length)))
-            pairs.append((first, "".join(generator.choice(alphabet) if generator.random() < 0.2 else c for c in first[3:])))
+            pairs.append(
+                (first, "".join(generator.choice(alphabet) if generator.random() < 0.2 else c for c in first[3:]))
+            )
         ratios = [[difflib.SequenceMatcher(None, a, b).ratio() for _, b in pairs] for a, _ in pairs]
         best = [0] * (len(pairs) + 1)
         for row in ratios:

@@ -45,7 +45,9 @@ class Handler(BaseHTTPRequestHandler):
             headers["Content-Range"] = f"bytes {first}-{len(body) - 1}/{len(body)}"
         if fault == "cut":
             headers["Content-Length"] = len(body) - first
-        return self.answer(206 if first else 200, headers, body[first : first + 999 if fault in ("cut", "short") else None])
+        return self.answer(
+            206 if first else 200, headers, body[first : first + 999 if fault in ("cut", "short") else None]
+        )
 
     do_HEAD = do_GET
 

@@ -2,7 +2,6 @@
 
 import json
 
-import huggingface_hub
 import numpy as np
 import pytest
 import transformers
@@ -14,19 +13,13 @@ from pycocotools.cocoeval import COCOeval
 DETR = "facebook/detr-resnet-50"
 
 
-def published(name):
-    try:
-        huggingface_hub.hf_hub_download(name, "config.json")
-    except (OSError, huggingface_hub.errors.HfHubHTTPError) as error:
-        pytest.skip(f"needs {name} from the hub: {error}")
-    return f"hf:{name}"
-
-
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_detr_gives_the_detections_and_ap_of_transformers(detr, formats, tmp_path):
+def test_detr_gives_the_detections_and_ap_of_transformers(detr, published, formats, tmp_path):
     name, folder = published(DETR), formats / "coco2017_images"
     file = folder / "instances_val2017_subset.json"
-    scores = detr.json("eval", "--model", name, "--data", file, "--split", "all", "--save-detections", tmp_path / "d.json")
+    scores = detr.json(
+        "eval", "--model", name, "--data", file, "--split", "all", "--save-detections", tmp_path / "d.json"
+    )
     ours = json.loads((tmp_path / "d.json").read_text())
 
     model = transformers.AutoModelForObjectDetection.from_pretrained(DETR)
@@ -49,7 +42,7 @@ def test_detr_gives_the_detections_and_ap_of_transformers(detr, formats, tmp_pat
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("kind", "side"), [("structure-recognition", 1000), ("detection", 800)])
-def test_table_transformer_agrees_with_the_original_preprocessing(detr, few_tables, kind, side):
+def test_table_transformer_agrees_with_the_original_preprocessing(detr, published, few_tables, kind, side):
     name = published(f"microsoft/table-transformer-{kind}")
     image = min((few_tables / "images").iterdir())
     ours = our_detections(detr, name, image)
@@ -75,7 +68,7 @@ def draw_shapes(folder, count, random):
     return folder / "shapes.json"
 
 
-def test_fine_tuning_detr_learns_new_classes(detr, tmp_path):
+def test_fine_tuning_detr_learns_new_classes(detr, published, tmp_path):
     random = np.random.default_rng(0)
     train, unseen = draw_shapes(tmp_path / "a", 18, random), draw_shapes(tmp_path / "b", 10, random)
     small = ["--set=preprocessing.short_side=160", "--set=augmentation.min_scale=1", "--set=augmentation.zoom_crop=0"]

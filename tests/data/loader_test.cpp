@@ -28,7 +28,8 @@ class LoaderTest : public testing::Test {
   }
 
   [[nodiscard]] std::vector<Batch> load(int count, uint64_t seed, int workers) const {
-    Loader loader(dataset_, {4, seed, workers, TextScaling{0, 1, 1, 64, 512, 32, 512}, GreyAugmentation{0.6, 0.2, 0.8, 1.2, 0.2}});
+    Loader loader(dataset_, {4, seed, workers, TextScaling{0, 1, 1, 64, 512, 32, 512},
+                             GreyAugmentation{0.6, 0.2, 0.8, 1.2, 0.2}});
     std::vector<Batch> batches(count);
     for (Batch& batch : batches) batch = loader.next();
     return batches;
@@ -80,7 +81,8 @@ TEST_F(LoaderTest, BoxesFollowTheirPixelsThroughCropsFlipsAndPadding) {
     for (int64_t i = 0; i < batch.size; ++i) {
       const cv::Size2d size(static_cast<double>(batch.extents[(2 * i) + 1]), static_cast<double>(batch.extents[2 * i]));
       cv::Mat red;
-      cv::extractChannel(cv::Mat(size, CV_8UC3, &batch.pixels[i * batch.width * batch.height * 3], batch.width * 3), red, 0);
+      cv::extractChannel(cv::Mat(size, CV_8UC3, &batch.pixels[i * batch.width * batch.height * 3], batch.width * 3),
+                         red, 0);
       const cv::Rect ink = cv::boundingRect(red < 128);
       EXPECT_TRUE(batch.counts[i] > 0 || ink.empty());
       if (ink.empty()) continue;

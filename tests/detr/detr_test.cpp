@@ -37,7 +37,8 @@ at::Tensor noise(const std::string& name, at::IntArrayRef sizes) {
 at::Tensor reference_weight(const std::string& name, at::IntArrayRef sizes) {
   const at::Tensor values = noise(name, sizes);
   if (name == "query_embed.weight") return 2 * values;
-  if (sizes.size() == 1) return name.ends_with("weight") || name.ends_with("running_var") ? 1 + (values / 4) : values / 10;
+  if (sizes.size() == 1)
+    return name.ends_with("weight") || name.ends_with("running_var") ? 1 + (values / 4) : values / 10;
   double gain = name.ends_with("multihead_attn.in_proj_weight") ? 2 : 1;
   if (name.ends_with("self_attn.out_proj.weight") || name.ends_with("linear2.weight")) gain = 0.3;
   return gain * values * std::sqrt(3 / static_cast<double>(values[0].numel()));
@@ -96,7 +97,8 @@ TEST_P(Reference, OutputsLossesAndGradientsAgree) {
   for (int64_t i = 0; i < layers; ++i) {
     const Losses losses = set_loss({found.logits.narrow(0, i, 1), found.boxes.narrow(0, i, 1)}, targets, recipe.loss);
     const std::string layer = i + 1 < layers ? "_" + std::to_string(i) : "";
-    for (const auto& [name, loss] : NamedTensors{{"loss_ce", losses.label}, {"loss_bbox", losses.l1}, {"loss_giou", losses.giou}}) {
+    for (const auto& [name, loss] :
+         NamedTensors{{"loss_ce", losses.label}, {"loss_bbox", losses.l1}, {"loss_giou", losses.giou}}) {
       expect_near(loss, expected["losses"][name + layer], name + layer);
     }
   }
@@ -105,11 +107,13 @@ TEST_P(Reference, OutputsLossesAndGradientsAgree) {
   total.backward();
   for (const auto& [name, tensor] : state) {
     ASSERT_EQ(tensor.requires_grad(), expected["gradient_norms"].contains(name)) << name;
-    if (tensor.requires_grad()) expect_near(tensor.grad().to(at::kDouble).norm(), expected["gradient_norms"][name], name);
+    if (tensor.requires_grad())
+      expect_near(tensor.grad().to(at::kDouble).norm(), expected["gradient_norms"][name], name);
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Models, Reference, testing::Values(std::pair{"tatr_r18", "tatr-structure"}, std::pair{"detr_r50", "detr-r50"}),
+INSTANTIATE_TEST_SUITE_P(Models, Reference,
+                         testing::Values(std::pair{"tatr_r18", "tatr-structure"}, std::pair{"detr_r50", "detr-r50"}),
                          [](const auto& model) { return model.param.first; });
 
 }  // namespace

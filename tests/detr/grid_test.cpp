@@ -28,7 +28,9 @@ std::vector<Word> words_of(int rows, int columns) {
   return words;
 }
 
-FilledTable build(const std::vector<Detection>& parts, const std::vector<Word>& words) { return build_table(parts, 0.5, words, "test"); }
+FilledTable build(const std::vector<Detection>& parts, const std::vector<Word>& words) {
+  return build_table(parts, 0.5, words, "test");
+}
 
 TEST(Grid, ARowFoundTwiceOrNotAtAllStillGivesOneRow) {
   std::vector<Detection> parts = grid_of(4, 2);
@@ -56,7 +58,8 @@ TEST(Grid, WordsInPdfPointsAreNoticed) {
 }
 
 TEST(Grid, WordsAreReadByLineUnlessTheirFileGivesAnOrder) {
-  std::vector<Word> words = {{{25, 5.5, 9, 4}, "four"}, {{25, 0.5, 9, 4}, "two"}, {{2, 6, 9, 3}, "three"}, {{2, 2, 9, 2}, "one"}};
+  std::vector<Word> words = {
+      {{25, 5.5, 9, 4}, "four"}, {{25, 0.5, 9, 4}, "two"}, {{2, 6, 9, 3}, "three"}, {{2, 2, 9, 2}, "one"}};
   EXPECT_EQ(build(grid_of(1, 1), words).table.at(0, 0).text, "one two three four");
   for (int i = 0; i < 4; ++i) words[i].order = {{0, 0, -1.0 * i}};
   EXPECT_EQ(build(grid_of(1, 1), words).table.at(0, 0).text, "one three two four");
@@ -82,7 +85,9 @@ TEST(Grid, TheMiddleOfSixtyRowsIsAsGoodAsTheTop) {
   for (int row = 0; row < 60; ++row) EXPECT_EQ(table.at(row, 1).text, fmt::format("b{}", row));
 }
 
-TEST(Grid, PastTheLimitIsRefused) { EXPECT_THAT([] { build(grid_of(900, 30), {}); }, is_refused_with("20000")); }
+TEST(Grid, PastTheLimitIsRefused) {
+  EXPECT_THAT([] { build(grid_of(900, 30), {}); }, is_refused_with("20000"));
+}
 
 TEST(Grid, RandomBoxesGiveAValidGridThatKeepsEveryWordAndReadsBack) {
   Random random{0};
@@ -93,7 +98,8 @@ TEST(Grid, RandomBoxesGiveAValidGridThatKeepsEveryWordAndReadsBack) {
   int with_spans = 0;
   for (int round = 0; round < 600; ++round) {
     std::vector<Detection> parts = grid_of(random.integer(0, 9), random.integer(0, 5));
-    for (int i = random.integer(0, 40); i > 0; --i) parts.push_back({any_box(150), random.uniform(0, 1), random.integer(0, 5)});
+    for (int i = random.integer(0, 40); i > 0; --i)
+      parts.push_back({any_box(150), random.uniform(0, 1), random.integer(0, 5)});
     std::vector<Word> words(round % 3 == 0 ? 0 : random.integer(1, 60));
     for (Word& word : words) word = {any_box(25), "w"};
     const FilledTable found = build(parts, words);
@@ -103,7 +109,8 @@ TEST(Grid, RandomBoxesGiveAValidGridThatKeepsEveryWordAndReadsBack) {
     size_t placed = 0;
     for (const Cell& cell : table.cells()) {
       for (int i = 0; i < cell.rows.size() * cell.columns.size(); ++i) {
-        ++covered.at(((cell.rows.first + (i / cell.columns.size())) * table.columns()) + cell.columns.first + (i % cell.columns.size()));
+        ++covered.at(((cell.rows.first + (i / cell.columns.size())) * table.columns()) + cell.columns.first +
+                     (i % cell.columns.size()));
       }
       placed += std::ranges::count(cell.text, 'w');
       ASSERT_TRUE(cell.box.w >= 0 && cell.box.h >= 0 && std::isfinite(area_of(cell.box))) << round;

@@ -52,7 +52,8 @@ TEST_F(GritsReference, TrueBoxesGiveItsCellsAndShakenOnesBetterCells) {
   // NOLINTNEXTLINE(bugprone-command-processor)
   ASSERT_EQ(std::system(fmt::format("'{}' '{}' >/dev/null", unpack.string(), (folder_ / "data").string()).c_str()), 0);
   std::map<std::string, Dataset> sets;
-  for (const char* name : {"pubtables1m", "fintabnet_c"}) sets[name] = load_dataset(folder_ / "data" / name, {.needed = {Split::kVal}});
+  for (const char* name : {"pubtables1m", "fintabnet_c"})
+    sets[name] = load_dataset(folder_ / "data" / name, {.needed = {Split::kVal}});
 
   Grits gain;
   for (const Json& entry : cases_) {
@@ -63,7 +64,8 @@ TEST_F(GritsReference, TrueBoxesGiveItsCellsAndShakenOnesBetterCells) {
     labelled.reserve(sample.objects.size());
     for (const Object& object : sample.objects) labelled.push_back({object.box, 1, object.category});
     const Table expected = table_of(entry["true_cells"]);
-    const Table truth = build_table(as_table_parts(labelled, table_parts_of(set.categories)), 0.5, words, "truth").table;
+    const Table truth =
+        build_table(as_table_parts(labelled, table_parts_of(set.categories)), 0.5, words, "truth").table;
     EXPECT_EQ(to_html(truth), to_html(expected)) << entry["stem"];
     EXPECT_GT(grits(expected, truth).loc, 0.999) << entry["stem"];
 

@@ -26,7 +26,9 @@ TEST(AdamW, EqualsLibtorchsAndSkipsBadSteps) {
   torch::optim::AdamW decayed({theirs[1]}, torch::optim::AdamWOptions(settings).weight_decay(kOptions.weight_decay));
   AdamW optimizer(ours, kOptions);
   optimizer.set_learning_rate(settings.lr());
-  const auto step = [&](const at::Tensor& loss, bool veto) { return optimizer.step(loss, at::scalar_tensor(veto, at::kBool)); };
+  const auto step = [&](const at::Tensor& loss, bool veto) {
+    return optimizer.step(loss, at::scalar_tensor(veto, at::kBool));
+  };
 
   for (int i = 0; i < 8; ++i) {
     EXPECT_TRUE(step(ours[0].sum().mul(i % 2 == 0 ? NAN : 1), i % 2 == 1).skipped.item<bool>());

@@ -16,8 +16,9 @@ namespace detr::test {
 namespace {
 
 Recipe small(const std::string& name, std::vector<std::string> changes = {}) {
-  changes.emplace_back("model.width=64");
-  if (name != "table") changes.insert(changes.end(), {"model.encoder_layers=1", "model.decoder_layers=2", "model.queries=9"});
+  changes.insert(changes.end(), {"model.width=64", "train.cuda_graphs=true"});
+  if (name != "table")
+    changes.insert(changes.end(), {"model.encoder_layers=1", "model.decoder_layers=2", "model.queries=9"});
   return load_recipe(name, changes);
 }
 
@@ -54,17 +55,21 @@ std::vector<std::string> operations_of(const std::function<void()>& call) {
   const auto end = [](const at::RecordFunction& function, at::ObserverContext* /*context*/) {
     if (std::string_view(function.name()).starts_with("aten::")) --depth;
   };
-  const at::CallbackHandle handle = at::addThreadLocalCallback(at::RecordFunctionCallback(begin, end).needsInputs(true));
+  const at::CallbackHandle handle =
+      at::addThreadLocalCallback(at::RecordFunctionCallback(begin, end).needsInputs(true));
   const auto remove = c10::make_scope_exit([&] { at::removeCallback(handle); });
   call();
   return std::exchange(operations, {});
 }
 
 auto reads_a_value() {
-  return testing::ContainsRegex("^aten::(item|_local_scalar_dense|is_nonzero|equal|allclose|nonzero|masked_select|_?unique.*) ");
+  return testing::ContainsRegex(
+      "^aten::(item|_local_scalar_dense|is_nonzero|equal|allclose|nonzero|masked_select|_?unique.*) ");
 }
 
-TEST(HostReads, AreSeen) { EXPECT_THAT(operations_of([] { at::ones({2}).sum().item<float>(); }), testing::Contains(reads_a_value())); }
+TEST(HostReads, AreSeen) {
+  EXPECT_THAT(operations_of([] { at::ones({2}).sum().item<float>(); }), testing::Contains(reads_a_value()));
+}
 
 class RecordedStep : public testing::TestWithParam<std::string> {};
 
@@ -72,7 +77,9 @@ TEST_P(RecordedStep, ReadsNoValueAndMakesTheSameShapesWhateverTheData) {
   const Recipe recipe = small(GetParam());
   const Model model = model_of(recipe, "cpu");
   Stepper stepper(model, recipe);
-  const auto step = [&](uint64_t seed) { return operations_of([&] { stepper.step(random_batch(recipe, seed), 1e-4); }); };
+  const auto step = [&](uint64_t seed) {
+    return operations_of([&] { stepper.step(random_batch(recipe, seed), 1e-4); });
+  };
   step(0);  // makes what is kept
   const std::vector<std::string> first = step(1);
   EXPECT_THAT(first, testing::Contains(testing::StartsWith("aten::convolution_backward")));
@@ -112,7 +119,8 @@ TEST_P(RecordedStep, OnAGpuGivesTheLossesOfTheCpu) {
   recipe.train.cuda_graphs = false;
   expect_within(5e-3, losses_of(recipe, "cuda", 0));
   if (!detr) return;
-  recipe.train = {.cuda_graphs = true, .precision = TrainingPrecision::kBFloat16};
+  recipe.train.cuda_graphs = true;
+  recipe.train.precision = TrainingPrecision::kBFloat16;
   expect_within(5e-2, losses_of(recipe, "cuda", 6));
 }
 

@@ -20,7 +20,8 @@ class DamagedWeights : public testing::TestWithParam<std::string> {
 TEST_P(DamagedWeights, AreRefusedWhenCutOff) {
   ASSERT_TRUE(is_accepted(whole_));
   // A zip archive's last bytes say nothing.
-  for (size_t length = 0; length + 22 < whole_.size(); ++length) EXPECT_FALSE(is_accepted(whole_.substr(0, length))) << length;
+  for (size_t length = 0; length + 22 < whole_.size(); ++length)
+    EXPECT_FALSE(is_accepted(whole_.substr(0, length))) << length;
 }
 
 TEST_P(DamagedWeights, NeverLeadOutsideTheFile) {
@@ -37,7 +38,8 @@ TEST_P(DamagedWeights, NeverLeadOutsideTheFile) {
   EXPECT_THAT(outcomes, testing::Each(testing::Gt(100)));
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, DamagedWeights, testing::Values("zip.pth", "old.pth", "protocol4.pth", "plain.safetensors"),
+INSTANTIATE_TEST_SUITE_P(Seeds, DamagedWeights,
+                         testing::Values("zip.pth", "old.pth", "protocol4.pth", "plain.safetensors"),
                          [](const auto& file) { return file.param.substr(0, file.param.find('.')); });
 
 }  // namespace

@@ -65,13 +65,16 @@ Json kernels_of(const std::function<void()>& call) {
     ++totals[event.name()].second;
   }
   Json kernels = Json::array();
-  for (const auto& [name, total] : totals) kernels.push_back({{"name", name}, {"microseconds", total.first}, {"launches", total.second}});
-  std::sort(kernels.begin(), kernels.end(), [](const Json& a, const Json& b) { return a["microseconds"] > b["microseconds"]; });
+  for (const auto& [name, total] : totals)
+    kernels.push_back({{"name", name}, {"microseconds", total.first}, {"launches", total.second}});
+  std::sort(kernels.begin(), kernels.end(),
+            [](const Json& a, const Json& b) { return a["microseconds"] > b["microseconds"]; });
   return kernels;
 }
 
 Json time_steps(const StepRequest& request, const std::string& config, const Recipe& recipe, int size) {
-  const Model model({recipe.model, recipe.preprocessing, numbered({kTableClasses.begin(), kTableClasses.end()})}, 0, request.device);
+  const Model model({recipe.model, recipe.preprocessing, numbered({kTableClasses.begin(), kTableClasses.end()})}, 0,
+                    request.device);
   Stepper stepper(model, recipe);
   const Batch batch = made_up_batch(recipe, size, request.device);
   const auto take = [&](int64_t steps) {
@@ -86,7 +89,8 @@ Json time_steps(const StepRequest& request, const std::string& config, const Rec
   const StepReport timed = take(steps);
   const double seconds = watch.seconds() / static_cast<double>(steps);
   if (first.skipped + timed.skipped > 0 || timed.loss >= first.loss) {
-    throw std::runtime_error(fmt::format("{} did not learn its batch: the loss went from {} to {}.", config, first.loss, timed.loss));
+    throw std::runtime_error(
+        fmt::format("{} did not learn its batch: the loss went from {} to {}.", config, first.loss, timed.loss));
   }
   const bool graph = stepper.replayed_steps() > 0;
   const std::array<int64_t, 2> shape = is_detr(recipe.model) ? kColourSize : kGreySize;
@@ -106,22 +110,26 @@ Json run_step_bench(const StepRequest& request) {
   Json rows = Json::array();
   for (const std::string& config : request.configs) {
     const Recipe recipe = load_recipe(config, request.assignments);
-    Recipe eager = recipe;
-    eager.train.cuda_graphs = false;
     for (const int size : request.batches.empty() ? std::vector{recipe.train.batch_size} : request.batches) {
-      rows.push_back(time_steps(request, config, recipe, size));
-      rows.back()["default"] = true;
-      if (rows.back()["variant"] == "graph") rows.push_back(time_steps(request, config, eager, size));
+      for (const bool graphs :
+           request.device == "cpu" ? std::vector{recipe.train.cuda_graphs} : std::vector{false, true}) {
+        Recipe variant = recipe;
+        variant.train.cuda_graphs = graphs;
+        rows.push_back(time_steps(request, config, variant, size));
+        if (graphs == recipe.train.cuda_graphs) rows.back()["default"] = true;
+      }
     }
   }
   return {{"rows", rows}};
 }
 
 std::string step_table(const Json& result) {
-  std::string text = fmt::format("{:<16}{:>6}  {:<8}{:>10}{:>12}\n", "recipe", "batch", "variant", "ms a step", "images/s");
+  std::string text =
+      fmt::format("{:<16}{:>6}  {:<8}{:>10}{:>12}\n", "recipe", "batch", "variant", "ms a step", "images/s");
   for (const Json& row : result["rows"]) {
-    text += fmt::format("{:<16}{:>6}  {:<8}{:>10.2f}{:>12.1f}\n", row["name"].get<std::string>(), row["shape"]["batch"].get<int>(),
-                        row["variant"].get<std::string>(), row["microseconds"].get<double>() / 1e3, row["images_per_second"].get<double>());
+    text += fmt::format("{:<16}{:>6}  {:<8}{:>10.2f}{:>12.1f}\n", row["name"].get<std::string>(),
+                        row["shape"]["batch"].get<int>(), row["variant"].get<std::string>(),
+                        row["microseconds"].get<double>() / 1e3, row["images_per_second"].get<double>());
     const Json kernels = row.value("kernels", Json::array());
     for (size_t i = 0; i < std::min(kernels.size(), kKernelsShown); ++i) {
       text += fmt::format("{:>12.0f} us {:>4} x {:.200}\n", kernels[i]["microseconds"].get<double>(),

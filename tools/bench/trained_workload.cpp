@@ -49,7 +49,8 @@ TrainedWorkload prepare_trained_workload(const MatcherRequest& request) {
                                                  : Model::load(locate_model(request.model), request.device)};
   const ModelCard& card = workload.model.card();
   relabel(dataset, card.classes);
-  LoaderOptions options{.seed = 1, .workers = 1, .preprocessing = card.preprocessing, .augmentation = kNoGreyAugmentation};
+  LoaderOptions options{
+      .seed = 1, .workers = 1, .preprocessing = card.preprocessing, .augmentation = kNoGreyAugmentation};
   if (is_detr(card.model)) options.augmentation.emplace<ColourAugmentation>();
   for (const int64_t size : request.batches.empty() ? std::vector<int64_t>{1, 2, 4, 8, 32} : request.batches) {
     options.batch_size = static_cast<int>(size);

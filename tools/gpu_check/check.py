@@ -124,7 +124,9 @@ def train_and_time(report: Report, device: str, out: Path) -> None:
     batches = ["--batch", 2, 32] if device == "cuda" else []
     steps = [detr, "bench", "step", "--device", device, "--seconds", 1]
     report.run("steps of the table model", *steps, "--config", "table", "--batch", 4, 32, quiet=True)
-    report.run("steps of Table Transformer", *steps, "--config", "tatr-structure", *batches, "--profile", shown_lines=200)
+    report.run(
+        "steps of Table Transformer", *steps, "--config", "tatr-structure", *batches, "--profile", shown_lines=200
+    )
     if importlib.util.find_spec("transformers"):
         peer = [sys.executable, ROOT / "tools/bench/peers/step.py", "--device", device, "--seconds", 1]
         report.run("steps in transformers", *peer, *batches, quiet=True)

@@ -19,7 +19,8 @@ bool is_harmless(std::string_view text) {
 bool needs_guard(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of("' \t\r\n"), text.size()));
   constexpr std::array<std::string_view, 8> kStarts = {"=", "+", "-", "@", "＝", "＋", "－", "＠"};
-  return std::ranges::any_of(kStarts, [&](std::string_view start) { return text.starts_with(start); }) && !is_harmless(text);
+  return std::ranges::any_of(kStarts, [&](std::string_view start) { return text.starts_with(start); }) &&
+         !is_harmless(text);
 }
 
 // Some spreadsheets split at semicolons, which would start a new cell.
@@ -58,7 +59,8 @@ std::string take_field(std::string_view& text, char separator, const std::string
     text.remove_prefix(start);
     while (text.starts_with('"')) {
       const size_t end = text.find('"', 1);
-      if (end == std::string_view::npos) throw InputError("{}: row {}: a quote is never closed.\nClose it, or double it.", file, row + 1);
+      if (end == std::string_view::npos)
+        throw InputError("{}: row {}: a quote is never closed.\nClose it, or double it.", file, row + 1);
       field += text.substr(1, end - 1);
       text.remove_prefix(end + 1);
       if (text.starts_with('"')) field += '"';

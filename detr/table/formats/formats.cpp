@@ -13,7 +13,8 @@ Table read_table(const fs::path& file) {
   }
   if (ending == ".csv" || ending == ".tsv") return from_csv(text, file.string());
   if (ending == ".html" || ending == ".htm" || trimmed(text).starts_with('<')) return from_html(text, file.string());
-  if (ending == ".json" || trimmed(text).starts_with('{') || trimmed(text).starts_with('[')) return read_json_table(file);
+  if (ending == ".json" || trimmed(text).starts_with('{') || trimmed(text).starts_with('['))
+    return read_json_table(file);
   return from_csv(text, file.string());
 }
 

@@ -15,8 +15,11 @@ std::string rows_of(const Table& table, int first, int end, std::string_view sec
     for (int column = 0; column < table.columns(); ++column) {
       const Cell& cell = table.at(row, column);
       if (cell.rows.first != row || cell.columns.first != column) continue;
-      const auto span = [](const char* name, int size) { return size > 1 ? fmt::format(" {}=\"{}\"", name, size) : ""; };
-      html += fmt::format("<{0}{1}{2}>{3}</{0}>", tag, span("rowspan", cell.rows.size()), span("colspan", cell.columns.size()), html_escaped(cell.text));
+      const auto span = [](const char* name, int size) {
+        return size > 1 ? fmt::format(" {}=\"{}\"", name, size) : "";
+      };
+      html += fmt::format("<{0}{1}{2}>{3}</{0}>", tag, span("rowspan", cell.rows.size()),
+                          span("colspan", cell.columns.size()), html_escaped(cell.text));
     }
     html += "</tr>\n";
   }
@@ -24,14 +27,17 @@ std::string rows_of(const Table& table, int first, int end, std::string_view sec
 }
 
 bool is_cell(HtmlElement element) { return element.name() == "td" || element.name() == "th"; }
-bool is_section(HtmlElement element) { return element.name() == "thead" || element.name() == "tbody" || element.name() == "tfoot"; }
+bool is_section(HtmlElement element) {
+  return element.name() == "thead" || element.name() == "tbody" || element.name() == "tfoot";
+}
 
 using Row = std::vector<HtmlElement>;
 
 // Cells outside any <tr> make a row, as in Table Transformer's own HTML. A <tfoot> goes last wherever it is written.
 void collect_rows(HtmlElement parent, std::vector<Row>& rows, std::vector<Row>& footer) {
   bool in_loose_row = false;
-  for (const HtmlElement part : parent.find([](HtmlElement element) { return is_section(element) || is_cell(element) || element.name() == "tr"; })) {
+  for (const HtmlElement part : parent.find(
+           [](HtmlElement element) { return is_section(element) || is_cell(element) || element.name() == "tr"; })) {
     if (is_section(part)) {
       collect_rows(part, part.name() == "tfoot" ? footer : rows, footer);
     } else if (is_cell(part)) {
@@ -60,11 +66,20 @@ std::string html_escaped(std::string_view text) {
   std::string safe;
   for (const char letter : as_utf8(text)) {
     switch (letter) {
-      case '&': safe += "&amp;"; break;
-      case '<': safe += "&lt;"; break;
-      case '>': safe += "&gt;"; break;
-      case '"': safe += "&quot;"; break;
-      default: safe += letter;
+      case '&':
+        safe += "&amp;";
+        break;
+      case '<':
+        safe += "&lt;";
+        break;
+      case '>':
+        safe += "&gt;";
+        break;
+      case '"':
+        safe += "&quot;";
+        break;
+      default:
+        safe += letter;
     }
   }
   return safe;
@@ -72,12 +87,14 @@ std::string html_escaped(std::string_view text) {
 
 std::string to_html(const Table& table) {
   const int header = table.header_rows();
-  return "<table>\n" + rows_of(table, 0, header, "thead", "th") + rows_of(table, header, table.rows(), "tbody", "td") + "</table>\n";
+  return "<table>\n" + rows_of(table, 0, header, "thead", "th") + rows_of(table, header, table.rows(), "tbody", "td") +
+         "</table>\n";
 }
 
 Table from_html(std::string_view text, const std::string& file) {
   const HtmlFile html(text, file);
-  const std::vector<HtmlElement> tables = html.root().find([](HtmlElement element) { return element.name() == "table"; });
+  const std::vector<HtmlElement> tables =
+      html.root().find([](HtmlElement element) { return element.name() == "table"; });
   if (tables.size() > 1) warn("{} holds {} tables: taking the first.", file, tables.size());
   std::vector<Row> rows;
   std::vector<Row> footer;
@@ -96,12 +113,14 @@ Table from_html(std::string_view text, const std::string& file) {
       const int64_t down = span_of(element, "rowspan");
       const int64_t across = std::max<int64_t>(span_of(element, "colspan"), 1);
       check_grid_size(down > kMostLines ? down : row + 1, column + across, fmt::format("{}:{}", file, element.line()));
-      Cell cell{{row, down == 0 ? row_count : std::min(row + static_cast<int>(down), row_count)}, {column, column}, element.text()};
+      Cell cell{{row, down == 0 ? row_count : std::min(row + static_cast<int>(down), row_count)},
+                {column, column},
+                element.text()};
       // It stops short of a cell that reaches down into its way.
       while (cell.columns.size() < across && taken_until[column] <= row) {
- taken_until[column] = cell.rows.end;
- cell.columns.end = ++column;
-}
+        taken_until[column] = cell.rows.end;
+        cell.columns.end = ++column;
+      }
       cell.column_header = element.name() == "th";
       cells.push_back(std::move(cell));
     }

@@ -58,9 +58,11 @@ Table from_cells(const JsonFile& file, array list) {
     theirs = entry.has("row_nums");
     const std::string_view text = key_among(entry, {"text", "cell text", "cell_text"});
     const Box box = entry.has("bbox") ? entry.box("bbox") : Box{};
-    if (std::max({std::abs(box.x), std::abs(box.y), std::abs(box.w), std::abs(box.h)}) > kFarthest) entry.refuse("bbox", "in pixels");
+    if (std::max({std::abs(box.x), std::abs(box.y), std::abs(box.w), std::abs(box.h)}) > kFarthest)
+      entry.refuse("bbox", "in pixels");
     cells.push_back({read_range(entry, item, key_among(entry, {"rows", "row_nums"})),
-                     read_range(entry, item, key_among(entry, {"columns", "column_nums"})), entry.has(text) ? entry.text(text) : "", box});
+                     read_range(entry, item, key_among(entry, {"columns", "column_nums"})),
+                     entry.has(text) ? entry.text(text) : "", box});
     cells.back().column_header = entry.flag(key_among(entry, {"column_header", "column header"}));
     if (cells.size() > kMostSlots) break;  // some then overlap, or the grid is too large
   }
@@ -78,13 +80,17 @@ Table from_rows(const JsonFile& file, array rows) {
   int row = 0;
   for (const element line : rows) {
     array values;
-    if (line.get(values) != simdjson::SUCCESS) throw InputError("{}: row {}: expected a list, found {}.", file.name(), row, excerpt(simdjson::minify(line)));
+    if (line.get(values) != simdjson::SUCCESS)
+      throw InputError("{}: row {}: expected a list, found {}.", file.name(), row, excerpt(simdjson::minify(line)));
     int column = 0;
     for (const element value : values) {
       check_grid_size(row + 1, column + 1, file.name());
-      if (value.is_object() || value.is_array()) throw InputError("{}: row {}: expected text or a number, found {}.", file.name(), row, excerpt(simdjson::minify(value)));
+      if (value.is_object() || value.is_array())
+        throw InputError("{}: row {}: expected text or a number, found {}.", file.name(), row,
+                         excerpt(simdjson::minify(value)));
       Cell& cell = cells.emplace_back(Cell{{row, row + 1}, {column, column + 1}});
-      if (!value.is_null()) cell.text = value.is_string() ? std::string(value.get_string().value()) : simdjson::minify(value);
+      if (!value.is_null())
+        cell.text = value.is_string() ? std::string(value.get_string().value()) : simdjson::minify(value);
       ++column;
     }
     ++row;

@@ -35,7 +35,8 @@ std::string to_markdown(const Table& table) {
   const int header_rows = table.header_rows();
   add_row([&](int column) { return heading_of(table, header_rows, column); });
   add_row([](int /*column*/) { return "---"; });
-  for (int row = header_rows; row < table.rows(); ++row) add_row([&](int column) { return table.at(row, column).text; });
+  for (int row = header_rows; row < table.rows(); ++row)
+    add_row([&](int column) { return table.at(row, column).text; });
   return text;
 }
 

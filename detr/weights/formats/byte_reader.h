@@ -15,7 +15,8 @@ class ByteReader {
   ByteReader(std::string_view bytes, std::string file) : bytes_(bytes), file_(std::move(file)) {}
 
   std::string_view take(uint64_t count) {
-    if (count > bytes_.size() - at_) refuse(fmt::format("expected {} more bytes, found {}", count, bytes_.size() - at_));
+    if (count > bytes_.size() - at_)
+      refuse(fmt::format("expected {} more bytes, found {}", count, bytes_.size() - at_));
     at_ += count;
     return bytes_.substr(at_ - count, count);
   }

@@ -20,10 +20,12 @@ bool is_known(std::string_view module, std::string_view name) {
   const auto among = [](std::string_view word, std::initializer_list<std::string_view> words) {
     return std::ranges::find(words, word) != words.end();
   };
-  if (module == "torch") return name.ends_with("Storage") || among(name, {"Size", "device", "float32", "float16", "bfloat16"});
+  if (module == "torch")
+    return name.ends_with("Storage") || among(name, {"Size", "device", "float32", "float16", "bfloat16"});
   if (module == "torch._utils") return among(name, {"_rebuild_tensor", "_rebuild_tensor_v2", "_rebuild_parameter"});
   if (module == "collections") return among(name, {"OrderedDict", "Counter", "defaultdict"});
-  if (among(module, {"builtins", "__builtin__"})) return among(name, {"set", "frozenset", "dict", "list", "int", "long", "float"});
+  if (among(module, {"builtins", "__builtin__"}))
+    return among(name, {"set", "frozenset", "dict", "list", "int", "long", "float"});
   if (among(module, {"numpy", "numpy.core.multiarray", "numpy._core.multiarray"})) {
     return among(name, {"dtype", "ndarray", "scalar", "_reconstruct"});
   }
@@ -51,30 +53,59 @@ class Machine {
   // Each of these three knows some operations, which have pickletools' names here.
   bool push_scalar(uint8_t code) {
     switch (code) {
-      case 'N': return push({});                                                              // NONE
-      case 0x88: return push({Kind::kInteger, 1});                                            // NEWTRUE
-      case 0x89: return push({Kind::kInteger, 0});                                            // NEWFALSE
-      case 'J': return push({Kind::kInteger, reader_.number<int32_t>()});                     // BININT
-      case 'K': return push({Kind::kInteger, reader_.number<uint8_t>()});                     // BININT1
-      case 'M': return push({Kind::kInteger, reader_.number<uint16_t>()});                    // BININT2
-      case 0x8a: return push_long(reader_.take(reader_.number<uint8_t>()));                   // LONG1
-      case 'G': return push({.text = reader_.take(8)});                                       // BINFLOAT
-      case 'X': case 'T': case 'B': return push_text(reader_.number<uint32_t>());             // BINUNICODE, STRING, BYTES
-      case 0x8c: case 'U': case 'C': return push_text(reader_.number<uint8_t>());             // their SHORT_ forms
-      default: return false;
+      case 'N':
+        return push({});  // NONE
+      case 0x88:
+        return push({Kind::kInteger, 1});  // NEWTRUE
+      case 0x89:
+        return push({Kind::kInteger, 0});  // NEWFALSE
+      case 'J':
+        return push({Kind::kInteger, reader_.number<int32_t>()});  // BININT
+      case 'K':
+        return push({Kind::kInteger, reader_.number<uint8_t>()});  // BININT1
+      case 'M':
+        return push({Kind::kInteger, reader_.number<uint16_t>()});  // BININT2
+      case 0x8a:
+        return push_long(reader_.take(reader_.number<uint8_t>()));  // LONG1
+      case 'G':
+        return push({.text = reader_.take(8)});  // BINFLOAT
+      case 'X':
+      case 'T':
+      case 'B':
+        return push_text(reader_.number<uint32_t>());  // BINUNICODE, STRING, BYTES
+      case 0x8c:
+      case 'U':
+      case 'C':
+        return push_text(reader_.number<uint8_t>());  // their SHORT_ forms
+      default:
+        return false;
     }
   }
 
   bool build(uint8_t code) {
     switch (code) {
-      case ')': case ']': case 0x8f: return push({Kind::kSequence});  // EMPTY_TUPLE, _LIST, _SET
-      case '}': return push({Kind::kDictionary});  // EMPTY_DICT
-      case 't': case 0x91: return push({.kind = Kind::kSequence, .items = pop_to_mark()});  // TUPLE, FROZENSET
-      case 0x85: case 0x86: case 0x87: return push({.kind = Kind::kSequence, .items = pop_some(code - 0x84)});  // TUPLE1 to 3
-      case 'a': return extend(pop_some(1));  // APPEND
-      case 's': return extend(pop_some(2));  // SETITEM
-      case 'e': case 'u': case 0x90: return extend(pop_to_mark());  // APPENDS, SETITEMS, ADDITEMS
-      case 'c': {  // GLOBAL
+      case ')':
+      case ']':
+      case 0x8f:
+        return push({Kind::kSequence});  // EMPTY_TUPLE, _LIST, _SET
+      case '}':
+        return push({Kind::kDictionary});  // EMPTY_DICT
+      case 't':
+      case 0x91:
+        return push({.kind = Kind::kSequence, .items = pop_to_mark()});  // TUPLE, FROZENSET
+      case 0x85:
+      case 0x86:
+      case 0x87:
+        return push({.kind = Kind::kSequence, .items = pop_some(code - 0x84)});  // TUPLE1 to 3
+      case 'a':
+        return extend(pop_some(1));  // APPEND
+      case 's':
+        return extend(pop_some(2));  // SETITEM
+      case 'e':
+      case 'u':
+      case 0x90:
+        return extend(pop_to_mark());  // APPENDS, SETITEMS, ADDITEMS
+      case 'c': {                      // GLOBAL
         const std::string_view module = reader_.line();
         return push_name(module, reader_.line());
       }
@@ -82,28 +113,49 @@ class Machine {
         const std::vector<const Pickled*> parts = pop_some(2);
         return push_name(parts[0]->text, parts[1]->text);
       }
-      case 'R': case 0x81: return push_call();  // REDUCE, NEWOBJ
-      case 'Q': return push({.kind = Kind::kReference, .items = pop_arguments()});  // BINPERSID
-      case 'b': {  // BUILD
+      case 'R':
+      case 0x81:
+        return push_call();  // REDUCE, NEWOBJ
+      case 'Q':
+        return push({.kind = Kind::kReference, .items = pop_arguments()});  // BINPERSID
+      case 'b': {                                                           // BUILD
         const Pickled& state = pop();
         top().state = &state;
         return true;
       }
-      default: return false;
+      default:
+        return false;
     }
   }
 
   bool keep_books(uint8_t code) {
     switch (code) {
-      case 0x80: reader_.take(1); break;  // PROTO
-      case 0x95: reader_.take(8); break;  // FRAME
-      case '(': marks_.push_back(stack_.size()); break;  // MARK
-      case 'q': remember(reader_.number<uint8_t>()); break;  // BINPUT
-      case 'r': remember(reader_.number<uint32_t>()); break;  // LONG_BINPUT
-      case 0x94: remember(memo_.size()); break;  // MEMOIZE
-      case 'h': recall(reader_.number<uint8_t>()); break;  // BINGET
-      case 'j': recall(reader_.number<uint32_t>()); break;  // LONG_BINGET
-      default: return false;
+      case 0x80:
+        reader_.take(1);
+        break;  // PROTO
+      case 0x95:
+        reader_.take(8);
+        break;  // FRAME
+      case '(':
+        marks_.push_back(stack_.size());
+        break;  // MARK
+      case 'q':
+        remember(reader_.number<uint8_t>());
+        break;  // BINPUT
+      case 'r':
+        remember(reader_.number<uint32_t>());
+        break;  // LONG_BINPUT
+      case 0x94:
+        remember(memo_.size());
+        break;  // MEMOIZE
+      case 'h':
+        recall(reader_.number<uint8_t>());
+        break;  // BINGET
+      case 'j':
+        recall(reader_.number<uint32_t>());
+        break;  // LONG_BINGET
+      default:
+        return false;
     }
     return true;
   }

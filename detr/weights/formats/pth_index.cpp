@@ -66,7 +66,8 @@ std::vector<int64_t> sizes_of(const Pickled& list, const ByteReader& reader) {
 // The call's arguments are (storage, offset, shape, strides).
 StoredTensor locate(const std::string& name, const Pickled& call, const Storages& storages, const ByteReader& reader) {
   if (call.items.size() < 4) reader.refuse(name + " is not a whole tensor");
-  StoredTensor tensor{&type_of(*call.items[0], reader), sizes_of(*call.items[2], reader), sizes_of(*call.items[3], reader)};
+  StoredTensor tensor{&type_of(*call.items[0], reader), sizes_of(*call.items[2], reader),
+                      sizes_of(*call.items[3], reader)};
   const auto storage = storages.find(call.items[0]->items[2]->text);
   const std::optional<int64_t> bytes = dense_bytes(*tensor.type, tensor.shape);
   if (storage == storages.end() || !bytes || tensor.shape.size() != tensor.strides.size()) {
@@ -81,7 +82,8 @@ StoredTensor locate(const std::string& name, const Pickled& call, const Storages
     overflows |= __builtin_mul_overflow(tensor.shape[i] - 1, tensor.strides[i], &reach) ||
                  __builtin_add_overflow(last, reach, &last);
   }
-  if (overflows || last >= std::ssize(storage->second) / tensor.type->bytes) reader.refuse(name + " reaches past its storage");
+  if (overflows || last >= std::ssize(storage->second) / tensor.type->bytes)
+    reader.refuse(name + " reaches past its storage");
   tensor.bytes = storage->second.substr(first * tensor.type->bytes, (last + 1 - first) * tensor.type->bytes);
   return tensor;
 }
@@ -118,7 +120,8 @@ StoredWeights index_pth(std::string_view bytes, const std::string& file) {
   const Pickled* root = nullptr;
   if (bytes.starts_with("PK")) {
     const Storages members = zip_members(bytes, file);
-    if (!members.contains("data.pkl")) throw InputError("{}: there is no data.pkl in this archive, so torch.save did not write it.", file);
+    if (!members.contains("data.pkl"))
+      throw InputError("{}: there is no data.pkl in this archive, so torch.save did not write it.", file);
     if (members.contains("byteorder") && members.at("byteorder") != "little") {
       throw InputError("{}: expected little-endian numbers.\nLoad and save it with PyTorch on this machine.", file);
     }
@@ -128,7 +131,8 @@ StoredWeights index_pth(std::string_view bytes, const std::string& file) {
     reader = ByteReader(members.at("data.pkl"), file + ": data.pkl");
     root = &unpickle(reader, values);
   } else {
-    if (unpickle(reader, values).text != kOldMagic) throw InputError("{}: this is a pickle, but torch.save did not write it.", file);
+    if (unpickle(reader, values).text != kOldMagic)
+      throw InputError("{}: this is a pickle, but torch.save did not write it.", file);
     unpickle(reader, values);  // the format's version
     unpickle(reader, values);  // the machine's sizes
     root = &unpickle(reader, values);
@@ -147,7 +151,10 @@ StoredWeights index_pth(std::string_view bytes, const std::string& file) {
     if (room < 0) reader.refuse("the tensors are far larger than the file");
   }
   if (weights.tensors.empty()) {
-    throw InputError("{}: found no tensors.\nExpected a state_dict(), bare or under \"model\", \"model_state_dict\" or \"state_dict\".", file);
+    throw InputError(
+        "{}: found no tensors.\nExpected a state_dict(), bare or under \"model\", \"model_state_dict\" or "
+        "\"state_dict\".",
+        file);
   }
   read_notes(*root, weights);
   return weights;
