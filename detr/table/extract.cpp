@@ -34,18 +34,14 @@ std::vector<Detection> detect_in(const Model& model, const cv::Mat& bgr, std::ve
   return detect(model, is_detr(model.card().model) ? bgr : in_grey(bgr), std::move(words));
 }
 
-// Adds white until there is `margin` round the ink. Returns where the old corner now lies.
-cv::Point pad_to_margin(cv::Mat& image, int margin) {
-  constexpr int kLightestInk = 200;
-  const cv::Rect ink = cv::boundingRect(in_grey(image) < kLightestInk);
-  if (ink.empty()) return {};
-  const auto lacking = [&](int present) { return std::max(margin - present, 0); };
-  const cv::Point corner(lacking(ink.x), lacking(ink.y));
-  cv::Mat padded;
-  cv::copyMakeBorder(image, padded, corner.y, lacking(image.rows - ink.br().y), corner.x,
-                     lacking(image.cols - ink.br().x), cv::BORDER_CONSTANT | cv::BORDER_ISOLATED, cv::Scalar::all(255));
-  image = padded;
-  return corner;
+// The white to add on the left, top, right and bottom, for `margin` round the table. A side that has half is left as
+// it is: padded, the page's text there would look like a part of the table.
+std::array<int, 4> lacking_margins(const Box& table, cv::Size image, int margin) {
+  const auto lacking = [&](double present) {
+    return 2 * present >= margin ? 0 : margin - std::max(cvRound(present), 0);
+  };
+  return {lacking(table.x), lacking(table.y), lacking(image.width - table.x - table.w),
+          lacking(image.height - table.y - table.h)};
 }
 
 // Between the caller's pixels and those of a crop, which is turned clockwise if need be, and then padded.
@@ -118,16 +114,30 @@ ExtractedTable Extractor::read_region(const cv::Mat& image, Region region, const
                                       const std::string& source) const {
   cv::Mat crop = image(region.area).clone();
   if (region.turned) cv::rotate(crop, crop, cv::ROTATE_90_CLOCKWISE);
-  const double enlarged = std::max(std::max(crop.cols, crop.rows) / kUsualTableSide, 1.0);
-  const Frame frame{region.area, region.turned, pad_to_margin(crop, cvRound(margin_of(*structure_) * enlarged))};
+  Frame frame{region.area, region.turned};
   std::vector<Word> near;
-  for (const Word& word : words) {
-    if (detector_ == nullptr || share_in(word.box, box_of(region.area)) > 0)
-      near.push_back({frame.inward(word.box), word.text, word.order});
+  const auto find_parts = [&] {
+    near.clear();
+    for (const Word& word : words) {
+      if (detector_ == nullptr || share_in(word.box, box_of(region.area)) > 0)
+        near.push_back({frame.inward(word.box), word.text, word.order});
+    }
+    return as_table_parts(detect_in(*structure_, crop, near), parts_);
+  };
+  std::vector<Detection> parts = find_parts();
+
+  // Only the model can tell a tight crop from one with text in its margins.
+  const int margin = cvRound(margin_of(*structure_) * std::max(std::max(crop.cols, crop.rows) / kUsualTableSide, 1.0));
+  const Box bounds = table_bounds(parts, threshold_);
+  const auto [left, top, right, bottom] =
+      lacking_margins(area_of(bounds) > 0 ? bounds : box_of(cv::Rect({}, crop.size())), crop.size(), margin);
+  if (left + top + right + bottom > 0) {
+    cv::copyMakeBorder(crop.clone(), crop, top, bottom, left, right, cv::BORDER_CONSTANT, cv::Scalar::all(255));
+    frame.corner = {left, top};
+    parts = find_parts();
   }
-  ExtractedTable result{
-      build_table(as_table_parts(detect_in(*structure_, crop, near), parts_), threshold_, near, source),
-      box_of(region.area), region.turned};
+
+  ExtractedTable result{build_table(parts, threshold_, near, source), box_of(region.area), region.turned};
   for (int i = 0; i < std::ssize(result.table.cells()); ++i) {
     result.table.set_box(i, clipped(frame.outward(result.table.cells()[i].box), image.size()));
   }

@@ -16,17 +16,6 @@ std::vector<Detection> of_kind(std::span<const Detection> parts, std::initialize
   return found;
 }
 
-// The table's own box, since a row or column outside it is most often the page's text. Without one, what they cover.
-Box bounds_of(std::span<const Detection> parts, double threshold) {
-  const std::vector<Detection> tables = of_kind(parts, {kWholeTable}, threshold);
-  if (!tables.empty()) return tables[0].box;
-  std::array<Interval, 2> extents = {Interval::none(), Interval::none()};
-  for (const Detection& line : of_kind(parts, {kRow, kColumn}, threshold)) {
-    for (const Axis axis : {kAcross, kDown}) extents[axis] = extents[axis].hull(along(axis, line.box));
-  }
-  return extents[kAcross].length() > 0 ? box_of(extents[kAcross], extents[kDown]) : Box{};
-}
-
 Lines lines_along(Axis axis, std::span<const Detection> parts, double threshold, const Box& bounds,
                   const std::vector<Word>& words) {
   std::vector<Line> candidates;
@@ -122,9 +111,19 @@ std::vector<int> table_parts_of(const std::vector<Category>& categories) {
   return parts;
 }
 
+Box table_bounds(std::span<const Detection> parts, double threshold) {
+  const std::vector<Detection> tables = of_kind(parts, {kWholeTable}, threshold);
+  if (!tables.empty()) return tables[0].box;
+  std::array<Interval, 2> extents = {Interval::none(), Interval::none()};
+  for (const Detection& line : of_kind(parts, {kRow, kColumn}, threshold)) {
+    for (const Axis axis : {kAcross, kDown}) extents[axis] = extents[axis].hull(along(axis, line.box));
+  }
+  return extents[kAcross].length() > 0 ? box_of(extents[kAcross], extents[kDown]) : Box{};
+}
+
 FilledTable build_table(std::span<const Detection> parts, double threshold, const std::vector<Word>& words,
                         const std::string& source) {
-  const Box bounds = bounds_of(parts, threshold);
+  const Box bounds = table_bounds(parts, threshold);
   FilledTable result;
   std::vector<Word> inside;
   for (const Word& word : words) {

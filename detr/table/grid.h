@@ -13,6 +13,9 @@ enum TablePart : uint8_t { kWholeTable, kColumn, kRow, kColumnHeader, kProjected
 // For each category its TablePart, or -1. Empty unless both rows and columns are among them.
 std::vector<int> table_parts_of(const std::vector<Category>& categories);
 
+// The table's own box, since a row or column outside it is most often the page's text. Without one, what they cover.
+Box table_bounds(std::span<const Detection> parts, double threshold);
+
 struct FilledTable {
   Table table;
   std::vector<Word> unplaced;     // those outside the table, such as its caption's

@@ -42,11 +42,7 @@ bool copy_what_fits(const std::string& name, const at::Tensor& from, const at::T
   const bool same_rows = from.dim() > 0 && to.dim() > 0 && from.sizes().slice(1) == to.sizes().slice(1);
   if (same_rows && has_a_row_a_class(name)) {
     for (int64_t row = 0; row < to.size(0); ++row) {
-      if (classes.at(row) >= 0) {
-        to[row].copy_(from[classes[row]]);
-      } else if (name.starts_with("class_embed.")) {
-        to[row].zero_();  // at DETR's low rate, a random preference among the classes takes long to unlearn
-      }
+      if (classes.at(row) >= 0) to[row].copy_(from[classes[row]]);
     }
   } else if (from.sizes() == to.sizes()) {
     to.copy_(from);

@@ -152,6 +152,16 @@ def test_a_tight_crop_is_padded_and_answers_in_its_own_pixels(detr, extract, pag
         assert 0 <= b["bbox"][1] < b["bbox"][1] + b["bbox"][3] <= bottom - top + 1e-6
 
 
+def test_text_in_an_ample_margin_causes_no_padding(detr, published, page):
+    model = ["--model", published("microsoft/table-transformer-structure-recognition")]
+    with Image.open(page) as image:
+        image.putpixel((0, 0), (0, 0, 0))
+        image.save(page)
+    found = detr.json("predict", *model, page)["images"][0]["detections"]
+    top = min(detection["bbox"][1] for detection in found if detection["label"] == "table row")
+    assert detr.json("extract", *model, page)["tables"][0]["bbox"][1] == pytest.approx(top, abs=1e-6)
+
+
 def test_no_word_vanishes_and_a_bad_file_spares_the_others(detr, trained, tables):
     images = sorted((tables / "images").iterdir())
     images[3].write_text("not an image")

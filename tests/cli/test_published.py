@@ -58,7 +58,7 @@ def draw_shapes(folder, count, random):
         pen = ImageDraw.Draw(picture)
         for left, category in zip([4, 116], random.permutation([7, 9]).tolist(), strict=True):
             size, x, y = random.integers([45, left, 4], [75, left + 28, 80]).tolist()
-            colour = tuple(random.integers(0, 140, 3).tolist())
+            colour = tuple((random.integers(0, 70, 3) + ([180, 0, 0] if category == 7 else [0, 0, 140])).tolist())
             (pen.ellipse if category == 7 else pen.rectangle)([x, y, x + size, y + size], fill=colour)
             box = {"image_id": number, "category_id": category, "bbox": [x, y, size + 1, size + 1]}
             coco["annotations"].append({"id": len(coco["annotations"]) + 1, **box})
