@@ -12,8 +12,8 @@
 namespace detr {
 namespace {
 
-constexpr std::array<std::string_view, 5> kNames = {"matcher", "linear_max", "fused_mlp", "sparse_linear",
-                                                    "max_pool_backward"};
+constexpr std::array<std::string_view, 6> kNames = {"matcher",       "linear_max",        "fused_mlp",
+                                                    "sparse_linear", "max_pool_backward", "conv_relu"};
 constexpr unsigned kAll = ~0U;
 
 // A bit for each kernel.

@@ -11,7 +11,7 @@
 
 namespace detr {
 
-enum class Kernel : uint8_t { kMatcher, kLinearMax, kFusedMlp, kSparseLinear, kMaxPoolBackward };
+enum class Kernel : uint8_t { kMatcher, kLinearMax, kFusedMlp, kSparseLinear, kMaxPoolBackward, kConvRelu };
 
 // By select_twins, or by DETR_KERNELS: "aten" selects every twin, and "aten:linear_max,fused_mlp" those named.
 bool twin_selected(Kernel kernel);

@@ -7,6 +7,10 @@
 #include <ATen/ops/threshold_backward.h>
 #include <torch/csrc/autograd/custom_function.h>
 
+#include "kernels/compare.h"
+#include "kernels/cuda/stream.h"
+#include "kernels/twins.h"
+
 namespace detr {
 namespace {
 
@@ -50,6 +54,25 @@ struct CudnnConvRelu : torch::autograd::Function<CudnnConvRelu> {
   }
 };
 
+// A stem, a block's last convolution, and a bottleneck's first.
+bool agrees_with_twin(c10::Device device) {
+  constexpr std::array<std::array<int64_t, 3>, 3> kChannelsKernelStride = {{{3, 7, 2}, {64, 3, 1}, {64, 1, 1}}};
+  WholeNumbers numbers;
+  for (const at::ScalarType type : {at::kFloat, computes_bfloat16(device) ? at::kBFloat16 : at::kFloat}) {
+    const auto some = [&](at::IntArrayRef sizes) { return numbers.between(-1, 1, sizes, type).permute({0, 3, 1, 2}); };
+    const at::Tensor bias = numbers.between(-3, 3, {64}, type);
+    for (const auto& [channels, kernel, stride] : kChannelsKernelStride) {
+      Tensors inputs = {some({2, 8, 6, channels}), some({64, kernel, kernel, channels})};
+      if (kernel == 3) inputs.push_back(some({2, 8, 6, 64}));
+      const Operation operation = [&bias, steps = ConvSteps{stride}](const Tensors& in) {
+        return conv_relu(in[0], in[1], bias.to(in[0].device()), steps, in.size() > 2 ? in[2] : at::Tensor());
+      };
+      if (!agrees_on(device, operation, operation, inputs, 1e-2)) return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 at::Tensor convolve(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, ConvSteps steps) {
@@ -59,7 +82,8 @@ at::Tensor convolve(const at::Tensor& input, const at::Tensor& weight, const at:
 
 at::Tensor conv_relu(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, ConvSteps steps,
                      const at::Tensor& shortcut) {
-  if (input.is_cuda()) {
+  static SelfTest self_test("conv_relu", agrees_with_twin);
+  if (input.is_cuda() && choose_path(Kernel::kConvRelu, input.device(), self_test) == Path::kCuda) {
     return CudnnConvRelu::apply(input, weight, shortcut.defined() ? std::optional(shortcut) : std::nullopt, bias,
                                 steps);
   }

@@ -34,8 +34,9 @@ std::tuple<at::Tensor, at::Tensor> best_of_each_query(const at::Tensor& logits) 
 
 }  // namespace
 
-Model::Model(ModelCard card, uint64_t seed, std::string device) : card_(std::move(card)), device_(std::move(device)) {
-  at::manual_seed(seed);
+Model::Model(ModelCard card, std::optional<uint64_t> seed, std::string device)
+    : card_(std::move(card)), device_(std::move(device)) {
+  if (seed) at::manual_seed(*seed);
   const int64_t classes = std::ssize(card_.classes);
   network_ = is_detr(card_.model) ? make_detr_network(std::get<DetrOptions>(card_.model), classes)
                                   : make_axial_network(std::get<AxialOptions>(card_.model), classes);
@@ -44,7 +45,7 @@ Model::Model(ModelCard card, uint64_t seed, std::string device) : card_(std::mov
   network_->eval();
 }
 
-Model::Model(const Checkpoint& stored, std::string device) : Model(card_of(stored), 0, std::move(device)) {
+Model::Model(const Checkpoint& stored, std::string device) : Model(card_of(stored), std::nullopt, std::move(device)) {
   copy_all(stored, network_->state());
   network_->fold_constants();
 }

@@ -19,8 +19,8 @@ struct InputImage {
 
 class Model {
  public:
-  // With random weights. `device` is one that choose_device gave.
-  Model(ModelCard card, uint64_t seed, std::string device);
+  // With random weights; `seed` restarts libtorch's generator. `device` is one that choose_device gave.
+  Model(ModelCard card, std::optional<uint64_t> seed, std::string device);
 
   Model(const Checkpoint& stored, std::string device);
 

@@ -28,14 +28,14 @@ def files(tmp_path):
         "<tr><td><table><tr><td>a</td><td>b</td></tr></table></td><td>1,5 &lt; x</td></tr></table>",
         PLAIN.encode("cp1252"),
         PLAIN.encode("utf-16"),
-        'Name,Größe\r\n"a\r\nb", "1,5 < x"\r\n\r\n',
+        'Name,Größe\r\n"a\r\nb", "1,5 < x"\r\n  \r\n',
         "\ufeffName;Größe\na b;1,5 < x".encode(),
         "sep=|\nName|Größe\na b|1,5 < x\n".encode("cp1252"),
         "Name\tGröße\ra b\t1,5 < x\r",
-        json.dumps([["Name", "Größe"], ["a b", "1,5 < x"]]),
+        json.dumps([["Name", "Größe"], [" a  b", "1,5 < x"]]),
         json.dumps(
             [
-                {"row_nums": [i // 2], "column_nums": [i % 2], "cell text": text}
+                {"row_nums": [i // 2 * 1.0], "column_nums": [i % 2], "cell text": text}
                 for i, text in enumerate(["Name", "Größe", "a b", "1,5 < x"])
             ]
         ),

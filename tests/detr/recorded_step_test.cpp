@@ -9,6 +9,7 @@
 #include "detr/train/graphs.h"
 #include "detr/train/step.h"
 #include "detr/weights/published.h"
+#include "kernels/twins.h"
 #include "tests/support/files.h"
 #include "tests/support/tensors.h"
 
@@ -119,6 +120,7 @@ TEST_P(RecordedStep, OnAGpuGivesTheLossesOfTheCpu) {
   recipe.train.cuda_graphs = false;
   expect_within(5e-3, losses_of(recipe, "cuda", 0));
   if (!detr) return;
+  EXPECT_GT(fused_calls(Kernel::kConvRelu), 100);  // more than its self-test makes
   recipe.train.cuda_graphs = true;
   recipe.train.precision = TrainingPrecision::kBFloat16;
   expect_within(5e-2, losses_of(recipe, "cuda", 6));

@@ -92,8 +92,8 @@ Table from_csv(std::string_view text, const std::string& file) {
     text.remove_prefix(kExcelsHint.size() + 1);
   }
   std::vector<Cell> cells;
-  for (int row = 0; text.find_first_not_of("\r\n") != std::string_view::npos; ++row) {
-    text.remove_prefix(text.find_first_not_of("\r\n"));
+  for (int row = 0; text.find_first_not_of(" \r\n") != std::string_view::npos; ++row) {
+    text.remove_prefix(text.find_first_not_of(" \r\n"));
     for (int column = 0; column == 0 || text.starts_with(separator); ++column) {
       check_grid_size(row + 1, column + 1, file);
       if (column > 0) text.remove_prefix(1);

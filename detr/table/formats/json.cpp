@@ -3,6 +3,7 @@
 #include "data/annotations/json_file.h"
 #include "data/base/messages.h"
 #include "data/base/text.h"
+#include "data/base/unicode.h"
 #include "detr/table/formats/formats.h"
 #include "detr/table/geometry.h"
 
@@ -31,8 +32,10 @@ Range read_range(const JsonEntry& entry, element cell, std::string_view key) {
   if (cell[key].get(list) != simdjson::SUCCESS || list.size() == 0) entry.refuse(key, kExpected);
   Range range{kMostLines, 0};
   for (const element item : list) {
-    int64_t number = 0;
-    if (item.get(number) != simdjson::SUCCESS || number < 0) entry.refuse(key, kExpected);
+    std::string text = simdjson::minify(item);
+    std::erase(text, '"');
+    const double number = parse_number(text).value_or(-1);
+    if (number < 0 || number != std::trunc(number)) entry.refuse(key, kExpected);
     if (number >= kMostLines) entry.refuse(key, fmt::format("below {}, the most rows or columns", kMostLines));
     range = {std::min(range.first, static_cast<int>(number)), std::max(range.end, static_cast<int>(number) + 1)};
   }
@@ -62,7 +65,7 @@ Table from_cells(const JsonFile& file, array list) {
       entry.refuse("bbox", "in pixels");
     cells.push_back({read_range(entry, item, key_among(entry, {"rows", "row_nums"})),
                      read_range(entry, item, key_among(entry, {"columns", "column_nums"})),
-                     entry.has(text) ? entry.text(text) : "", box});
+                     entry.has(text) ? single_spaced(entry.text(text)) : "", box});
     cells.back().column_header = entry.flag(key_among(entry, {"column_header", "column header"}));
     if (cells.size() > kMostSlots) break;  // some then overlap, or the grid is too large
   }
@@ -90,7 +93,7 @@ Table from_rows(const JsonFile& file, array rows) {
                          excerpt(simdjson::minify(value)));
       Cell& cell = cells.emplace_back(Cell{{row, row + 1}, {column, column + 1}});
       if (!value.is_null())
-        cell.text = value.is_string() ? std::string(value.get_string().value()) : simdjson::minify(value);
+        cell.text = value.is_string() ? single_spaced(value.get_string().value()) : simdjson::minify(value);
       ++column;
     }
     ++row;
