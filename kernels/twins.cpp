@@ -1,5 +1,7 @@
 #include "kernels/twins.h"
 
+#include <ATen/core/Tensor.h>
+#include <c10/core/GradMode.h>
 #include <c10/util/Exception.h>
 #include <c10/util/env.h>
 
@@ -12,8 +14,8 @@
 namespace detr {
 namespace {
 
-constexpr std::array<std::string_view, 6> kNames = {"matcher",       "linear_max",        "fused_mlp",
-                                                    "sparse_linear", "max_pool_backward", "conv_relu"};
+constexpr std::array<std::string_view, 8> kNames = {"matcher",           "linear_max", "fused_mlp", "sparse_linear",
+                                                    "max_pool_backward", "conv_relu",  "attention", "residual"};
 constexpr unsigned kAll = ~0U;
 
 // A bit for each kernel.
@@ -86,6 +88,16 @@ Path choose_path(Kernel kernel, c10::Device device, SelfTest& self_test) {
   if (!usable) return Path::kTwin;
   calls.at(static_cast<size_t>(kernel)).fetch_add(1, std::memory_order_relaxed);
   return cuda ? Path::kCuda : Path::kCpu;
+}
+
+bool runs_on_cpu(Kernel kernel, const at::Tensor& input) {
+  if (twin_selected(kernel) || !input.is_cpu() || input.scalar_type() != at::kFloat || input.numel() == 0) return false;
+  calls.at(static_cast<size_t>(kernel)).fetch_add(1, std::memory_order_relaxed);
+  return true;
+}
+
+void refuse_second_derivative(const char* operation) {
+  TORCH_CHECK(!c10::GradMode::is_enabled(), operation, " has no second derivative. With create_graph, use its twin.");
 }
 
 int64_t fused_calls(Kernel kernel) { return calls.at(static_cast<size_t>(kernel)); }

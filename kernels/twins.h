@@ -9,9 +9,22 @@
 #include <mutex>
 #include <string>
 
+namespace at {
+class Tensor;
+}
+
 namespace detr {
 
-enum class Kernel : uint8_t { kMatcher, kLinearMax, kFusedMlp, kSparseLinear, kMaxPoolBackward, kConvRelu };
+enum class Kernel : uint8_t {
+  kMatcher,
+  kLinearMax,
+  kFusedMlp,
+  kSparseLinear,
+  kMaxPoolBackward,
+  kConvRelu,
+  kAttention,
+  kResidual
+};
 
 // By select_twins, or by DETR_KERNELS: "aten" selects every twin, and "aten:linear_max,fused_mlp" those named.
 bool twin_selected(Kernel kernel);
@@ -42,7 +55,13 @@ enum class Path : uint8_t { kTwin, kCpu, kCuda };
 
 Path choose_path(Kernel kernel, c10::Device device, SelfTest& self_test);
 
-// How often choose_path has chosen the kernel over its twin.
+// For a kernel that only the CPU has, and only in float32: whether it is to run on `input`.
+bool runs_on_cpu(Kernel kernel, const at::Tensor& input);
+
+// For a kernel's backward pass. Throws if that pass is itself being recorded.
+void refuse_second_derivative(const char* operation);
+
+// How often the kernel has been chosen over its twin.
 int64_t fused_calls(Kernel kernel);
 
 }  // namespace detr

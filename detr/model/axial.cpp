@@ -50,7 +50,7 @@ struct ProposerImpl : nn::Module {
   }
 
   nn::LayerNorm norm;
-  nn::Linear label;
+  Linear label;
   FusedMlp box;
 };
 TORCH_MODULE(Proposer);
@@ -61,7 +61,7 @@ class Axial final : public Network {
       : options_(options),
         encoder_(register_module("encoder", make_axial_encoder(options))),
         place_(register_module("place", mlp(options.width, options.width, options.width))),
-        lift_(register_module("lift", nn::Linear(options.branch_channels, options.width))),
+        lift_(register_module("lift", Linear(options.branch_channels, options.width))),
         line_proposer_(register_module("line_proposer", Proposer(options.width, classes))),
         spot_proposer_(register_module("spot_proposer", Proposer(options.branch_channels, classes))) {
     for (int i = 0; i < options.decoder_layers; ++i) {
@@ -127,7 +127,7 @@ class Axial final : public Network {
   AxialOptions options_;
   std::shared_ptr<AxialEncoder> encoder_;
   FusedMlp place_;
-  nn::Linear lift_;
+  Linear lift_;
   Proposer line_proposer_, spot_proposer_;
   std::vector<std::shared_ptr<AxialDecoderLayer>> layers_;
 };

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "detr/model/layers.h"
+#include "kernels/attention/attention.h"
 
 namespace detr {
 namespace {
@@ -18,23 +19,21 @@ constexpr double kThinnestBox = 1e-3;
 struct AttentionImpl : nn::Module {
   AttentionImpl(int64_t width, int64_t head_count)
       : heads(head_count),
-        query(register_module("query", nn::Linear(width, width))),
-        key_value(register_module("key_value", nn::Linear(width, 2 * width))),
-        out(register_module("out", nn::Linear(width, width))) {
+        query(register_module("query", Linear(width, width))),
+        key_value(register_module("key_value", Linear(width, 2 * width))),
+        out(register_module("out", Linear(width, width))) {
     const double bound = std::sqrt(1.5 / static_cast<double>(width));  // Xavier's, for the three as one matrix
-    for (nn::Linear* layer : {&query, &key_value}) nn::init::uniform_((*layer)->weight, -bound, bound);
-    for (nn::Linear* layer : {&query, &key_value, &out}) nn::init::zeros_((*layer)->bias);
+    for (Linear* layer : {&query, &key_value}) nn::init::uniform_((*layer)->weight, -bound, bound);
+    for (Linear* layer : {&query, &key_value, &out}) nn::init::zeros_((*layer)->bias);
   }
 
   at::Tensor forward(const at::Tensor& x, const at::Tensor& source) {
-    const std::vector<at::Tensor> kv = key_value(source).unflatten(-1, {2, heads, -1}).unbind(2);
-    const at::Tensor attended = at::scaled_dot_product_attention(query(x).unflatten(-1, {heads, -1}).transpose(1, 2),
-                                                                 kv[0].transpose(1, 2), kv[1].transpose(1, 2));
-    return out(attended.transpose(1, 2).flatten(2));
+    const std::vector<at::Tensor> kv = key_value(source).chunk(2, -1);
+    return out(attention(query(x), kv[0], kv[1], {heads}));
   }
 
   int64_t heads;
-  nn::Linear query, key_value, out;
+  Linear query, key_value, out;
 };
 TORCH_MODULE(Attention);
 
@@ -48,7 +47,7 @@ struct PointerImpl : nn::Module {
   explicit PointerImpl(int64_t width)
       : query(register_module("query", mlp(width, width, 2 * kPointerWidth))),
         norm(register_module("norm", layer_norm(width))),
-        key(register_module("key", nn::Linear(width, 2 * (kPointerWidth + 1)))) {}
+        key(register_module("key", Linear(width, 2 * (kPointerWidth + 1)))) {}
 
   Edges forward(const at::Tensor& x, const at::Tensor& tokens, const at::Tensor& centre, const at::Tensor& size) {
     const int64_t count = tokens.size(1);
@@ -75,7 +74,7 @@ struct PointerImpl : nn::Module {
 
   FusedMlp query;
   nn::LayerNorm norm;
-  nn::Linear key;
+  Linear key;
 };
 TORCH_MODULE(Pointer);
 
@@ -112,7 +111,7 @@ class Layer final : public AxialDecoderLayer {
   nn::LayerNorm self_norm_, cross_norm_, feed_norm_, head_norm_;
   Attention self_attention_, cross_attention_;
   FusedMlp feed_forward_;
-  nn::Linear label_;
+  Linear label_;
   Pointer x_pointer_, y_pointer_;
 };
 

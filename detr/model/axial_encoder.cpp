@@ -46,7 +46,7 @@ TORCH_MODULE(Branch);
 struct ContextImpl : nn::Module {
   ContextImpl(int64_t width, int64_t dilation)
       : reach(dilation),
-        mix(register_module("mix", nn::Linear(3 * width, width))),
+        mix(register_module("mix", Linear(3 * width, width))),
         norm(register_module("norm", nn::GroupNorm(kNormGroups, width))) {}
 
   at::Tensor forward(const at::Tensor& tokens) {
@@ -58,7 +58,7 @@ struct ContextImpl : nn::Module {
   }
 
   int64_t reach;
-  nn::Linear mix;
+  Linear mix;
   nn::GroupNorm norm;
 };
 TORCH_MODULE(Context);
@@ -67,7 +67,7 @@ TORCH_MODULE(Context);
 struct LineEncoderImpl : nn::Module {
   LineEncoderImpl(int64_t channels, int64_t width)
       : probe(register_module("probe", LinearMax(channels, width))),
-        merge(register_module("merge", nn::Linear(width + channels, width))) {
+        merge(register_module("merge", Linear(width + channels, width))) {
     for (const int64_t dilation : {1, 2, 4, 8}) {
       context.emplace_back(register_module("context" + std::to_string(context.size()), Context(width, dilation)));
     }
@@ -82,7 +82,7 @@ struct LineEncoderImpl : nn::Module {
   }
 
   LinearMax probe;
-  nn::Linear merge;
+  Linear merge;
   std::vector<Context> context;
 };
 TORCH_MODULE(LineEncoder);
@@ -97,8 +97,8 @@ class Encoder final : public AxialEncoder {
         rows_(register_module("rows", LineEncoder(branch, width))),
         columns_(register_module("columns", LineEncoder(branch, width))),
         coarse_(register_module("coarse", ConvBlock(branch, branch, kHalveHeight))),
-        from_rows_(register_module("from_rows", nn::Linear(width, branch))),
-        from_columns_(register_module("from_columns", nn::Linear(width, branch))),
+        from_rows_(register_module("from_rows", Linear(width, branch))),
+        from_columns_(register_module("from_columns", Linear(width, branch))),
         mix_(register_module("mix", Branch(branch, branch, 1))) {
     if (pools) pool_ = register_module("pool", ReluMaxPool(PoolOptions{{2, 2}, {2, 2}}));
     if (word_features > 0) words_ = register_module("words", WordEncoder(word_features, width));
@@ -128,7 +128,7 @@ class Encoder final : public AxialEncoder {
   Branch tall_, wide_;
   LineEncoder rows_, columns_;
   ConvBlock coarse_;
-  nn::Linear from_rows_, from_columns_;
+  Linear from_rows_, from_columns_;
   Branch mix_;
   ReluMaxPool pool_{nullptr};
   WordEncoder words_{nullptr};

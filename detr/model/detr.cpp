@@ -63,8 +63,8 @@ class Detr final : public Network {
   std::vector<Predictions> forward(const Inputs& inputs) override {
     const at::ScalarType type = inputs.precision;
     const at::Tensor map = backbone_.forward(normalised(inputs).permute({0, 3, 1, 2}));
-    const at::Tensor tokens = at::linear(map.permute({0, 2, 3, 1}).flatten(1, 2),
-                                         projection_.weight.flatten(1).to(type), projection_.bias.to(type));
+    const at::Tensor tokens = fused_linear(map.permute({0, 2, 3, 1}).flatten(1, 2),
+                                           projection_.weight.flatten(1).to(type), projection_.bias.to(type));
     const bool padded = inputs.extents.defined();
     const at::Tensor inside =
         padded ? inside_images(inputs.extents, inputs.images.sizes().slice(1), map.size(2), map.size(3))

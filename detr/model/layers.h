@@ -13,12 +13,26 @@ namespace nn = torch::nn;
 // A class's first score is about 0.02, so that thousands of empty queries do not swamp the first steps.
 inline constexpr double kFirstClassLogit = -4;
 
+// nn::Linear, through our kernel.
+struct FusedLinearImpl : nn::Module {
+  FusedLinearImpl(int64_t in, int64_t out) {
+    const nn::Linear start(in, out);
+    weight = register_parameter("weight", start->weight);
+    bias = register_parameter("bias", start->bias);
+  }
+
+  [[nodiscard]] at::Tensor forward(const at::Tensor& x) const { return fused_linear(x, weight, bias); }
+
+  at::Tensor weight, bias;
+};
+TORCH_MODULE_IMPL(Linear, FusedLinearImpl);
+
 inline nn::LayerNorm layer_norm(int64_t width) { return nn::LayerNorm(nn::LayerNormOptions({width})); }
 
 inline FusedMlp mlp(int64_t in, int64_t hidden, int64_t out) { return FusedMlp(at::IntArrayRef{in, hidden, out}); }
 
-inline nn::Linear class_layer(int64_t width, int64_t classes) {
-  nn::Linear layer(width, classes);
+inline Linear class_layer(int64_t width, int64_t classes) {
+  Linear layer(width, classes);
   layer->bias.detach().fill_(kFirstClassLogit);
   return layer;
 }

@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "detr/model/cast_together.h"
+#include "kernels/attention/attention.h"
 #include "kernels/fused_mlp/fused_mlp.h"
+#include "kernels/residual/residual.h"
 
 namespace detr {
 
@@ -26,8 +28,8 @@ class Transformer::Pass {
     const int64_t width = options_.width;
     const auto weights = weights_[layer.in].split_with_sizes({2 * width, width});
     const auto biases = weights_[layer.in + 1].split_with_sizes({2 * width, width});
-    const auto query_and_key = at::linear(x + places, weights[0], biases[0]).chunk(2, -1);
-    const at::Tensor value = at::linear(x, weights[1], biases[1]);
+    const auto query_and_key = fused_linear(x + places, weights[0], biases[0]).chunk(2, -1);
+    const at::Tensor value = fused_linear(x, weights[1], biases[1]);
     return leave(stream, attend(query_and_key[0], query_and_key[1], value, mask, layer.out), layer.norm);
   }
 
@@ -39,9 +41,9 @@ class Transformer::Pass {
                                             const Memory& memory) const {
     const auto weights = weights_[layer.in].chunk(3);
     const auto biases = weights_[layer.in + 1].chunk(3);
-    const at::Tensor query = at::linear(enter(stream, layer.norm) + places, weights[0], biases[0]);
-    const at::Tensor key = at::linear(memory.keys, weights[1], biases[1]);
-    const at::Tensor value = at::linear(memory.values, weights[2], biases[2]);
+    const at::Tensor query = fused_linear(enter(stream, layer.norm) + places, weights[0], biases[0]);
+    const at::Tensor key = fused_linear(memory.keys, weights[1], biases[1]);
+    const at::Tensor value = fused_linear(memory.values, weights[2], biases[2]);
     return leave(stream, attend(query, key, value, memory.mask, layer.out), layer.norm);
   }
 
@@ -57,16 +59,14 @@ class Transformer::Pass {
   }
 
   [[nodiscard]] at::Tensor leave(const at::Tensor& stream, const at::Tensor& change, const Norm& norm) const {
-    const at::Tensor sum = stream + at::dropout(change, dropout_, /*train=*/true);
+    const at::Tensor sum = add_dropped(stream, change, dropout_);
     return options_.norm_first ? sum : normalise(sum, norm);
   }
 
   [[nodiscard]] at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
                                   const at::Tensor& mask, Linear out) const {
-    const auto by_head = [&](const at::Tensor& x) { return x.unflatten(-1, {options_.heads, -1}).transpose(1, 2); };
-    const at::Tensor mixed = at::scaled_dot_product_attention(
-        by_head(query), by_head(key), by_head(value), mask.defined() ? std::optional(mask) : std::nullopt, dropout_);
-    return at::linear(mixed.transpose(1, 2).flatten(2), weights_[out], weights_[out + 1]);
+    return fused_linear(attention(query, key, value, {options_.heads, dropout_, mask}), weights_[out],
+                        weights_[out + 1]);
   }
 
   DetrOptions options_;

@@ -1,6 +1,7 @@
 #include "kernels/fused_mlp/fused_mlp.h"
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/linear.h>
 #include <c10/core/DeviceGuard.h>
 #include <torch/csrc/autograd/custom_function.h>
 
@@ -16,15 +17,13 @@ using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
 // Past this the weights outgrow a core's cache, and a library's blocked product is as fast.
-constexpr int64_t kWidestOnCpu = 512;
+constexpr int64_t kMostWeightsOnCpu = 1 << 19;
 
 // Past this a GPU's time goes to arithmetic, where a library is better, and not to launches.
 constexpr int64_t kMostRowsOnChip = 8192;
 
 // Returns the largest width.
 int64_t check_arguments(const at::Tensor& input, const std::vector<MlpLayer>& layers, double dropout) {
-  TORCH_CHECK_VALUE(layers.size() == 2 || layers.size() == 3, "fused_mlp: expected 2 or 3 layers, found ",
-                    layers.size());
   TORCH_CHECK_VALUE(dropout >= 0 && dropout < 1, "fused_mlp: expected dropout from 0 to below 1, found ", dropout);
   TORCH_CHECK_VALUE(input.dim() > 0 && input.is_floating_point(),
                     "fused_mlp: expected floating-point input [..., in], found ", input.dtype(), " ", input.sizes());
@@ -90,8 +89,7 @@ struct FusedMlpFunction : torch::autograd::Function<FusedMlpFunction> {
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
-    TORCH_CHECK(!at::GradMode::is_enabled(),
-                "fused_mlp has no second derivative. Use fused_mlp_reference with create_graph.");
+    refuse_second_derivative("fused_mlp");
     const variable_list saved = context->get_saved_variables();
     const auto count = std::ssize(saved) / 3;
     kernel::Pass pass = pass_of(
@@ -109,10 +107,8 @@ struct FusedMlpFunction : torch::autograd::Function<FusedMlpFunction> {
   }
 
   static kernel::Pass pass_of(at::TensorList tensors, size_t layers, const MlpOptions& options) {
-    kernel::Pass pass{.input = tensors[0],
-                      .dropout = {nullptr, static_cast<uint32_t>(options.dropout * 0x1p24),
-                                  static_cast<float>(1 / (1 - options.dropout))},
-                      .variant = options.variant};
+    kernel::Pass pass{
+        .input = tensors[0], .dropout = HashedDropout::of_share(options.dropout), .variant = options.variant};
     for (size_t i = 0; i < layers; ++i) pass.layers.push_back({tensors[1 + (2 * i)], tensors[2 + (2 * i)]});
     return pass;
   }
@@ -130,27 +126,21 @@ bool agrees_with_twin(c10::Device device) {
   });
 }
 
-}  // namespace
+// A single row does not repay packing the weights.
+bool suits_cpu(const at::Tensor& input, const std::vector<MlpLayer>& layers) {
+  return input.scalar_type() == at::kFloat && input.numel() > input.size(-1) &&
+         std::ranges::all_of(layers, [](const MlpLayer& layer) { return layer.weight.numel() <= kMostWeightsOnCpu; });
+}
 
-at::Tensor fused_mlp(const at::Tensor& input, const std::vector<MlpLayer>& layers, const MlpOptions& options) {
-  const int64_t widest = check_arguments(input, layers, options.dropout);
-  static SelfTest self_test("fused_mlp", agrees_with_twin);
-  // A single row does not repay packing the weights.
-  const bool suits = runs_cuda_kernels(input.device()) ? input.element_size() == 2 || input.scalar_type() == at::kFloat
-                                                       : input.scalar_type() == at::kFloat && widest <= kWidestOnCpu &&
-                                                             input.numel() > input.size(-1);
-  const Path path =
-      suits && input.numel() > 0 ? choose_path(Kernel::kFusedMlp, input.device(), self_test) : Path::kTwin;
-  if (path == Path::kTwin) return fused_mlp_reference(input, layers, options.dropout);
-
+at::Tensor run(const at::Tensor& input, const std::vector<MlpLayer>& layers, Plan plan, int64_t widest) {
   Tensors tensors = {input.dim() == 2 ? input.contiguous() : input.contiguous().view({-1, input.size(-1)})};
   for (const auto& [weight, bias] : layers) {
     tensors.insert(tensors.end(),
                    {weight.contiguous(), bias.defined() ? bias.contiguous() : weight.new_zeros({weight.size(0)})});
   }
-  Plan plan{path, options, at::GradMode::is_enabled() && std::ranges::any_of(tensors, &at::Tensor::requires_grad)};
-  if (path == Path::kCuda) {
-    plan.options.variant = variant_for(options.variant, tensors[0], widest);
+  plan.keeps_hidden = at::GradMode::is_enabled() && std::ranges::any_of(tensors, &at::Tensor::requires_grad);
+  if (plan.path == Path::kCuda) {
+    plan.options.variant = variant_for(plan.options.variant, tensors[0], widest);
     plan.keeps_hidden |= plan.options.variant == MlpVariant::kNaive || plan.options.variant == MlpVariant::kCublasLt;
   }
   at::Tensor result = FusedMlpFunction::apply(at::TensorList(tensors), plan);
@@ -158,6 +148,30 @@ at::Tensor fused_mlp(const at::Tensor& input, const std::vector<MlpLayer>& layer
   at::DimVector sizes(input.sizes());
   sizes.back() = result.size(1);
   return result.view(sizes);
+}
+
+}  // namespace
+
+at::Tensor fused_mlp(const at::Tensor& input, const std::vector<MlpLayer>& layers, const MlpOptions& options) {
+  TORCH_CHECK_VALUE(layers.size() == 2 || layers.size() == 3, "fused_mlp: expected 2 or 3 layers, found ",
+                    layers.size());
+  const int64_t widest = check_arguments(input, layers, options.dropout);
+  static SelfTest self_test("fused_mlp", agrees_with_twin);
+  const bool suits = runs_cuda_kernels(input.device()) ? input.element_size() == 2 || input.scalar_type() == at::kFloat
+                                                       : suits_cpu(input, layers);
+  const Path path =
+      suits && input.numel() > 0 ? choose_path(Kernel::kFusedMlp, input.device(), self_test) : Path::kTwin;
+  if (path == Path::kTwin) return fused_mlp_reference(input, layers, options.dropout);
+
+  return run(input, layers, {path, options}, widest);
+}
+
+at::Tensor fused_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
+  if (!input.is_cpu()) return at::linear(input, weight, bias);
+  const std::vector<MlpLayer> layers = {{weight, bias}};
+  const int64_t widest = check_arguments(input, layers, 0);
+  if (!suits_cpu(input, layers) || !runs_on_cpu(Kernel::kFusedMlp, input)) return at::linear(input, weight, bias);
+  return run(input, layers, {Path::kCpu}, widest);
 }
 
 }  // namespace detr

@@ -31,11 +31,16 @@ struct MlpOptions {
 // Dropout follows libtorch's seed, but draws other numbers than at::dropout. The backward pass cannot be
 // differentiated again.
 //
-// On the CPU, several rows of float32 run the fused kernel up to a width of 512, and results repeat bit for bit with
-// the same number of threads; anything else runs the ATen twin. A wrong shape, type or option throws c10::ValueError.
+// On the CPU, several rows of float32 run the fused kernel up to 524,288 weights a layer, and results repeat bit for
+// bit with the same number of threads; anything else runs the ATen twin. A wrong shape, type or option throws
+// c10::ValueError.
 at::Tensor fused_mlp(const at::Tensor& input, const std::vector<MlpLayer>& layers, const MlpOptions& options = {});
 
-// The same in plain ATen.
+// at::linear. On the CPU it is a layer of that kernel, which unlike MKL also uses the widest vectors of AMD's
+// processors.
+at::Tensor fused_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias);
+
+// fused_mlp in plain ATen.
 at::Tensor fused_mlp_reference(const at::Tensor& input, const std::vector<MlpLayer>& layers, double dropout = 0);
 
 }  // namespace detr

@@ -4,25 +4,15 @@
 #include <cstdint>
 
 #include "kernels/cuda/stream.h"
+#include "kernels/dropout.h"
 #include "kernels/precision.h"
 
 namespace detr::mlp_kernel {
 
 inline constexpr int kMostLayers = 3;
 
-// A hidden value is dropped by a hash of its place, so no mask is stored: the saved value is 0 or it is not.
-struct Dropout {
-  const int64_t* seed;  // in the kernel's memory; null for no dropout
-  uint32_t threshold;   // of 24 bits
-  float scale;          // of the values that stay
-
-  // The hash of (row * width + column) * kPlaceStep + key(layer) is MurmurHash3's finaliser.
-  static constexpr uint32_t kPlaceStep = 0x9e3779b9U, kFirstFactor = 0x85ebca6bU, kSecondFactor = 0xc2b2ae35U;
-
-  [[nodiscard]] constexpr uint32_t key(int layer) const {
-    return static_cast<uint32_t>(static_cast<uint64_t>(*seed) >> (24U * static_cast<unsigned>(layer)));
-  }
-};
+// Backward needs no mask: a saved hidden value is 0 or it is not.
+using Dropout = HashedDropout;
 
 // The CPU's kernels take all layers at once.
 

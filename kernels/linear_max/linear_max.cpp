@@ -86,8 +86,7 @@ struct FusedLinearMax : torch::autograd::Function<FusedLinearMax> {
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
-    TORCH_CHECK(!at::GradMode::is_enabled(),
-                "linear_max has no second derivative. Use linear_max_reference with create_graph.");
+    refuse_second_derivative("linear_max");
     const variable_list saved = context->get_saved_variables();
     const at::Tensor& points = saved[0];
     const kernel::Sizes sizes{points.size(2), points.size(3), saved[1].size(0)};

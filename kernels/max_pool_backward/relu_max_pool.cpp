@@ -95,8 +95,7 @@ struct FusedPool : torch::autograd::Function<FusedPool> {
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
-    TORCH_CHECK(!at::GradMode::is_enabled(),
-                "relu_max_pool has no second derivative. Use relu_max_pool_reference with create_graph.");
+    refuse_second_derivative("relu_max_pool");
     const std::vector<int64_t> sizes = context->saved_data["sizes"].toIntVector();
     const std::vector<int64_t> saved = context->saved_data["options"].toIntVector();
     const at::Tensor result_grad = grads[0].contiguous(kChannelsLast);

@@ -151,8 +151,7 @@ struct FusedSparseLinear : torch::autograd::Function<FusedSparseLinear> {
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
-    TORCH_CHECK(!at::GradMode::is_enabled(),
-                "sparse_linear has no second derivative. Use sparse_linear_reference with create_graph.");
+    refuse_second_derivative("sparse_linear");
     const variable_list saved = context->get_saved_variables();
     const Entries entries{.offsets = saved[0], .columns = saved[1], .values = saved[2]};
     const at::Tensor result_grad = grads[0].contiguous();

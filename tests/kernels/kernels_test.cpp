@@ -17,6 +17,10 @@ INSTANTIATE_TEST_SUITE_P(Public, KernelSuite,
                                          KernelBackend{"gpu", at::kCUDA, true, 60}),
                          testing::PrintToStringParamName());
 
+INSTANTIATE_TEST_SUITE_P(Public, CpuKernelSuite,
+                         testing::Values(KernelBackend{"cpu", at::kCPU, false, 30, for_each_vector_target}),
+                         testing::PrintToStringParamName());
+
 // Large enough to be shared out among threads.
 void expect_repeatable(const Operation& operation, const Operation& twin, const Tensors& inputs, bool on_any_threads) {
   const at::Tensor result_grad = at::randn(twin(inputs).sizes());

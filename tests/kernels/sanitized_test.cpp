@@ -17,5 +17,9 @@ INSTANTIATE_TEST_SUITE_P(Sanitized, KernelSuite,
                                          KernelBackend{"emulated_cuda", at::kCPU, true, 18, emulated}),
                          testing::PrintToStringParamName());
 
+INSTANTIATE_TEST_SUITE_P(Sanitized, CpuKernelSuite,
+                         testing::Values(KernelBackend{"cpu", at::kCPU, false, 8, for_each_vector_target}),
+                         testing::PrintToStringParamName());
+
 }  // namespace
 }  // namespace detr::test

@@ -60,4 +60,6 @@ class KernelSuite : public testing::TestWithParam<KernelBackend> {
   Random random_{0};
 };
 
+class CpuKernelSuite : public KernelSuite {};
+
 }  // namespace detr::test

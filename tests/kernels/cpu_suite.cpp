@@ -1,0 +1,76 @@
+// The operations that are fused only on the CPU.
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/eye.h>
+#include <ATen/ops/rand.h>
+#include <ATen/ops/randn.h>
+#include <ATen/ops/zeros.h>
+
+#include "kernels/attention/attention.h"
+#include "kernels/fused_mlp/fused_mlp.h"
+#include "kernels/residual/residual.h"
+#include "tests/kernels/suite.h"
+
+namespace detr::test {
+namespace {
+
+TEST_P(CpuKernelSuite, AttentionEqualsItsTwin) {
+  for (int round = 0; round < GetParam().rounds; ++round) {
+    const int64_t keys = random_.integer(1, 80);
+    AttentionOptions options{random_.integer(1, 3)};
+    const int64_t width = options.heads * random_.integer(1, 40);
+    if (random_.chance(0.5)) {
+      options.mask = at::zeros({2, 1, 1, keys}).masked_fill_(at::rand({2, 1, 1, keys}).lt(0.4), -INFINITY);
+      options.mask.select(3, keys / 2).zero_();
+    }
+    const auto through = [&](auto function) {
+      return [=](const Tensors& in) {
+        return function(in[0], in[1].narrow(2, 0, width), in[1].narrow(2, width, width), options);
+      };
+    };
+    expect_like_twin(Kernel::kAttention, through(attention), through(attention_reference),
+                     {at::randn({2, random_.integer(1, 110), width}) * 3, at::randn({2, keys, 2 * width})});
+  }
+}
+
+// The same seed drops the same values.
+template <typename Function>
+Operation seeded(Function function) {
+  return [=](const Tensors& in) {
+    at::manual_seed(1);
+    return function(in);
+  };
+}
+
+TEST_P(CpuKernelSuite, AttentionDropsTheSameWeightsForwardAndBackward) {
+  const Tensors inputs = {at::randn({3, 70, 20}), at::randn({3, 20, 20}), at::randn({3, 20, 20})};
+  const Operation fused = seeded([](const Tensors& in) { return attention(in[0], in[1], in[2], {1, 0.25}); });
+  const at::Tensor kept = fused({inputs[0], inputs[1], at::eye(20).expand({3, -1, -1})}).ne(0).to(at::kFloat);
+  EXPECT_NEAR(kept.mean().item<float>(), 0.75, 0.03);
+  EXPECT_FALSE(kept[0].equal(kept[1]));
+  const Operation twin = [&](const Tensors& in) {
+    return ((in[0].matmul(in[1].mT()) / std::sqrt(20)).softmax(-1) * kept / 0.75).matmul(in[2]);
+  };
+  expect_like_twin(Kernel::kAttention, fused, twin, inputs);
+}
+
+TEST_P(CpuKernelSuite, AddDroppedDropsTheSameValuesForwardAndBackward) {
+  const Tensors inputs = {at::randn({7, 9999}), at::randn({9999, 7}).t()};
+  const Operation fused = seeded([](const Tensors& in) { return add_dropped(in[0], in[1], 0.1); });
+  const at::Tensor kept = fused({inputs[0] * 0, inputs[1]}).ne(0).to(at::kFloat);
+  EXPECT_NEAR(kept.mean().item<float>(), 0.9, 0.005);
+  expect_like_twin(Kernel::kResidual, fused, [&](const Tensors& in) { return in[0] + (in[1] * kept / 0.9); }, inputs);
+}
+
+TEST_P(CpuKernelSuite, LinearEqualsItsTwin) {
+  for (int round = 0; round < GetParam().rounds; ++round) {
+    const int64_t in = random_.integer(1, 70);
+    const int64_t out = random_.integer(1, round == 0 ? 2048 : 70);
+    expect_like_twin(
+        Kernel::kFusedMlp, [](const Tensors& all) { return fused_linear(all[0], all[1], all[2]); },
+        [](const Tensors& all) { return all[0].matmul(all[1].t()) + all[2]; },
+        {whole(3, {2, random_.integer(1, 110), in}), whole(3, {out, in}), whole(3, {out})});
+  }
+}
+
+}  // namespace
+}  // namespace detr::test
