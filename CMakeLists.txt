@@ -3,6 +3,7 @@ project(detr-cpp VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DETR_WITH_OPENCV "Read, draw and render images; without it `detr` only has benchmarks" ON)
 option(DETR_WITH_DLIB "Offer dlib's assignment solver" ON)
+option(DETR_WITH_MPI "Train in several processes on CPUs, if MPI is found" ON)
 option(DETR_BUILD_TESTS "Build the tests" OFF)
 set(DETR_FONT_DIR "/usr/share/fonts" CACHE PATH "Where `detr data synth` looks for fonts by default")
 

@@ -14,8 +14,18 @@ if(TARGET torch_cuda)
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
   set(CMAKE_CUDA_STANDARD 17)  # Debian 12's CMake cannot ask nvcc for 20
+  # libtorch holds NCCL's code, but c10d's header needs NCCL's, which PyTorch's wheels keep in a package beside.
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${TORCH_INSTALL_PREFIX}/../nvidia/nccl/include)
+  if(NCCL_INCLUDE_DIR)
+    set(DETR_WITH_NCCL ON)
+  endif()
 else()
   set(DETR_WITH_CUDA OFF)
+endif()
+
+if(DETR_WITH_MPI)
+  find_package(MPI COMPONENTS C)
+  set(DETR_WITH_MPI ${MPI_FOUND})
 endif()
 
 if(DETR_WITH_DLIB)
@@ -29,6 +39,7 @@ if(DETR_WITH_OPENCV)
   find_package(LibXml2 REQUIRED)
   find_package(pugixml REQUIRED)
   find_package(simdjson REQUIRED)
+  find_package(yaml-cpp 0.8 REQUIRED)
 endif()
 find_package(CLI11 REQUIRED)
 

@@ -1,5 +1,5 @@
 detr_library(detr_data_base
-  SOURCES base/files.cpp base/messages.cpp base/text.cpp base/unicode.cpp dataset.cpp
+  SOURCES base/checksum.cpp base/files.cpp base/messages.cpp base/text.cpp base/unicode.cpp dataset.cpp
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json)
 
@@ -8,16 +8,20 @@ if(NOT DETR_WITH_OPENCV)
 endif()
 
 detr_library(detr_data_images
-  SOURCES images/draw.cpp images/image.cpp images/prepare.cpp images/resample.cpp images/text_height.cpp
+  SOURCES images/draw.cpp images/header.cpp images/image.cpp images/prepare.cpp images/resample.cpp
+          images/text_height.cpp
   PUBLIC detr_data_base opencv_core
   PRIVATE opencv_imgproc opencv_imgcodecs)
 
 detr_library(detr_data_annotations
   SOURCES annotations/box_repair.cpp annotations/coco.cpp annotations/coco_writer.cpp
-          annotations/html_file.cpp annotations/image_finder.cpp annotations/json_file.cpp annotations/layout.cpp
-          annotations/load.cpp annotations/voc.cpp words/features.cpp words/ocr_formats.cpp words/words.cpp
+          annotations/html_file.cpp annotations/image_finder.cpp annotations/index.cpp annotations/index_encoding.cpp
+          annotations/json_file.cpp annotations/json_list.cpp annotations/layout.cpp annotations/load.cpp
+          annotations/per_image.cpp annotations/voc.cpp annotations/yolo.cpp annotations/yolo_layout.cpp checks/files.cpp checks/labels.cpp
+          words/features.cpp words/ocr_formats.cpp words/words.cpp
   PUBLIC detr_data_base
-  PRIVATE detr_data_images LibXml2::LibXml2 nlohmann_json::nlohmann_json pugixml::pugixml simdjson::simdjson)
+  PRIVATE detr_data_images LibXml2::LibXml2 nlohmann_json::nlohmann_json pugixml::pugixml simdjson::simdjson
+          yaml-cpp::yaml-cpp)
 
 detr_library(detr_data_synth
   SOURCES synth/content.cpp synth/fonts.cpp synth/labels.cpp synth/pictures.cpp synth/render.cpp synth/synth.cpp

@@ -1,10 +1,12 @@
 #include "data/dataset.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "data/base/messages.h"
 #include "data/base/text.h"
+#include "data/limits.h"
 
 namespace detr {
 namespace {
@@ -21,6 +23,32 @@ uint64_t name_hash(const Sample& sample) {
   const uint64_t hash = fnv1a(base.substr(0, base.rfind('.')));
   return (hash ^ (hash >> 32U)) * 0x9e3779b97f4a7c15U;  // FNV alone leaves like names with like hashes
 }
+
+// find_category, for many searches.
+class KnownClasses {
+ public:
+  explicit KnownClasses(const std::vector<Category>& categories) {
+    for (int i = 0; i < std::ssize(categories); ++i) {
+      Namesakes& namesakes = by_name_.try_emplace(name_key(categories[i].name), Namesakes{i}).first->second;
+      namesakes.by_id[categories[i].id] = i;
+    }
+  }
+
+  [[nodiscard]] int find(const Category& wanted) const {
+    const auto entry = by_name_.find(name_key(wanted.name));
+    if (entry == by_name_.end()) return -1;
+    const auto same_id = entry->second.by_id.find(wanted.id);
+    return same_id != entry->second.by_id.end() ? same_id->second : entry->second.first;
+  }
+
+ private:
+  struct Namesakes {
+    int first;
+    std::unordered_map<Id, int> by_id;
+  };
+
+  std::unordered_map<std::string, Namesakes> by_name_;
+};
 
 }  // namespace
 
@@ -53,19 +81,26 @@ int find_category(const std::vector<Category>& categories, const Category& wante
   return found;
 }
 
+void require_few_classes(size_t count, const std::string& owner) {
+  if (count <= kMostClasses) return;
+  throw InputError("{} has at least {} classes, and the limit is {}.\nCheck that objects are named by their class.",
+                   owner, count, kMostClasses);
+}
+
 void append(Dataset& dataset, Dataset other) {
-  const std::vector<Category> known = dataset.categories;
+  const KnownClasses known(dataset.categories);
   std::unordered_set<Id> taken;
-  for (const Category& category : known) taken.insert(category.id);
+  for (const Category& category : dataset.categories) taken.insert(category.id);
   std::vector<int> new_index;
   std::vector<int> clashing;
   for (const Category& category : other.categories) {
-    new_index.push_back(find_category(known, category));
+    new_index.push_back(known.find(category));
     if (new_index.back() >= 0) continue;
     new_index.back() = static_cast<int>(dataset.categories.size());
     dataset.categories.push_back(category);
     if (!taken.insert(category.id).second) clashing.push_back(new_index.back());
   }
+  require_few_classes(dataset.categories.size(), "the data");
   for (const int index : clashing) {
     Category& category = dataset.categories[index];
     const Id free = take_free_id(taken, 1);

@@ -69,6 +69,9 @@ inline constexpr std::array<std::string_view, 6> kTableClasses = {
 // The index of the category with `wanted`'s name, or -1. Of several, one that also has its id is chosen.
 int find_category(const std::vector<Category>& categories, const Category& wanted);
 
+// Throws, naming `owner`, if that is more classes than a data set may have.
+void require_few_classes(size_t count, const std::string& owner);
+
 // Adds `other` to `dataset`. Categories are joined by name; a new one whose id is taken gets a free id.
 void append(Dataset& dataset, Dataset other);
 

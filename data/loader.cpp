@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "data/base/messages.h"
 #include "data/batching/batching.h"
+#include "data/images/image.h"
 
 namespace detr {
 namespace {
@@ -13,27 +15,63 @@ constexpr int64_t kBatchesPerWindow = 24;
 constexpr int64_t kMostGreyPerWindow = 512;
 constexpr int64_t kMostColourPerWindow = 128;
 
-enum Stream : uint8_t { kEpochOrder, kWindowChoices };
+enum Stream : uint8_t { kEpochOrder, kWindowChoices, kBatchOrder };
+
+int64_t batches_per_window(const Dataset& dataset, const LoaderOptions& options) {
+  const bool grey = std::holds_alternative<TextScaling>(options.preprocessing);
+  const int64_t most =
+      std::min(std::ssize(dataset.samples) / options.ranks, grey ? kMostGreyPerWindow : kMostColourPerWindow);
+  return std::clamp<int64_t>(most / options.batch_size, 1, kBatchesPerWindow);
+}
+
+// Returns why. Replaces none if most cannot be read: then it is the disk that has failed.
+std::vector<std::string> replace_bad_images(std::vector<const Sample*>& window) {
+  std::vector<const Sample*> good;
+  std::vector<size_t> bad;
+  std::vector<std::string> faults;
+  for (size_t i = 0; i < window.size(); ++i) {
+    try {
+      read_image(*window[i], Colour::kGrey);
+      good.push_back(window[i]);
+    } catch (const InputError& error) {
+      bad.push_back(i);
+      faults.emplace_back(error.what());
+    }
+  }
+  if (bad.size() > good.size()) return {};
+  for (size_t i = 0; i < bad.size(); ++i) window[bad[i]] = good[i];
+  return faults;
+}
 
 class WindowBuilder {
  public:
-  WindowBuilder(const Dataset& dataset, LoaderOptions options)
-      : samples_(dataset.samples), options_(std::move(options)) {}
+  WindowBuilder(const Dataset& dataset, const LoaderOptions& options)
+      : samples_(dataset.samples),
+        options_(options),
+        size_(batches_per_window(dataset, options) * options.batch_size * options.ranks) {}
 
-  std::deque<Batch> build(int64_t index, const std::stop_token& stop) {
-    const bool grey = std::holds_alternative<TextScaling>(options_.preprocessing);
-    const int64_t most = std::min(std::ssize(samples_), grey ? kMostGreyPerWindow : kMostColourPerWindow);
-    const int64_t size = options_.batch_size * std::clamp<int64_t>(most / options_.batch_size, 1, kBatchesPerWindow);
-    std::vector<const Sample*> window(size);
-    for (int64_t i = 0; i < size; ++i) window[i] = &sample_at((index * size) + i);
-
-    Random random{options_.seed, kWindowChoices, static_cast<uint64_t>(index)};
-    std::deque<Batch> batches = (grey ? stretched_batches : padded_batches)(window, options_, random, stop);
-    random.shuffle(batches);
-    return batches;
+  std::deque<Batch> build(int64_t index, const std::stop_token& stop, std::vector<std::string>& faults) {
+    std::vector<const Sample*> window(size_);
+    for (int64_t i = 0; i < size_; ++i) window[i] = &sample_at((index * size_) + i);
+    try {
+      return batches_of(window, index, stop);
+    } catch (const InputError&) {
+      if (options_.skips_bad_images) faults = replace_bad_images(window);
+      if (faults.empty()) throw;
+    }
+    return batches_of(window, index, stop);
   }
 
  private:
+  [[nodiscard]] std::deque<Batch> batches_of(Samples window, uint64_t index, const std::stop_token& stop) const {
+    const bool grey = std::holds_alternative<TextScaling>(options_.preprocessing);
+    Random random{options_.seed, kWindowChoices, index};
+    std::deque<Batch> batches = (grey ? stretched_batches : padded_batches)(window, options_, random, stop);
+    // The same in every process, so that none waits for another's taller batch.
+    Random{options_.seed, kBatchOrder, index}.shuffle(batches);
+    return batches;
+  }
+
   const Sample& sample_at(int64_t position) {
     const int64_t epoch = position / std::ssize(samples_);
     if (epoch != epoch_) {
@@ -47,13 +85,19 @@ class WindowBuilder {
 
   std::span<const Sample> samples_;
   LoaderOptions options_;
+  int64_t size_;
   int64_t epoch_ = -1;
   std::vector<uint32_t> order_;
 };
 
 }  // namespace
 
-Loader::Loader(const Dataset& dataset, const LoaderOptions& options) : dataset_(&dataset), options_(options) {
+Loader::Loader(const Dataset& dataset, const LoaderOptions& options)
+    : dataset_(&dataset),
+      options_(options),
+      to_drop_(options.first_batch % batches_per_window(dataset, options)),
+      next_to_build_(options.first_batch / batches_per_window(dataset, options)),
+      next_to_use_(next_to_build_) {
   for (int i = 0; i < options.workers; ++i) workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
 }
 
@@ -64,6 +108,10 @@ Batch Loader::next() {
     current_ = std::move(ready_.extract(next_to_use_++).mapped());
     changed_.notify_all();
     if (current_.failure) std::rethrow_exception(current_.failure);
+    current_.batches.erase(current_.batches.begin(), current_.batches.begin() + std::exchange(to_drop_, 0));
+    for (const std::string& fault : current_.faults) {
+      if (reported_.insert(fault).second) print_message("warning: ", fault + "\nTraining goes on without it.");
+    }
   }
   Batch batch = std::move(current_.batches.front());
   current_.batches.pop_front();
@@ -79,7 +127,7 @@ void Loader::work(const std::stop_token& stop) {
     lock.unlock();
     Window window;
     try {
-      window.batches = builder.build(index, stop);
+      window.batches = builder.build(index, stop, window.faults);
     } catch (...) {
       window.failure = std::current_exception();
     }

@@ -5,6 +5,7 @@
 #include <exception>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "data/batch.h"
@@ -19,8 +20,12 @@ struct LoaderOptions {
   int workers;
   Preprocessing preprocessing;
   Augmentation augmentation;
-  int word_features = 0;  // 0 reads no words
-  int pad_to = 1;         // a padded batch's sides are multiples of this
+  int word_features = 0;    // 0 reads no words
+  int pad_to = 1;           // a padded batch's sides are multiples of this
+  int64_t first_batch = 0;  // the stream starts as if so many had been taken
+  // Each of several processes takes its own images of a batch that is `ranks` times as large.
+  int rank = 0, ranks = 1;
+  bool skips_bad_images = false;  // another of its window takes the place of one that cannot be read, with a warning
 };
 
 // An endless stream of augmented training batches, epoch after shuffled epoch. It depends on the seed alone,
@@ -39,6 +44,7 @@ class Loader {
  private:
   struct Window {
     std::deque<Batch> batches;
+    std::vector<std::string> faults;
     std::exception_ptr failure;
   };
 
@@ -47,11 +53,13 @@ class Loader {
   const Dataset* dataset_;
   LoaderOptions options_;
   Window current_;
+  int64_t to_drop_;
+  std::set<std::string> reported_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::map<int64_t, Window> ready_;
-  int64_t next_to_build_ = 0, next_to_use_ = 0;
+  int64_t next_to_build_, next_to_use_;
 
   std::vector<std::jthread> workers_;  // last, so that they stop before the rest goes
 };

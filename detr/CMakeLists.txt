@@ -12,7 +12,9 @@ file(CONFIGURE OUTPUT generated/builtin_recipes.inc CONTENT "@recipes@" @ONLY)
 # What needs no libtorch.
 detr_library(detr_plain
   SOURCES config/model_options.cpp config/recipe.cpp config/settings.cpp config/tatr_config.cpp eval/coco_metrics.cpp
-          eval/report.cpp train/progress.cpp train/schedule.cpp weights/formats/pickle.cpp weights/formats/pth_index.cpp
+          eval/report.cpp eval/tally.cpp report/plot.cpp report/run_report.cpp report/tensorboard.cpp
+          train/checkpoints.cpp train/metrics_log.cpp train/progress.cpp train/run_state.cpp train/schedule.cpp
+          weights/formats/pickle.cpp weights/formats/pth_index.cpp
           weights/formats/safetensors_index.cpp weights/formats/zip.cpp weights/hub_config.cpp weights/model_card.cpp
           weights/published.cpp
   PUBLIC detr_data_base nlohmann_json::nlohmann_json)
@@ -22,14 +24,27 @@ set_property(SOURCE eval/coco_metrics.cpp table/grits.cpp PROPERTY COMPILE_OPTIO
 
 # The models, the loss and the training step: libtorch, but no OpenCV.
 detr_library(detr_core
-  SOURCES loss/set_loss.cpp model/axial.cpp model/axial_decoder.cpp model/axial_encoder.cpp model/conv_relu.cpp
-          model/detr.cpp model/model.cpp model/resnet.cpp model/transformer.cpp runtime.cpp train/optimizer.cpp
-          train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/step.cpp train/upload.cpp
+  SOURCES distributed/group.cpp loss/set_loss.cpp model/axial.cpp model/axial_decoder.cpp model/axial_encoder.cpp model/conv_relu.cpp
+          model/detr.cpp model/model.cpp model/resnet.cpp model/transformer.cpp runtime.cpp train/gradients.cpp
+          train/optimizer.cpp train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/step.cpp train/upload.cpp
           weights/checkpoint.cpp weights/export.cpp weights/fine_tuning.cpp weights/tensor_files.cpp weights/tensor_names.cpp
   PUBLIC detr_plain
   PRIVATE detr_matcher)
 # These files only call libtorch, and torch::nn's templates take a long time to optimise.
 target_compile_options(detr_core PRIVATE $<$<CONFIG:Release>:-O1>)
+
+if(DETR_WITH_MPI)
+  target_sources(detr_core PRIVATE distributed/mpi.cpp)
+  target_link_libraries(detr_core PRIVATE MPI::MPI_C)
+  set_property(SOURCE distributed/group.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_MPI)
+  set_property(SOURCE distributed/mpi.cpp PROPERTY COMPILE_DEFINITIONS OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+endif()
+if(DETR_WITH_NCCL)
+  target_sources(detr_core PRIVATE distributed/nccl.cpp)
+  set_property(SOURCE distributed/group.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_NCCL)
+  set_property(SOURCE distributed/nccl.cpp PROPERTY COMPILE_DEFINITIONS USE_C10D_NCCL)
+  set_property(SOURCE distributed/nccl.cpp PROPERTY COMPILE_OPTIONS -isystem ${NCCL_INCLUDE_DIR})
+endif()
 
 if(DETR_WITH_OPENCV)
   # Cells, their formats and GriTS: no libtorch.
@@ -40,10 +55,12 @@ if(DETR_WITH_OPENCV)
     PUBLIC detr_plain detr_data_annotations
     PRIVATE simdjson::simdjson)
 
+  detr_library(detr_hub SOURCES hub/cache.cpp hub/http.cpp hub/hub.cpp PUBLIC detr_plain PRIVATE CURL::libcurl)
+
   detr_library(detr_library
-    SOURCES eval/evaluate.cpp hub/cache.cpp hub/http.cpp hub/hub.cpp table/extract.cpp train/run_folder.cpp
-            train/trainer.cpp train/training_data.cpp
-    PUBLIC detr_core detr_data detr_tables
-    PRIVATE CURL::libcurl opencv_imgproc)
+    SOURCES eval/evaluate.cpp report/validation_report.cpp table/extract.cpp
+            train/run_folder.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
+    PUBLIC detr_core detr_data detr_hub detr_tables
+    PRIVATE opencv_imgproc)
   add_library(detr::detr ALIAS detr_library)
 endif()

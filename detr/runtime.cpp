@@ -40,11 +40,18 @@ class PlainWarnings final : public c10::WarningHandler {
 
 void start_runtime(int threads) {
   keep_freed_memory();
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a file past its limit fails as on a full disk
   static PlainWarnings plain_warnings;
   c10::WarningUtils::set_warning_handler(&plain_warnings);
   at::set_num_threads(threads > 0 ? threads : at::get_num_threads());
   // Images are shared out among our own threads; OpenCV's would only fight them.
   c10::utils::set_env("OPENCV_FOR_THREADS_NUM", "1");
+}
+
+void keep_large_buffers() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_MAX, 0);
+#endif
 }
 
 int thread_count() { return at::get_num_threads(); }
@@ -61,6 +68,13 @@ std::string choose_device(const std::string& wanted) {
         wanted, gpus);
   }
   return fmt::format("cuda:{}", index);
+}
+
+std::string choose_device(const std::string& wanted, int local_rank) {
+  std::string device = choose_device(wanted);
+  // srun may show each process only its own.
+  if (device == "cpu" || wanted.starts_with("cuda:") || at::detail::getCUDAHooks().deviceCount() == 1) return device;
+  return choose_device(fmt::format("cuda:{}", local_rank));
 }
 
 void for_each_image(size_t count, const std::function<void(size_t)>& work) {
@@ -83,6 +97,8 @@ void defer_interrupts() {
   std::signal(SIGTERM, note_interrupt);
 }
 
+bool was_interrupted() { return interrupted; }
+
 void stop_if_interrupted() {
   if (interrupted) throw Interrupted();
 }
@@ -91,6 +107,8 @@ std::string describe(const std::exception& error) {
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
     return "out of memory. Use a smaller train.batch_size or fewer --threads.";
   }
+  if (std::string_view(error.what()).find("DefaultCPUAllocator") != std::string_view::npos)
+    return describe(std::bad_alloc());
   const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
   return torch_error != nullptr ? torch_error->what_without_backtrace() : error.what();
 }

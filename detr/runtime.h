@@ -12,8 +12,14 @@ namespace detr {
 void start_runtime(int threads);
 int thread_count();
 
+// From here on, freed buffers of any size are kept for the next step. For after the data set is read.
+void keep_large_buffers();
+
 // "cpu" or "cuda:N" for what the user asked; empty asks for a GPU if there is one.
 std::string choose_device(const std::string& wanted);
+
+// The same, for one of several processes on a host: unless a GPU is named, each takes its own.
+std::string choose_device(const std::string& wanted, int local_rank);
 
 // Calls work(i) for each i below `count`, one image to a thread: that beats sharing each small operation.
 void for_each_image(size_t count, const std::function<void(size_t)>& work);
@@ -22,6 +28,7 @@ struct Interrupted : std::exception {};
 
 // After this, the first Ctrl-C or SIGTERM only makes stop_if_interrupted throw. A second ends the process.
 void defer_interrupts();
+bool was_interrupted();
 void stop_if_interrupted();
 
 // An exception's message, without libtorch's stack trace.

@@ -18,7 +18,7 @@ endfunction()
 
 # Tests that each program runs on the backends that it has.
 add_library(detr_suites OBJECT
-  kernels/fused_mlp_suite.cpp kernels/linear_max_suite.cpp kernels/relu_max_pool_suite.cpp
+  kernels/cpu_suite.cpp kernels/fused_mlp_suite.cpp kernels/linear_max_suite.cpp kernels/relu_max_pool_suite.cpp
   kernels/sparse_linear_suite.cpp matcher/suite.cpp)
 target_link_libraries(detr_suites PUBLIC detr_core detr_matcher detr_highway PRIVATE detr_testing)
 target_compile_definitions(detr_suites PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)
@@ -35,15 +35,43 @@ detr_tests(tensor_tests
           detr/set_loss_test.cpp detr/step_test.cpp kernels/kernels_test.cpp kernels/twins_test.cpp matcher/matcher_test.cpp
   LIBRARIES detr_gpu_tests detr_suites)
 
+# detr_sanitized_copy(NAME SANITIZERS TARGET...): the targets' sources once more. Objects come first on the link line,
+# so they take the place of the libraries' own.
+function(detr_sanitized_copy name sanitizers)
+  add_library(${name} OBJECT)
+  foreach(target IN LISTS ARGN)
+    get_target_property(folder ${target} SOURCE_DIR)
+    get_target_property(sources ${target} SOURCES)
+    list(TRANSFORM sources PREPEND ${folder}/)
+    target_sources(${name} PRIVATE ${sources})
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/detr/generated)
+    get_target_property(libraries ${target} LINK_LIBRARIES)
+    target_link_libraries(${name} PRIVATE ${libraries} INTERFACE ${target})
+  endforeach()
+  target_compile_options(${name} PUBLIC -g1 -fsanitize=${sanitizers} -fno-sanitize-recover=all PRIVATE -O0)
+  target_link_options(${name} INTERFACE -fsanitize=${sanitizers})
+endfunction()
+
 if(DETR_WITH_OPENCV)
+  # All that needs no libtorch.
+  detr_sanitized_copy(detr_sanitized_plain address,undefined
+    detr_data_base detr_data_images detr_data_annotations detr_data_synth detr_data detr_plain detr_tables detr_hub)
+  set_property(SOURCE ../data/synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
   detr_tests(plain_tests
-    SOURCES data/loader_test.cpp data/prepare_test.cpp data/words_test.cpp detr/grid_test.cpp
-            detr/grits_reference_test.cpp detr/recipe_test.cpp detr/schedule_test.cpp
-    LIBRARIES detr_data detr_tables opencv_imgproc)
+    SOURCES data/damage_test.cpp data/prepare_test.cpp data/words_test.cpp detr/grid_test.cpp
+            detr/grits_reference_test.cpp detr/recipe_test.cpp detr/schedule_test.cpp fuzz/weights_fuzzer.cpp
+            fuzz/weights_test.cpp support/sanitizer_options.cpp
+    LIBRARIES detr_sanitized_plain opencv_imgproc)
+
+  # The whole program on those objects, for the command line's tests that are marked `sanitized`.
+  add_executable(detr_sanitized support/sanitizer_options.cpp)
+  target_link_libraries(detr_sanitized PRIVATE detr_sanitized_plain detr_commands)
+
+  detr_sanitized_copy(detr_sanitized_loader thread detr_data)
+  detr_tests(loader_tests SOURCES data/loader_test.cpp LIBRARIES detr_sanitized_loader opencv_imgproc)
 endif()
 
-# The kernels once more, under sanitizers, with the .cu files built by the host compiler. These objects come
-# first on the link line, so they take the place of the libraries' own.
+# The kernels once more, under sanitizers, with the .cu files built by the host compiler.
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS ../kernels/*.cu ../matcher/*.cu)
 file(GLOB cpu_sources CONFIGURE_DEPENDS ../kernels/*/cpu.cpp ../matcher/*_cpu.cpp)
 set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
@@ -58,9 +86,3 @@ detr_defaults(detr_sanitized_kernels)
 detr_tests(sanitized_tests
   SOURCES kernels/sanitized_test.cpp matcher/sanitized_test.cpp support/emulator/libraries.cpp support/sanitizer_options.cpp
   LIBRARIES detr_sanitized_kernels detr_suites)
-
-# The readers of other people's weights, under sanitizers. `./run fuzz` builds the fuzzer's entry with clang.
-file(GLOB weight_readers CONFIGURE_DEPENDS ../detr/weights/formats/*.cpp)
-detr_tests(fuzz_tests SOURCES fuzz/weights_fuzzer.cpp fuzz/weights_test.cpp ${weight_readers} LIBRARIES detr_plain)
-target_compile_options(fuzz_tests PRIVATE -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
-target_link_options(fuzz_tests PRIVATE -fsanitize=address,undefined)

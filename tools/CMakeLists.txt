@@ -3,17 +3,20 @@ add_compile_options(-O1)
 
 detr_library(detr_bench
   SOURCES bench/matcher_bench.cpp bench/matcher_problems.cpp bench/matcher_report.cpp bench/matcher_variants.cpp
-          bench/kernel_cases.cpp bench/kernels_bench.cpp bench/kernels_report.cpp bench/measure.cpp bench/plot.cpp
+          bench/kernel_cases.cpp bench/kernels_bench.cpp bench/kernels_report.cpp bench/measure.cpp
           bench/step_bench.cpp
   PUBLIC detr_core
   PRIVATE detr_matcher)
 target_compile_definitions(detr_bench PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)
 
-add_executable(detr_cli bench_kernels.cpp bench_matcher.cpp bench_step.cpp common.cpp main.cpp)
-target_link_libraries(detr_cli PRIVATE detr_bench CLI11::CLI11)
-set_target_properties(detr_cli PROPERTIES OUTPUT_NAME detr)
+add_library(detr_commands OBJECT bench_kernels.cpp bench_matcher.cpp bench_step.cpp common.cpp main.cpp)
+target_link_libraries(detr_commands PUBLIC detr_bench PRIVATE CLI11::CLI11)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "DETR_VERSION=\"${PROJECT_VERSION}\"")
-detr_defaults(detr_cli)
+detr_defaults(detr_commands)
+
+add_executable(detr_cli)
+target_link_libraries(detr_cli PRIVATE detr_commands)
+set_target_properties(detr_cli PROPERTIES OUTPUT_NAME detr)
 
 detr_library(detr_packed_tables SOURCES gpu_check/packed_tables.cpp PUBLIC detr_core PRIVATE detr_torch)
 add_executable(train_packed gpu_check/train_packed.cpp)
@@ -23,8 +26,8 @@ detr_defaults(train_packed)
 if(DETR_WITH_OPENCV)
   target_sources(detr_bench PRIVATE bench/trained_workload.cpp)
   target_link_libraries(detr_bench PUBLIC detr_library)
-  target_sources(detr_cli PRIVATE bench_grits.cpp data_convert.cpp data_synth.cpp eval.cpp export.cpp extract.cpp grits.cpp
-                 images.cpp predict.cpp train.cpp)
+  target_sources(detr_commands PRIVATE bench_eval.cpp bench_grits.cpp data_check.cpp data_convert.cpp data_show.cpp
+                 data_synth.cpp eval.cpp export.cpp extract.cpp grits.cpp images.cpp predict.cpp train.cpp)
   set_property(SOURCE main.cpp bench/matcher_bench.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_OPENCV)
 
   add_executable(pack_tables gpu_check/pack_tables.cpp)

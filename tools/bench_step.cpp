@@ -14,6 +14,7 @@ struct Options : CommonOptions {
 
 void run(Options& options) {
   options.request.device = choose_device(options.device);
+  keep_large_buffers();
   Json result = bench::run_step_bench(options.request);
   result["threads"] = thread_count();
   options.print(result, bench::step_table(result));

@@ -11,11 +11,14 @@ void add_predict(CLI::App& parent);
 void add_extract(CLI::App& parent);
 void add_grits(CLI::App& parent);
 void add_export(CLI::App& parent);
+void add_data_check(CLI::App& parent);
+void add_data_show(CLI::App& parent);
 void add_data_convert(CLI::App& parent);
 void add_data_synth(CLI::App& parent);
 void add_bench_matcher(CLI::App& parent);
 void add_bench_kernels(CLI::App& parent);
 void add_bench_step(CLI::App& parent);
+void add_bench_eval(CLI::App& parent);
 void add_bench_grits(CLI::App& parent);
 
 }  // namespace detr::cli

@@ -10,6 +10,9 @@
 
 namespace detr::cli {
 
+// Ends a command with status 1, when it has printed its errors itself.
+struct AlreadyReported : std::exception {};
+
 struct CommonOptions {
   int threads = 0;
   std::string device;

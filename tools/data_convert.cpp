@@ -1,11 +1,9 @@
 #include <nlohmann/json.hpp>
 
 #include "data/annotations/coco.h"
-#include "data/annotations/load.h"
 #include "data/base/messages.h"
-#include "detr/runtime.h"
 #include "tools/commands.h"
-#include "tools/common.h"
+#include "tools/images.h"
 
 namespace detr::cli {
 namespace {
@@ -40,17 +38,8 @@ std::vector<Output> plan_outputs(Dataset dataset, const fs::path& out) {
 }
 
 void run(const Options& options) {
-  LoadOptions load{options.bad_boxes(), thread_count()};
-  const std::optional<Split> split = parse_split(options.split);
-  if (split) load.needed = {*split};
-  Dataset dataset = load_dataset(options.path, load);
-  if (split) dataset = select(std::move(dataset), *split);
-  if (dataset.samples.empty()) {
-    throw InputError("{} has no {} split.\nChoose another, or leave --split out.", options.path.string(),
-                     options.split);
-  }
-
-  const std::vector<Output> outputs = plan_outputs(std::move(dataset), options.out);
+  const std::vector<Output> outputs =
+      plan_outputs(load_split_or_all(options.path, options.split, options), options.out);
   for (const Output& output : outputs) {
     if (is_file(output.file) && !is_empty(output.file) && !options.overwrite) {
       throw InputError("{} exists already.\nChoose another --out, or add --overwrite to replace it.",

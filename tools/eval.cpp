@@ -92,7 +92,7 @@ Scores score_files(const Options& options) {
   BoxRepair policy(options.strict ? BadBoxes::kRefuse : BadBoxes::kKeep);
   const Dataset truth = read_coco(options.truth, policy);
   warn_of_crowded_images(truth, options.max_detections);
-  return score(truth, read_coco_detections(options.detections, truth), options.max_detections);
+  return score(truth, read_coco_detections(options.detections, truth, thread_count()), options.max_detections);
 }
 
 void run(const Options& options) {

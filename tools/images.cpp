@@ -1,5 +1,6 @@
 #include "tools/images.h"
 
+#include "data/annotations/load.h"
 #include "data/base/messages.h"
 #include "data/images/image.h"
 #include "detr/runtime.h"
@@ -56,6 +57,14 @@ void add_image_options(CLI::App& command, ImageOptions& options) {
       ->check(between(1e-3, 1e4))
       ->needs(words);
   add_device_option(command, options);
+}
+
+Dataset load_split_or_all(const fs::path& path, const std::string& split, const CommonOptions& options) {
+  const std::optional<Split> wanted = parse_split(split);
+  if (!wanted) return load_dataset(path, {options.bad_boxes(), thread_count()});
+  Dataset dataset = select(load_dataset(path, {options.bad_boxes(), thread_count(), {*wanted}}), *wanted);
+  if (!dataset.samples.empty()) return dataset;
+  throw InputError("{} has no {} split.\nChoose another, or leave --split out.", path.string(), split);
 }
 
 OutputNames::OutputNames(fs::path folder, const std::vector<fs::path>& inputs) : folder_(std::move(folder)) {

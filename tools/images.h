@@ -28,6 +28,9 @@ struct ImageOptions : CommonOptions {
 
 void add_image_options(CLI::App& command, ImageOptions& options);
 
+// `split` is as a_split accepts it. Throws if there is no such split.
+Dataset load_split_or_all(const fs::path& path, const std::string& split, const CommonOptions& options);
+
 // Names files in a folder after images, so that none replaces another, or an input.
 class OutputNames {
  public:

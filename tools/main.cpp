@@ -1,6 +1,7 @@
 #include "data/base/messages.h"
 #include "detr/runtime.h"
 #include "tools/commands.h"
+#include "tools/common.h"
 
 namespace {
 
@@ -25,7 +26,9 @@ int run(int argc, char** argv) {
   detr::cli::add_extract(app);
   detr::cli::add_grits(app);
   detr::cli::add_export(app);
-  CLI::App& data = *app.add_subcommand("data", "Convert and render data sets")->require_subcommand(1);
+  CLI::App& data = *app.add_subcommand("data", "Check, draw, convert and render data sets")->require_subcommand(1);
+  detr::cli::add_data_check(data);
+  detr::cli::add_data_show(data);
   detr::cli::add_data_convert(data);
   detr::cli::add_data_synth(data);
 #endif
@@ -34,6 +37,7 @@ int run(int argc, char** argv) {
   detr::cli::add_bench_kernels(bench);
   detr::cli::add_bench_step(bench);
 #ifdef DETR_WITH_OPENCV
+  detr::cli::add_bench_eval(bench);
   detr::cli::add_bench_grits(bench);
 #endif
   try {
@@ -58,6 +62,8 @@ int main(int argc, char** argv) {
     return run(argc, argv);
   } catch (const detr::Interrupted&) {
     return kInterrupted;
+  } catch (const detr::cli::AlreadyReported&) {
+    return kFailure;
   } catch (const std::exception& error) {
     detr::print_message("error: ", detr::describe(error));
     return kFailure;

@@ -18,27 +18,31 @@ struct Options : CommonOptions {
 
 void run(Options& options) {
   TrainRequest& request = options.request;
+  request.launch = find_launch();
+  if (request.launch.rank > 0) keep_quiet();
   request.recipe = load_recipe(options.config, options.assignments);
-  request.device = choose_device(options.device);
+  request.device = choose_device(options.device, request.launch.local_rank);
   request.bad_boxes = options.bad_boxes();
   request.init = locate_model(options.init);
   const TrainResult result = train(request);
+  if (request.launch.rank > 0) return;
 
   const std::string model = (request.out / "model").string();
-  options.print(
-      {{"steps", result.steps},
-       {"images_seen", result.images_seen},
-       {"images_per_second", result.images_per_second},
-       {"seconds", result.seconds},
-       {"resumed_from_step", 0},
-       {"skipped_steps", result.skipped_steps},
-       {"best_step", result.best_step},
-       {"model", model},
-       {"val", to_json(result.val)}},
-      fmt::format(
-          "{}\n{} steps, {} images at {:.1f} a second, {:.0f} s in all.\nThe best model, of step {}, is in {}\n",
-          to_table(result.val), result.steps, result.images_seen, result.images_per_second, result.seconds,
-          result.best_step, model));
+  options.print({{"steps", result.steps},
+                 {"images_seen", result.images_seen},
+                 {"images_per_second", result.images_per_second},
+                 {"seconds", result.seconds},
+                 {"resumed_from_step", result.resumed_from_step},
+                 {"stopped_early", result.stopped_early},
+                 {"phase_seconds", to_json(result.phases)},
+                 {"skipped_steps", result.skipped_steps},
+                 {"best_step", result.best_step},
+                 {"model", model},
+                 {"val", to_json(result.val)}},
+                fmt::format("{}\n{} steps, {} images at {:.1f} a second, {:.0f} s in all.\nThe best model, of step {}, "
+                            "is in {}\nThe report is {}\n",
+                            to_table(result.val), result.steps, result.images_seen, result.images_per_second,
+                            result.seconds, result.best_step, model, (request.out / "report.html").string()));
 }
 
 }  // namespace
@@ -67,6 +71,7 @@ void add_train(CLI::App& parent) {
   command.add_option("--seed", request.seed, "Seed of the weights, data order and augmentation (default: 0)");
   command.add_option("--set", options->assignments, "Change a setting, such as train.batch_size=8; may be repeated")
       ->type_name("KEY=VALUE");
+  command.add_flag("--resume", request.resume, "Go on from the checkpoint in --out, or start afresh if there is none");
   command.add_flag("--overwrite", request.overwrite, "Replace a run that is in --out already");
   add_device_option(command, *options);
   add_strict_option(command, *options);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "data/base/messages.h"
+#include "data/limits.h"
 
 namespace detr {
 namespace {
@@ -13,6 +13,11 @@ constexpr size_t kMostExamples = 10;
 constexpr double kRounding = 0.5;
 
 }  // namespace
+
+void require_room_for_object(const Sample& sample, const std::function<std::string()>& place) {
+  if (sample.objects.size() < kMostObjects) return;
+  throw InputError("{} is past the limit of {} objects in an image.\nCut the image into tiles.", place(), kMostObjects);
+}
 
 std::optional<Box> BoxRepair::check(const Box& box, const Sample& sample, const std::function<std::string()>& place) {
   if (policy_ == BadBoxes::kKeep) return box;
@@ -40,25 +45,36 @@ std::optional<Box> BoxRepair::check(const Box& box, const Sample& sample, const 
   return visible ? std::optional(clipped) : std::nullopt;
 }
 
-void BoxRepair::record(std::string fault, std::string_view repair) {
+void BoxRepair::record(const std::string& fault, std::string_view repair) {
   if (policy_ == BadBoxes::kRefuse) {
     throw InputError("{}\nFix the box, or run without --strict to {} it.", fault, repair);
   }
-  if (examples_.size() < kMostExamples) examples_.push_back(std::move(fault));
+  if (lists_all_) {
+    examples_.push_back(fmt::format("{}\nFix the box, or training will {} it.", fault, repair));
+  } else if (examples_.size() < kMostExamples) {
+    examples_.push_back(fault);
+  }
 }
 
 void BoxRepair::add(const BoxRepair& other) {
   dropped_ += other.dropped_;
   clipped_ += other.clipped_;
   for (const std::string& example : other.examples_) {
-    if (examples_.size() < kMostExamples) examples_.push_back(example);
+    if (lists_all_ || examples_.size() < kMostExamples) examples_.push_back(example);
   }
+  errors_.insert(errors_.end(), other.errors_.begin(), other.errors_.end());
+}
+
+Findings BoxRepair::findings() const {
+  Findings findings{errors_, examples_};
+  if (examples_.empty() || lists_all_) return findings;
+  findings.warnings.push_back(
+      fmt::format("bad boxes: {} dropped, {} clipped. With --strict, each is an error.", dropped_, clipped_));
+  return findings;
 }
 
 void BoxRepair::report() const {
-  for (const std::string& example : examples_) warn("{}", example);
-  if (examples_.empty()) return;
-  warn("bad boxes: {} dropped, {} clipped. With --strict, each is an error.", dropped_, clipped_);
+  for (const std::string& warning : findings().warnings) warn("{}", warning);
 }
 
 }  // namespace detr

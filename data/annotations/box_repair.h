@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "data/base/messages.h"
 #include "data/dataset.h"
 
 namespace detr {
@@ -15,27 +16,48 @@ enum class BadBoxes : uint8_t {
   kKeep,    // as written
 };
 
+struct Findings {
+  std::vector<std::string> errors, warnings;
+};
+
+// Throws if the sample has all the objects that it may. `place` names the next.
+void require_room_for_object(const Sample& sample, const std::function<std::string()>& place);
+
 // Applies one policy to every box of a data set, and keeps the count.
 class BoxRepair {
  public:
-  explicit BoxRepair(BadBoxes policy) : policy_(policy) {}
+  // With `lists_all`, every bad box is named, and reading goes on past any fault that spoils only one file or entry.
+  explicit BoxRepair(BadBoxes policy, bool lists_all = false) : policy_(policy), lists_all_(lists_all) {}
+
+  // Calls `work`, which reads such a file or entry.
+  template <typename Work>
+  void attempt(const Work& work) {
+    try {
+      work();
+    } catch (const InputError& error) {
+      if (!lists_all_) throw;
+      errors_.emplace_back(error.what());
+    }
+  }
 
   // The box to keep, if any. `place` names the file and object, and is called only for a bad box.
   std::optional<Box> check(const Box& box, const Sample& sample, const std::function<std::string()>& place);
 
   // One with the same policy and no counts, for another thread; `add` takes its counts back.
-  [[nodiscard]] BoxRepair fresh() const { return BoxRepair(policy_); }
+  [[nodiscard]] BoxRepair fresh() const { return BoxRepair(policy_, lists_all_); }
   void add(const BoxRepair& other);
 
-  // Warns of the first few, and gives the totals.
+  // The first few bad boxes, and the totals. `report` prints them.
+  [[nodiscard]] Findings findings() const;
   void report() const;
 
  private:
-  void record(std::string fault, std::string_view repair);
+  void record(const std::string& fault, std::string_view repair);
 
   BadBoxes policy_;
+  bool lists_all_;
   int64_t dropped_ = 0, clipped_ = 0;
-  std::vector<std::string> examples_;
+  std::vector<std::string> examples_, errors_;
 };
 
 }  // namespace detr

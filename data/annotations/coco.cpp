@@ -1,12 +1,13 @@
 #include "data/annotations/coco.h"
 
 #include <cmath>
+#include <numeric>
 #include <set>
 #include <unordered_map>
 
 #include "data/annotations/image_finder.h"
 #include "data/annotations/json_file.h"
-#include "data/base/messages.h"
+#include "data/annotations/json_list.h"
 #include "data/base/text.h"
 #include "data/images/image.h"
 
@@ -44,7 +45,7 @@ class IdIndex {
 };
 
 template <typename Visit>
-void for_each_entry(const JsonFile& file, std::string_view list, const Visit& visit) {
+void for_each_entry(const JsonFile& file, std::string_view list, BoxRepair& repair, const Visit& visit) {
   simdjson::dom::array items;
   if ((list.empty() ? file.root().get(items) : file.root()[list].get(items)) != simdjson::SUCCESS) {
     throw InputError(
@@ -52,7 +53,7 @@ void for_each_entry(const JsonFile& file, std::string_view list, const Visit& vi
         file.name(), file.root().is_object() ? fmt::format("no list \"{}\"", list) : "no object");
   }
   size_t index = 0;
-  for (const simdjson::dom::element item : items) visit(JsonEntry(file, list, index++, item));
+  for (const simdjson::dom::element item : items) repair.attempt([&] { visit(JsonEntry(file, list, index++, item)); });
 }
 
 int image_side(const JsonEntry& image, std::string_view key) {
@@ -62,10 +63,10 @@ int image_side(const JsonEntry& image, std::string_view key) {
 }
 
 // The images and categories, without objects.
-Dataset read_lists(const JsonFile& file) {
+Dataset read_lists(const JsonFile& file, BoxRepair& repair) {
   Dataset dataset;
   IdIndex images;
-  for_each_entry(file, "images", [&](const JsonEntry& image) {
+  for_each_entry(file, "images", repair, [&](const JsonEntry& image) {
     Sample sample{.id = image.id("id"), .width = image_side(image, "width"), .height = image_side(image, "height")};
     if (!images.add(sample.id, 0)) image.refuse("id", "unlike every other image's");
     if (image.has("file_name")) sample.name = image.text("file_name");
@@ -73,24 +74,27 @@ Dataset read_lists(const JsonFile& file) {
     dataset.samples.push_back(std::move(sample));
   });
   IdIndex categories;
-  for_each_entry(file, "categories", [&](const JsonEntry& category) {
+  for_each_entry(file, "categories", repair, [&](const JsonEntry& category) {
     const Id id = category.id("id");
     if (!categories.add(id, 0)) category.refuse("id", "unlike every other category's");
     dataset.categories.push_back({id, std::string(trimmed(category.text(category.has("name") ? "name" : "id")))});
   });
+  require_few_classes(dataset.categories.size(), file.name());
   return dataset;
 }
 
-void locate_images(const JsonFile& file, ImagePlaces places, Dataset& dataset) {
+void locate_images(const JsonFile& file, ImagePlaces places, Dataset& dataset, BoxRepair& repair) {
   std::string_view noted;
   if (file.root()["info"]["image_folder"].get(noted) == simdjson::SUCCESS) {
     places.folders.insert(places.folders.begin(), fs::path(file.name()).parent_path() / noted);
   }
   const ImageFinder finder(places.folders, places.root);
   for (Sample& sample : dataset.samples) {
-    sample.path = finder.in_expected_folders(sample.name);
-    if (sample.path.empty()) sample.path = finder.anywhere(sample.name);
-    fill_in_size(sample);
+    repair.attempt([&] {
+      sample.path = finder.in_expected_folders(sample.name);
+      if (sample.path.empty()) sample.path = finder.anywhere(sample.name);
+      fill_in_size(sample);
+    });
   }
 }
 
@@ -123,32 +127,59 @@ IdIndex images_by_name(const Dataset& own, const Dataset& truth) {
   return index;
 }
 
+Detection detection_of(const JsonEntry& entry, const IdIndex& images, const IdIndex& categories) {
+  return {.box = entry.box("bbox"),
+          .score = entry.number("score"),
+          .category = categories.find(entry.id("category_id")),
+          .image = listed(images, entry, "image_id", "an image of the truth file")};
+}
+
+// Nothing unless the file is a long list of results with no fault.
+std::optional<std::vector<Detection>> read_long_list(const fs::path& file, const IdIndex& images,
+                                                     const IdIndex& categories, int threads) {
+  const JsonList list(file);
+  std::vector<std::vector<Detection>> parts(list.parts());
+  const bool read = list.read(threads, [&](size_t part, const JsonEntry& entry) {
+    if (parts[part].emplace_back(detection_of(entry, images, categories)).category < 0)
+      entry.refuse("category_id", "known");
+  });
+  if (!read) return {};
+  std::vector<Detection> detections;
+  detections.reserve(std::transform_reduce(parts.begin(), parts.end(), size_t{0}, std::plus(), std::ranges::size));
+  for (const std::vector<Detection>& part : parts) detections.insert(detections.end(), part.begin(), part.end());
+  return detections;
+}
+
 }  // namespace
 
 Dataset read_coco(const fs::path& file, BoxRepair& repair, const std::optional<ImagePlaces>& places) {
   const JsonFile json(file);
-  Dataset dataset = read_lists(json);
-  if (places) locate_images(json, *places, dataset);
+  Dataset dataset = read_lists(json, repair);
+  if (places) locate_images(json, *places, dataset, repair);
   const IdIndex images(dataset.samples);
   const IdIndex categories(dataset.categories);
-  for_each_entry(json, "annotations", [&](const JsonEntry& entry) {
+  for_each_entry(json, "annotations", repair, [&](const JsonEntry& entry) {
     Sample& sample = dataset.samples[listed(images, entry, "image_id", "an id in \"images\"")];
     const int category = listed(categories, entry, "category_id", "an id in \"categories\"");
     const std::optional<Box> box = repair.check(entry.box("bbox"), sample, [&] { return entry.place(); });
     if (!box) return;
+    require_room_for_object(sample, [&] { return entry.place(); });
     sample.objects.push_back(
         {*box, entry.has("area") ? entry.number("area") : box->w * box->h, category, entry.flag("iscrowd")});
   });
   return dataset;
 }
 
-std::vector<Detection> read_coco_detections(const fs::path& file, const Dataset& truth) {
-  const JsonFile json(file);
-  const bool bare = json.root().is_array();
+std::vector<Detection> read_coco_detections(const fs::path& file, const Dataset& truth, int threads) {
   IdIndex images(truth.samples);
   IdIndex categories(truth.categories);
+  if (auto detections = read_long_list(file, images, categories, threads)) return std::move(*detections);
+
+  const JsonFile json(file);
+  BoxRepair as_written(BadBoxes::kKeep);
+  const bool bare = json.root().is_array();
   if (!bare && json.root()["images"].error() == simdjson::SUCCESS) {
-    const Dataset own = read_lists(json);
+    const Dataset own = read_lists(json, as_written);
     images = images_by_name(own, truth);
     categories = {};
     for (const Category& category : own.categories)
@@ -157,11 +188,8 @@ std::vector<Detection> read_coco_detections(const fs::path& file, const Dataset&
 
   std::vector<Detection> detections;
   std::set<Id> unknown;
-  for_each_entry(json, bare ? "" : "annotations", [&](const JsonEntry& entry) {
-    const Detection detection{.box = entry.box("bbox"),
-                              .score = entry.number("score"),
-                              .category = categories.find(entry.id("category_id")),
-                              .image = listed(images, entry, "image_id", "an image of the truth file")};
+  for_each_entry(json, bare ? "" : "annotations", as_written, [&](const JsonEntry& entry) {
+    const Detection detection = detection_of(entry, images, categories);
     if (detection.category >= 0) {
       detections.push_back(detection);
     } else {

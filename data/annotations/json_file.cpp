@@ -26,10 +26,11 @@ std::optional<double> as_number(const std::optional<element>& value) {
 
 }  // namespace
 
-JsonFile::JsonFile(const fs::path& path) : name_(path.string()) {
-  const std::string text = read_text(path);
+JsonFile::JsonFile(const fs::path& path, size_t most_bytes) : name_(path.string()) {
+  const std::string text = read_text(path, most_bytes);
   const simdjson::error_code error = parser_.parse(text).get(root_);
   if (error == simdjson::SUCCESS) return;
+  if (error == simdjson::MEMALLOC) throw InputError("{}: there is not enough memory to read this file.", name_);
   // The fast parser does not say where.
   const std::string fault = json_syntax_fault(text);
   if (fault.empty()) throw InputError("{}: cannot read this JSON: {}", name_, simdjson::error_message(error));

@@ -14,7 +14,13 @@ namespace detr {
 
 class JsonFile {
  public:
-  explicit JsonFile(const fs::path& path);
+  explicit JsonFile(const fs::path& path, size_t most_bytes = kLargestFile);
+
+  // For text in memory, which SIMDJSON_PADDING more bytes follow. False if it is not JSON.
+  JsonFile() = default;
+  bool parse_padded(std::string_view text) {
+    return parser_.parse(text.data(), text.size(), false).get(root_) == simdjson::SUCCESS;
+  }
 
   [[nodiscard]] simdjson::dom::element root() const { return root_; }
   [[nodiscard]] const std::string& name() const { return name_; }

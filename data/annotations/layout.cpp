@@ -7,7 +7,7 @@
 #include <sstream>
 #include <unordered_map>
 
-#include "data/base/messages.h"
+#include "data/annotations/yolo.h"
 #include "data/base/text.h"
 
 namespace detr {
@@ -15,7 +15,10 @@ namespace {
 
 std::vector<fs::path> files_in(const fs::path& folder, std::string_view extension) {
   std::vector<fs::path> files = list_folder(folder);
-  std::erase_if(files, [&](const fs::path& file) { return extension_of(file) != extension; });
+  // Label Studio writes notes.json beside its YOLO labels.
+  std::erase_if(files, [&](const fs::path& file) {
+    return extension_of(file) != extension || file.native().ends_with("/notes.json");
+  });
   return files;
 }
 
@@ -58,16 +61,6 @@ ImagePlaces image_places(const fs::path& root, const fs::path& annotation) {
     places.folders.insert(places.folders.end(), {folder / "images", folder / "JPEGImages", folder});
   }
   return places;
-}
-
-// The folders named for splits, such as train/ and valid/.
-std::multimap<Split, fs::path> split_folders(const fs::path& root) {
-  std::multimap<Split, fs::path> folders;
-  for (const fs::path& entry : list_folder(root)) {
-    const std::optional<Split> split = parse_split(entry.filename().string());
-    if (split && is_folder(entry)) folders.emplace(*split, entry);
-  }
-  return folders;
 }
 
 // Divides one folder of XML files by ImageSets/Main/train.txt and its siblings, if there are any.
@@ -172,16 +165,32 @@ std::string describe_contents(const fs::path& folder) {
 
 }  // namespace
 
+std::multimap<Split, fs::path> split_folders(const fs::path& root) {
+  std::multimap<Split, fs::path> folders;
+  for (const fs::path& entry : list_folder(root)) {
+    const std::optional<Split> split = parse_split(entry.filename().string());
+    if (split && is_folder(entry)) folders.emplace(*split, entry);
+  }
+  return folders;
+}
+
 Layout recognise_layout(const fs::path& path) {
+  if (is_file(path) && is_yaml_name(path)) {
+    if (std::optional<Layout> layout = yolo_layout(path.has_parent_path() ? path : "." / path)) return *layout;
+    throw InputError("{}: found no images with YOLO labels by this file.\nPut images/ and labels/ beside it.",
+                     path.string());
+  }
   if (is_file(path)) return layout_of_file(path);
   if (!is_folder(path)) {
     throw InputError("{}: there is no such folder or file.\nGive a data set's folder or a COCO file.", path.string());
   }
   if (std::vector<Part> parts = voc_parts(path); !parts.empty()) return {Layout::Format::kVoc, std::move(parts)};
   if (std::vector<Part> parts = coco_parts(path); !parts.empty()) return {Layout::Format::kCoco, std::move(parts)};
+  if (std::optional<Layout> layout = yolo_layout(path)) return std::move(*layout);
   throw InputError(
-      "{}: no data set here. Looked for PASCAL VOC (*.xml) and COCO (*.json) files in the folder itself,\n"
-      "in train/, val/ and test/, and in annotations/. Found {}.",
+      "{}: no data set here. Looked for PASCAL VOC (*.xml), COCO (*.json) and YOLO (*.txt) files in the folder "
+      "itself,\n"
+      "in train/, val/ and test/, and in annotations/ and labels/. Found {}.",
       path.string(), describe_contents(path));
 }
 

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "data/annotations/layout.h"
 #include "data/annotations/voc.h"
-#include "data/base/messages.h"
+#include "data/annotations/yolo.h"
 
 namespace detr {
 namespace {
@@ -14,9 +13,11 @@ bool is_needed(const Part& part, const Layout& layout, const std::vector<Split>&
   return std::ranges::find(needed, part.split) != needed.end();
 }
 
-Dataset load_voc(const Layout& layout, const LoadOptions& options, BoxRepair& repair) {
+Dataset load_per_image(const Layout& layout, const LoadOptions& options, BoxRepair& repair) {
+  const bool yolo = layout.format == Layout::Format::kYolo;
   const auto read = [&](const Part& part, BoxRepair& policy) {
-    return read_voc(part.files, ImageFinder(part.images.folders, part.images.root), policy, options.threads);
+    return yolo ? read_yolo(layout, part, policy, options.threads)
+                : read_voc(part.files, ImageFinder(part.images.folders, part.images.root), policy, options.threads);
   };
   Dataset dataset;
   std::vector<const Part*> skipped;
@@ -34,6 +35,7 @@ Dataset load_voc(const Layout& layout, const LoadOptions& options, BoxRepair& re
     }
     first_id += std::ssize(part.files);
   }
+  if (yolo) return dataset;
   // Ids go by name, so a class that only another split has would shift them.
   if (!voc_ids_are_settled(dataset.categories)) {
     BoxRepair as_written(BadBoxes::kKeep);
@@ -49,7 +51,8 @@ Dataset load_coco(Layout layout, const LoadOptions& options, BoxRepair& repair) 
   Dataset dataset;
   for (const Part& part : layout.parts) {
     if (!is_needed(part, layout, options.needed) && part.split != Split::kVal) continue;
-    Dataset samples = read_coco(part.files[0], repair, part.images);
+    Dataset samples;
+    repair.attempt([&] { samples = read_coco(part.files[0], repair, part.images); });
     if (part.split != Split::kNone) {
       for (Sample& sample : samples.samples) sample.split = part.split;
     }
@@ -60,11 +63,14 @@ Dataset load_coco(Layout layout, const LoadOptions& options, BoxRepair& repair) 
 
 }  // namespace
 
+Dataset read_layout(const Layout& layout, const LoadOptions& options, BoxRepair& repair) {
+  return layout.format == Layout::Format::kCoco ? load_coco(layout, options, repair)
+                                                : load_per_image(layout, options, repair);
+}
+
 Dataset load_dataset(const fs::path& path, const LoadOptions& options) {
-  const Layout layout = recognise_layout(path);
   BoxRepair repair(options.bad_boxes);
-  Dataset dataset =
-      layout.format == Layout::Format::kVoc ? load_voc(layout, options, repair) : load_coco(layout, options, repair);
+  Dataset dataset = read_layout(recognise_layout(path), options, repair);
   repair.report();
   if (dataset.samples.empty()) throw InputError("{}: the data set lists no images.", path.string());
   return dataset;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "data/annotations/box_repair.h"
-#include "data/base/files.h"
+#include "data/annotations/layout.h"
 
 namespace detr {
 
@@ -14,6 +13,9 @@ struct LoadOptions {
 
 // Reads the data set in a folder or COCO file, whatever its layout. Ids do not depend on what is needed.
 Dataset load_dataset(const fs::path& path, const LoadOptions& options);
+
+// The same, for a caller that has the layout, and reports what `repair` has found itself.
+Dataset read_layout(const Layout& layout, const LoadOptions& options, BoxRepair& repair);
 
 // Throws, naming the first, if any sample's image was not found. `path` is the data set's.
 void require_images(const Dataset& dataset, const fs::path& path);

@@ -4,15 +4,12 @@
 #include <cmath>
 #include <pugixml.hpp>
 
-#include "data/base/messages.h"
-#include "data/base/parallel.h"
+#include "data/annotations/per_image.h"
 #include "data/base/text.h"
 #include "data/images/image.h"
 
 namespace detr {
 namespace {
-
-constexpr size_t kFilesPerTask = 128;
 
 // The place of a name among kTableClasses, or their number if it is not one.
 int64_t table_rank(const std::string& name) {
@@ -27,18 +24,9 @@ bool has_table_structure(const std::vector<Category>& categories) {
   });
 }
 
-int index_of_class(std::vector<Category>& categories, std::string_view name) {
-  auto index = static_cast<int>(std::ranges::find(categories, name, &Category::name) - categories.begin());
-  if (index < std::ssize(categories)) return index;
-  index = find_category(categories, {0, std::string(name)});
-  if (index >= 0) return index;
-  categories.push_back({std::string(name), std::string(name)});
-  return static_cast<int>(categories.size()) - 1;
-}
-
 class VocFile {
  public:
-  explicit VocFile(const fs::path& path) : path_(path), text_(read_text(path)) {
+  explicit VocFile(const fs::path& path) : path_(path), text_(read_text(path, kLargestSmallFile)) {
     const bool latin1 = lower_case(text_.substr(0, text_.find('>'))).find("iso-8859-1") != std::string::npos;
     const pugi::xml_parse_result result = document_.load_buffer(text_.data(), text_.size(), pugi::parse_default,
                                                                 latin1 ? pugi::encoding_latin1 : pugi::encoding_utf8);
@@ -53,7 +41,7 @@ class VocFile {
     }
   }
 
-  Sample read(const ImageFinder& finder, BoxRepair& repair, std::vector<Category>& categories) const {
+  Sample read(const ImageFinder& finder, BoxRepair& repair, ClassIndex& classes) const {
     Sample sample;
     locate_image(sample, finder);
     sample.width = side("width");
@@ -66,20 +54,24 @@ class VocFile {
       const auto where = [&] {
         return fmt::format("{}: object {} \"{}\"", place(node.offset_debug()), number, excerpt(name));
       };
-      if (name.empty()) throw InputError("{} has no <name>.\nGive it its class.", where());
-      const int category = index_of_class(categories, name);
-      if (const auto box = repair.check(read_box(node, where), sample, where)) {
-        sample.objects.push_back({*box, box->w * box->h, category});
-      }
+      require_room_for_object(sample, where);
+      repair.attempt([&] {
+        if (name.empty()) throw InputError("{} has no <name>.\nGive it its class.", where());
+        const int category = classes.index_of(name);
+        if (const auto box = repair.check(read_box(node, where), sample, where)) {
+          sample.objects.push_back({*box, box->w * box->h, category});
+        }
+      });
     }
-    sample.objects.shrink_to_fit();
     return sample;
   }
 
  private:
   [[nodiscard]] std::string place(ptrdiff_t offset) const {
-    const auto end = text_.begin() + std::clamp<ptrdiff_t>(offset, 0, std::ssize(text_));
-    return fmt::format("{}:{}", path_.string(), std::count(text_.begin(), end, '\n') + 1);
+    offset = std::clamp<ptrdiff_t>(offset, 0, std::ssize(text_));
+    if (offset < counted_) counted_ = lines_ = 0;
+    lines_ += std::count(text_.begin() + std::exchange(counted_, offset), text_.begin() + offset, '\n');
+    return fmt::format("{}:{}", path_.string(), lines_ + 1);
   }
 
   // Renamed files keep a stale <filename>, so an image with the XML file's own stem comes first.
@@ -126,26 +118,15 @@ class VocFile {
   std::string text_;
   pugi::xml_document document_;
   pugi::xml_node root_;
+  mutable ptrdiff_t counted_ = 0, lines_ = 0;  // a file with many faults is still counted through once
 };
 
 }  // namespace
 
 Dataset read_voc(const std::vector<fs::path>& files, const ImageFinder& finder, BoxRepair& repair, int threads) {
-  const size_t tasks = (files.size() + kFilesPerTask - 1) / kFilesPerTask;
-  std::vector<Dataset> parts(tasks);
-  std::vector<BoxRepair> repairs(tasks, repair.fresh());
-  parallel_each(tasks, threads, [&](size_t task) {
-    for (size_t i = task * kFilesPerTask; i < std::min(files.size(), (task + 1) * kFilesPerTask); ++i) {
-      parts[task].samples.push_back(VocFile(files[i]).read(finder, repairs[task], parts[task].categories));
-    }
+  return read_each_file(files.size(), repair, threads, [&](size_t i, BoxRepair& own, ClassIndex& classes) {
+    return VocFile(files[i]).read(finder, own, classes);
   });
-  Dataset dataset;
-  dataset.samples.reserve(files.size());
-  for (size_t task = 0; task < tasks; ++task) {
-    append(dataset, std::move(parts[task]));
-    repair.add(repairs[task]);
-  }
-  return dataset;
 }
 
 void number_voc_classes(Dataset& dataset) {

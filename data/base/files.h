@@ -6,19 +6,32 @@
 #include <string_view>
 #include <vector>
 
+#include "data/limits.h"
+
 namespace detr {
 
 namespace fs = std::filesystem;
 
-std::string read_bytes(const fs::path& path);
+// A file of more than `most` bytes is refused.
+std::string read_bytes(const fs::path& path, size_t most = kLargestFile);
+
+// Up to `count` bytes.
+std::string read_start(const fs::path& path, size_t count);
 
 // The file as UTF-8, without a byte-order mark. UTF-16 is converted.
-std::string read_text(const fs::path& path);
+std::string read_text(const fs::path& path, size_t most = kLargestFile);
 
 // Writes beside `path`, then renames, so that a failure leaves the old file whole. Makes missing folders.
 // `durable` also waits for the disk.
 void write_file(const fs::path& path, std::string_view bytes, bool durable = false);
 
+// Replaces `to`, and waits for the disk.
+void rename_file(const fs::path& from, const fs::path& to);
+
+// Removes what write_file left in a folder when its process was killed. No other process may be writing there.
+void remove_partial_files(const fs::path& folder);
+
+void append_bytes(const fs::path& path, std::string_view bytes);
 void append_line(const fs::path& path, std::string_view line);
 void make_folder(const fs::path& path);
 
@@ -28,6 +41,7 @@ std::vector<fs::path> list_folder(const fs::path& folder);
 // In lower case, with its dot.
 std::string extension_of(const fs::path& path);
 
+bool is_yaml_name(const fs::path& path);
 bool is_folder(const fs::path& path);
 bool is_file(const fs::path& path);
 

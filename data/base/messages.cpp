@@ -2,10 +2,22 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <string>
 
 namespace detr {
+namespace {
+
+std::atomic<bool> quiet{false};
+
+}  // namespace
+
+void keep_quiet() { quiet = true; }
+
+void remark(std::string_view prefix, std::string_view text) {
+  if (!quiet) print_message(prefix, text);
+}
 
 bool stderr_is_terminal() { return isatty(STDERR_FILENO) != 0; }
 

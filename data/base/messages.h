@@ -22,14 +22,18 @@ bool stderr_is_terminal();
 // Writes to standard error, over any progress bar. Later lines are indented under the first.
 void print_message(std::string_view prefix, std::string_view text);
 
+// From here on warn and note print nothing: of several processes, only the first speaks.
+void keep_quiet();
+void remark(std::string_view prefix, std::string_view text);
+
 template <typename... Args>
 void warn(fmt::format_string<Args...> format, Args&&... args) {
-  print_message("warning: ", fmt::format(format, std::forward<Args>(args)...));
+  remark("warning: ", fmt::format(format, std::forward<Args>(args)...));
 }
 
 template <typename... Args>
 void note(fmt::format_string<Args...> format, Args&&... args) {
-  print_message("", fmt::format(format, std::forward<Args>(args)...));
+  remark("", fmt::format(format, std::forward<Args>(args)...));
 }
 
 }  // namespace detr

@@ -8,6 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "data/base/unicode.h"
+
 namespace detr {
 namespace {
 
@@ -62,6 +64,19 @@ std::string lower_case(std::string_view text) {
 std::string_view trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(kSpace);
   return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    parts.push_back(text.substr(0, text.find_first_of(separators)));
+    text.remove_prefix(std::min(parts.back().size() + 1, text.size()));
+  }
+  return parts;
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  return split(text, text.find('\n') == std::string_view::npos ? "\r" : "\n");
 }
 
 std::string name_key(std::string_view name) {
@@ -131,6 +146,29 @@ std::string utf16_to_utf8(std::string_view bytes, std::endian order) {
     append_utf8(text, code);
   }
   return text;
+}
+
+std::string html_escaped(std::string_view text) {
+  std::string safe;
+  for (const char letter : as_utf8(text)) {
+    switch (letter) {
+      case '&':
+        safe += "&amp;";
+        break;
+      case '<':
+        safe += "&lt;";
+        break;
+      case '>':
+        safe += "&gt;";
+        break;
+      case '"':
+        safe += "&quot;";
+        break;
+      default:
+        safe += letter;
+    }
+  }
+  return safe;
 }
 
 std::string json_syntax_fault(std::string_view text) {

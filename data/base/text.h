@@ -12,6 +12,12 @@ namespace detr {
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 
+// The parts between any of the separators. There is no empty part at the end.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+// A line keeps the CR of a CRLF.
+std::vector<std::string_view> lines_of(std::string_view text);
+
 // The form in which class names are compared: "Table  Row " is "table row".
 std::string name_key(std::string_view name);
 
@@ -29,6 +35,9 @@ uint64_t fnv1a(std::string_view text);
 
 void append_utf8(std::string& text, uint32_t code);
 std::string utf16_to_utf8(std::string_view bytes, std::endian order);
+
+// Safe as an element's text, and between double quotes.
+std::string html_escaped(std::string_view text);
 
 // Where and why `text` is not JSON, as "LINE:COLUMN: reason"; empty if it is.
 std::string json_syntax_fault(std::string_view text);

@@ -1,4 +1,5 @@
-// From a window of samples to augmented batches: one way for each kind of preprocessing.
+// From a window of samples to augmented batches: one way for each kind of preprocessing. The window is
+// that of all processes, and the batches are this one's share.
 #pragma once
 
 #include <deque>

@@ -17,6 +17,7 @@ struct View {
   cv::Rect area;
   cv::Size size;
   bool mirrored;
+  uint64_t seed;  // of its patches of noise
 };
 
 cv::Rect near_objects(const Sample& sample, std::array<int, 2> most, Random& random) {
@@ -52,7 +53,8 @@ View choose_view(const Sample& sample, const Resizing& resizing, const ColourAug
   if (area.empty()) area = whole;
   if (random.chance(augmentation.zoom_crop)) area = zoomed(area, random);
   const double scale = random.uniform(augmentation.min_scale, augmentation.max_scale);
-  return {&sample, area, resized_size(area.size(), resizing, scale), random.chance(augmentation.flip)};
+  return {&sample, area, resized_size(area.size(), resizing, scale), random.chance(augmentation.flip),
+          static_cast<uint64_t>(random.integer(0, 1 << 30))};
 }
 
 // Table Transformer's: 0.3% to 3% of the image, with a height of `flattest` to `tallest` times the width.
@@ -65,8 +67,9 @@ void erase_patch(cv::Mat& image, double flattest, double tallest, Random& random
   cv::RNG(random.integer(1, 1 << 30)).fill(image({corner, size}), cv::RNG::UNIFORM, 0, 256);
 }
 
-Batch assemble(std::span<const View> views, const LoaderOptions& options, Random& random) {
-  Batch batch{.size = std::ssize(views), .max_targets = 1};
+// This process's share of the views, in the shape of them all.
+Batch assemble(std::span<const View> views, const LoaderOptions& options) {
+  Batch batch{.size = options.batch_size, .max_targets = 1};
   for (const View& view : views) {
     batch.height = std::max(batch.height, round_up(view.size.height, options.pad_to));
     batch.width = std::max(batch.width, round_up(view.size.width, options.pad_to));
@@ -75,7 +78,8 @@ Batch assemble(std::span<const View> views, const LoaderOptions& options, Random
   batch.pixels.resize(batch.size * batch.height * batch.width * 3);
   const double erase = std::get<ColourAugmentation>(options.augmentation).erase;
   uint8_t* next = batch.pixels.data();
-  for (const View& view : views) {
+  for (const View& view : views.subspan(options.rank * batch.size, batch.size)) {
+    Random random{view.seed};
     cv::Mat image = resample_to_rgb(read_image(*view.sample, Colour::kBgr)(view.area), view.size,
                                     std::get<Resizing>(options.preprocessing).filter);
     if (view.mirrored) cv::flip(image, image, 1);
@@ -100,8 +104,9 @@ std::deque<Batch> padded_batches(Samples window, const LoaderOptions& options, R
   }
   std::ranges::stable_sort(views, {}, [](const View& view) { return view.size.aspectRatio(); });
   std::deque<Batch> batches;
-  for (size_t first = 0; first < views.size() && !stop.stop_requested(); first += options.batch_size) {
-    batches.push_back(assemble(std::span(views).subspan(first, options.batch_size), options, random));
+  const size_t size = static_cast<size_t>(options.batch_size) * options.ranks;
+  for (size_t first = 0; first < views.size() && !stop.stop_requested(); first += size) {
+    batches.push_back(assemble(std::span(views).subspan(first, size), options));
   }
   return batches;
 }

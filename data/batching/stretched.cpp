@@ -70,10 +70,13 @@ Batch assemble(std::span<const Crop> crops, const LoaderOptions& options, Random
 
 std::deque<Batch> stretched_batches(Samples window, const LoaderOptions& options, Random& random,
                                     const std::stop_token& stop) {
+  // Dealt out by height, so that the processes get batches of like size.
+  std::vector<const Sample*> samples(window.begin(), window.end());
+  std::ranges::stable_sort(samples, {}, &Sample::height);
   std::vector<Crop> crops;
-  for (const Sample* sample : window) {
+  for (size_t i = options.rank; i < samples.size(); i += options.ranks) {
     if (stop.stop_requested()) return {};
-    crops.push_back(read_crop(*sample, options, random));
+    crops.push_back(read_crop(*samples[i], options, random));
   }
   std::ranges::stable_sort(crops, {}, &Crop::rank);
   std::deque<Batch> batches;

@@ -46,6 +46,13 @@ void draw_box(cv::Mat& canvas, const Detection& detection, double zoom, bool fil
 
 }  // namespace
 
+std::vector<Detection> as_detections(const std::vector<Object>& objects) {
+  std::vector<Detection> detections;
+  detections.reserve(objects.size());
+  for (const Object& object : objects) detections.push_back({object.box, 1, object.category, 0});
+  return detections;
+}
+
 cv::Mat draw_detections(const cv::Mat& image, const std::vector<Detection>& detections,
                         const std::vector<Category>& categories) {
   const double zoom = std::clamp(kComfortableSide / std::max(image.cols, image.rows), 1, 3);

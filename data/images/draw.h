@@ -11,4 +11,7 @@ namespace detr {
 cv::Mat draw_detections(const cv::Mat& image, const std::vector<Detection>& detections,
                         const std::vector<Category>& categories);
 
+// Labels, in the form that is drawn.
+std::vector<Detection> as_detections(const std::vector<Object>& objects);
+
 }  // namespace detr

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <opencv2/core.hpp>
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
@@ -15,7 +14,16 @@ namespace {
 // Annotation tools round a page's size in their own ways.
 constexpr int kSizeTolerance = 2;
 
-bool is_jpeg(std::string_view bytes) { return bytes.starts_with("\xFF\xD8"); }
+constexpr size_t kUsualHeaderBytes = 4096;
+
+void require_size(const fs::path& path, const std::optional<ImageHeader>& header) {
+  if (!header) return;
+  if (std::max(header->width, header->height) <= kLongestImageSide && header->width * header->height <= kMostPixels)
+    return;
+  throw InputError(
+      "{}: the image is {} x {} pixels, and the limit is {} megapixels, with {} pixels a side.\nScale it down.",
+      path.string(), header->width, header->height, kMostPixels / 1000000, kLongestImageSide);
+}
 
 // libjpeg paints what is missing grey and reports success. Neither marker can occur inside a scan's data.
 bool is_cut_off_jpeg(std::string_view bytes) {
@@ -50,7 +58,7 @@ cv::Mat on_white(const cv::Mat& image) {
 }
 
 cv::Mat decode(std::string& bytes, Colour colour, bool upright) {
-  if (bytes.empty() || bytes.size() > INT_MAX) return {};
+  if (bytes.empty()) return {};
   const cv::Mat encoded(1, static_cast<int>(bytes.size()), CV_8U, bytes.data());
   const int channels = colour == Colour::kGrey ? 1 : 3;
   if (is_jpeg(bytes)) {
@@ -66,7 +74,8 @@ cv::Mat decode(std::string& bytes, Colour colour, bool upright) {
 }
 
 cv::Mat read(const fs::path& path, Colour colour, bool upright) {
-  std::string bytes = read_bytes(path);
+  std::string bytes = read_bytes(path, kLargestImageFile);
+  require_size(path, read_header(bytes));
   std::string reason = bytes.empty() ? "the file is empty" : "it is damaged, cut off or of another kind";
   try {
     cv::Mat image = decode(bytes, colour, upright);
@@ -109,11 +118,30 @@ cv::Mat read_image(const Sample& sample, Colour colour) {
   return image;
 }
 
+std::optional<ImageHeader> read_image_header(const fs::path& path) {
+  const std::optional<ImageHeader> header = read_header(read_start(path, kUsualHeaderBytes));
+  return header ? header : read_header(read_bytes(path, kLargestImageFile));
+}
+
 void fill_in_size(Sample& sample) {
   if (sample.path.empty() || (sample.width > 0 && sample.height > 0)) return;
+  // Of other formats only the decoder knows whether it turns them.
+  const std::string start = read_start(sample.path, 8);
+  if (const auto header = is_jpeg(start) || is_png(start) ? read_image_header(sample.path) : std::nullopt) {
+    require_size(sample.path, header);
+    sample.width = static_cast<int>(header->orientation < 5 ? header->width : header->height);
+    sample.height = static_cast<int>(header->orientation < 5 ? header->height : header->width);
+    return;
+  }
   const cv::Mat image = read(sample.path, Colour::kGrey, true);
   sample.width = image.cols;
   sample.height = image.rows;
+}
+
+std::string encode_jpeg(const cv::Mat& image, int quality) {
+  std::vector<uint8_t> bytes;
+  cv::imencode(".jpg", image, bytes, {cv::IMWRITE_JPEG_QUALITY, quality});
+  return {bytes.begin(), bytes.end()};
 }
 
 void write_image(const fs::path& path, const cv::Mat& image, int jpeg_quality) {

@@ -21,7 +21,7 @@ void require_file(const fs::path& file) {
 
 std::vector<WordsPage> read_pages(const fs::path& file) {
   require_file(file);
-  const std::string text = read_text(file);
+  const std::string text = read_text(file, kLargestWordsFile);
   const std::string_view start = trimmed(text);
   if (start.starts_with('[') || start.starts_with('{')) return {{.words = read_words(file)}};
   if (start.starts_with("level\t")) return read_tesseract_tsv(as_utf8(start), file.string());
@@ -48,7 +48,7 @@ size_t choose_page(const fs::path& image, const WordsRequest& request, size_t pa
 
 std::vector<Word> read_words(const fs::path& file) {
   require_file(file);
-  const JsonFile json(file);
+  const JsonFile json(file, kLargestWordsFile);
   simdjson::dom::array items;
   if ((json.root().is_array() ? json.root().get(items) : json.root()["words"].get(items)) != simdjson::SUCCESS) {
     throw InputError("{}: expected a list of words, each with \"bbox\" and \"text\".", file.string());

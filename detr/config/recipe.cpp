@@ -134,7 +134,12 @@ TrainOptions read_train(const Settings& settings, bool detr) {
           .max_validation_images = settings.integer("max_validation_images", 1, INT_MAX),
           .cuda_graphs = settings.flag("cuda_graphs"),
           .keep_best = settings.choice("keep_best", {"ap", "grits", "exact"}),
-          .precision = detr ? read_precision(settings) : TrainingPrecision::kFloat};
+          .precision = detr ? read_precision(settings) : TrainingPrecision::kFloat,
+          .accumulate = settings.integer("accumulate", 1, 4096),
+          .average = settings.number("average", 0, 1),
+          .patience = settings.integer("patience", 0, INT_MAX),
+          .checkpoint_minutes = settings.number("checkpoint_minutes", 0, 1e6),
+          .rank_timeout = settings.number("rank_timeout", 1, 1e6)};
 }
 
 }  // namespace

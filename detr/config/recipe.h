@@ -39,6 +39,10 @@ struct TrainOptions {
   bool cuda_graphs;
   std::string keep_best;  // "ap", "grits" or "exact"
   TrainingPrecision precision = TrainingPrecision::kFloat;
+  int accumulate = 1;  // batches a step
+  double average = 0;  // the share of the run so far that the weight average spans; 0 keeps none
+  int patience = 0;    // validations without a better model after which the run ends; 0 never ends it
+  double checkpoint_minutes = 2, rank_timeout = 600;
 };
 
 struct Recipe {

@@ -58,7 +58,9 @@ void override_section(Json& section, const Json& changes, const std::string& pre
 
 }  // namespace
 
-Json read_json_object(const fs::path& path) { return parse_json_object(read_text(path), path.string()); }
+Json read_json_object(const fs::path& path) {
+  return parse_json_object(read_text(path, kLargestSmallFile), path.string());
+}
 
 Json parse_json_object(std::string_view text, const std::string& source) {
   Json value = parse_shallow(text, source);

@@ -23,16 +23,6 @@ double recall_point(int index) { return index == kRecallPoints - 1 ? 1 : index *
 bool outside(double area, int range) { return area < kLeastArea[range] || area > kMostArea[range]; }
 bool is_ignored(const Object& object, int range) { return object.crowd || outside(object.area, range); }
 
-// A detection inside a crowd is measured against its own area.
-double overlap(const Box& found, const Object& object) {
-  const Box& truth = object.box;
-  const double w = std::min(found.x + found.w, truth.x + truth.w) - std::max(found.x, truth.x);
-  const double h = std::min(found.y + found.h, truth.y + truth.h) - std::max(found.y, truth.y);
-  if (w <= 0 || h <= 0) return 0;
-  const double both = w * h;
-  return both / (object.crowd ? found.w * found.h : (found.w * found.h) + (truth.w * truth.h) - both);
-}
-
 // What became of one detection: a bit for each area range and IoU threshold.
 struct Outcome {
   double score;
@@ -146,6 +136,7 @@ std::vector<Outcome> judge_class(ClassData& data, int max_detections) {
 // One class at one area range and IoU threshold.
 struct Curve {
   double ap = -1, recall_at_1 = -1, recall_at_10 = -1, recall = -1;
+  std::vector<double> precision;  // at each recall point
 };
 
 Curve trace_curve(const std::vector<Outcome>& outcomes, uint64_t bit, double objects) {
@@ -162,14 +153,14 @@ Curve trace_curve(const std::vector<Outcome>& outcomes, uint64_t bit, double obj
   }
   for (size_t i = precision.size(); i > 1; --i) precision[i - 2] = std::max(precision[i - 2], precision[i - 1]);
 
-  double sum = 0;
+  std::vector<double> points(kRecallPoints);
   size_t hit = 0;
   for (int point = 0; point < kRecallPoints; ++point) {
     while (hit < precision.size() && static_cast<double>(hit + 1) / objects < recall_point(point)) ++hit;
-    sum += hit < precision.size() ? precision[hit] : 0;
+    points[point] = hit < precision.size() ? precision[hit] : 0;
   }
-  return {sum / kRecallPoints, first / objects, in_first_ten / objects,
-          static_cast<double>(precision.size()) / objects};
+  return {std::accumulate(points.begin(), points.end(), 0.0) / kRecallPoints, first / objects, in_first_ten / objects,
+          static_cast<double>(precision.size()) / objects, points};
 }
 
 using ClassCurves = std::array<std::array<Curve, kThresholds>, kAreas>;
@@ -202,6 +193,15 @@ double mean(std::span<const ClassCurves> classes, double Curve::* figure, int ra
 
 }  // namespace
 
+double overlap(const Box& found, const Object& object) {
+  const Box& truth = object.box;
+  const double w = std::min(found.x + found.w, truth.x + truth.w) - std::max(found.x, truth.x);
+  const double h = std::min(found.y + found.h, truth.y + truth.h) - std::max(found.y, truth.y);
+  if (w <= 0 || h <= 0) return 0;
+  const double both = w * h;
+  return both / (object.crowd ? found.w * found.h : (found.w * found.h) + (truth.w * truth.h) - both);
+}
+
 CocoMetrics coco_metrics(const Dataset& truth, const std::vector<Detection>& detections, int max_detections,
                          int threads) {
   std::vector<ClassData> data = group_by_class(truth, detections);
@@ -213,7 +213,10 @@ CocoMetrics coco_metrics(const Dataset& truth, const std::vector<Detection>& det
                   mean(all, &Curve::ap, 1), mean(all, &Curve::ap, 2), mean(all, &Curve::ap, 3),
                   mean(all, &Curve::recall_at_1, 0), mean(all, &Curve::recall_at_10, 0), mean(all, &Curve::recall, 0),
                   mean(all, &Curve::recall, 1), mean(all, &Curve::recall, 2), mean(all, &Curve::recall, 3)}};
-  for (const ClassCurves& curves : all) metrics.class_ap.push_back(mean({&curves, 1}, &Curve::ap, 0));
+  for (const ClassCurves& curves : all) {
+    metrics.class_ap.push_back(mean({&curves, 1}, &Curve::ap, 0));
+    metrics.class_precision.push_back(curves[0][0].precision);
+  }
   return metrics;
 }
 

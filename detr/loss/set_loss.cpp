@@ -3,6 +3,7 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/binary_cross_entropy_with_logits.h>
+#include <ATen/ops/stack.h>
 #include <ATen/ops/where.h>
 #include <ATen/ops/zeros.h>
 
@@ -19,6 +20,9 @@ constexpr double kQualityPower = 1.5;
 
 // The focal cost carries a factor alpha of 1/4 that the loss lacks; this makes up part of it.
 constexpr float kFocalCostScale = 2;
+
+// Its place in the result of count_targets.
+constexpr int64_t kImages = 3;
 
 // Each copy of each target with its query. All are [L, B, copies * T, ...], with harmless values where unmatched.
 struct Pairs {
@@ -38,11 +42,16 @@ at::Tensor spread(const Pairs& pairs, const at::Tensor& index, const at::Tensor&
       .narrow(-1, 0, size);
 }
 
-at::Tensor softmax_loss(const at::Tensor& logits, const Pairs& pairs, double no_object_weight) {
+at::Tensor softmax_loss(const at::Tensor& logits, const Pairs& pairs, double no_object_weight,
+                        const at::Tensor& totals) {
   const int64_t no_object = logits.size(-1) - 1;
   const at::Tensor wanted = spread(pairs, pairs.query, pairs.labels, logits.size(2), no_object);
   const at::Tensor weight = logits.new_ones(wanted.sizes()).masked_fill_(wanted.eq(no_object), no_object_weight);
   const at::Tensor losses = -logits.log_softmax(-1).gather(-1, wanted.unsqueeze(-1)).squeeze(-1);
+  if (totals.defined()) {
+    const at::Tensor queries = totals[kImages] * logits.size(2);
+    return (losses * weight).sum() / queries.minimum(totals[0]).lerp(queries, no_object_weight).clamp_min(1e-12);
+  }
   return ((losses * weight).sum({1, 2}) / weight.sum({1, 2}).clamp_min(1e-12)).sum();
 }
 
@@ -90,7 +99,14 @@ Targets select_targets(const Targets& targets, TargetGroup group) {
           kept.sum(1)};
 }
 
-Losses set_loss(const Predictions& predictions, const Targets& targets, const LossOptions& options) {
+at::Tensor count_targets(const Targets& targets) {
+  const at::Tensor all = targets.counts.sum();
+  const at::Tensor lines = select_targets(targets, TargetGroup::kLines).counts.sum();
+  return at::stack({all, lines, all - lines, all.new_full({}, targets.counts.size(0))}).to(at::kFloat);
+}
+
+Losses set_loss(const Predictions& predictions, const Targets& targets, const LossOptions& options,
+                const at::Tensor& totals) {
   const Targets own = select_targets(targets, predictions.group);
   const int64_t copies = copies_of(predictions.group, options);
   const bool focal = options.cost.class_cost == ClassCost::kFocal;
@@ -104,12 +120,12 @@ Losses set_loss(const Predictions& predictions, const Targets& targets, const Lo
       predictions.boxes.to(at::kFloat).gather(2, pairs.query.unsqueeze(-1).expand({-1, -1, -1, 4}));
   const at::Tensor corners = box_corners(pairs.boxes);
   const Overlap overlap = box_overlap(box_corners(boxes), corners);
-  const at::Tensor per_target =
-      (own.counts.sum().clamp_min(options.fewest_targets) * copies).to(at::kFloat).reciprocal();
+  const at::Tensor count = totals.defined() ? totals[static_cast<int64_t>(predictions.group)] : own.counts.sum();
+  const at::Tensor per_target = (count.clamp_min(options.fewest_targets) * copies).to(at::kFloat).reciprocal();
   const at::Tensor share = pairs.matched * per_target;
 
   Losses losses{.label = focal ? quality_loss(logits, pairs, overlap.iou.detach()) * per_target
-                               : softmax_loss(logits, pairs, options.no_object_weight),
+                               : softmax_loss(logits, pairs, options.no_object_weight, totals),
                 .l1 = ((boxes - pairs.boxes).abs() * share.unsqueeze(-1)).sum(),
                 .giou = ((1 - overlap.giou) * share).sum(),
                 .edges = at::zeros({}, logits.options()),

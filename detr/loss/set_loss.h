@@ -17,7 +17,12 @@ struct Losses {
 
 // With softmax costs the label loss is DETR's cross-entropy, and the last logit is "no object". With focal
 // costs it is a binary cross-entropy towards each matched box's IoU, in which easy negatives count little.
-Losses set_loss(const Predictions& predictions, const Targets& targets, const LossOptions& options);
+// With `totals`, the losses are this batch's share of those of a larger one: the sum of count_targets over its parts.
+Losses set_loss(const Predictions& predictions, const Targets& targets, const LossOptions& options,
+                const at::Tensor& totals = {});
+
+// float32 [4]: the targets of each TargetGroup, and the images.
+at::Tensor count_targets(const Targets& targets);
 
 // The targets of `group`, moved to the front of each image's row.
 Targets select_targets(const Targets& targets, TargetGroup group);

@@ -1,11 +1,9 @@
 #include "detr/train/optimizer.h"
 
 #include <ATen/TensorOperators.h>
-#include <ATen/ops/_foreach_copy.h>
 #include <ATen/ops/_fused_adamw.h>
 #include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
-#include <torch/csrc/autograd/autograd.h>
 
 #include <algorithm>
 
@@ -36,57 +34,45 @@ at::Tensor gather_into_one(const std::vector<at::Tensor>& tensors) {
 }
 
 AdamW::AdamW(const std::vector<at::Tensor>& parameters, const OptimizerOptions& options,
-             const std::vector<at::Tensor>& backbone)
-    : options_(options) {
+             const std::vector<at::Tensor>& backbone, Group* processes)
+    : options_(options),
+      parameters_(arrange(parameters, backbone)),
+      values_(gather_into_one(parameters_)),
+      mean_(at::zeros_like(values_)),
+      variance_(at::zeros_like(values_)),
+      steps_(at::zeros({}, values_.options())),
+      rate_(at::zeros_like(steps_)),
+      gradients_(parameters_, values_, processes) {}
+
+// In the order of the forward pass, as far as the parts allow.
+std::vector<at::Tensor> AdamW::arrange(const std::vector<at::Tensor>& parameters,
+                                       const std::vector<at::Tensor>& backbone) {
+  std::vector<at::Tensor> arranged;
   int64_t end = 0;
-  const auto add_group = [&](const std::vector<at::Tensor>& tensors, double rate_share, bool decays) {
+  const auto add_part = [&](const std::vector<at::Tensor>& tensors, double rate_share, bool decays) {
     const int64_t first = end;
     for (const at::Tensor& tensor : tensors) {
-      if (decays != (options.decays_vectors || tensor.dim() > 1)) continue;
-      parameters_.push_back(tensor);
+      if (decays != (options_.decays_vectors || tensor.dim() > 1)) continue;
+      arranged.push_back(tensor);
       end += room_for(tensor);
     }
-    if (end > first) groups_.push_back({first, end, rate_share, decays ? options.weight_decay : 0});
+    if (end > first) parts_.push_back({first, end, rate_share, decays ? options_.weight_decay : 0});
   };
-  for (const bool decays : {true, false}) {
-    add_group(parameters, 1, decays);
-    add_group(backbone, options.backbone_share, decays);
+  for (const bool decays : {false, true}) {
+    add_part(backbone, options_.backbone_share, decays);
+    add_part(parameters, 1, decays);
   }
-  values_ = gather_into_one(parameters_);
-  gradients_ = at::zeros_like(values_);
-  mean_ = at::zeros_like(values_);
-  variance_ = at::zeros_like(values_);
-  steps_ = at::zeros({}, values_.options());
-  rate_ = at::zeros_like(steps_);
-  for (const at::Tensor& parameter : parameters_) {
-    gradient_views_.push_back(
-        gradients_.as_strided(parameter.sizes(), parameter.strides(), parameter.storage_offset()));
-  }
-}
-
-void AdamW::differentiate(const at::Tensor& loss) {
-  const std::vector<at::Tensor> found = torch::autograd::grad({loss}, parameters_, {}, /*retain_graph=*/false,
-                                                              /*create_graph=*/false, /*allow_unused=*/true);
-  // A GPU copies a list in one launch, but only if every pair in it has the same layout.
-  std::vector<at::Tensor> sources;
-  std::vector<at::Tensor> targets;
-  for (size_t i = 0; i < found.size(); ++i) {
-    const at::Tensor& view = gradient_views_[i];
-    if (!found[i].defined()) {
-      view.zero_();
-    } else if (found[i].strides() != view.strides()) {
-      view.copy_(found[i]);
-    } else {
-      sources.push_back(found[i]);
-      targets.push_back(view);
-    }
-  }
-  if (!targets.empty()) at::_foreach_copy_(targets, sources);
+  return arranged;
 }
 
 AdamW::Outcome AdamW::step(const at::Tensor& loss, const at::Tensor& veto) {
-  differentiate(loss);
-  const at::Tensor norm = gradients_.dot(gradients_).sqrt();
+  add_gradients(loss, {});
+  return update(veto);
+}
+
+AdamW::Outcome AdamW::update(const at::Tensor& veto) {
+  const at::Tensor& gradients = gradients_.flat();
+  const at::Tensor norm = gradients.dot(gradients).sqrt();
   const at::Tensor skipped = veto | ~norm.lt(INFINITY);
   const at::Tensor skip_flag = skipped.to(at::kFloat);
   steps_.add_(1 - skip_flag);
@@ -94,10 +80,10 @@ AdamW::Outcome AdamW::step(const at::Tensor& loss, const at::Tensor& veto) {
   std::optional<at::Tensor> excess;
   if (options_.clip_norm > 0) excess = (norm / options_.clip_norm).clamp_min(1);
 
-  for (const Group& group : groups_) {
-    const auto part = [&](const at::Tensor& flat) { return flat.slice(0, group.first, group.last); };
-    at::_fused_adamw_({part(values_)}, {part(gradients_)}, {part(mean_)}, {part(variance_)}, {}, {steps_},
-                      rate_ * group.rate_share, options_.beta1, options_.beta2, group.weight_decay, kEpsilon,
+  for (const Part& range : parts_) {
+    const auto part = [&](const at::Tensor& flat) { return flat.slice(0, range.first, range.last); };
+    at::_fused_adamw_({part(values_)}, {part(gradients)}, {part(mean_)}, {part(variance_)}, {}, {steps_},
+                      rate_ * range.rate_share, options_.beta1, options_.beta2, range.weight_decay, kEpsilon,
                       /*amsgrad=*/false, /*maximize=*/false, excess, skip_flag);
   }
   return {norm, skipped};

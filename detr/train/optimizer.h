@@ -1,11 +1,8 @@
 // AdamW with clipping, over one flat buffer: a step is a few operations, however many tensors a model has.
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
-#include <vector>
-
 #include "detr/config/recipe.h"
+#include "detr/train/gradients.h"
 
 namespace detr {
 
@@ -16,7 +13,7 @@ class AdamW {
  public:
   // Takes over the tensors' memory. `backbone` learns at the options' share of the rate.
   AdamW(const std::vector<at::Tensor>& parameters, const OptimizerOptions& options,
-        const std::vector<at::Tensor>& backbone = {});
+        const std::vector<at::Tensor>& backbone = {}, Group* processes = nullptr);
 
   // Kept on the device, where a recorded step finds it.
   void set_learning_rate(double rate) { rate_.fill_(rate); }
@@ -30,19 +27,30 @@ class AdamW {
   // The device decides, so the host does not wait.
   Outcome step(const at::Tensor& loss, const at::Tensor& veto);
 
+  // The two halves of `step`, for the sum of several losses.
+  void add_gradients(const at::Tensor& loss, Turn turn) { gradients_.add(loss, turn); }
+  Outcome update(const at::Tensor& veto);
+
+  // The buffers all have the layout of `values`.
+  [[nodiscard]] const at::Tensor& values() const { return values_; }
+  [[nodiscard]] const at::Tensor& mean() const { return mean_; }
+  [[nodiscard]] const at::Tensor& variance() const { return variance_; }
+  [[nodiscard]] const at::Tensor& updates() const { return steps_; }
+
  private:
   // A range of the buffer.
-  struct Group {
+  struct Part {
     int64_t first, last;
     double rate_share, weight_decay;
   };
 
-  void differentiate(const at::Tensor& loss);
+  std::vector<at::Tensor> arrange(const std::vector<at::Tensor>& parameters, const std::vector<at::Tensor>& backbone);
 
   OptimizerOptions options_;
-  std::vector<Group> groups_;
-  std::vector<at::Tensor> parameters_, gradient_views_;
-  at::Tensor values_, gradients_, mean_, variance_, steps_, rate_;
+  std::vector<Part> parts_;
+  std::vector<at::Tensor> parameters_;
+  at::Tensor values_, mean_, variance_, steps_, rate_;
+  Gradients gradients_;
 };
 
 }  // namespace detr

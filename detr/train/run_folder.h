@@ -1,28 +1,45 @@
 // The files that a training run leaves.
 #pragma once
 
-#include "detr/eval/report.h"
-#include "detr/model/model.h"
-#include "detr/train/schedule.h"
-#include "detr/train/step.h"
+#include "detr/train/checkpoints.h"
+#include "detr/train/metrics_log.h"
+#include "detr/train/run_state.h"
 
 namespace detr {
 
 class RunFolder {
  public:
-  // Writes nothing yet. Throws if `path` holds a run already, unless `overwrite`.
-  RunFolder(fs::path path, bool overwrite);
+  // Writes nothing yet. Throws if another process is training there, or if `path` holds a run that is neither to be
+  // resumed nor to be overwritten.
+  RunFolder(fs::path path, bool overwrite, bool resume = false);
+  ~RunFolder();
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
 
-  void start(const Recipe& recipe) const;
-  void log_steps(const Position& position, int64_t images, double learning_rate, const StepReport& report) const;
-  void log_validation(const Position& position, const Scores& scores) const;
+  // Makes the folder and keeps other processes out of it. Returns the checkpoint to go on from, if any.
+  std::optional<std::string> take();
+
+  // Puts the files back to where they were in that state.
+  void start(const RunState& state);
+
+  void save_checkpoint(RunState& state, const Stepper& stepper) const;
   void save_best(const Model& model) const;
+  void save_report(const RunState& state) const;
 
   // Keeps the weights of a run that stops early, without replacing a validated model. Returns where.
   [[nodiscard]] fs::path save_unfinished(const Model& model) const;
 
+  [[nodiscard]] MetricsLog& metrics() { return metrics_; }
+
  private:
+  void lock();
+  void refuse_other_run() const;
+
   fs::path path_;
+  bool overwrite_, resume_;
+  Checkpoints checkpoints_;
+  MetricsLog metrics_;
+  int lock_ = -1;
 };
 
 }  // namespace detr

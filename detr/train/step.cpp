@@ -5,16 +5,26 @@
 #include "data/base/messages.h"
 #include "detr/loss/set_loss.h"
 #include "detr/model/network.h"
+#include "detr/train/average.h"
+#include "detr/train/checkpoints.h"
 #include "detr/train/graphs.h"
 #include "detr/train/optimizer.h"
 #include "detr/train/upload.h"
+#include "detr/weights/tensor_files.h"
 #include "kernels/cuda/stream.h"
 #include "kernels/twins.h"
 
 namespace detr {
 namespace {
 
-enum Sum : uint8_t { kLoss, kLabel, kL1, kGiou, kEdges, kGradientNorm, kSkipped, kSkippedInARow, kSums };
+enum Sum : uint8_t { kTotal, kLabel, kL1, kGiou, kEdges, kGradientNorm, kSkipped, kSteps, kSkippedInARow, kSums };
+
+// Until the gradient's norm is known, its place counts the matchings that failed.
+constexpr int64_t kFailures = kGradientNorm;
+
+using Fields = std::vector<at::Tensor>;
+
+Targets targets_of(const Fields& fields) { return {fields[kLabels], fields[kBoxes], fields[kCounts]}; }
 
 // For graphs, targets are padded to a multiple of this and images to one of that, so that shapes are few.
 constexpr int64_t kTargetStep = 128;
@@ -26,7 +36,7 @@ std::vector<at::Tensor> running_statistics(const Network& network) {
   return buffers;
 }
 
-AdamW optimizer_for(const Network& network, const OptimizerOptions& options) {
+AdamW optimizer_for(const Network& network, const OptimizerOptions& options, Group* group) {
   std::vector<at::Tensor> backbone;
   std::vector<at::Tensor> others;
   for (const auto& item : network.named_parameters()) {
@@ -34,7 +44,7 @@ AdamW optimizer_for(const Network& network, const OptimizerOptions& options) {
     if (in_backbone && options.backbone_share == 0) item.value().requires_grad_(false);
     if (item.value().requires_grad()) (in_backbone ? backbone : others).push_back(item.value());
   }
-  return {others, options, backbone};
+  return {others, options, backbone, group};
 }
 
 at::ScalarType precision_on(at::Device device, TrainingPrecision asked) {
@@ -42,58 +52,114 @@ at::ScalarType precision_on(at::Device device, TrainingPrecision asked) {
   return asked == TrainingPrecision::kBFloat16 ? at::kBFloat16 : at::kFloat;
 }
 
-// dlib's solver is on the host, and the number of words differs from batch to batch.
-bool uses_graphs(const Recipe& recipe, const std::string& device) {
-  return device != "cpu" && recipe.train.cuda_graphs && recipe.loss.solver == Solver::kNative &&
-         word_features_of(recipe.model) == 0 && !twin_selected(Kernel::kMatcher);
+// dlib's solver is on the host, and the number of words differs from batch to batch. Several batches a step
+// would have too many sets of shapes, and NCCL has not been recorded on real GPUs.
+bool uses_graphs(const Recipe& recipe, const std::string& device, int processes) {
+  return processes == 1 && recipe.train.accumulate == 1 && device != "cpu" && recipe.train.cuda_graphs &&
+         recipe.loss.solver == Solver::kNative && word_features_of(recipe.model) == 0 &&
+         !twin_selected(Kernel::kMatcher);
 }
 
 }  // namespace
 
-int batch_padding(const Recipe& recipe, const std::string& device) {
-  return uses_graphs(recipe, device) ? kImageStep : 1;
+int batch_padding(const Recipe& recipe, const std::string& device, int processes) {
+  return uses_graphs(recipe, device, processes) ? kImageStep : 1;
 }
 
 struct Stepper::State {
-  State(const Model& model, const Recipe& recipe)
+  State(const Model& model, const Recipe& recipe, Group* processes)
       : network(&model.network()),
+        group(processes != nullptr ? processes : &alone),
         loss_options(recipe.loss),
-        optimizer(optimizer_for(*network, recipe.optimizer)),
+        optimizer(optimizer_for(*network, recipe.optimizer, group)),
         statistics(gather_into_one(running_statistics(*network))),
+        average({optimizer.values(), statistics}, recipe.train.average),
         sums(statistics.new_zeros({kSums})),
         precision(precision_on(sums.device(), recipe.train.precision)),
         uploader(sums.device()),
+        shares_statistics(!is_detr(recipe.model) && group->size() > 1),
         queries_key(is_detr(recipe.model) ? "model.queries" : "model.spot_queries") {
-    if (uses_graphs(recipe, model.device())) graphs.emplace([this](const auto& fields) { learn(fields, nullptr); });
+    if (!uses_graphs(recipe, model.device(), group->size())) return;
+    graphs.emplace([this](const Fields& fields) { learn({&fields, 1}, {}); });
   }
 
-  // All that happens on the device. Nothing here may read a tensor's value.
-  void learn(const std::vector<at::Tensor>& fields, const WordBatch* words) {
-    const Targets targets{fields[kLabels], fields[kBoxes], fields[kCounts]};
+  // All that happens on the device. Nothing here may read a tensor's value. `batches` are only for their words.
+  void learn(std::span<const Fields> uploaded, std::span<const Batch> batches) {
     const at::Tensor statistics_before = statistics.clone();
     network->train();
     const auto back_to_evaluation = c10::make_scope_exit([&] { network->eval(); });
+    const at::Tensor totals = count_all_targets(uploaded);
+    const at::Tensor terms = sums.new_zeros({kFailures + 1});
+    for (size_t i = 0; i < uploaded.size(); ++i) {
+      const at::Tensor loss = loss_of(uploaded[i], batches.empty() ? nullptr : &batches[i].words, totals, terms);
+      optimizer.add_gradients(loss, {i == 0, i + 1 == uploaded.size()});
+      end(kBackward);
+    }
+    if (group->size() > 1) {
+      group->start_sum(terms);
+      if (shares_statistics) group->start_sum(statistics.div_(group->size()));
+      group->finish_sums();
+      end(kExchange);
+    }
+    const auto [norm, skipped] = optimizer.update(terms[kFailures].gt(0) | ~terms[kTotal].isfinite());
+    statistics.copy_(at::where(skipped, statistics_before, statistics));
+    average.follow(optimizer.updates(), skipped);
+
+    terms[kGradientNorm].copy_(norm);
+    sums.narrow(0, 0, kSkipped).add_(at::where(skipped, 0.0, terms));
+    sums[kSkipped].add_(skipped);
+    sums[kSkippedInARow].add_(1).mul_(skipped);
+  }
+
+  // Undefined if the step has only one batch, which the loss counts itself.
+  at::Tensor count_all_targets(std::span<const Fields> uploaded) {
+    if (uploaded.size() == 1 && group->size() == 1) return {};
+    at::Tensor totals = count_targets(targets_of(uploaded[0]));
+    for (const Fields& fields : uploaded.subspan(1)) totals += count_targets(targets_of(fields));
+    group->start_sum(totals);
+    group->finish_sums();
+    end(group->size() > 1 ? kExchange : kLoss);
+    return totals;
+  }
+
+  // Also adds its parts to `terms`.
+  at::Tensor loss_of(const Fields& fields, const WordBatch* words, const at::Tensor& totals, const at::Tensor& terms) {
     const std::vector<Predictions> sets =
         network->forward({fields[kImages], fields[kExtents], words, precision, loss_options.auxiliary});
+    end(kForward);
     queries = sets.back().logits.size(2);
-
-    at::Tensor terms = sums.new_zeros({kEdges + 1});
-    at::Tensor failed = sums.new_zeros({}, at::kBool);
     at::Tensor total = sums.new_zeros({});
     for (const Predictions& predictions : sets) {
-      const Losses losses = set_loss(predictions, targets, loss_options);
+      const Losses losses = set_loss(predictions, targets_of(fields), loss_options, totals);
       const double weight = predictions.group == TargetGroup::kSpots ? loss_options.spot_weight : 1;
       const at::Tensor weighted = losses.total(loss_options);
       total = total.add(weighted, weight);
-      terms.add_(at::stack({weighted, losses.label, losses.l1, losses.giou, losses.edges}).detach(), weight);
-      failed |= losses.failed;
+      terms.narrow(0, 0, kFailures)
+          .add_(at::stack({weighted, losses.label, losses.l1, losses.giou, losses.edges}).detach(), weight);
+      terms[kFailures].add_(losses.failed);
     }
-    const auto [norm, skipped] = optimizer.step(total, failed | ~total.detach().isfinite());
+    end(kLoss);
+    return total;
+  }
 
-    statistics.copy_(at::where(skipped, statistics_before, statistics));
-    sums.narrow(0, 0, kSkipped).add_(at::where(skipped, 0.0, at::cat({terms, norm.unsqueeze(0)})));
-    sums[kSkipped].add_(skipped);
-    sums[kSkippedInARow].add_(1).mul_(skipped);
+  void end(Phase phase) { laps.end(sums.is_cpu() ? phase : kStep); }
+
+  // Under the model's names, so that the buffers' layout is no part of the format.
+  [[nodiscard]] NamedTensors tensors() const {
+    NamedTensors named = {{"updates", optimizer.updates()}, {"sums", sums}};
+    for (const auto& [name, tensor] : network->state()) {
+      const auto place_in = [&own = tensor](const at::Tensor& flat) {
+        return flat.as_strided(own.sizes(), own.strides(), own.storage_offset());
+      };
+      named["model/" + name] = tensor.detach();
+      for (const WeightAverage::Pair& pair : average.pairs()) {
+        if (tensor.is_alias_of(pair.own)) named["average/" + name] = place_in(pair.average);
+      }
+      if (!tensor.is_alias_of(optimizer.values())) continue;
+      named["mean/" + name] = place_in(optimizer.mean());
+      named["variance/" + name] = place_in(optimizer.variance());
+    }
+    return named;
   }
 
   void warn_if_queries_run_out(const Batch& batch) {
@@ -104,46 +170,97 @@ struct Stepper::State {
   }
 
   Network* network;
+  Group alone;
+  Group* group;
   LossOptions loss_options;
   AdamW optimizer;
   at::Tensor statistics;  // the batch norms', which a skipped step must not leave changed
-  at::Tensor sums;        // [kSums]
+  WeightAverage average;
+  at::Tensor sums;  // [kSums]
   at::ScalarType precision;
   Uploader uploader;
   std::optional<GraphCache> graphs;
+  bool shares_statistics;  // DETR's are frozen
+  PhaseSeconds phases{};
+  Laps laps{phases};
   std::string_view queries_key;
-  int64_t steps = 0, queries = 0;
+  int64_t queries = 0;
   bool warned_of_queries = false;
 };
 
-Stepper::Stepper(const Model& model, const Recipe& recipe) : state_(std::make_unique<State>(model, recipe)) {}
+Stepper::Stepper(const Model& model, const Recipe& recipe, Group* group)
+    : state_(std::make_unique<State>(model, recipe, group)) {}
 
 Stepper::~Stepper() = default;
 
-void Stepper::step(const Batch& batch, double learning_rate) {
+void Stepper::step(const Batch& batch, double learning_rate) { step({&batch, 1}, learning_rate); }
+
+void Stepper::step(std::span<const Batch> batches, double learning_rate) {
   State& state = *state_;
-  const std::vector<at::Tensor> fields = state.uploader.upload(batch, state.graphs ? kTargetStep : 1);
+  state.laps = Laps(state.phases);
+  const bool recorded = state.graphs && batches.size() == 1;
+  std::vector<Fields> uploaded;
+  for (const Batch& batch : batches) uploaded.push_back(state.uploader.upload(batch, recorded ? kTargetStep : 1));
   state.optimizer.set_learning_rate(learning_rate);
   const int64_t replayed = replayed_steps();
-  if (state.graphs) {
-    state.graphs->run(fields);
+  if (recorded) {
+    state.graphs->run(uploaded[0]);
   } else {
-    state.learn(fields, &batch.words);
+    state.learn(uploaded, batches);
   }
   // The axial model's queries depend on the shape, and a replay does not count them.
-  if (replayed_steps() == replayed || !batch.extents.empty()) state.warn_if_queries_run_out(batch);
-  ++state.steps;
+  if (replayed_steps() == replayed || !batches.back().extents.empty()) state.warn_if_queries_run_out(batches.back());
+  state.sums[kSteps].add_(1);
+  state.end(kOptimizer);
 }
 
+void Stepper::seed(uint64_t seed) const {
+  // The CPU's generator takes only the low 32 bits.
+  for (const at::Device device : {at::Device(at::kCPU), state_->sums.device()}) {
+    at::Generator generator = at::globalContext().defaultGenerator(device);
+    const std::scoped_lock lock(generator.mutex());
+    generator.set_current_seed(seed ^ (seed >> 32U));
+  }
+}
+
+void Stepper::with_average(const std::function<void()>& work) const {
+  state_->average.swap();
+  const auto swap_back = c10::make_scope_exit([&] { state_->average.swap(); });
+  work();
+}
+
+std::string Stepper::save(std::string_view state) const {
+  NamedTensors tensors = state_->tensors();
+  tensors[kStateTensor] = at::from_blob(const_cast<char*>(state.data()), {std::ssize(state)}, at::kByte);
+  tensors[kChecksumTensor] = at::zeros({4}, at::kByte);
+  return encode_safetensors(tensors);
+}
+
+void Stepper::load(const StoredWeights& stored, const std::string& file) {
+  for (const auto& [name, tensor] : state_->tensors()) {
+    const auto entry = stored.tensors.find(name);
+    if (entry == stored.tensors.end() || entry->second.shape != tensor.sizes()) {
+      throw InputError("{}: expected a tensor \"{}\" of shape {}.\nThis checkpoint is not this run's.", file, name,
+                       c10::str(tensor.sizes()));
+    }
+    tensor.copy_(tensor_of(entry->second));
+  }
+  state_->network->fold_constants();
+}
+
+PhaseSeconds Stepper::take_phase_seconds() { return std::exchange(state_->phases, {}); }
+
 int64_t Stepper::replayed_steps() const { return state_->graphs ? state_->graphs->replays() : 0; }
+
+bool Stepper::skipped_last_step() const { return state_->sums[kSkippedInARow].item<float>() > 0; }
 
 StepReport Stepper::read_report() {
   const at::Tensor host = state_->sums.to(at::kCPU, at::kDouble);
   const auto sums = host.accessor<double, 1>();
   state_->sums.narrow(0, 0, kSkippedInARow).zero_();
-  const int64_t steps = std::exchange(state_->steps, 0);
-  const auto mean = [&](Sum sum) { return sums[sum] / (static_cast<double>(steps) - sums[kSkipped]); };
-  return {mean(kLoss),
+  const auto steps = static_cast<int64_t>(sums[kSteps]);
+  const auto mean = [&](Sum sum) { return sums[sum] / (sums[kSteps] - sums[kSkipped]); };
+  return {mean(kTotal),
           mean(kLabel),
           mean(kL1),
           mean(kGiou),

@@ -1,10 +1,14 @@
 // One training step: batch, model, matcher, loss, optimizer.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "data/batch.h"
+#include "detr/distributed/group.h"
 #include "detr/model/model.h"
+#include "detr/train/phases.h"
+#include "detr/weights/formats/stored_tensors.h"
 
 namespace detr {
 
@@ -16,12 +20,12 @@ struct StepReport {
 };
 
 // The multiple to which a loader should pad images for this stepper.
-int batch_padding(const Recipe& recipe, const std::string& device);
+int batch_padding(const Recipe& recipe, const std::string& device, int processes = 1);
 
 class Stepper {
  public:
-  // `model` must outlive the stepper.
-  Stepper(const Model& model, const Recipe& recipe);
+  // `model`, and any group of processes, must outlive the stepper.
+  Stepper(const Model& model, const Recipe& recipe, Group* group = nullptr);
   ~Stepper();
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
@@ -29,8 +33,25 @@ class Stepper {
   // A step with a cost, loss or gradient that is not finite changes nothing, and is counted.
   void step(const Batch& batch, double learning_rate);
 
-  // The one place that reads from the device.
+  // One step on the batches, and those of the other processes, as if they were one.
+  void step(std::span<const Batch> batches, double learning_rate);
+
+  // Restarts the random numbers that dropout draws.
+  void seed(uint64_t seed) const;
+
+  // Calls `work` while the model has its averaged weights.
+  void with_average(const std::function<void()>& work) const;
+
+  // The model, the optimizer and `state`, as a checkpoint that lacks only its checksum.
+  [[nodiscard]] std::string save(std::string_view state) const;
+  void load(const StoredWeights& stored, const std::string& file);
+
+  // Since the last call.
+  PhaseSeconds take_phase_seconds();
+
+  // These wait for the device.
   StepReport read_report();
+  [[nodiscard]] bool skipped_last_step() const;
 
   // How many steps ran as one CUDA graph.
   [[nodiscard]] int64_t replayed_steps() const;

@@ -5,12 +5,13 @@
 
 #include "data/base/messages.h"
 #include "data/loader.h"
-#include "detr/eval/evaluate.h"
 #include "detr/eval/table_scores.h"
+#include "detr/report/run_report.h"
 #include "detr/runtime.h"
 #include "detr/train/progress.h"
 #include "detr/train/run_folder.h"
 #include "detr/train/training_data.h"
+#include "detr/train/validation.h"
 #include "detr/weights/fine_tuning.h"
 #include "kernels/sizes.h"
 
@@ -37,22 +38,38 @@ std::string_view suggested_start(const DetrOptions& options) {
                                : "microsoft/table-transformer-structure-recognition";
 }
 
+int64_t images_a_step(const TrainRequest& request) {
+  return int64_t{request.recipe.train.batch_size} * request.recipe.train.accumulate * request.launch.size;
+}
+
 Budget budget_of(const TrainRequest& request, const TrainingData& data) {
   if (request.minutes > 0) return {.seconds = 60 * request.minutes};
   if (request.steps > 0) return {.steps = request.steps};
   const int64_t epochs = request.epochs > 0 ? request.epochs : request.recipe.train.epochs;
-  return {.steps = divide_up(epochs * std::ssize(data.train.samples), request.recipe.train.batch_size)};
+  return {.steps = divide_up(epochs * std::ssize(data.train.samples), images_a_step(request))};
 }
 
-// On a CPU an image takes a tenth as long to load as to train on, and more workers would only get in the way.
-int loader_workers(const std::string& device) {
-  return std::max(device == "cpu" ? thread_count() / 4 : thread_count() - 1, 1);
+LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen) {
+  const Recipe& recipe = request.recipe;
+  return {.batch_size = recipe.train.batch_size,
+          .seed = request.seed,
+          // On a CPU an image takes a tenth as long to load as to train on, and more workers would only get in the way.
+          .workers = std::max(request.device == "cpu" ? thread_count() / 4 : thread_count() - 1, 1),
+          .preprocessing = recipe.preprocessing,
+          .augmentation = recipe.augmentation,
+          .word_features = word_features_of(recipe.model),
+          .pad_to = batch_padding(recipe, request.device, request.launch.size),
+          .first_batch = images_seen / recipe.train.batch_size / request.launch.size,
+          .rank = request.launch.rank,
+          .ranks = request.launch.size,
+          .skips_bad_images = request.bad_boxes != BadBoxes::kRefuse};
 }
 
-Model first_model(const TrainRequest& request, const TrainingData& data) {
+Model first_model(const TrainRequest& request, const TrainingData& data, bool resumed) {
   const Recipe& recipe = request.recipe;
   Model model({recipe.model, recipe.preprocessing, data.train.categories, data.held_out_from}, request.seed,
               request.device);
+  if (resumed) return model;
   if (!request.init.empty()) {
     start_from(request.init, model);
   } else if (is_detr(recipe.model) && data.train.samples.size() < kFewestFromScratch) {
@@ -64,79 +81,133 @@ Model first_model(const TrainRequest& request, const TrainingData& data) {
   return model;
 }
 
+RunState first_state(const TrainRequest& request, const TrainingData& data, const StoredWeights* checkpoint) {
+  RunIdentity identity{request.recipe.json, request.seed,  {}, fingerprint(data.val), checksum_of(data),
+                       request.launch.size, thread_count()};
+  for (const Category& category : data.train.categories) identity.classes.push_back(category.name);
+  if (checkpoint == nullptr) return {identity, budget_of(request, data)};
+
+  const auto stored = checkpoint->tensors.find(kStateTensor);
+  RunState state =
+      decode_state(stored != checkpoint->tensors.end() ? stored->second.bytes : "{}", request.out.string());
+  check_resumable(state.identity, identity, request.out);
+  state.identity = identity;
+  state.best.scores.categories = data.val.categories;
+  if (request.minutes > 0 || request.epochs > 0 || request.steps > 0) state.budget = budget_of(request, data);
+  note("Resuming {} from step {}.", request.out.string(), state.position.steps);
+  return state;
+}
+
+// Between two calls of take_step or validate, the state and the stepper are all there is to a run.
 class Trainer {
  public:
-  Trainer(const TrainRequest& request, const RunFolder& run, const TrainingData& data)
+  // Only the first process has a `folder`.
+  Trainer(const TrainRequest& request, const TrainingData& data, Group& group, RunFolder* folder,
+          const StoredWeights* checkpoint)
       : request_(request),
         recipe_(request.recipe),
-        run_(run),
         data_(data),
-        budget_(budget_of(request, data)),
-        loader_(data.train,
-                {recipe_.train.batch_size, request.seed, loader_workers(request.device), recipe_.preprocessing,
-                 recipe_.augmentation, word_features_of(recipe_.model), batch_padding(recipe_, request.device)}),
-        model_(first_model(request, data)),
-        stepper_(model_, recipe_) {}
+        group_(group),
+        folder_(folder),
+        state_(first_state(request, data, checkpoint)),
+        resumed_at_(state_.position),
+        loader_(data.train, loader_options(request, state_.images_seen)),
+        model_(first_model(request, data, checkpoint != nullptr)),
+        stepper_(model_, recipe_, &group) {
+    if (checkpoint != nullptr) stepper_.load(*checkpoint, request.out.string());
+  }
 
   TrainResult run() {
-    note("Training {:.2f}M parameters on {} images of {} classes, validating on {}; {} with {} threads.",
-         static_cast<double>(model_.parameter_count()) / 1e6, data_.train.samples.size(), data_.train.categories.size(),
-         data_.val.samples.size(), request_.device, thread_count());
     defer_interrupts();
+    keep_large_buffers();
+    start();
     try {
-      run_.start(recipe_);
-      for (bool last = false; !last;) {
-        stop_if_interrupted();
-        last = take_step();
-        if (last || validation_is_due()) validate();
+      while (true) {
+        if (validation_is_due()) validate();
+        if (share() >= 1 || has_lost_patience()) break;
+        if (since_saved_.seconds() >= 60 * recipe_.train.checkpoint_minutes) save();
+        take_step();
       }
     } catch (...) {
-      if (position_.steps > 0 && !diverged_) {
-        note("Stopped at step {}. The weights so far are in {}.", position_.steps,
-             run_.save_unfinished(model_).string());
-      }
+      save_what_there_is();
       throw;
     }
-    result_.steps = position_.steps;
-    result_.images_per_second = images_per_second();
-    result_.seconds = request_.command.seconds();
-    return result_;
+    const bool early = share() < 1;
+    if (early) note("Stopping early: {} validations in a row found no better model.", state_.validations_since_best);
+    return {position().steps,   state_.images_seen,  state_.skipped_steps,
+            state_.best.step,   images_per_second(), command_seconds(),
+            state_.best.scores, resumed_at_.steps,   early,
+            state_.phases};
   }
 
  private:
-  // True if it was the last.
-  bool take_step() {
-    const Stopwatch watch;
-    const double rate = learning_rate(recipe_.optimizer, position_.steps, share_done(budget_, position_));
-    const Batch batch = loader_.next();
-    stepper_.step(batch, rate);
-    ++position_.steps;
-    result_.images_seen += batch.size;
-    position_.training_seconds += watch.seconds();
-    position_.command_seconds = request_.command.seconds();
-    position_.closing_seconds = expected_validation_seconds() + kSpareSeconds;
+  void start() {
+    if (folder_ != nullptr) {
+      folder_->start(state_);
+      // The process may have died between the checkpoint and the model.
+      if (position().steps > 0 && state_.best.step == position().steps) save_best();
+      if (position().steps == 0) folder_->save_checkpoint(state_, stepper_);
+      folder_->save_report(state_);
+    }
+    note("Training {:.2f}M parameters on {} images of {} classes, validating on {}; {} with {} threads{}.",
+         static_cast<double>(model_.parameter_count()) / 1e6, data_.train.samples.size(), data_.train.categories.size(),
+         data_.val.samples.size(), request_.device, thread_count(),
+         group_.size() > 1 ? fmt::format(" in each of {} processes", group_.size()) : "");
+  }
 
-    const double share = share_done(budget_, position_);
-    if (share >= 1 || position_.steps % recipe_.train.log_every == 0) read_report(rate);
-    const double seconds_left = budget_.steps > 0 ? position_.training_seconds * (1 - share) / share
-                                                  : budget_.seconds - position_.command_seconds;
-    bar_.show({share, position_.steps, loss_, images_per_second(), seconds_left});
-    return share >= 1;
+  void take_step() {
+    const Stopwatch watch;
+    Laps laps(state_.phases);
+    std::vector<Batch> batches(recipe_.train.accumulate);
+    for (Batch& batch : batches) batch = loader_.next();
+    laps.end(kData);
+
+    const double rate = learning_rate(recipe_.optimizer, position().steps, share());
+    const auto step = static_cast<uint64_t>(position().steps);
+    whole_ = false;
+    stepper_.seed((request_.seed * 0x9E3779B97F4A7C15U) + (step * group_.size()) + group_.rank());
+    stepper_.step(batches, rate);
+    const PhaseSeconds spent = stepper_.take_phase_seconds();
+    std::ranges::transform(state_.phases, spent, state_.phases.begin(), std::plus());
+    ++state_.position.steps;
+    state_.images_seen += images_a_step(request_);
+    uncounted_seconds_ += watch.seconds();
+
+    // To agree, GPUs would have to wait for their steps, which they do for a report in any case.
+    const bool reports = position().steps % recipe_.train.log_every == 0 || share() >= 1;
+    const bool interrupted = (reports || group_.size() == 1 || request_.device == "cpu") && agree_on_clock();
+    if (reports || share() >= 1) read_report(rate);
+    whole_ = true;
+    if (interrupted) throw Interrupted();
+    const double seconds_left = state_.budget.steps > 0 ? position().training_seconds * (1 - share()) / share()
+                                                        : state_.budget.seconds - position().command_seconds;
+    if (folder_ != nullptr) bar_.show({share(), position().steps, state_.loss, images_per_second(), seconds_left});
+  }
+
+  // All processes take the slowest one's times, and so the same learning rate. True if any was interrupted.
+  bool agree_on_clock() {
+    state_.position.training_seconds += std::exchange(uncounted_seconds_, 0);
+    std::array numbers = {position().training_seconds, command_seconds(), expected_validation_seconds() + kSpareSeconds,
+                          was_interrupted() ? 1.0 : 0.0};
+    group_.greatest(numbers);
+    state_.position = {position().steps, numbers[0], numbers[1], numbers[2]};
+    return numbers[3] > 0;
   }
 
   void read_report(double rate) {
     const Stopwatch watch;  // on a GPU this waits for the steps queued
     const StepReport report = stepper_.read_report();
-    position_.training_seconds += watch.seconds();
-    run_.log_steps(position_, result_.images_seen, rate, report);
-    loss_ = report.loss;
-    result_.skipped_steps += report.skipped;
-    diverged_ = report.skipped_in_a_row >= kMostSkippedInARow;
-    if (diverged_) {
+    uncounted_seconds_ += watch.seconds();
+    state_.phases[request_.device == "cpu" ? kOptimizer : kStep] += watch.seconds();
+    if (folder_ != nullptr) folder_->metrics().log_steps(position(), state_.images_seen, rate, report);
+    state_.loss = report.loss;
+    state_.skipped_steps += report.skipped;
+    if (report.skipped_in_a_row >= kMostSkippedInARow) {
       throw InputError(
-          "training stopped at step {}: the last {} steps gave NaN or infinity.\n{}Lower optimizer.learning_rate.",
-          position_.steps, report.skipped_in_a_row,
-          result_.best_step > 0 ? fmt::format("The model of step {} is kept. ", result_.best_step) : "");
+          "training stopped at step {}: the last {} steps gave NaN or infinity.\n{}Lower optimizer.learning_rate, and "
+          "add --resume to go on from the last good checkpoint.",
+          position().steps, report.skipped_in_a_row,
+          state_.best.step > 0 ? fmt::format("The model of step {} is kept. ", state_.best.step) : "");
     }
     if (report.skipped > 0)
       warn("skipped {} of the last {} steps, which gave NaN or infinity.", report.skipped, report.steps);
@@ -144,78 +215,125 @@ class Trainer {
 
   // By images and not by the clock, so that a run of so many steps keeps the same model on any machine.
   [[nodiscard]] bool validation_is_due() const {
+    if (position().steps == state_.validated_step) return false;
     const auto weight = static_cast<double>(std::max(std::ssize(data_.val.samples), kSmallestValidationSet));
-    return recipe_.train.validate_every > 0 && share_done(budget_, position_) < kNearlyDone &&
-           static_cast<double>(result_.images_seen - images_at_validation_) >= recipe_.train.validate_every * weight;
+    const auto images = static_cast<double>(state_.images_seen - state_.validated_images);
+    return share() >= 1 || (recipe_.train.validate_every > 0 && share() < kNearlyDone &&
+                            images >= recipe_.train.validate_every * weight);
   }
 
-  // The second breaks ties.
-  [[nodiscard]] std::pair<double, double> merit(const Scores& scores) const {
-    if (scores.grits.empty()) return {scores.metrics.ap(), 0};
-    const GritsGroup& all = scores.grits[0];
-    return {recipe_.train.keep_best == "exact" ? all.exact : all.con, all.con};
+  [[nodiscard]] bool has_lost_patience() const {
+    return recipe_.train.patience > 0 && state_.validations_since_best >= recipe_.train.patience;
   }
 
   void validate() {
     const Stopwatch watch;
-    const std::vector<Detection> detections = detect_all(model_, data_.val);
-    Scores scores = score(data_.val, detections);
-    if (recipe_.train.keep_best != "ap")
-      scores.grits = score_tables(data_.val, detections, usual_threshold(recipe_.model), thread_count());
-    const bool best = result_.best_step == 0 || merit(scores) >= merit(result_.val);
-    if (best) {
-      run_.save_best(model_);
-      result_.val = scores;
-      result_.best_step = position_.steps;
+    Validation found;
+    stepper_.with_average([&] { found = detr::validate(model_, data_.val, recipe_, group_); });
+    const Scores& scores = found.scores;
+    const auto to_beat = state_.best.step == 0 ? std::pair(-2.0, 0.0) : merit(state_.best.scores, recipe_.train);
+    const bool best = merit(scores, recipe_.train) >= to_beat;
+    std::string html;
+    if (best && folder_ != nullptr) {
+      html = validation_report(data_.val, found.detections, scores, usual_threshold(recipe_.model));
     }
-    position_.command_seconds = request_.command.seconds();
-    run_.log_validation(position_, scores);
+    if (folder_ != nullptr) folder_->metrics().log_validation({position().steps, 0, command_seconds()}, scores);
+
+    if (best) state_.best = {position().steps, scores, std::move(html)};
+    state_.validations_since_best = merit(scores, recipe_.train) > to_beat ? 0 : state_.validations_since_best + 1;
+    state_.validated_step = position().steps;
+    state_.validated_images = state_.images_seen;
+    state_.validation_seconds = watch.seconds();
+    state_.phases[kValidation] += watch.seconds();
     const std::string tables = scores.grits.empty() ? ""
                                                     : fmt::format(", GriTS-Con {:.3f}, {:.1f}% exact",
                                                                   scores.grits[0].con, 100 * scores.grits[0].exact);
-    note("step {}: validation AP {:.3f}{}{}", position_.steps, scores.metrics.ap(), tables,
+    note("step {}: validation AP {:.3f}{}{}", position().steps, scores.metrics.ap(), tables,
          best ? ", the best so far" : "");
-    images_at_validation_ = result_.images_seen;
-    validation_seconds_ = watch.seconds();
+    // The checkpoint comes first: a model that it did not know of could be replaced by a worse one.
+    save();
+    if (best) save_best();
+  }
+
+  // Weights that give NaN must not take the place of a good checkpoint.
+  void save() {
+    since_saved_ = {};
+    if (folder_ == nullptr || stepper_.skipped_last_step()) return;
+    Laps laps(state_.phases);
+    folder_->save_checkpoint(state_, stepper_);
+    folder_->save_report(state_);
+    laps.end(kSaving);
+  }
+
+  void save_best() {
+    if (folder_ != nullptr) stepper_.with_average([&] { folder_->save_best(model_); });
+  }
+
+  void save_what_there_is() try {
+    if (folder_ == nullptr || !whole_ || position().steps == 0) return;
+    save();
+    stepper_.with_average([&] {
+      note("Stopped at step {}. The weights so far are in {}, and --resume goes on from here.", position().steps,
+           folder_->save_unfinished(model_).string());
+    });
+  } catch (const InputError& error) {
+    warn("{}", error.what());
   }
 
   // Until one has been timed: a forward pass is under half of a step.
   [[nodiscard]] double expected_validation_seconds() const {
-    if (validation_seconds_ > 0) return 1.2 * validation_seconds_;
+    if (state_.validation_seconds > 0) return 1.2 * state_.validation_seconds;
     return 0.5 * static_cast<double>(data_.val.samples.size()) / images_per_second();
   }
 
   [[nodiscard]] double images_per_second() const {
-    return static_cast<double>(result_.images_seen) / position_.training_seconds;
+    return static_cast<double>(state_.images_seen) / position().training_seconds;
   }
+  [[nodiscard]] double command_seconds() const { return resumed_at_.command_seconds + request_.command.seconds(); }
+  [[nodiscard]] double share() const { return share_done(state_.budget, position()); }
+  [[nodiscard]] const Position& position() const { return state_.position; }
 
   const TrainRequest& request_;
   const Recipe& recipe_;
-  const RunFolder& run_;
   const TrainingData& data_;
-  Budget budget_;
+  Group& group_;
+  RunFolder* folder_;
+  RunState state_;
+  Position resumed_at_;
   Loader loader_;
   Model model_;
   Stepper stepper_;
-  ProgressBar bar_;
 
-  Position position_;
-  TrainResult result_;
-  double loss_ = NAN;
-  double validation_seconds_ = 0;
-  int64_t images_at_validation_ = 0;
-  bool diverged_ = false;
+  ProgressBar bar_;
+  Stopwatch since_saved_;
+  double uncounted_seconds_ = 0;  // of training, since the processes last agreed
+  bool whole_ = true;             // false within a step
 };
 
 }  // namespace
 
 TrainResult train(const TrainRequest& request) {
-  const RunFolder run(request.out, request.overwrite);
+  const std::unique_ptr<Group> group = join_group(request.launch, request.device, request.recipe.train.rank_timeout);
+  std::optional<RunFolder> folder;
+  if (group->rank() == 0) folder.emplace(request.out, request.overwrite, request.resume);
   const TrainingData data =
       load_training_data(request.data, request.bad_boxes, request.recipe.train.max_validation_images);
-  if (word_features_of(request.recipe.model) > 0) check_words(data.train);
-  if (request.recipe.train.keep_best != "ap") require_tables_with_words(data.val);
-  return Trainer(request, run, data).run();
+  check_for_recipe(data, request.recipe);
+
+  std::string checkpoint = folder ? folder->take().value_or("") : "";
+  group->broadcast(checkpoint, 0);
+  const StoredWeights stored =
+      checkpoint.empty() ? StoredWeights() : index_safetensors(checkpoint, request.out.string());
+  Trainer trainer(request, data, *group, folder ? &*folder : nullptr, checkpoint.empty() ? nullptr : &stored);
+  std::string().swap(checkpoint);
+  try {
+    TrainResult result = trainer.run();
+    group->leave();
+    return result;
+  } catch (const Interrupted&) {
+    group->leave();  // waits for the first process's checkpoint
+    throw;
+  }
 }
 
 }  // namespace detr

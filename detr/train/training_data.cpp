@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
-#include "data/base/messages.h"
+#include "data/annotations/index.h"
+#include "data/base/checksum.h"
 #include "data/base/parallel.h"
 #include "data/base/random.h"
+#include "data/checks/checks.h"
 #include "data/images/image.h"
 #include "data/words/words.h"
 #include "detr/eval/evaluate.h"
+#include "detr/eval/table_scores.h"
 #include "detr/runtime.h"
 
 namespace detr {
@@ -16,27 +19,51 @@ namespace {
 // Decoding more would delay the start of a large run by minutes.
 constexpr double kMostPixelsChecked = 1e9;
 
+constexpr size_t kFaultsNamed = 3;
+constexpr size_t kClassesNamed = 20;
+
+// A bad training image is only skipped when its turn comes, but a bad validation image ends the run.
 void check_images(const Dataset& dataset) {
-  size_t count = 0;
-  for (double pixels = 0; count < dataset.samples.size() && pixels < kMostPixelsChecked; ++count) {
-    pixels += static_cast<double>(dataset.samples[count].width) * dataset.samples[count].height;
+  std::vector<const Sample*> chosen;
+  std::array<double, 2> pixels{};
+  for (const Sample& sample : dataset.samples) {
+    double& sum = pixels[sample.split == Split::kVal ? 1 : 0];
+    if (sum < kMostPixelsChecked) chosen.push_back(&sample);
+    sum += static_cast<double>(sample.width) * sample.height;
   }
-  parallel_each(count, thread_count(), [&](size_t i) { read_image(dataset.samples[i], Colour::kGrey); });
+  parallel_each(chosen.size(), thread_count(), [&](size_t i) { read_image(*chosen[i], Colour::kGrey); });
 }
 
 void check_classes(const Dataset& train) {
-  std::vector<bool> used(train.categories.size());
-  for (const Sample& sample : train.samples) {
-    for (const Object& object : sample.objects) used[object.category] = true;
-  }
-  if (std::ranges::find(used, true) == used.end()) {
+  const std::vector<std::string> unused = unused_classes(train);
+  if (unused.size() == train.categories.size()) {
     throw InputError("none of the {} training images has an object, so there is nothing to learn.",
                      train.samples.size());
   }
-  for (size_t i = 0; i < used.size(); ++i) {
-    if (!used[i])
-      warn("class \"{}\" has no object in the training images, and will not be learned.", train.categories[i].name);
-  }
+  for (size_t i = 0; i < std::min(unused.size(), kClassesNamed); ++i) warn("{}", unused[i]);
+  if (unused.size() > kClassesNamed) warn("so have {} more classes.", unused.size() - kClassesNamed);
+}
+
+// Makes the checks that are worth remembering.
+IndexedDataset read_and_check(const fs::path& path, const Layout& layout, BadBoxes bad_boxes) {
+  BoxRepair repair(bad_boxes);
+  Dataset dataset = read_layout(layout, {bad_boxes, thread_count(), {Split::kTrain, Split::kVal}}, repair);
+  if (dataset.samples.empty()) throw InputError("{}: the data set lists no images.", path.string());
+  std::erase_if(dataset.samples, [](const Sample& sample) { return sample.split == Split::kTest; });
+  require_images(dataset, path);
+  check_images(dataset);
+  std::vector<std::string> warnings = repair.findings().warnings;
+  std::ranges::move(check_labels(dataset).lines(kFaultsNamed), std::back_inserter(warnings));
+  return {std::move(dataset), std::move(warnings)};
+}
+
+Dataset read_checked(const fs::path& path, BadBoxes bad_boxes) {
+  const Layout layout = recognise_layout(path);
+  const DatasetIndex index(path, layout, std::to_string(static_cast<int>(bad_boxes)), thread_count());
+  std::optional<IndexedDataset> indexed = index.read();
+  if (!indexed) index.write(indexed.emplace(read_and_check(path, layout, bad_boxes)));
+  for (const std::string& warning : indexed->warnings) warn("{}", warning);
+  return std::move(indexed->dataset);
 }
 
 void limit_validation(Dataset& val, size_t most) {
@@ -53,9 +80,7 @@ TrainingData load_training_data(const std::vector<fs::path>& paths, BadBoxes bad
   TrainingData data;
   Dataset all;
   for (const fs::path& path : paths) {
-    Dataset dataset = load_dataset(path, {bad_boxes, thread_count(), {Split::kTrain, Split::kVal}});
-    std::erase_if(dataset.samples, [](const Sample& sample) { return sample.split == Split::kTest; });
-    require_images(dataset, path);
+    Dataset dataset = read_checked(path, bad_boxes);
     if (!has_split(dataset, Split::kVal) && !dataset.samples.empty()) {
       data.held_out_from.push_back(fingerprint(dataset));
       hold_out_validation(dataset);
@@ -77,8 +102,6 @@ TrainingData load_training_data(const std::vector<fs::path>& paths, BadBoxes bad
   check_classes(data.train);
   limit_validation(data.val, max_validation_images);
   warn_of_crowded_images(data.val);
-  check_images(data.val);
-  check_images(data.train);
   return data;
 }
 
@@ -98,6 +121,29 @@ void check_words(const Dataset& train) {
       "{} of the first {} training images have no words file, and are shown without words.\nThe first image's would be "
       "{}.",
       missing.load(), count, words_file_of(train.samples[0].path).string());
+}
+
+void check_for_recipe(const TrainingData& data, const Recipe& recipe) {
+  if (word_features_of(recipe.model) > 0) check_words(data.train);
+  if (recipe.train.keep_best != "ap") require_tables_with_words(data.val);
+  if (!is_detr(recipe.model)) return;
+  const std::vector<std::string> crowded = images_over(data.train, std::get<DetrOptions>(recipe.model).queries);
+  if (!crowded.empty()) warn("{}\nTraining images with too many: {}.", crowded[0], crowded.size());
+}
+
+uint32_t checksum_of(const TrainingData& data) {
+  uint32_t sum = 0;
+  std::vector<double> numbers;
+  for (const Dataset* part : {&data.train, &data.val}) {
+    for (const Sample& sample : part->samples) {
+      numbers.assign({1.0 * sample.width, 1.0 * sample.height});
+      for (const auto& [box, area, category, crowd] : sample.objects) {
+        numbers.insert(numbers.end(), {box.x, box.y, box.w, box.h, 1.0 * category});
+      }
+      sum = crc32c({reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double)}, sum);
+    }
+  }
+  return sum;
 }
 
 }  // namespace detr

@@ -4,9 +4,9 @@
 #include <caffe2/serialize/inline_container.h>
 
 #include <algorithm>
-#include <bit>
 #include <nlohmann/json.hpp>
 
+#include "data/base/byte_writer.h"
 #include "detr/config/settings.h"
 
 namespace detr {
@@ -21,12 +21,6 @@ const ElementType& element_type_of(const at::Tensor& tensor) {
   const auto* found = std::ranges::find(kScalarTypes, tensor.scalar_type());
   TORCH_CHECK_VALUE(found != kScalarTypes.end(), "cannot store a tensor of ", tensor.scalar_type());
   return kElementTypes.at(found - kScalarTypes.begin());
-}
-
-template <typename T>
-std::string bytes_of(T number) {
-  const auto bytes = std::bit_cast<std::array<char, sizeof(T)>>(number);
-  return {bytes.data(), bytes.size()};
 }
 
 // Pieces of a pickle of protocol 2.
@@ -54,14 +48,16 @@ std::string tensor(const at::Tensor& dense, const std::string& key) {
 
 }  // namespace
 
+at::Tensor tensor_of(const StoredTensor& stored) {
+  const at::Tensor values =
+      at::empty({std::ssize(stored.bytes) / stored.type->bytes}, kScalarTypes.at(stored.type - kElementTypes.data()));
+  std::ranges::copy(stored.bytes, static_cast<char*>(values.data_ptr()));
+  return values.as_strided(stored.shape, stored.strides).contiguous();
+}
+
 NamedTensors tensors_of(const StoredWeights& stored) {
   NamedTensors tensors;
-  for (const auto& [name, tensor] : stored.tensors) {
-    const at::Tensor values =
-        at::empty({std::ssize(tensor.bytes) / tensor.type->bytes}, kScalarTypes.at(tensor.type - kElementTypes.data()));
-    std::ranges::copy(tensor.bytes, static_cast<char*>(values.data_ptr()));
-    tensors[name] = values.as_strided(tensor.shape, tensor.strides).contiguous();
-  }
+  for (const auto& [name, tensor] : stored.tensors) tensors[name] = tensor_of(tensor);
   return tensors;
 }
 
@@ -69,10 +65,13 @@ NamedTensors read_safetensors(const fs::path& file) {
   return tensors_of(index_safetensors(read_bytes(file), file.string()));
 }
 
-void write_safetensors(const fs::path& file, const NamedTensors& tensors) {
+std::string encode_safetensors(const NamedTensors& tensors) {
   constexpr size_t kAlignment = 8;
   Json header = {{"__metadata__", {{"format", "pt"}}}};
   std::string data;
+  size_t size = 0;
+  for (const auto& [name, tensor] : tensors) size += tensor.nbytes() + name.size() + 256;  // the header goes in too
+  data.reserve(size);
   for (const auto& [name, tensor] : tensors) {
     const at::Tensor dense = tensor.detach().cpu().contiguous();
     header[name] = {{"dtype", element_type_of(tensor).safetensors_name},
@@ -82,7 +81,11 @@ void write_safetensors(const fs::path& file, const NamedTensors& tensors) {
   }
   std::string text = json_text(header);
   text.append((kAlignment - (text.size() % kAlignment)) % kAlignment, ' ');
-  write_file(file, bytes_of(uint64_t{text.size()}) + text + data, /*durable=*/true);
+  return data.insert(0, bytes_of(uint64_t{text.size()}) + text);
+}
+
+void write_safetensors(const fs::path& file, const NamedTensors& tensors) {
+  write_file(file, encode_safetensors(tensors), /*durable=*/true);
 }
 
 void write_pth(const fs::path& file, const NamedTensors& tensors, const std::string& card) {

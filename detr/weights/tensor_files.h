@@ -13,9 +13,11 @@ namespace detr {
 using NamedTensors = std::map<std::string, at::Tensor>;
 
 // Contiguous copies, on the CPU.
+at::Tensor tensor_of(const StoredTensor& stored);
 NamedTensors tensors_of(const StoredWeights& stored);
 
 NamedTensors read_safetensors(const fs::path& file);
+std::string encode_safetensors(const NamedTensors& tensors);
 
 // With both, the old file stays whole until the new one is on disk.
 void write_safetensors(const fs::path& file, const NamedTensors& tensors);

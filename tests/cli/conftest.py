@@ -14,13 +14,14 @@ ROOT = Path(__file__).resolve().parents[2]
 
 class Detr:
     program = os.environ.get("DETR_PROGRAM", str(ROOT / "build/bin/detr"))
+    sanitized = program.endswith("_sanitized")
 
     def command(self, *arguments):
         return [self.program, *map(str, arguments)]
 
     def __call__(self, *arguments, status=0):
         result = subprocess.run(self.command(*arguments), capture_output=True, text=True, timeout=1200, check=False)
-        assert result.returncode == status, result.stderr
+        assert result.returncode in ({0, 1} if status is None else {status}), result.stderr
         return result
 
     def json(self, *arguments):
@@ -36,7 +37,8 @@ class Detr:
 
 
 @pytest.fixture(scope="session")
-def detr():
+def detr(tmp_path_factory):
+    os.environ["DETR_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     return Detr()
 
 
@@ -71,6 +73,8 @@ def quick_train(tmp_path):
 @pytest.fixture(scope="session")
 def trained(detr, tmp_path_factory):
     """The table recipe after a minute or so on rendered tables."""
+    if detr.sanitized:
+        pytest.skip("too slow under the sanitizers")
     folder = tmp_path_factory.mktemp("trained")
     data, run = folder / "tables", folder / "run"
     detr("data", "synth", "--out", data, "--count", 400)

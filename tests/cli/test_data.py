@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image
 
+pytestmark = pytest.mark.sanitized
+
 
 def convert(detr, path, folder, *options):
     detr("data", "convert", path, "--to", "coco", "--out", folder / "out.json", "--overwrite", *options)

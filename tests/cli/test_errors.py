@@ -1,7 +1,18 @@
 import pytest
 from PIL import Image
 
-COMMANDS = ["train", "eval", "predict", "data convert", "data synth", "bench matcher", "bench kernels"]
+COMMANDS = [
+    "train",
+    "eval",
+    "predict",
+    "data check",
+    "data show",
+    "data convert",
+    "data synth",
+    "bench matcher",
+    "bench kernels",
+    "bench eval",
+]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

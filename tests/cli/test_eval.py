@@ -6,6 +6,8 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+pytestmark = pytest.mark.sanitized
+
 FIGURES = ["AP", "AP50", "AP75", "APs", "APm", "APl", "AR1", "AR10", "AR100", "ARs", "ARm", "ARl"]
 
 
@@ -92,3 +94,20 @@ def test_saved_detections_and_converted_truth_give_pycocotools_the_same_scores(d
     detr("data", "convert", trained["data"], "--to", "coco", "--out", tmp_path / "coco")
     assert_equals_pycocotools(scores, tmp_path / "coco/val.json", found)
     assert scores["coco"] == pytest.approx(trained["result"]["val"]["coco"], abs=1e-3)
+
+
+@pytest.mark.parametrize("style", ["plain", "indented", "nested"])
+def test_a_long_list_is_read_in_parts_whatever_its_style(detr, tmp_path, style):
+    row = detr.json("bench", "eval", "--images", 100, "--save", tmp_path)["rows"][0]
+    truth, found = tmp_path / "truth.json", tmp_path / "detections.json"
+    entries = json.loads(found.read_text())
+    if style == "nested":
+        entries = [{"parts": [{}, {}], "note": "}, {"} | entry for entry in entries]
+    found.write_text(json.dumps(entries, indent=2 if style == "indented" else None))
+    scores = detr.json("eval", "--truth", truth, "--detections", found)
+    assert scores["coco"] == row["coco"]
+    if style == "plain":
+        assert_equals_pycocotools(scores, truth, found)
+    entries[7000]["score"] = "high"
+    found.write_text(json.dumps(entries))
+    assert "[7000]" in detr.error("eval", "--truth", truth, "--detections", found)

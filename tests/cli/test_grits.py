@@ -6,6 +6,8 @@ import random
 
 import pytest
 
+pytestmark = pytest.mark.sanitized
+
 PLAIN = "<table><tr><th>Name</th><th>Größe</th></tr><tr><td>a b</td><td>1,5 &lt; x</td></tr></table>"
 
 

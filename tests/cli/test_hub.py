@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import huggingface_hub
 import pytest
 
+pytestmark = pytest.mark.sanitized
+
 COMMIT = "c0" * 20
 
 

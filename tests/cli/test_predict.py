@@ -52,6 +52,22 @@ def test_every_encoding_of_a_picture_gives_the_same_boxes(detr, trained, page, t
     assert others == [plain] * len(others)
 
 
+def test_a_cmyk_jpeg_gives_the_rows_of_its_plain_twin(detr, trained, page, tmp_path):
+    page.convert("CMYK").save(tmp_path / "print.jpeg", quality=100)
+    page.save(tmp_path / "plain.png")
+    found, plain = detections_of(detr, trained["run"], tmp_path / "print.jpeg", tmp_path / "plain.png")
+    assert any(detection["bbox"] == pytest.approx(plain[0]["bbox"], abs=1) for detection in found)
+
+
+def test_an_image_gets_the_same_boxes_beside_a_larger_one(detr, small_tatr, page, tmp_path):
+    page.save(tmp_path / "a.png")
+    page.resize((2000, 3000)).save(tmp_path / "b.png")
+    options = ["--threshold", 0, "--threads", 1]
+    (alone,) = detections_of(detr, small_tatr, tmp_path / "a.png", *options)
+    assert alone
+    assert detections_of(detr, small_tatr, tmp_path, *options)[0] == alone
+
+
 def test_exif_orientation_is_followed(detr, trained, page, tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6

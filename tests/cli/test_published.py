@@ -72,7 +72,7 @@ def test_fine_tuning_detr_learns_new_classes(detr, published, tmp_path):
     random = np.random.default_rng(0)
     train, unseen = draw_shapes(tmp_path / "a", 18, random), draw_shapes(tmp_path / "b", 10, random)
     small = ["--set=preprocessing.short_side=160", "--set=augmentation.min_scale=1", "--set=augmentation.zoom_crop=0"]
-    run = ["--data", train, "--out", tmp_path / "run", "--steps", 160, *small]
+    run = ["--data", train, "--out", tmp_path / "run", "--steps", 260, *small]
     assert "disc, square" in detr("train", "--config", "detr-r50", "--init", published(DETR), *run).stderr
     scores = detr.json("eval", "--model", tmp_path / "run", "--data", unseen)
     assert scores["coco"]["AP50"] > 0.8

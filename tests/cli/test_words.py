@@ -32,7 +32,8 @@ def test_missing_and_broken_words(detr, model, tables, tmp_path):
     file = min((tables / "words").iterdir())
     file.write_text('[{"text": "a"}]')
     assert f"{file}: words[0]" in detr.error(*train)
-    assert "expected a folder" in detr.error("predict", "--model", model, tables / "images", "--words", file)
+    other = max((tables / "words").iterdir())
+    assert "Give a folder" in detr.error("predict", "--model", model, tables / "images", "--words", other)
     shutil.rmtree(tables / "words")
     assert "no words file" in detr(*train).stderr
     assert "_words.json" in detr.error("eval", "--model", model, "--data", tables, "--words")

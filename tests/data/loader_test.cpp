@@ -13,6 +13,7 @@ namespace {
 class LoaderTest : public testing::Test {
  protected:
   LoaderTest() {
+    cv::setNumThreads(0);  // ThreadSanitizer cannot see how OpenCV's threads wait for each other
     for (int i = 0; i < kImages; ++i) {
       cv::Mat page(120 + (20 * i), 300, CV_8U, 255);
       const cv::Rect box(30 + (5 * i), 20 + (9 * i), 150, 60);
@@ -27,9 +28,16 @@ class LoaderTest : public testing::Test {
     }
   }
 
+  static LoaderOptions grey(uint64_t seed, int workers) {
+    return {4, seed, workers, TextScaling{0, 1, 1, 64, 512, 32, 512}, GreyAugmentation{0.6, 0.2, 0.8, 1.2, 0.2}};
+  }
+
   [[nodiscard]] std::vector<Batch> load(int count, uint64_t seed, int workers) const {
-    Loader loader(dataset_, {4, seed, workers, TextScaling{0, 1, 1, 64, 512, 32, 512},
-                             GreyAugmentation{0.6, 0.2, 0.8, 1.2, 0.2}});
+    return load(count, grey(seed, workers));
+  }
+
+  [[nodiscard]] std::vector<Batch> load(int count, const LoaderOptions& options) const {
+    Loader loader(dataset_, options);
     std::vector<Batch> batches(count);
     for (Batch& batch : batches) batch = loader.next();
     return batches;
@@ -95,6 +103,37 @@ TEST_F(LoaderTest, BoxesFollowTheirPixelsThroughCropsFlipsAndPadding) {
     }
   }
   EXPECT_GT(boxes, 90);
+}
+
+TEST_F(LoaderTest, StartsAtAnyBatch) {
+  const std::vector<Batch> all = load(9, 0, 1);
+  LoaderOptions options = grey(0, 2);
+  for (; options.first_batch < 8; ++options.first_batch) {
+    EXPECT_TRUE(std::ranges::equal(load(2, options), std::span(all).subspan(options.first_batch, 2)));
+  }
+}
+
+TEST_F(LoaderTest, GivesEachProcessItsOwnImages) {
+  LoaderOptions options = grey(0, 1);
+  options.batch_size = 2;
+  options.ranks = 3;
+  std::vector<int> seen(kImages);
+  for (; options.rank < 3; ++options.rank) {
+    for (const Batch& batch : load(kImages / 6, options)) {
+      for (const int64_t label : batch.labels) ++seen.at(label);
+    }
+  }
+  EXPECT_THAT(seen, testing::Each(1));
+}
+
+TEST_F(LoaderTest, CanGoOnWithoutABadImageButNotWithoutMost) {
+  LoaderOptions options = grey(0, 2);
+  options.skips_bad_images = true;
+  write_file(folder_ / "7.png", "not an image");
+  for (const Batch& batch : load(9, options))
+    EXPECT_THAT(batch.labels, testing::AllOf(testing::SizeIs(4), testing::Each(testing::Ne(7))));
+  for (int i = 0; i < 7; ++i) fs::remove(dataset_.samples[i].path);
+  EXPECT_THAT([&] { std::ignore = load(1, options); }, is_refused_with(".png"));
 }
 
 TEST_F(LoaderTest, PassesOnAWorkersError) {

@@ -88,6 +88,24 @@ TEST_P(RecordedStep, ReadsNoValueAndMakesTheSameShapesWhateverTheData) {
   for (const uint64_t seed : {3, 4}) EXPECT_TRUE(step(seed) == first) << seed;
 }
 
+TEST(Accumulation, OfTwoBatchesGivesTheLossAndGradientOfBothTogether) {
+  const Recipe recipe = small("tatr-structure", {"model.dropout=0"});
+  const std::array parts = {random_batch(recipe, 1), random_batch(recipe, 3)};
+  Batch both = parts[0];
+  both.size *= 2;
+  const auto join = [&](auto field) { std::ranges::copy(parts[1].*field, std::back_inserter(both.*field)); };
+  std::apply([&](auto... fields) { (join(fields), ...); },
+             std::tuple(&Batch::pixels, &Batch::labels, &Batch::boxes, &Batch::counts, &Batch::extents));
+  const Model model = model_of(recipe, "cpu");
+  Stepper stepper(model, recipe);
+  stepper.step(both, 0);
+  const StepReport expected = stepper.read_report();
+  stepper.step(parts, 0);
+  const StepReport found = stepper.read_report();
+  EXPECT_NEAR(found.loss, expected.loss, 1e-5 * expected.loss);
+  EXPECT_NEAR(found.gradient_norm, expected.gradient_norm, 1e-4 * expected.gradient_norm);
+}
+
 // The loss of each of some steps, whose shapes take turns and whose rate changes. One holds a NaN.
 std::vector<double> losses_of(const Recipe& recipe, const std::string& device, int64_t replays) {
   const Model model = model_of(recipe, device);

@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "detr/report/plot.h"
 #include "tools/bench/matcher_bench.h"
-#include "tools/bench/plot.h"
 
 namespace detr::bench {
 namespace {

@@ -1,13 +1,16 @@
 #include "tools/bench/measure.h"
 
+#include <ATen/DeviceAccelerator.h>
 #include <ATen/Parallel.h>
 #include <ATen/detail/CUDAHooksInterface.h>
+#include <ATen/ops/empty.h>
 #include <c10/core/Allocator.h>
 #include <c10/util/ThreadLocalDebugInfo.h>
 #include <malloc.h>
 #include <omp.h>
 
 #include <algorithm>
+#include <fstream>
 #include <future>
 #include <vector>
 
@@ -84,6 +87,26 @@ int64_t peak_bytes_of(const std::function<void()>& call, c10::Device device) {
     return tensors + std::max<int64_t>(heap_bytes() - before, 0);
   };
   return std::async(std::launch::async, measure).get();
+}
+
+int64_t peak_memory(c10::Device device) {
+  if (!device.is_cpu()) return at::accelerator::getDeviceStats(device.index()).reserved_bytes[0].peak;
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("VmHWM:")) return 1024 * std::stoll(line.substr(6));
+  }
+  return 0;
+}
+
+void forget_peak_memory(c10::Device device) {
+  if (device.is_cpu()) {
+    malloc_trim(0);
+    std::ofstream("/proc/self/clear_refs") << '5';
+    return;
+  }
+  at::empty({1}, device);  // starts the allocator
+  at::accelerator::emptyCache();
+  at::accelerator::resetPeakStats(device.index());
 }
 
 }  // namespace detr::bench

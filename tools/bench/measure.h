@@ -16,4 +16,9 @@ double microseconds_of(const std::function<void()>& call, c10::Device device, do
 // and the scratch buffers that it leaves there count too.
 int64_t peak_bytes_of(const std::function<void()>& call, c10::Device device);
 
+// Since the last forget_peak_memory: on the CPU the whole process's resident bytes, on a GPU those reserved for
+// tensors.
+int64_t peak_memory(c10::Device device);
+void forget_peak_memory(c10::Device device);
+
 }  // namespace detr::bench

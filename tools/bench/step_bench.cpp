@@ -10,6 +10,7 @@
 #include "detr/train/step.h"
 #include "detr/weights/published.h"
 #include "kernels/sizes.h"
+#include "tools/bench/measure.h"
 
 namespace detr::bench {
 namespace {
@@ -73,6 +74,7 @@ Json kernels_of(const std::function<void()>& call) {
 }
 
 Json time_steps(const StepRequest& request, const std::string& config, const Recipe& recipe, int size) {
+  forget_peak_memory(c10::Device(request.device));
   const Model model({recipe.model, recipe.preprocessing, numbered({kTableClasses.begin(), kTableClasses.end()})}, 0,
                     request.device);
   Stepper stepper(model, recipe);
@@ -85,6 +87,7 @@ Json time_steps(const StepRequest& request, const std::string& config, const Rec
   const Stopwatch trial;
   take(1);
   const auto steps = std::max<int64_t>(std::lround(request.seconds / trial.seconds()), 3);
+  stepper.take_phase_seconds();
   const Stopwatch watch;
   const StepReport timed = take(steps);
   const double seconds = watch.seconds() / static_cast<double>(steps);
@@ -92,6 +95,8 @@ Json time_steps(const StepRequest& request, const std::string& config, const Rec
     throw std::runtime_error(
         fmt::format("{} did not learn its batch: the loss went from {} to {}.", config, first.loss, timed.loss));
   }
+  PhaseSeconds phases = stepper.take_phase_seconds();
+  for (double& phase : phases) phase *= 1e6 / static_cast<double>(steps);
   const bool graph = stepper.replayed_steps() > 0;
   const std::array<int64_t, 2> shape = is_detr(recipe.model) ? kColourSize : kGreySize;
   Json row = {{"name", config},
@@ -99,7 +104,9 @@ Json time_steps(const StepRequest& request, const std::string& config, const Rec
               {"device", request.device},
               {"shape", {{"batch", size}, {"height", shape[0]}, {"width", shape[1]}}},
               {"microseconds", seconds * 1e6},
-              {"images_per_second", size / seconds}};
+              {"images_per_second", size / seconds},
+              {"peak_bytes", peak_memory(c10::Device(request.device))}};
+  if (request.device == "cpu") row["phase_microseconds"] = to_json(phases);
   if (request.profile && graph) row["kernels"] = kernels_of([&] { take(1); });
   return row;
 }
@@ -124,12 +131,16 @@ Json run_step_bench(const StepRequest& request) {
 }
 
 std::string step_table(const Json& result) {
-  std::string text =
-      fmt::format("{:<16}{:>6}  {:<8}{:>10}{:>12}\n", "recipe", "batch", "variant", "ms a step", "images/s");
+  std::string text = fmt::format("{:<16}{:>6}  {:<8}{:>10}{:>12}{:>10}  {}\n", "recipe", "batch", "variant",
+                                 "ms a step", "images/s", "peak MB", "ms by phase");
   for (const Json& row : result["rows"]) {
-    text += fmt::format("{:<16}{:>6}  {:<8}{:>10.2f}{:>12.1f}\n", row["name"].get<std::string>(),
+    text += fmt::format("{:<16}{:>6}  {:<8}{:>10.2f}{:>12.1f}{:>10.0f} ", row["name"].get<std::string>(),
                         row["shape"]["batch"].get<int>(), row["variant"].get<std::string>(),
-                        row["microseconds"].get<double>() / 1e3, row["images_per_second"].get<double>());
+                        row["microseconds"].get<double>() / 1e3, row["images_per_second"].get<double>(),
+                        row["peak_bytes"].get<double>() / 1e6);
+    const Json phases = row.value("phase_microseconds", Json::object());
+    for (const auto& [name, time] : phases.items()) text += fmt::format(" {} {:.1f}", name, time.get<double>() / 1e3);
+    text += '\n';
     const Json kernels = row.value("kernels", Json::array());
     for (size_t i = 0; i < std::min(kernels.size(), kKernelsShown); ++i) {
       text += fmt::format("{:>12.0f} us {:>4} x {:.200}\n", kernels[i]["microseconds"].get<double>(),

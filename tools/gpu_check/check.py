@@ -87,6 +87,7 @@ def build(report: Report, architecture: str) -> bool:
         "DETR_BUILD_TESTS": "ON",
         "DETR_WITH_OPENCV": "OFF",
         "DETR_WITH_DLIB": "OFF",
+        "DETR_WITH_MPI": "OFF",
     }
     options = [f"-D{name}={value}" for name, value in settings.items()]
     jobs = len(os.sched_getaffinity(0))

@@ -6,7 +6,7 @@
 namespace detr {
 
 Table read_table(const fs::path& file) {
-  const std::string text = read_text(file);
+  const std::string text = read_text(file, kLargestSmallFile);
   const std::string ending = extension_of(file);
   if (text.find('\0') != std::string::npos || ending == ".md") {
     throw InputError("{}: expected a table as HTML, CSV or JSON text.\nSave it as one of those.", file.string());

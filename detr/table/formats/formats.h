@@ -8,7 +8,6 @@ namespace detr {
 
 // One <table> element.
 std::string to_html(const Table& table);
-std::string html_escaped(std::string_view text);
 Table from_html(std::string_view text, const std::string& file);
 
 // These two cannot span, so a spanning cell's text stands in each of its slots.

@@ -62,29 +62,6 @@ int64_t span_of(HtmlElement cell, const char* name) {
 
 }  // namespace
 
-std::string html_escaped(std::string_view text) {
-  std::string safe;
-  for (const char letter : as_utf8(text)) {
-    switch (letter) {
-      case '&':
-        safe += "&amp;";
-        break;
-      case '<':
-        safe += "&lt;";
-        break;
-      case '>':
-        safe += "&gt;";
-        break;
-      case '"':
-        safe += "&quot;";
-        break;
-      default:
-        safe += letter;
-    }
-  }
-  return safe;
-}
-
 std::string to_html(const Table& table) {
   const int header = table.header_rows();
   return "<table>\n" + rows_of(table, 0, header, "thead", "th") + rows_of(table, header, table.rows(), "tbody", "td") +

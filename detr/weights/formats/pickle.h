@@ -5,7 +5,7 @@
 #include <deque>
 #include <vector>
 
-#include "detr/weights/formats/byte_reader.h"
+#include "data/base/byte_reader.h"
 
 namespace detr {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "detr/weights/formats/byte_reader.h"
+#include "data/base/byte_reader.h"
 
 namespace detr {
 namespace {

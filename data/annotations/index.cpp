@@ -1,0 +1,107 @@
+#include "data/annotations/index.h"
+
+#include <sys/stat.h>
+
+#include "data/base/byte_writer.h"
+#include "data/base/checksum.h"
+#include "data/base/parallel.h"
+#include "data/base/text.h"
+
+namespace detr {
+namespace {
+
+// Raise it when the encoding, the readers or the checks change: an index of another version is made anew.
+constexpr std::string_view kVersion = "detr index 1\n";
+
+// Fewer are read and checked in a second or two.
+constexpr size_t kFewestImages = 1000;
+
+constexpr size_t kFilesPerTask = 1024;
+constexpr auto kKeptFor = std::chrono::days(30);
+
+fs::path cache_folder() {
+  for (const auto& [variable, below] :
+       {std::pair("DETR_CACHE", "."), {"XDG_CACHE_HOME", "detr-cpp"}, {"HOME", ".cache/detr-cpp"}}) {
+    const char* value = std::getenv(variable);
+    if (value != nullptr && *value != 0) return fs::path(value) / below / "index";
+  }
+  return {};
+}
+
+// The time of the last change, unlike that of the last write, cannot be set back.
+uint64_t state_of(const std::string& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return fnv1a(file);
+  return fnv1a(file + bytes_of(status.st_size) + bytes_of(status.st_mtim) + bytes_of(status.st_ctim));
+}
+
+template <typename FileAt>
+uint64_t state_of_all(size_t count, int threads, const FileAt& file_at) {
+  std::atomic<uint64_t> total{0};
+  parallel_each((count + kFilesPerTask - 1) / kFilesPerTask, threads, [&](size_t task) {
+    uint64_t sum = 0;
+    for (size_t i = task * kFilesPerTask; i < std::min(count, (task + 1) * kFilesPerTask); ++i) {
+      sum += state_of(file_at(i));
+    }
+    total += sum;
+  });
+  return total;
+}
+
+void remove_old_files(const fs::path& folder) {
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (entry.last_write_time(error) < fs::file_time_type::clock::now() - kKeptFor) fs::remove(entry, error);
+  }
+}
+
+}  // namespace
+
+DatasetIndex::DatasetIndex(const fs::path& path, const Layout& layout, std::string_view manner, int threads)
+    : file_(cache_folder()), threads_(threads), layout_state_(state_of(layout.names_file)) {
+  // Samples hold paths as they were given, so the same folder by another path has another index.
+  const uint64_t key = fnv1a(fmt::format("{}\n{}\n{}", fs::absolute(path).string(), path.string(), manner));
+  if (!file_.empty()) file_ /= fmt::format("{:016x}.index", key);
+  for (const Part& part : layout.parts) {
+    uint64_t state = state_of_all(part.files.size(), threads, [&](size_t i) { return part.files[i].string(); });
+    for (const std::string& picture : part.pictures) state += fnv1a(picture);
+    // An image that is added to its folder may be the one that an annotation now means.
+    for (const fs::path& folder : part.images.folders) {
+      if (folder.filename() == "images" || folder.filename() == "JPEGImages") state += state_of(folder);
+    }
+    layout_state_ = fnv1a(bytes_of(layout_state_) + bytes_of(part.split) + bytes_of(state));
+  }
+}
+
+std::string DatasetIndex::stamp(const Dataset& dataset) const {
+  return bytes_of(state_of_all(dataset.samples.size(), threads_, [&](size_t i) { return dataset.samples[i].path; }));
+}
+
+// The file is the version, the layout's state, the data set, its images' state, and a checksum of all that.
+std::optional<IndexedDataset> DatasetIndex::read() const try {
+  const std::string head = std::string(kVersion) + bytes_of(layout_state_);
+  if (!is_file(file_) || read_start(file_, head.size()) != head) return {};
+  const std::string whole = read_bytes(file_);
+  std::string_view bytes = whole;
+  if (bytes.size() < head.size() + 12 || !bytes.ends_with(bytes_of(crc32c(bytes.substr(0, bytes.size() - 4)))))
+    return {};
+  bytes = bytes.substr(head.size(), bytes.size() - head.size() - 4);
+  IndexedDataset indexed = decode_index(bytes.substr(0, bytes.size() - 8));
+  if (!bytes.ends_with(stamp(indexed.dataset))) return {};
+  std::error_code ignored;
+  fs::last_write_time(file_, fs::file_time_type::clock::now(), ignored);
+  return indexed;
+} catch (const InputError&) {
+  return {};
+}
+
+void DatasetIndex::write(const IndexedDataset& indexed) const try {
+  if (file_.empty() || indexed.dataset.samples.size() < kFewestImages) return;
+  remove_old_files(file_.parent_path());
+  std::string bytes = std::string(kVersion) + bytes_of(layout_state_) + encode_index(indexed) + stamp(indexed.dataset);
+  write_file(file_, bytes += bytes_of(crc32c(bytes)));
+} catch (const InputError& error) {
+  note("The data set's index is not kept, so the next start will be as slow: {}", error.what());
+}
+
+}  // namespace detr

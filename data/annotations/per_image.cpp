@@ -1,0 +1,49 @@
+#include "data/annotations/per_image.h"
+
+#include "data/base/parallel.h"
+#include "data/base/text.h"
+
+namespace detr {
+namespace {
+
+constexpr size_t kFilesPerTask = 128;
+
+// With so few, comparing names as written is quicker than making a key.
+constexpr size_t kFewClasses = 16;
+
+}  // namespace
+
+int ClassIndex::index_of(std::string_view name) {
+  for (size_t i = 0; i < std::min(categories_.size(), kFewClasses); ++i) {
+    if (categories_[i].name == name) return static_cast<int>(i);
+  }
+  const auto [entry, added] = by_key_.try_emplace(name_key(name), static_cast<int>(categories_.size()));
+  if (added) categories_.push_back({std::string(name), std::string(name)});
+  return entry->second;
+}
+
+Dataset read_each_file(size_t count, BoxRepair& repair, int threads,
+                       const std::function<Sample(size_t, BoxRepair&, ClassIndex&)>& read) {
+  const size_t tasks = (count + kFilesPerTask - 1) / kFilesPerTask;
+  std::vector<Dataset> parts(tasks);
+  std::vector<BoxRepair> repairs(tasks, repair.fresh());
+  parallel_each(tasks, threads, [&](size_t task) {
+    ClassIndex classes;
+    for (size_t i = task * kFilesPerTask; i < std::min(count, (task + 1) * kFilesPerTask); ++i) {
+      repairs[task].attempt([&] {
+        parts[task].samples.push_back(read(i, repairs[task], classes));
+        parts[task].samples.back().objects.shrink_to_fit();
+      });
+    }
+    parts[task].categories = classes.categories();
+  });
+  Dataset dataset;
+  dataset.samples.reserve(count);
+  for (size_t task = 0; task < tasks; ++task) {
+    append(dataset, std::move(parts[task]));
+    repair.add(repairs[task]);
+  }
+  return dataset;
+}
+
+}  // namespace detr

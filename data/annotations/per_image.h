@@ -1,0 +1,25 @@
+// What the layouts with one file of labels for each image share.
+#pragma once
+
+#include <unordered_map>
+
+#include "data/annotations/box_repair.h"
+
+namespace detr {
+
+// Numbers classes as their names first appear. A class's id is its name.
+class ClassIndex {
+ public:
+  int index_of(std::string_view name);
+  [[nodiscard]] const std::vector<Category>& categories() const { return categories_; }
+
+ private:
+  std::vector<Category> categories_;
+  std::unordered_map<std::string, int> by_key_;
+};
+
+// The samples that read(i, ...) gives for each i below `count`, in order, with the classes that they name.
+Dataset read_each_file(size_t count, BoxRepair& repair, int threads,
+                       const std::function<Sample(size_t, BoxRepair&, ClassIndex&)>& read);
+
+}  // namespace detr

@@ -1,0 +1,116 @@
+#include "data/annotations/yolo.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/annotations/per_image.h"
+#include "data/base/text.h"
+#include "data/images/image.h"
+
+namespace detr {
+namespace {
+
+// Boxes do overshoot an edge, but a larger number is in pixels.
+constexpr double kLargestShare = 2;
+
+std::vector<double> numbers_of(std::string_view line, const std::string& place) {
+  std::vector<double> numbers;
+  for (const std::string_view word : split(line, " \t")) {
+    if (word.empty()) continue;
+    const std::optional<double> number = parse_number(word);
+    if (!number) {
+      throw InputError("{}: expected a number such as 0.25, found \"{}\".\nWrite each object as \"class cx cy w h\".",
+                       place, excerpt(word));
+    }
+    numbers.push_back(*number);
+  }
+  if (numbers.size() < 5 || numbers.size() % 2 == 0) {
+    throw InputError(
+        "{}: expected a class with a box (cx cy w h) or a polygon (x y x y x y ...), found {} numbers.\n"
+        "Remove any scores and key points.",
+        place, numbers.size());
+  }
+  const double largest = *std::max_element(numbers.begin() + 1, numbers.end());
+  if (largest > kLargestShare) {
+    throw InputError(
+        "{}: expected shares of the image's size, from 0 to 1, found {:g}.\n"
+        "Divide pixels by the image's width and height, and remove any key points.",
+        place, largest);
+  }
+  return numbers;
+}
+
+// In shares of the image.
+Box box_of(const std::vector<double>& numbers) {
+  if (numbers.size() == 5) {
+    return {numbers[1] - (numbers[3] / 2), numbers[2] - (numbers[4] / 2), numbers[3], numbers[4]};
+  }
+  std::array<double, 2> least = {INFINITY, INFINITY};
+  std::array<double, 2> most = {-INFINITY, -INFINITY};
+  for (size_t i = 1; i < numbers.size(); ++i) {
+    least[1 - (i % 2)] = std::min(least[1 - (i % 2)], numbers[i]);
+    most[1 - (i % 2)] = std::max(most[1 - (i % 2)], numbers[i]);
+  }
+  return {least[0], least[1], most[0] - least[0], most[1] - least[1]};
+}
+
+int class_number(double number, const Layout& layout, const std::string& place) {
+  const bool named = !layout.class_names.empty();
+  const size_t count = named ? layout.class_names.size() : kMostClasses;
+  if (number >= 0 && number < static_cast<double>(count) && number == std::floor(number)) {
+    return static_cast<int>(number);
+  }
+  throw InputError("{}: expected a class from 0 to {}, found {:g}.\nFix the line{}.", place, count - 1, number,
+                   named ? ", or add the class to " + layout.names_file.string() : "");
+}
+
+Sample read_labels(const Layout& layout, const fs::path& file, const std::string& image, BoxRepair& repair,
+                   ClassIndex& classes) {
+  Sample sample{.name = (image.empty() ? file.stem() : fs::path(image).filename()).string(), .path = image};
+  fill_in_size(sample);
+  if (image.empty() || !is_file(file)) return sample;
+  const std::string text = read_text(file, kLargestSmallFile);
+  int line_number = 0;
+  for (const std::string_view whole_line : lines_of(text)) {
+    ++line_number;
+    const std::string_view line = trimmed(whole_line.substr(0, whole_line.find('#')));
+    if (line.empty()) continue;
+    const std::string place = fmt::format("{}:{}", file.string(), line_number);
+    const auto where = [&] { return place + ": the box"; };
+    require_room_for_object(sample, where);
+    repair.attempt([&] {
+      const std::vector<double> numbers = numbers_of(line, place);
+      const int category = classes.index_of(std::to_string(class_number(numbers[0], layout, place)));
+      const Box share = box_of(numbers);
+      const Box pixels{share.x * sample.width, share.y * sample.height, share.w * sample.width,
+                       share.h * sample.height};
+      if (const auto box = repair.check(pixels, sample, where)) {
+        sample.objects.push_back({*box, box->w * box->h, category});
+      }
+    });
+  }
+  return sample;
+}
+
+}  // namespace
+
+Dataset read_yolo(const Layout& layout, const Part& part, BoxRepair& repair, int threads) {
+  Dataset found =
+      read_each_file(part.files.size(), repair, threads, [&](size_t i, BoxRepair& own, ClassIndex& classes) {
+        return read_labels(layout, part.files[i], part.pictures[i], own, classes);
+      });
+  Dataset dataset;
+  for (const std::string& name : layout.class_names) {
+    dataset.categories.push_back({std::ssize(dataset.categories), name});
+  }
+  for (Category& category : found.categories) {
+    const int64_t number = std::stoll(category.name);
+    if (layout.class_names.empty()) dataset.categories.push_back({number, category.name});
+    category = {number, layout.class_names.empty() ? category.name : layout.class_names[number]};
+  }
+  std::ranges::sort(dataset.categories, {}, &Category::id);
+  append(dataset, std::move(found));
+  return dataset;
+}
+
+}  // namespace detr

@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <unordered_map>
+
+#include "data/base/text.h"
+#include "data/checks/checks.h"
+
+namespace detr {
+namespace {
+
+constexpr int kColumnClass = 1, kRowClass = 2;
+
+// Neighbours may miss each other by this many pixels, or by this share of the thinner, as hand-drawn boxes do.
+constexpr double kLoosePixels = 3, kLooseShare = 0.25;
+
+const std::string& title_of(const Sample& sample) { return sample.path.empty() ? sample.name : sample.path; }
+
+std::string describe(const Box& box) {
+  return fmt::format("({:g}, {:g}) to ({:g}, {:g})", box.x, box.y, box.x + box.w, box.y + box.h);
+}
+
+void find_twice_labelled(const Dataset& dataset, const Sample& sample, std::vector<std::string>& faults) {
+  using Key = std::tuple<int, double, double, double, double>;
+  std::vector<std::pair<Key, const Object*>> keys;
+  keys.reserve(sample.objects.size());
+  for (const Object& object : sample.objects) {
+    const auto& [x, y, w, h] = object.box;
+    keys.push_back({{object.category, std::rint(x), std::rint(y), std::rint(w), std::rint(h)}, &object});
+  }
+  std::ranges::sort(keys);
+  for (size_t i = 1; i < keys.size(); ++i) {
+    if (keys[i].first != keys[i - 1].first) continue;
+    const Object& object = *keys[i].second;
+    faults.push_back(fmt::format("{}: the \"{}\" from {} is labelled twice.\nRemove the duplicate.", title_of(sample),
+                                 excerpt(dataset.categories[object.category].name), describe(object.box)));
+  }
+}
+
+void find_gaps(const Sample& sample, int category, bool rows, std::vector<std::string>& faults) {
+  std::vector<Box> lines;  // columns are turned into rows
+  for (const auto& [box, area, own, crowd] : sample.objects) {
+    if (own == category) lines.push_back(rows ? box : Box{box.y, box.x, box.h, box.w});
+  }
+  std::ranges::sort(lines, {}, &Box::y);
+  for (size_t i = 1; i < lines.size(); ++i) {
+    const Box& before = lines[i - 1];
+    const Box& after = lines[i];
+    const double gap = after.y - (before.y + before.h);
+    const bool one_table = before.x < after.x + after.w && after.x < before.x + before.w;
+    if (!one_table || std::abs(gap) <= std::max(kLoosePixels, kLooseShare * std::min(before.h, after.h))) continue;
+    faults.push_back(
+        fmt::format("{0}: {1}s {2} and {3} {4} {5:.1f} pixels, at {6} = {7:g}.\nMake each {1} end where "
+                    "the next begins{8}.",
+                    title_of(sample), rows ? "row" : "column", i, i + 1, gap > 0 ? "leave a gap of" : "overlap by",
+                    std::abs(gap), rows ? 'y' : 'x', after.y, gap > 0 ? ", or label the missing one" : ""));
+  }
+}
+
+std::vector<std::string> find_shared_files(const Dataset& dataset) {
+  std::vector<std::string> faults;
+  std::unordered_map<std::string_view, Split> seen;
+  for (const Sample& sample : dataset.samples) {
+    const auto [entry, added] = seen.try_emplace(sample.path, sample.split);
+    if (added || sample.path.empty()) continue;
+    faults.push_back(
+        entry->second == sample.split
+            ? fmt::format("{} is annotated twice, as a duplicate image.\nKeep one annotation.", sample.path)
+            : fmt::format("{} is in two splits, {} and {}, which flatters the scores.\nRemove it from one.",
+                          sample.path, split_name(entry->second), split_name(sample.split)));
+  }
+  return faults;
+}
+
+}  // namespace
+
+std::vector<std::string> LabelFaults::lines(size_t most) const {
+  std::vector<std::string> all;
+  for (const std::vector<std::string>* kind : {&in_two_splits, &twice_labelled, &table_lines}) {
+    std::copy_n(kind->begin(), std::min(kind->size(), most), std::back_inserter(all));
+    if (kind->size() > most) {
+      all.push_back(fmt::format("{} more like that. `detr data check` lists them all.", kind->size() - most));
+    }
+  }
+  return all;
+}
+
+LabelFaults check_labels(const Dataset& dataset) {
+  LabelFaults faults{.in_two_splits = find_shared_files(dataset)};
+  const int rows = find_category(dataset.categories, {0, std::string(kTableClasses[kRowClass])});
+  const int columns = find_category(dataset.categories, {0, std::string(kTableClasses[kColumnClass])});
+  for (const Sample& sample : dataset.samples) {
+    find_twice_labelled(dataset, sample, faults.twice_labelled);
+    find_gaps(sample, rows, /*rows=*/true, faults.table_lines);
+    find_gaps(sample, columns, /*rows=*/false, faults.table_lines);
+  }
+  return faults;
+}
+
+std::vector<std::string> images_over(const Dataset& dataset, size_t queries) {
+  std::vector<std::string> faults;
+  for (const Sample& sample : dataset.samples) {
+    const size_t count = std::ranges::count(sample.objects, false, &Object::crowd);
+    if (count <= queries) continue;
+    faults.push_back(
+        fmt::format("{} has {} objects, so a model with {} queries cannot learn {} of them.\nRaise model.queries. The "
+                    "`table` recipe has no such limit for rows and columns.",
+                    title_of(sample), count, queries, count - queries));
+  }
+  return faults;
+}
+
+std::vector<std::string> unused_classes(const Dataset& dataset) {
+  std::vector<bool> used(dataset.categories.size());
+  for (const Sample& sample : dataset.samples) {
+    if (sample.split == Split::kVal || sample.split == Split::kTest) continue;
+    for (const Object& object : sample.objects) used[object.category] = true;
+  }
+  std::vector<std::string> faults;
+  for (size_t i = 0; i < used.size(); ++i) {
+    if (used[i]) continue;
+    faults.push_back(fmt::format("class \"{}\" has no object in the training images, and will not be learned.",
+                                 excerpt(dataset.categories[i].name)));
+  }
+  return faults;
+}
+
+}  // namespace detr

@@ -1,0 +1,112 @@
+#include "data/images/header.h"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstdlib>
+
+namespace detr {
+namespace {
+
+constexpr int64_t kWidthTag = 256, kHeightTag = 257, kOrientationTag = 274;
+
+// Past the end it reads 0, which is no size.
+struct Numbers {
+  std::string_view bytes;
+  std::endian order;
+
+  [[nodiscard]] int64_t at(uint64_t place, size_t count) const {
+    if (place > bytes.size() || count > bytes.size() - place) return 0;
+    uint64_t number = 0;
+    for (size_t i = 0; i < count; ++i) {
+      number = (number << 8U) | static_cast<uint8_t>(bytes[place + (order == std::endian::big ? i : count - 1 - i)]);
+    }
+    return static_cast<int64_t>(number);
+  }
+};
+
+// A number from the first directory of a TIFF or BigTIFF file, or of EXIF data. 0 if it is not there.
+int64_t tiff_value(std::string_view bytes, int64_t tag) {
+  const Numbers numbers{bytes, bytes.starts_with("MM") ? std::endian::big : std::endian::little};
+  const size_t word = numbers.at(2, 2) == 43 ? 8 : 4;
+  const size_t counter = word == 8 ? 8 : 2;
+  uint64_t entry = numbers.at(word, word);
+  uint64_t left = numbers.at(entry, counter);
+  for (entry += counter; left > 0 && entry < bytes.size(); --left, entry += 4 + (2 * word)) {
+    if (numbers.at(entry, 2) != tag) continue;
+    const int64_t type = numbers.at(entry + 2, 2);
+    if (type == 3) return numbers.at(entry + 4 + word, 2);
+    return numbers.at(entry + 4 + word, type == 4 ? 4 : word);
+  }
+  return 0;
+}
+
+ImageHeader jpeg_header(std::string_view bytes) {
+  constexpr std::string_view kExif("Exif\0\0", 6);
+  const Numbers numbers{bytes, std::endian::big};
+  int64_t orientation = 0;
+  for (size_t at = bytes.find('\xFF', 2); at < bytes.size() && at + 4 < bytes.size(); at = bytes.find('\xFF', at)) {
+    const int64_t marker = numbers.at(++at, 1);
+    if (marker == 0xFF || marker == 0) continue;
+    if (marker >= 0xC0 && marker <= 0xCF && marker != 0xC4 && marker != 0xC8 && marker != 0xCC) {
+      return {numbers.at(at + 6, 2), numbers.at(at + 4, 2),
+              orientation >= 1 && orientation <= 8 ? static_cast<int>(orientation) : 1};
+    }
+    const std::string_view content = bytes.substr(at + 3, numbers.at(at + 1, 2));
+    if (marker == 0xE1 && orientation == 0 && content.starts_with(kExif)) {
+      orientation = tiff_value(content.substr(kExif.size()), kOrientationTag);
+    }
+    at += 1 + numbers.at(at + 1, 2);
+  }
+  return {};
+}
+
+ImageHeader webp_header(const Numbers& numbers) {
+  const std::string_view kind = numbers.bytes.substr(12, 4);
+  if (kind == "VP8X") return {numbers.at(24, 3) + 1, numbers.at(27, 3) + 1};
+  if (kind == "VP8L") return {(numbers.at(21, 4) % 16384) + 1, (numbers.at(21, 4) / 16384 % 16384) + 1};
+  return {numbers.at(26, 2) % 16384, numbers.at(28, 2) % 16384};
+}
+
+ImageHeader bmp_header(const Numbers& numbers) {
+  if (numbers.at(14, 4) == 12) return {numbers.at(18, 2), numbers.at(20, 2)};
+  return {numbers.at(18, 4), std::abs(int64_t{static_cast<int32_t>(numbers.at(22, 4))})};  // negative: top row first
+}
+
+ImageHeader netpbm_header(std::string_view text) {
+  const auto next = [&] {
+    while (!text.empty() && (text[0] < '0' || text[0] > '9')) {
+      text.remove_prefix(text[0] == '#' ? std::min(text.find('\n'), text.size()) : 1);
+    }
+    int64_t number = 0;
+    text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), number).ptr - text.data());
+    return number;
+  };
+  return {next(), next()};
+}
+
+ImageHeader any_header(std::string_view bytes) {
+  const Numbers big{bytes, std::endian::big};
+  const Numbers little{bytes, std::endian::little};
+  if (is_jpeg(bytes)) return jpeg_header(bytes);
+  if (is_png(bytes)) return {big.at(16, 4), big.at(20, 4)};
+  if (bytes.starts_with("II") || bytes.starts_with("MM")) {
+    return {tiff_value(bytes, kWidthTag), tiff_value(bytes, kHeightTag)};
+  }
+  if (bytes.size() >= 30 && bytes.starts_with("RIFF")) return webp_header(little);
+  if (bytes.starts_with("BM")) return bmp_header(little);
+  if (bytes.size() >= 2 && bytes[0] == 'P') return netpbm_header(bytes.substr(2));
+  return {};
+}
+
+}  // namespace
+
+bool is_jpeg(std::string_view bytes) { return bytes.starts_with("\xFF\xD8"); }
+bool is_png(std::string_view bytes) { return bytes.starts_with("\x89PNG"); }
+
+std::optional<ImageHeader> read_header(std::string_view bytes) {
+  const ImageHeader header = any_header(bytes);
+  return header.width > 0 && header.height > 0 ? std::optional(header) : std::nullopt;
+}
+
+}  // namespace detr

@@ -1,0 +1,21 @@
+// An image's size, from the start of its file. OpenCV cannot tell it without decoding.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace detr {
+
+struct ImageHeader {
+  int64_t width = 0, height = 0;  // as stored
+  int orientation = 1;            // a JPEG's, by EXIF: 1 is upright, and from 5 on the sides are swapped
+};
+
+bool is_jpeg(std::string_view bytes);
+bool is_png(std::string_view bytes);
+
+// JPEG, PNG, TIFF, WebP, BMP, PGM or PPM. Nothing for another format, or if `bytes` ends too soon.
+std::optional<ImageHeader> read_header(std::string_view bytes);
+
+}  // namespace detr

@@ -1,0 +1,66 @@
+#include <array>
+#include <cstdlib>
+
+#include "data/base/messages.h"
+#include "data/base/text.h"
+#include "detr/distributed/engines.h"
+
+namespace detr {
+namespace {
+
+struct Launcher {
+  const char *size, *rank, *local_rank, *local_size, *hosts;
+};
+
+// The innermost first: torchrun and mpirun both run within Slurm's jobs. SLURM_NTASKS is also set outside srun.
+constexpr std::array<Launcher, 4> kLaunchers = {{
+    {"WORLD_SIZE", "RANK", "LOCAL_RANK", "LOCAL_WORLD_SIZE", ""},
+    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", ""},
+    {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID", "", "SLURM_STEP_NUM_NODES"},
+    {"PMI_SIZE", "PMI_RANK", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", ""},
+}};
+
+// -1 if it is not set.
+int variable(const char* name) {
+  const char* text = std::getenv(name);
+  const double value = parse_number(text != nullptr ? text : "").value_or(-1);
+  return value >= 0 && value <= 1e6 ? static_cast<int>(value) : -1;
+}
+
+}  // namespace
+
+Launch find_launch() {
+  for (const Launcher& launcher : kLaunchers) {
+    const int size = variable(launcher.size);
+    const int rank = variable(launcher.rank);
+    if (rank < 0 || rank >= size) continue;
+    return {rank, size, std::max(variable(launcher.local_rank), 0),
+            variable(launcher.local_size) == size || variable(launcher.hosts) == 1, &launcher == kLaunchers.data()};
+  }
+  return {};
+}
+
+std::unique_ptr<Group> join_group(const Launch& launch, const std::string& device, [[maybe_unused]] double patience) {
+  if (launch.size == 1) return std::make_unique<Group>();
+  if (device != "cpu") {
+#ifdef DETR_WITH_NCCL
+    return join_by_nccl(launch, device, patience);
+#else
+    throw InputError("{} processes were started, but this build has no NCCL.\nStart one.", launch.size);
+#endif
+  }
+  if (launch.by_torchrun) {
+    throw InputError(
+        "WORLD_SIZE is {}, as torchrun sets it, but on the CPU several processes need MPI.\n"
+        "Start them with mpirun or srun.",
+        launch.size);
+  }
+#ifdef DETR_WITH_MPI
+  return join_by_mpi(launch, patience);
+#else
+  throw InputError("{} processes were started, but this build has no MPI.\nStart one, or build with MPI installed.",
+                   launch.size);
+#endif
+}
+
+}  // namespace detr

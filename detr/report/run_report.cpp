@@ -1,0 +1,108 @@
+#include "detr/report/run_report.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "data/base/text.h"
+#include "detr/report/plot.h"
+
+namespace detr {
+namespace {
+
+// A run of a million steps would otherwise make a page of megabytes.
+constexpr size_t kMostPoints = 400;
+
+constexpr std::string_view kStyle = R"(
+body { font: 15px/1.45 sans-serif; max-width: 1280px; margin: 2em auto; padding: 0 1em; color: #222 }
+.pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(480px, 100%), 1fr)); gap: 1em; align-items: start }
+svg { width: 100%; height: auto }
+img { max-width: 100%; justify-self: start; border: 1px solid #ccc }
+table { border-collapse: collapse; justify-self: start }
+td, th { padding: .25em .8em; text-align: right; border-bottom: 1px solid #ddd }
+td:first-child, th:first-child { text-align: left }
+td, h1, h3 { overflow-wrap: anywhere }
+.bar { height: 1em; background: #0072b2 }
+)";
+
+using Line = std::map<double, double>;
+
+// Means of runs of points.
+Line thinned(const Line& line) {
+  const size_t run = (line.size() + kMostPoints - 1) / kMostPoints;
+  Line means;
+  for (auto point = line.begin(); point != line.end();) {
+    double x = 0;
+    double sum = 0;
+    size_t count = 0;
+    for (; count < run && point != line.end(); ++count, ++point) {
+      x = point->first;
+      sum += point->second;
+    }
+    means[x] = sum / static_cast<double>(count);
+  }
+  return means;
+}
+
+std::string curves(std::string_view metrics) {
+  Plot losses{.title = "Training loss", .x_label = "step", .y_label = "loss", .linear_x = true};
+  Plot scores{.title = "Validation", .x_label = "step", .y_label = "AP", .linear_x = true, .shares = true};
+  for (const std::string_view text : lines_of(metrics)) {
+    const Json line = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+    const auto add = [&](Plot& plot, const char* name, const char* path) {
+      const Json::json_pointer pointer(path);
+      if (!line.contains(pointer) || !line[pointer].is_number() || !line.contains("step")) return;
+      const double value = line[pointer];
+      if (value > 0 || (value == 0 && plot.shares)) plot.lines[name][line["step"].get<double>()] = value;
+    };
+    add(losses, "total", "/loss");
+    add(losses, "label", "/label_loss");
+    add(losses, "L1", "/l1_loss");
+    add(losses, "GIoU", "/giou_loss");
+    add(losses, "edges", "/edge_loss");
+    add(scores, "AP", "/val/coco/AP");
+    add(scores, "AP50", "/val/coco/AP50");
+    add(scores, "AP75", "/val/coco/AP75");
+    add(scores, "GriTS-Con", "/val/grits/con");
+    add(scores, "exact tables", "/val/grits/exact");
+  }
+  std::string html;
+  for (Plot* plot : {&losses, &scores}) {
+    for (auto& [name, line] : plot->lines) line = thinned(line);
+    if (!plot->lines.empty()) html += to_svg(*plot);
+  }
+  return html.empty() ? "" : "<h2>Loss and AP</h2>\n<div class=\"pair\">" + html + "</div>\n";
+}
+
+std::string phase_table(const PhaseSeconds& phases) {
+  const double total = std::accumulate(phases.begin(), phases.end(), 0.0);
+  std::string html = "<h2>Time by phase</h2>\n<table><tr><th>phase</th><th>seconds</th><th>share</th><th></th></tr>\n";
+  for (size_t i = 0; i < kPhases; ++i) {
+    if (phases[i] == 0) continue;
+    html += fmt::format(
+        "<tr><td>{}</td><td>{:.1f}</td><td>{:.1f}%</td><td><div class=\"bar\" style=\"width: "
+        "{:.0f}px\"></div></td></tr>\n",
+        kPhaseNames[i], phases[i], 100 * phases[i] / total, 400 * phases[i] / total);
+  }
+  return html + "</table>\n";
+}
+
+}  // namespace
+
+std::string run_report(const std::string& name, const RunState& state, std::string_view metrics) {
+  const std::string best =
+      state.best.step == 0 ? "It has not been validated yet."
+                           : fmt::format("The best model, of step {}, has <b>AP {:.3f}</b> on {} validation images.",
+                                         state.best.step, state.best.scores.metrics.ap(), state.best.scores.images);
+  return fmt::format(
+      "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+      "<meta name=\"viewport\" content=\"width=device-width\">\n<title>{0}</title><style>{1}</style></head><body>\n"
+      "<h1>{0}</h1>\n<p>{2} steps ({3:.0f}% of the run) on {4} images, in {5:.1f} minutes. {6}</p>\n{7}{8}{9}"
+      "<details><summary>Settings</summary><pre>{10}</pre></details>\n</body></html>\n",
+      html_escaped(name), kStyle, state.position.steps, 100 * std::min(share_done(state.budget, state.position), 1.0),
+      state.images_seen, state.position.command_seconds / 60, best, curves(metrics), phase_table(state.phases),
+      state.best.html, html_escaped(state.identity.recipe));
+}
+
+}  // namespace detr

@@ -1,0 +1,114 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "data/base/text.h"
+#include "data/images/draw.h"
+#include "data/images/prepare.h"
+#include "detr/eval/tally.h"
+#include "detr/report/plot.h"
+#include "detr/report/run_report.h"
+
+namespace detr {
+namespace {
+
+constexpr size_t kImagesShown = 6;
+constexpr size_t kCurvesShown = 6;
+constexpr double kLongestSide = 1100;
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (size_t first = 0; first < bytes.size(); first += 3) {
+    const std::string_view part = bytes.substr(first, 3);
+    uint32_t bits = 0;
+    for (size_t i = 0; i < 3; ++i) bits = (bits << 8U) | (i < part.size() ? static_cast<uint8_t>(part[i]) : 0U);
+    for (size_t i = 0; i < 4; ++i) text += i <= part.size() ? kDigits[(bits >> (18 - (6 * i))) & 63U] : '=';
+  }
+  return text;
+}
+
+std::string share_text(int64_t part, int64_t rest) {
+  return part + rest == 0 ? "-" : fmt::format("{:.3f}", static_cast<double>(part) / static_cast<double>(part + rest));
+}
+
+// The `count` indices below `size` with the greatest weights.
+template <typename Weight>
+std::vector<size_t> heaviest(size_t size, size_t count, const Weight& weight) {
+  std::vector<size_t> order(size);
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](size_t i) { return weight(i) <= 0; });
+  std::ranges::stable_sort(order, std::greater(), weight);
+  order.resize(std::min(order.size(), count));
+  return order;
+}
+
+std::string class_section(const Dataset& truth, const Scores& scores, const std::vector<Count>& counts,
+                          double threshold) {
+  std::string html = fmt::format(
+      "<h2>Precision and recall by class</h2>\n<p>Of the best model. A detection counts from a score of {:g}, and is "
+      "right from an IoU of 0.5.</p>\n<div class=\"pair\"><table><tr><th>class</th><th>objects</th><th>AP</th>"
+      "<th>precision</th><th>recall</th></tr>\n",
+      threshold);
+  for (size_t i = 0; i < counts.size(); ++i) {
+    const auto& [right, wrong, missed] = counts[i];
+    const double ap = scores.metrics.class_ap[i];
+    html += fmt::format("<tr><td>{}</td><td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
+                        html_escaped(truth.categories[i].name), right + missed,
+                        ap < 0 ? "-" : fmt::format("{:.3f}", ap), share_text(right, wrong), share_text(right, missed));
+  }
+  Plot plot{.title = "Over all scores", .x_label = "recall", .y_label = "precision", .linear_x = true, .shares = true};
+  for (const size_t i :
+       heaviest(counts.size(), kCurvesShown, [&](size_t c) { return counts[c].right + counts[c].missed; })) {
+    const std::vector<double>& precision = scores.metrics.class_precision[i];
+    for (size_t point = 0; point < precision.size(); ++point) {
+      plot.lines[truth.categories[i].name][static_cast<double>(point) / 100] = precision[point];
+    }
+  }
+  return html + "</table>" + (plot.lines.empty() ? "" : to_svg(plot)) + "</div>\n";
+}
+
+std::string picture(const cv::Mat& page, std::vector<Detection> boxes, const Dataset& truth, std::string_view title) {
+  const double scale = std::min(kLongestSide / std::max(page.cols, page.rows), 1.0);
+  for (Detection& found : boxes) {
+    found.box = {found.box.x * scale, found.box.y * scale, found.box.w * scale, found.box.h * scale};
+  }
+  const cv::Mat small = resized(page, {cvCeil(page.cols * scale), cvCeil(page.rows * scale)});
+  return fmt::format("<img alt=\"{}\" src=\"data:image/jpeg;base64,{}\">\n", title,
+                     base64(encode_jpeg(draw_detections(small, boxes, truth.categories), 70)));
+}
+
+std::string worst_section(const Dataset& truth, const std::vector<Detection>& detections,
+                          const std::vector<Count>& counts, double threshold) {
+  const auto share_wrong = [&](size_t i) {
+    const auto mistakes = static_cast<double>(counts[i].wrong + counts[i].missed);
+    return mistakes / (mistakes + static_cast<double>(counts[i].right) + 1);
+  };
+  std::string html;
+  for (const size_t i : heaviest(counts.size(), kImagesShown, share_wrong)) {
+    const Sample& sample = truth.samples[i];
+    std::vector<Detection> found;
+    std::ranges::copy_if(detections, std::back_inserter(found), [&](const Detection& detection) {
+      return std::cmp_equal(detection.image, i) && detection.score >= threshold;
+    });
+    const cv::Mat page = read_image(sample, Colour::kBgr);
+    html += fmt::format("<h3>{}: {} right, {} wrong, {} missed</h3>\n<div class=\"pair\">{}{}</div>\n",
+                        html_escaped(sample.name), counts[i].right, counts[i].wrong, counts[i].missed,
+                        picture(page, as_detections(sample.objects), truth, "labels"),
+                        picture(page, found, truth, "detections"));
+  }
+  return "<h2>The worst validation images</h2>\n" +
+         (html.empty() ? "<p>None has a mistake.</p>\n" : "<p>First the labels, then the detections.</p>\n" + html);
+}
+
+}  // namespace
+
+std::string validation_report(const Dataset& truth, const std::vector<Detection>& detections, const Scores& scores,
+                              double threshold) {
+  const Tally counts = tally(truth, detections, threshold);
+  return class_section(truth, scores, counts.by_class, threshold) +
+         worst_section(truth, detections, counts.by_image, threshold);
+}
+
+}  // namespace detr

@@ -1,0 +1,44 @@
+// A running average of the weights, which is what is scored and saved.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <vector>
+
+namespace detr {
+
+class WeightAverage {
+ public:
+  // It reaches back over about `share` of the updates so far, and so fits a run of any length. With 0 there is none.
+  WeightAverage(const std::vector<at::Tensor>& buffers, double share) : share_(share) {
+    if (share == 0) return;
+    for (const at::Tensor& buffer : buffers) pairs_.push_back({buffer, buffer.clone()});
+  }
+
+  // `updates` counts this one, unless it was `skipped`.
+  void follow(const at::Tensor& updates, const at::Tensor& skipped) const {
+    if (pairs_.empty()) return;
+    const at::Tensor weight = updates.mul(share_).add_(1 - share_).reciprocal_().masked_fill_(skipped, 0);
+    for (const Pair& pair : pairs_) pair.average.lerp_(pair.own, weight);
+  }
+
+  // Puts the average in the weights' place, or back.
+  void swap() const {
+    for (const Pair& pair : pairs_) {
+      const at::Tensor own = pair.own.clone();
+      pair.own.copy_(pair.average);
+      pair.average.copy_(own);
+    }
+  }
+
+  struct Pair {
+    at::Tensor own, average;
+  };
+  [[nodiscard]] const std::vector<Pair>& pairs() const { return pairs_; }
+
+ private:
+  double share_;
+  std::vector<Pair> pairs_;
+};
+
+}  // namespace detr

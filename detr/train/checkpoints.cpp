@@ -1,0 +1,56 @@
+#include "detr/train/checkpoints.h"
+
+#include "data/base/byte_writer.h"
+#include "data/base/checksum.h"
+#include "data/base/messages.h"
+
+namespace detr {
+namespace {
+
+constexpr size_t kChecksumBytes = 4;
+
+std::string checksum_of(std::string_view bytes) {
+  return bytes_of(crc32c(bytes.substr(0, bytes.size() - kChecksumBytes)));
+}
+
+std::optional<std::string> read_whole(const fs::path& file) {
+  if (!is_file(file)) return {};
+  std::string bytes = read_bytes(file);
+  if (bytes.size() > kChecksumBytes && bytes.ends_with(checksum_of(bytes))) return bytes;
+  return {};
+}
+
+}  // namespace
+
+std::optional<std::string> Checkpoints::read() const {
+  if (!exist()) return {};
+  if (std::optional<std::string> bytes = read_whole(latest_)) return bytes;
+  std::optional<std::string> bytes = read_whole(previous_);
+  if (!bytes) {
+    throw InputError(
+        "{} is damaged, and there is no whole checkpoint before it.\nRestore it from a copy, or start a new run; "
+        "--init can take this one's model.",
+        (is_file(latest_) ? latest_ : previous_).string());
+  }
+  if (is_file(latest_)) warn("{} is damaged: going back to the checkpoint before it.", latest_.string());
+  rename_file(previous_, latest_);  // or the next write would keep the damaged one in its place
+  return bytes;
+}
+
+void Checkpoints::write(std::string bytes) const {
+  bytes.replace(bytes.size() - kChecksumBytes, kChecksumBytes, checksum_of(bytes));
+  try {
+    write_file(incoming_, bytes, /*durable=*/true);
+  } catch (const InputError& error) {
+    throw InputError("{}{}", error.what(), exist() ? "\nThe last checkpoint is kept: then add --resume." : "");
+  }
+  if (is_file(latest_)) rename_file(latest_, previous_);
+  rename_file(incoming_, latest_);
+}
+
+void Checkpoints::remove() const {
+  std::error_code ignored;
+  for (const fs::path& file : {previous_, latest_}) fs::remove(file, ignored);
+}
+
+}  // namespace detr

@@ -1,0 +1,36 @@
+// A run's last two checkpoints. Each is a safetensors file whose last four bytes are a checksum of the rest.
+#pragma once
+
+#include <optional>
+
+#include "data/base/files.h"
+
+namespace detr {
+
+// Two tensors of bytes, beside the stepper's own. The checksum's name sorts last.
+inline constexpr const char* kStateTensor = "state";
+inline constexpr const char* kChecksumTensor = "~crc32c";
+
+class Checkpoints {
+ public:
+  explicit Checkpoints(const fs::path& run)
+      : latest_(run / "checkpoint.safetensors"),
+        previous_(run / "checkpoint-previous.safetensors"),
+        incoming_(run / ".checkpoint.partial") {}
+
+  [[nodiscard]] bool exist() const { return is_file(latest_) || is_file(previous_); }
+  [[nodiscard]] const fs::path& latest() const { return latest_; }
+
+  // The newest that is whole; nothing if there is none. Throws if all are damaged.
+  [[nodiscard]] std::optional<std::string> read() const;
+
+  // Fills in the checksum. Whenever the process dies, the newest whole checkpoint is this one or the one before.
+  void write(std::string bytes) const;
+
+  void remove() const;
+
+ private:
+  fs::path latest_, previous_, incoming_;
+};
+
+}  // namespace detr

@@ -1,0 +1,98 @@
+#include "detr/train/gradients.h"
+
+#include <ATen/ops/_foreach_copy.h>
+#include <ATen/ops/zeros_like.h>
+#include <c10/util/ScopeExit.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/variable.h>
+
+#include <algorithm>
+
+namespace detr {
+namespace {
+
+// 16 MB: long enough for a network to reach its speed.
+constexpr int64_t kBucketFloats = 4 << 20;
+
+}  // namespace
+
+Gradients::Gradients(std::vector<at::Tensor> parameters, const at::Tensor& values, Group* group)
+    : parameters_(std::move(parameters)), flat_(at::zeros_like(values)), group_(group) {
+  for (const at::Tensor& parameter : parameters_) {
+    views_.push_back(flat_.as_strided(parameter.sizes(), parameter.strides(), parameter.storage_offset()));
+  }
+  // From the end, where the backward pass begins.
+  int64_t end = flat_.numel();
+  for (size_t last = parameters_.size(), first = last; first-- > 0;) {
+    const int64_t start = parameters_[first].storage_offset();
+    if (first > 0 && end - start < kBucketFloats) continue;
+    buckets_.push_back({first, std::exchange(last, first), flat_.slice(0, start, std::exchange(end, start))});
+  }
+}
+
+void Gradients::add(const at::Tensor& loss, Turn turn) {
+  if (turn.last && group_ != nullptr && group_->size() > 1) {
+    add_and_share(loss, turn);
+  } else {
+    add_alone(loss, turn);
+  }
+}
+
+std::vector<at::Tensor> Gradients::differentiate(const at::Tensor& loss) const {
+  return torch::autograd::grad({loss}, parameters_, {}, /*retain_graph=*/false, /*create_graph=*/false,
+                               /*allow_unused=*/true);
+}
+
+void Gradients::store(size_t index, const at::Tensor& gradient, Turn turn) const {
+  if (!gradient.defined()) {
+    if (turn.first) views_[index].zero_();
+  } else if (turn.first) {
+    views_[index].copy_(gradient);
+  } else {
+    views_[index].add_(gradient);
+  }
+}
+
+void Gradients::add_alone(const at::Tensor& loss, Turn turn) const {
+  const std::vector<at::Tensor> found = differentiate(loss);
+  // A GPU copies a list in one launch, but only if every pair in it has the same layout.
+  std::vector<at::Tensor> sources;
+  std::vector<at::Tensor> targets;
+  for (size_t i = 0; i < found.size(); ++i) {
+    if (turn.first && found[i].defined() && found[i].strides() == views_[i].strides()) {
+      sources.push_back(found[i]);
+      targets.push_back(views_[i]);
+    } else {
+      store(i, found[i], turn);
+    }
+  }
+  if (!targets.empty()) at::_foreach_copy_(targets, sources);
+}
+
+void Gradients::add_and_share(const at::Tensor& loss, Turn turn) const {
+  std::vector<char> stored(parameters_.size());
+  auto next = buckets_.begin();
+  const auto arrive = [&](size_t index, const at::Tensor& gradient) {
+    store(index, gradient, turn);
+    stored[index] = 1;
+    for (; next != buckets_.end() && std::count(&stored[next->first], stored.data() + next->last, 0) == 0; ++next) {
+      group_->start_sum(next->values);
+    }
+  };
+  const auto remove_hooks = c10::make_scope_exit([&] {
+    for (const at::Tensor& parameter : parameters_) {
+      torch::autograd::impl::clear_hooks(parameter);
+      torch::autograd::impl::get_autograd_meta(parameter)->cpp_hooks_list_.reset();
+    }
+  });
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    parameters_[i].register_hook([&arrive, i](const at::Tensor& gradient) { arrive(i, gradient); });
+  }
+  // A parameter that this process did not use has no gradient, and is sent all the same.
+  const std::vector<at::Tensor> found = differentiate(loss);
+  for (size_t i = 0; i < found.size(); ++i) {
+    if (stored[i] == 0) arrive(i, found[i]);
+  }
+}
+
+}  // namespace detr

@@ -1,0 +1,46 @@
+// The parameters' gradients in one buffer, summed over batches and over processes.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <vector>
+
+#include "detr/distributed/group.h"
+
+namespace detr {
+
+// Which of a step's batches a loss belongs to.
+struct Turn {
+  bool first = true, last = true;
+};
+
+class Gradients {
+ public:
+  // The parameters are views of `values`, in their order there. `group` may be null.
+  Gradients(std::vector<at::Tensor> parameters, const at::Tensor& values, Group* group);
+
+  // In the last turn, each bucket's sum over the processes starts while the others are still being computed.
+  // Group::finish_sums completes them.
+  void add(const at::Tensor& loss, Turn turn);
+
+  [[nodiscard]] const at::Tensor& flat() const { return flat_; }
+
+ private:
+  // Parameters [first, last), and their part of the buffer.
+  struct Bucket {
+    size_t first, last;
+    at::Tensor values;
+  };
+
+  void store(size_t index, const at::Tensor& gradient, Turn turn) const;
+  void add_alone(const at::Tensor& loss, Turn turn) const;
+  void add_and_share(const at::Tensor& loss, Turn turn) const;
+  [[nodiscard]] std::vector<at::Tensor> differentiate(const at::Tensor& loss) const;
+
+  std::vector<at::Tensor> parameters_, views_;
+  at::Tensor flat_;
+  Group* group_;
+  std::vector<Bucket> buckets_;  // in the order in which every process sends them
+};
+
+}  // namespace detr

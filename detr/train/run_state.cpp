@@ -1,0 +1,128 @@
+#include "detr/train/run_state.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "data/base/messages.h"
+
+namespace detr {
+namespace {
+
+constexpr int kCheckpointVersion = 1;
+
+// Calls field(key, member) for all that is stored as it stands.
+template <typename State, typename Field>
+void for_each_field(State& state, const Field& field) {
+  field("recipe", state.identity.recipe);
+  field("seed", state.identity.seed);
+  field("classes", state.identity.classes);
+  field("validation_images", state.identity.validation_images);
+  field("labels", state.identity.labels);
+  field("processes", state.identity.processes);
+  field("threads", state.identity.threads);
+  field("budget_steps", state.budget.steps);
+  field("budget_seconds", state.budget.seconds);
+  field("step", state.position.steps);
+  field("training_seconds", state.position.training_seconds);
+  field("command_seconds", state.position.command_seconds);
+  field("closing_seconds", state.position.closing_seconds);
+  field("images_seen", state.images_seen);
+  field("skipped_steps", state.skipped_steps);
+  field("metrics_bytes", state.metrics_bytes);
+  field("best_step", state.best.step);
+  field("best_coco", state.best.scores.metrics.figures);
+  field("best_class_ap", state.best.scores.metrics.class_ap);
+  field("best_images", state.best.scores.images);
+  field("best_html", state.best.html);
+  field("validated_step", state.validated_step);
+  field("validated_images", state.validated_images);
+  field("validations_since_best", state.validations_since_best);
+  field("validation_seconds", state.validation_seconds);
+}
+
+// These leave the weights as they would have been.
+bool is_harmless(const std::string& key) {
+  constexpr std::array<std::string_view, 6> kKeys = {"train.log_every",    "train.checkpoint_minutes",
+                                                     "train.rank_timeout", "train.patience",
+                                                     "train.epochs",       "train.cuda_graphs"};
+  return std::ranges::find(kKeys, key) != kKeys.end();
+}
+
+void compare_recipes(const RunIdentity& before, const RunIdentity& now, std::vector<std::string>& refused) {
+  const Json old_values = Json::parse(before.recipe).flatten();
+  const Json new_values = Json::parse(now.recipe).flatten();
+  for (const auto& [pointer, value] : old_values.items()) {
+    std::string key = pointer.substr(1);
+    std::ranges::replace(key, '/', '.');
+    const Json found = new_values.value(pointer, Json());
+    if (found == value || is_harmless(key)) continue;
+    const std::string change = fmt::format("{} was {} and is {}", key, json_text(value), json_text(found));
+    if (key == "optimizer.learning_rate") {
+      warn("{}.", change);  // the remedy for a run that diverged
+    } else {
+      refused.push_back(change);
+    }
+  }
+}
+
+}  // namespace
+
+Json to_json(const PhaseSeconds& phases) {
+  Json json = Json::object();
+  for (size_t i = 0; i < kPhases; ++i) {
+    if (phases[i] > 0) json[kPhaseNames[i]] = phases[i];
+  }
+  return json;
+}
+
+std::string encode_state(const RunState& state) {
+  Json json = {{"format_version", kCheckpointVersion}, {"loss", state.loss}, {"best_grits", Json::array()}};
+  for_each_field(state, [&](const char* key, const auto& value) { json[key] = value; });
+  json["phases"] = to_json(state.phases);
+  for (const auto& [name, tables, top, con, loc, exact] : state.best.scores.grits) {
+    json["best_grits"].push_back({name, tables, top, con, loc, exact});
+  }
+  return json_text(json);
+}
+
+RunState decode_state(std::string_view text, const std::string& file) try {
+  const Json json = parse_json_object(text, file);
+  if (json.at("format_version") > kCheckpointVersion) {
+    throw InputError("{}: the checkpoint has format {}, and this program knows up to {}.\nUse a newer release.", file,
+                     json_text(json["format_version"]), kCheckpointVersion);
+  }
+  RunState state;
+  for_each_field(state, [&](const char* key, auto& value) { json.at(key).get_to(value); });
+  if (json.at("loss").is_number()) state.loss = json["loss"];
+  for (size_t i = 0; i < kPhases; ++i) state.phases[i] = json.at("phases").value(kPhaseNames[i], 0.0);
+  for (const Json& group : json.at("best_grits")) {
+    state.best.scores.grits.push_back({group.at(0), group.at(1), group.at(2), group.at(3), group.at(4), group.at(5)});
+  }
+  return state;
+} catch (const Json::exception& error) {
+  throw InputError("{}: this is not a checkpoint of `detr train`: {}", file, error.what());
+}
+
+void check_resumable(const RunIdentity& before, const RunIdentity& now, const fs::path& folder) {
+  std::vector<std::string> refused;
+  compare_recipes(before, now, refused);
+  if (before.seed != now.seed) refused.push_back(fmt::format("--seed was {} and is {}", before.seed, now.seed));
+  if (before.classes != now.classes) refused.emplace_back("the data has other classes");
+  if (before.validation_images != now.validation_images) refused.emplace_back("the data has other validation images");
+  if (!refused.empty()) {
+    refused.resize(std::min<size_t>(refused.size(), 5));
+    throw InputError(
+        "{} cannot be resumed with other settings: {}.\nRepeat the first command, or give --config {}. For a "
+        "new run from its weights, use --init.",
+        folder.string(), fmt::join(refused, "; "), (folder / "recipe.json").string());
+  }
+  if (before.labels != now.labels) warn("the images or labels have changed since the checkpoint.");
+  if (before.processes != now.processes || before.threads != now.threads) {
+    warn("the run had {} processes of {} threads and now has {} of {}, so it will not end with the same bits.",
+         before.processes, before.threads, now.processes, now.threads);
+  }
+}
+
+}  // namespace detr

@@ -1,0 +1,48 @@
+// All that a checkpoint holds beside its tensors.
+#pragma once
+
+#include <cmath>
+
+#include "detr/eval/report.h"
+#include "detr/train/phases.h"
+
+namespace detr {
+
+// What a run was started with.
+struct RunIdentity {
+  std::string recipe;
+  uint64_t seed = 0;
+  std::vector<std::string> classes;
+  std::string validation_images;  // a fingerprint
+  uint32_t labels = 0;            // a checksum of all the data's
+  int processes = 1, threads = 1;
+};
+
+struct BestModel {
+  int64_t step = 0;  // 0 before the first validation
+  Scores scores{};
+  std::string html;  // its part of the report
+};
+
+struct RunState {
+  RunIdentity identity;
+  Budget budget;
+  Position position;
+  int64_t images_seen = 0, skipped_steps = 0;
+  double loss = NAN;
+  PhaseSeconds phases{};
+  size_t metrics_bytes = 0;
+
+  BestModel best;
+  // Of the last validation.
+  int64_t validated_step = 0, validated_images = 0, validations_since_best = 0;
+  double validation_seconds = 0;
+};
+
+std::string encode_state(const RunState& state);
+RunState decode_state(std::string_view text, const std::string& file);
+
+// Throws if the run in `folder` cannot go on as `now`, and warns of what will keep it from ending as an unbroken one.
+void check_resumable(const RunIdentity& before, const RunIdentity& now, const fs::path& folder);
+
+}  // namespace detr

@@ -1,0 +1,58 @@
+#include "detr/train/validation.h"
+
+#include <cstring>
+
+#include "detr/eval/table_scores.h"
+#include "detr/runtime.h"
+
+namespace detr {
+namespace {
+
+std::vector<Detection> detect_own_share(const Model& model, const Dataset& val, Group& group) {
+  Dataset share{val.categories};
+  for (size_t i = group.rank(); i < val.samples.size(); i += group.size()) share.samples.push_back(val.samples[i]);
+  std::vector<Detection> detections;
+  std::array interrupted = {0.0};
+  try {
+    detections = detect_all(model, share);
+  } catch (const Interrupted&) {
+    interrupted[0] = 1;
+  }
+  group.greatest(interrupted);
+  if (interrupted[0] > 0) throw Interrupted();
+  for (Detection& detection : detections) detection.image = (detection.image * group.size()) + group.rank();
+  return detections;
+}
+
+std::vector<Detection> gather(std::vector<Detection> own, Group& group) {
+  if (group.size() == 1) return own;
+  std::vector<Detection> all;
+  for (int rank = 0; rank < group.size(); ++rank) {
+    std::string bytes;
+    if (rank == group.rank()) bytes.assign(reinterpret_cast<const char*>(own.data()), own.size() * sizeof(Detection));
+    group.broadcast(bytes, rank);
+    const size_t first = all.size();
+    all.resize(first + (bytes.size() / sizeof(Detection)));
+    if (!bytes.empty()) std::memcpy(&all[first], bytes.data(), bytes.size());
+  }
+  return all;
+}
+
+}  // namespace
+
+Validation validate(const Model& model, const Dataset& val, const Recipe& recipe, Group& group) {
+  Validation result{gather(detect_own_share(model, val, group), group)};
+  result.scores = score(val, result.detections);
+  if (recipe.train.keep_best != "ap") {
+    result.scores.grits = score_tables(val, result.detections, usual_threshold(recipe.model), thread_count());
+  }
+  return result;
+}
+
+std::pair<double, double> merit(const Scores& scores, const TrainOptions& options) {
+  if (scores.grits.empty()) return {scores.metrics.ap(), 0};
+  const GritsGroup& all = scores.grits[0];
+  return {options.keep_best == "exact" ? all.exact : all.con, all.con};
+}
+
+}  // namespace detr

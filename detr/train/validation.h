@@ -1,0 +1,20 @@
+#pragma once
+
+#include "detr/config/recipe.h"
+#include "detr/distributed/group.h"
+#include "detr/eval/evaluate.h"
+
+namespace detr {
+
+struct Validation {
+  std::vector<Detection> detections;
+  Scores scores;
+};
+
+// Each process runs the model on its share of the images, and all get the whole result. If one is interrupted, all are.
+Validation validate(const Model& model, const Dataset& val, const Recipe& recipe, Group& group);
+
+// By which a run keeps its best model. The second breaks ties.
+std::pair<double, double> merit(const Scores& scores, const TrainOptions& options);
+
+}  // namespace detr

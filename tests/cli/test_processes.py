@@ -1,0 +1,102 @@
+"""Training in two processes on this host."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from safetensors.numpy import load_file
+
+
+@pytest.fixture
+def two(detr):
+    """The command for two processes, by the launcher of the MPI that was built with."""
+    cache = Path(detr.program).parents[1] / "CMakeCache.txt"
+    found = [line.split("=")[1] for line in cache.read_text().splitlines() if line.startswith("MPIEXEC_EXECUTABLE:")]
+    if not found or not Path(found[0]).exists():
+        pytest.skip("needs MPI")
+    launcher = [found[0], "--allow-run-as-root", "--oversubscribe", "-n", "2"]
+    return lambda *arguments: [*launcher, *detr.command(*arguments, "--threads", 1)]
+
+
+def finish(command):
+    result = subprocess.run([*command, "--json"], capture_output=True, text=True, timeout=300, check=False)
+    assert result.returncode == 0, result.stderr
+    assert result.stderr.count("Training") == 1
+    return json.loads(result.stdout)
+
+
+def gradients(run):
+    """After one step, Adam's mean is a tenth of the gradient."""
+    tensors = load_file(run / "checkpoint.safetensors")
+    return {name: 10 * tensor for name, tensor in tensors.items() if name.startswith("mean/")}
+
+
+@pytest.mark.parametrize("empty_images", [False, True])
+def test_two_processes_have_the_gradients_of_one_with_twice_the_batch(
+    detr, two, tables, small_detr, tmp_path, empty_images
+):
+    batch = 2
+    if empty_images:  # the batch is the whole set, sorted by shape, and so one process has no object at all
+        batch = 18
+        for i in range(18):
+            Image.effect_noise((20, 400), 50).save(tables / f"images/tall{i}.jpg")
+            (tables / f"train/tall{i}.xml").write_text("<annotation/>")
+    train = ["train", "--config", "tatr-structure", "--data", tables, "--steps", 1, *small_detr]
+    train += [
+        "--set=model.dropout=0",
+        "--set=optimizer.clip_norm=0",
+        "--set=loss.auxiliary=true",
+        "--set=model.queries=125",
+    ]
+    alone = detr.json(*train, "--out", tmp_path / "one", f"--set=train.batch_size={2 * batch}")
+    together = finish(two(*train, "--out", tmp_path / "two", f"--set=train.batch_size={batch}"))
+    assert together["images_seen"] == alone["images_seen"]
+    expected, found = gradients(tmp_path / "one"), gradients(tmp_path / "two")
+    assert expected.keys() == found.keys()
+    largest = max(np.abs(tensor).max() for tensor in expected.values())
+    assert largest > 0
+    assert max(np.abs(found[name] - expected[name]).max() for name in expected) < 1e-5 * largest
+
+
+def test_the_shared_validation_scores_as_eval_does(detr, two, trained, tmp_path):
+    train = ["train", "--config", "table-words", "--init", trained["run"], "--data", trained["data"], "--out", tmp_path]
+    result = finish(two(*train, "--minutes", 0.15, "--set=train.batch_size=1", "--set=optimizer.learning_rate=1e-4"))
+    assert result["val"]["coco"]["AP"] > 0.2
+    scores = detr.json("eval", "--model", tmp_path, "--data", trained["data"])
+    assert scores["coco"] == pytest.approx(result["val"]["coco"], abs=1e-3)
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_dead_or_stuck_process_ends_the_run_which_then_resumes(two, quick_train, few_tables, tmp_path, fate):
+    run = tmp_path / "run"
+    train = two(*quick_train, "--data", few_tables, "--steps", 100, "--resume", "--set=train.validate_every=1")
+    finish(train)
+    expected = (run / "model/model.safetensors").read_bytes()
+    shutil.rmtree(run)
+
+    with subprocess.Popen([*train, "--set=train.rank_timeout=5"], stderr=subprocess.PIPE, text=True) as launcher:
+        try:
+            while launcher.poll() is None and not (run / "model").exists():
+                time.sleep(0.01)
+            ranks = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
+            os.kill(int(ranks[-1]), fate)
+            message = launcher.communicate(timeout=120)[1]
+        finally:
+            launcher.terminate()
+    assert launcher.returncode != 0
+    assert ("dead or stuck" if fate == signal.SIGSTOP else "signal 9") in message
+    assert 0 < finish(train)["resumed_from_step"] < 100
+    assert (run / "model/model.safetensors").read_bytes() == expected
+
+
+def test_torchrun_on_the_cpu_is_refused(detr, quick_train, few_tables, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("RANK", "1")
+    assert "mpirun" in detr.error(*quick_train, "--data", few_tables)

@@ -1,0 +1,122 @@
+// Times `eval --truth --detections`, from the two files to the twelve figures, on data of the size of COCO's val2017.
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "data/annotations/coco.h"
+#include "data/base/random.h"
+#include "data/base/temporary_folder.h"
+#include "detr/eval/evaluate.h"
+#include "detr/runtime.h"
+#include "detr/train/schedule.h"
+#include "tools/commands.h"
+#include "tools/common.h"
+
+namespace detr::cli {
+namespace {
+
+constexpr int kClasses = 80, kDetectionsAnImage = 100, kTurns = 7;
+constexpr int kWidth = 640, kHeight = 480;
+
+struct Options : CommonOptions {
+  int images = 5000;
+  fs::path save;
+};
+
+double rounded(double value, double scale = 100) { return std::round(value * scale) / scale; }
+
+// As in COCO, the first class has a quarter of the objects.
+int random_class(Random& random) { return static_cast<int>(kClasses * std::pow(random.uniform(0, 1), 3.2)); }
+
+Box random_box(Random& random) {
+  const double side = 8 * std::pow(40, random.uniform(0, 1));
+  const double width = side * random.uniform(0.6, 1.4);
+  const double height = side * random.uniform(0.6, 1.4);
+  return {rounded(random.uniform(0, kWidth - width)), rounded(random.uniform(0, kHeight - height)), rounded(width),
+          rounded(height)};
+}
+
+Dataset random_truth(int images, Random& random) {
+  Dataset truth;
+  for (int i = 1; i <= kClasses; ++i) truth.categories.push_back({i, fmt::format("class {}", i)});
+  for (int i = 1; i <= images; ++i) {
+    Sample& sample = truth.samples.emplace_back(Sample{i, fmt::format("{:012}.jpg", i), "", kWidth, kHeight});
+    sample.objects.resize(random.integer(1, 14));
+    for (Object& object : sample.objects) {
+      const Box box = random_box(random);
+      object = {box, rounded(0.6 * box.w * box.h), random_class(random), random.chance(0.01)};
+    }
+  }
+  return truth;
+}
+
+// A third lie near an object, and score by how near.
+std::vector<Detection> random_detections(const Dataset& truth, Random& random) {
+  std::vector<Detection> detections;
+  for (int i = 0; i < kDetectionsAnImage * std::ssize(truth.samples); ++i) {
+    Detection found{random_box(random), random.uniform(0, 0.4), random_class(random), i / kDetectionsAnImage};
+    if (random.chance(0.33)) {
+      const Object& object = random.pick(truth.samples[found.image].objects);
+      const double error = random.uniform(0, 0.5);
+      const auto shake = [&](double value, double side) {
+        return rounded(value + (side * random.uniform(-error, error)));
+      };
+      const Box& box = object.box;
+      found = {{shake(box.x, box.w), shake(box.y, box.h), shake(box.w, box.w), shake(box.h, box.h)},
+               (1 - (2 * error)) * random.uniform(0.5, 1),
+               object.category,
+               found.image};
+    }
+    found.score = rounded(found.score, 1e5);
+    detections.push_back(found);
+  }
+  return detections;
+}
+
+void run(const Options& options) {
+  const TemporaryFolder scratch;
+  const fs::path folder = options.save.empty() ? scratch / "files" : options.save;
+  Random random{0};
+  const Dataset made = random_truth(options.images, random);
+  const std::vector<Detection> detections = random_detections(made, random);
+  write_coco(folder / "truth.json", made);
+  write_coco_detections(folder / "detections.json", detections, made);
+
+  const CocoMetrics expected = coco_metrics(made, detections);
+  std::vector<std::pair<double, double>> seconds;  // in all, and for reading
+  Scores scores{};
+  for (int turn = 0; turn < kTurns; ++turn) {
+    const Stopwatch watch;
+    BoxRepair as_written(BadBoxes::kKeep);
+    const Dataset truth = read_coco(folder / "truth.json", as_written);
+    const std::vector<Detection> read = read_coco_detections(folder / "detections.json", truth, thread_count());
+    const double reading = watch.seconds();
+    scores = score(truth, read);
+    seconds.emplace_back(watch.seconds(), reading);
+    if (scores.metrics.figures != expected.figures) throw std::runtime_error("the files score unlike their content.");
+  }
+  std::ranges::sort(seconds);
+  const auto [median, reading] = seconds[kTurns / 2];
+  const Json row = {{"name", "coco"},
+                    {"variant", "ours"},
+                    {"device", "cpu"},
+                    {"shape", {{"images", options.images}, {"detections", detections.size()}}},
+                    {"microseconds", 1e6 * median},
+                    {"reading_microseconds", 1e6 * reading},
+                    {"default", true},
+                    {"coco", to_json(scores)["coco"]}};
+  options.print({{"threads", thread_count()}, {"rows", Json::array({row})}},
+                fmt::format("{:.0f} ms for {} images and {} detections, {:.0f} ms of it for reading. AP {:.4f}.\n",
+                            1e3 * median, options.images, detections.size(), 1e3 * reading, scores.metrics.ap()));
+}
+
+}  // namespace
+
+void add_bench_eval(CLI::App& parent) {
+  const auto options = std::make_shared<Options>();
+  CLI::App& command =
+      add_command(parent, "eval", "Time COCO evaluation, parsing included", *options, [options] { run(*options); });
+  command.add_option("--images", options->images, "With 100 detections each (default: 5000)")->check(between(1, 3e5));
+  command.add_option("--save", options->save, "Keep truth.json and detections.json in this folder")->type_name("DIR");
+}
+
+}  // namespace detr::cli

@@ -1,0 +1,90 @@
+#include <nlohmann/json.hpp>
+
+#include "data/annotations/load.h"
+#include "data/checks/checks.h"
+#include "detr/runtime.h"
+#include "tools/commands.h"
+#include "tools/common.h"
+
+namespace detr::cli {
+namespace {
+
+// Of each, on a terminal or in a log. --json has them all.
+constexpr size_t kMostShown = 200;
+
+constexpr size_t kTableTransformerQueries = 125, kDetrQueries = 100;
+
+struct Options : CommonOptions {
+  fs::path path;
+  size_t queries = 0;
+};
+
+Findings inspect(const Options& options, Dataset& dataset) {
+  BoxRepair repair(options.bad_boxes(), /*lists_all=*/true);
+  repair.attempt(
+      [&] { dataset = read_layout(recognise_layout(options.path), {options.bad_boxes(), thread_count()}, repair); });
+  Findings findings = repair.findings();
+  if (dataset.samples.empty() && findings.errors.empty()) {
+    findings.errors.push_back(options.path.string() + ": the data set lists no images.");
+  }
+  check_files(dataset, thread_count(), findings);
+  const bool tables = find_category(dataset.categories, {0, "table row"}) >= 0;
+  const size_t usual_queries = tables ? kTableTransformerQueries : kDetrQueries;
+  for (const auto& lines : {check_labels(dataset).lines(), unused_classes(dataset),
+                            images_over(dataset, options.queries > 0 ? options.queries : usual_queries)}) {
+    findings.warnings.insert(findings.warnings.end(), lines.begin(), lines.end());
+  }
+  return findings;
+}
+
+void show(std::string_view kind, const std::vector<std::string>& lines) {
+  for (size_t i = 0; i < std::min(lines.size(), kMostShown); ++i) print_message(fmt::format("{}: ", kind), lines[i]);
+  if (lines.size() > kMostShown) note("{} more {}s are listed by --json.", lines.size() - kMostShown, kind);
+}
+
+void run(const Options& options) {
+  Dataset dataset;
+  const Findings findings = inspect(options, dataset);
+  std::vector<int64_t> counts(dataset.categories.size());
+  std::map<std::string_view, int64_t> splits;
+  int64_t objects = 0;
+  for (const Sample& sample : dataset.samples) {
+    ++splits[split_name(sample.split)];
+    objects += std::ssize(sample.objects);
+    for (const Object& object : sample.objects) ++counts[object.category];
+  }
+
+  std::string text = fmt::format("{} images with {} usable objects\n", dataset.samples.size(), objects);
+  for (const auto& [name, count] : splits) text += fmt::format("{:>10}  images in {}\n", count, name);
+  std::map<std::string, int64_t> classes;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    classes[dataset.categories[i].name] += counts[i];
+    text += fmt::format("{:>10}  {}\n", counts[i], dataset.categories[i].name);
+  }
+  text += fmt::format("{} errors, {} warnings\n", findings.errors.size(), findings.warnings.size());
+  show("warning", findings.warnings);
+  show("error", findings.errors);
+  options.print({{"images", dataset.samples.size()},
+                 {"objects", objects},
+                 {"classes", classes},
+                 {"splits", splits},
+                 {"errors", findings.errors},
+                 {"warnings", findings.warnings}},
+                text);
+  if (!findings.errors.empty()) throw AlreadyReported();
+}
+
+}  // namespace
+
+void add_data_check(CLI::App& parent) {
+  const auto options = std::make_shared<Options>();
+  CLI::App& command = add_command(parent, "check", "Find the bad files and labels of a data set", *options,
+                                  [options] { run(*options); });
+  command.add_option("path", options->path, "A data set's folder or a COCO file")->required()->type_name("PATH");
+  command
+      .add_option("--queries", options->queries, "Name images with more objects (default: 125 for tables, else 100)")
+      ->check(between(1, 1e9));
+  add_strict_option(command, *options);
+}
+
+}  // namespace detr::cli
