@@ -14,10 +14,11 @@ detr_library(detr_data_images
   PRIVATE opencv_imgproc opencv_imgcodecs)
 
 detr_library(detr_data_annotations
-  SOURCES annotations/box_repair.cpp annotations/coco.cpp annotations/coco_writer.cpp
+  SOURCES annotations/adopt.cpp annotations/box_repair.cpp annotations/coco.cpp annotations/coco_writer.cpp
           annotations/html_file.cpp annotations/image_finder.cpp annotations/index.cpp annotations/index_encoding.cpp
           annotations/json_file.cpp annotations/json_list.cpp annotations/layout.cpp annotations/load.cpp
-          annotations/per_image.cpp annotations/voc.cpp annotations/yolo.cpp annotations/yolo_layout.cpp checks/files.cpp checks/labels.cpp
+          annotations/per_image.cpp annotations/voc.cpp annotations/yolo.cpp annotations/yolo_layout.cpp
+          checks/checks.cpp checks/files.cpp checks/labels.cpp
           words/features.cpp words/ocr_formats.cpp words/words.cpp
   PUBLIC detr_data_base
   PRIVATE detr_data_images LibXml2::LibXml2 nlohmann_json::nlohmann_json pugixml::pugixml simdjson::simdjson
@@ -33,4 +34,4 @@ set_property(SOURCE synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=
 detr_library(detr_data
   SOURCES batching/padded.cpp batching/stretched.cpp batching/targets.cpp loader.cpp
   PUBLIC detr_data_annotations detr_data_images detr_data_synth)
-add_library(detr::data ALIAS detr_data)
+detr_public_name(detr_data data)

@@ -1,66 +1,19 @@
-// A labelled data set in memory, whatever files it came from. Images stay on disk.
+// Joining, splitting and searching data sets.
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <optional>
-#include <string>
 #include <string_view>
-#include <variant>
-#include <vector>
+
+#include "data/types.h"
 
 namespace detr {
 
-// An image's or a category's id, as the user's file has it.
-using Id = std::variant<int64_t, std::string>;
-
 // As JSON writes it.
 std::string to_json_text(const Id& id);
-
-// In pixels, from the top left corner.
-struct Box {
-  double x, y, w, h;
-};
-
-struct Category {
-  Id id;
-  std::string name;
-};
-
-struct Object {
-  Box box;
-  double area;   // COCO's, which is the mask's where there is one
-  int category;  // index into Dataset::categories
-  bool crowd = false;
-};
-
-enum class Split : uint8_t { kNone, kTrain, kVal, kTest };
 
 std::string_view split_name(Split split);
 
 // Also knows "valid", "val2017" and the like.
 std::optional<Split> parse_split(std::string_view word);
-
-struct Sample {
-  Id id;
-  std::string name;  // the image's file name, as annotated
-  std::string path;  // where it was found; empty if it was not
-  int width = 0, height = 0;
-  Split split = Split::kNone;
-  std::vector<Object> objects;
-};
-
-struct Dataset {
-  std::vector<Category> categories;
-  std::vector<Sample> samples;
-};
-
-struct Detection {
-  Box box;
-  double score;
-  int category;  // index into the categories of the model or data set that it belongs to
-  int image;     // index into Dataset::samples
-};
 
 // Table Transformer's classes. Their places here are their ids.
 inline constexpr std::array<std::string_view, 6> kTableClasses = {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "data/annotations/adopt.h"
 #include "data/base/messages.h"
 #include "data/batching/batching.h"
 #include "data/images/image.h"
@@ -15,10 +16,10 @@ constexpr int64_t kBatchesPerWindow = 24;
 constexpr int64_t kMostGreyPerWindow = 512;
 constexpr int64_t kMostColourPerWindow = 128;
 
-enum Stream : uint8_t { kEpochOrder, kWindowChoices, kBatchOrder };
+enum Stream : uint8_t { kEpochOrder, kWindowChoices, kBatchOrder, kTransforms };
 
 int64_t batches_per_window(const Dataset& dataset, const LoaderOptions& options) {
-  const bool grey = std::holds_alternative<TextScaling>(options.preprocessing);
+  const bool grey = std::holds_alternative<TextScaling>(options.preprocessing) && !options.transform;
   const int64_t most =
       std::min(std::ssize(dataset.samples) / options.ranks, grey ? kMostGreyPerWindow : kMostColourPerWindow);
   return std::clamp<int64_t>(most / options.batch_size, 1, kBatchesPerWindow);
@@ -47,6 +48,7 @@ class WindowBuilder {
  public:
   WindowBuilder(const Dataset& dataset, const LoaderOptions& options)
       : samples_(dataset.samples),
+        classes_(dataset.categories.size()),
         options_(options),
         size_(batches_per_window(dataset, options) * options.batch_size * options.ranks) {}
 
@@ -63,7 +65,14 @@ class WindowBuilder {
   }
 
  private:
-  [[nodiscard]] std::deque<Batch> batches_of(Samples window, uint64_t index, const std::stop_token& stop) const {
+  [[nodiscard]] std::deque<Batch> batches_of(std::vector<const Sample*> window, uint64_t index,
+                                             const std::stop_token& stop) const {
+    std::vector<Sample> changed(options_.transform ? window.size() : 0);
+    Random seeds{options_.seed, kTransforms, index};
+    for (size_t i = 0; i < changed.size(); ++i) {
+      changed[i] = transformed(*window[i], classes_, options_.transform, seeds.integer(0, 1 << 30));
+      window[i] = &changed[i];
+    }
     const bool grey = std::holds_alternative<TextScaling>(options_.preprocessing);
     Random random{options_.seed, kWindowChoices, index};
     std::deque<Batch> batches = (grey ? stretched_batches : padded_batches)(window, options_, random, stop);
@@ -84,6 +93,7 @@ class WindowBuilder {
   }
 
   std::span<const Sample> samples_;
+  size_t classes_;
   LoaderOptions options_;
   int64_t size_;
   int64_t epoch_ = -1;

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "data/batch.h"
+#include "data/data.h"
 #include "data/dataset.h"
 #include "data/options.h"
 
@@ -26,6 +27,7 @@ struct LoaderOptions {
   // Each of several processes takes its own images of a batch that is `ranks` times as large.
   int rank = 0, ranks = 1;
   bool skips_bad_images = false;  // another of its window takes the place of one that cannot be read, with a warning
+  Transform transform;
 };
 
 // An endless stream of augmented training batches, epoch after shuffled epoch. It depends on the seed alone,

@@ -24,10 +24,11 @@ set_property(SOURCE eval/coco_metrics.cpp table/grits.cpp PROPERTY COMPILE_OPTIO
 
 # The models, the loss and the training step: libtorch, but no OpenCV.
 detr_library(detr_core
-  SOURCES distributed/group.cpp loss/set_loss.cpp model/axial.cpp model/axial_decoder.cpp model/axial_encoder.cpp model/conv_relu.cpp
-          model/detr.cpp model/model.cpp model/resnet.cpp model/transformer.cpp runtime.cpp train/gradients.cpp
-          train/optimizer.cpp train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/step.cpp train/upload.cpp
-          weights/checkpoint.cpp weights/export.cpp weights/fine_tuning.cpp weights/tensor_files.cpp weights/tensor_names.cpp
+  SOURCES distributed/group.cpp loss/set_loss.cpp loss/terms.cpp model/axial.cpp model/axial_decoder.cpp
+          model/axial_encoder.cpp model/conv_relu.cpp model/custom.cpp model/detr.cpp model/model.cpp model/resnet.cpp
+          model/transformer.cpp runtime.cpp train/gradients.cpp train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp
+          train/optimizer.cpp train/step.cpp train/upload.cpp weights/checkpoint.cpp weights/export.cpp
+          weights/fine_tuning.cpp weights/tensor_files.cpp weights/tensor_names.cpp
   PUBLIC detr_plain
   PRIVATE detr_matcher)
 # These files only call libtorch, and torch::nn's templates take a long time to optimise.
@@ -35,7 +36,7 @@ target_compile_options(detr_core PRIVATE $<$<CONFIG:Release>:-O1>)
 
 if(DETR_WITH_MPI)
   target_sources(detr_core PRIVATE distributed/mpi.cpp)
-  target_link_libraries(detr_core PRIVATE MPI::MPI_C)
+  target_link_libraries(detr_core PRIVATE MPI::MPI_CXX)
   set_property(SOURCE distributed/group.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_MPI)
   set_property(SOURCE distributed/mpi.cpp PROPERTY COMPILE_DEFINITIONS OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 endif()
@@ -58,9 +59,12 @@ if(DETR_WITH_OPENCV)
   detr_library(detr_hub SOURCES hub/cache.cpp hub/http.cpp hub/hub.cpp PUBLIC detr_plain PRIVATE CURL::libcurl)
 
   detr_library(detr_library
-    SOURCES eval/evaluate.cpp report/validation_report.cpp table/extract.cpp
-            train/run_folder.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
+    SOURCES api/detector.cpp api/evaluation.cpp api/training.cpp eval/evaluate.cpp report/validation_report.cpp
+            table/extract.cpp train/run_folder.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
     PUBLIC detr_core detr_data detr_hub detr_tables
     PRIVATE opencv_imgproc)
-  add_library(detr::detr ALIAS detr_library)
+  # A user of detr::detr also gets libtorch's headers, which the command line compiles faster without.
+  add_library(detr_everything INTERFACE)
+  target_link_libraries(detr_everything INTERFACE detr_library detr_matcher)
+  detr_public_name(detr_everything detr)
 endif()

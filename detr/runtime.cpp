@@ -15,7 +15,7 @@
 namespace detr {
 namespace {
 
-std::atomic<bool> interrupted{false};
+std::atomic<bool> started{false}, interrupted{false};
 
 void note_interrupt(int signal) {
   if (interrupted.exchange(true)) _Exit(128 + signal);
@@ -39,6 +39,7 @@ class PlainWarnings final : public c10::WarningHandler {
 }  // namespace
 
 void start_runtime(int threads) {
+  started = true;
   keep_freed_memory();
   std::signal(SIGXFSZ, SIG_IGN);  // so that a file past its limit fails as on a full disk
   static PlainWarnings plain_warnings;
@@ -50,14 +51,23 @@ void start_runtime(int threads) {
 
 void keep_large_buffers() {
 #ifdef __GLIBC__
-  mallopt(M_MMAP_MAX, 0);
+  if (started) mallopt(M_MMAP_MAX, 0);
 #endif
 }
 
 int thread_count() { return at::get_num_threads(); }
 
+bool is_device(const std::string& value) {
+  constexpr std::string_view kNumbered = "cuda:";
+  return value == "cpu" || value == "cuda" ||
+         (value.starts_with(kNumbered) && value.size() > kNumbered.size() &&
+          value.find_first_not_of("0123456789", kNumbered.size()) == std::string::npos);
+}
+
 std::string choose_device(const std::string& wanted) {
   if (wanted == "cpu") return wanted;
+  if (!wanted.empty() && !is_device(wanted))
+    throw InputError("expected the device cpu, cuda or cuda:N, found \"{}\".", wanted);
   const int gpus = static_cast<uint8_t>(at::detail::getCUDAHooks().deviceCount());
   if (wanted.empty()) return gpus > 0 ? "cuda:0" : "cpu";
   const double index = wanted == "cuda" ? 0 : parse_number(wanted.substr(wanted.find(':') + 1)).value_or(gpus);
@@ -92,9 +102,17 @@ void for_each_image(size_t count, const std::function<void(size_t)>& work) {
   });
 }
 
-void defer_interrupts() {
-  std::signal(SIGINT, note_interrupt);
-  std::signal(SIGTERM, note_interrupt);
+DeferredInterrupts::DeferredInterrupts() {
+  if (!started) return;
+  on_interrupt_ = std::signal(SIGINT, note_interrupt);
+  on_terminate_ = std::signal(SIGTERM, note_interrupt);
+}
+
+DeferredInterrupts::~DeferredInterrupts() {
+  if (!started) return;
+  std::signal(SIGINT, on_interrupt_);
+  std::signal(SIGTERM, on_terminate_);
+  interrupted = false;
 }
 
 bool was_interrupted() { return interrupted; }

@@ -5,15 +5,19 @@
 #include <exception>
 #include <functional>
 #include <string>
+#include "data/types.h"
 
 namespace detr {
 
-// Call once, first. 0 threads: one for each core that the process may use.
+// Call once, first. 0 threads: one for each core that the process may use. Without it, as in someone
+// else's program, malloc and signals are left alone.
 void start_runtime(int threads);
 int thread_count();
 
 // From here on, freed buffers of any size are kept for the next step. For after the data set is read.
 void keep_large_buffers();
+
+bool is_device(const std::string& value);
 
 // "cpu" or "cuda:N" for what the user asked; empty asks for a GPU if there is one.
 std::string choose_device(const std::string& wanted);
@@ -24,10 +28,19 @@ std::string choose_device(const std::string& wanted, int local_rank);
 // Calls work(i) for each i below `count`, one image to a thread: that beats sharing each small operation.
 void for_each_image(size_t count, const std::function<void(size_t)>& work);
 
-struct Interrupted : std::exception {};
+// While one lives, the first Ctrl-C or SIGTERM only makes stop_if_interrupted throw. A second ends the process.
+class DeferredInterrupts {
+ public:
+  DeferredInterrupts();
+  ~DeferredInterrupts();
+  DeferredInterrupts(const DeferredInterrupts&) = delete;
+  DeferredInterrupts& operator=(const DeferredInterrupts&) = delete;
 
-// After this, the first Ctrl-C or SIGTERM only makes stop_if_interrupted throw. A second ends the process.
-void defer_interrupts();
+ private:
+  void (*on_interrupt_)(int) = nullptr;
+  void (*on_terminate_)(int) = nullptr;
+};
+
 bool was_interrupted();
 void stop_if_interrupted();
 

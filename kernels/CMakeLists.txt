@@ -1,10 +1,3 @@
-# One build of each vector kernel for AVX-512, AVX2, SSE4 and NEON, and a baseline. The kernels keep arrays of
-# vectors, which the scalable instruction sets do not allow.
-add_library(detr_highway INTERFACE)
-target_link_libraries(detr_highway INTERFACE hwy::hwy)
-target_compile_definitions(detr_highway INTERFACE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|(HWY_AVX3-1)|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
-
 set(operations fused_mlp linear_max max_pool_backward sparse_linear)
 list(TRANSFORM operations APPEND /cpu.cpp OUTPUT_VARIABLE cpu_sources)
 list(TRANSFORM operations APPEND /cuda.cu OUTPUT_VARIABLE cuda_sources)
@@ -18,7 +11,7 @@ detr_library(detr_kernels
           residual/residual.cpp sparse_linear/entries.cpp sparse_linear/sparse_linear.cpp
   PUBLIC detr_torch
   PRIVATE detr_kernels_cpu)
-add_library(detr::kernels ALIAS detr_kernels)
+detr_public_name(detr_kernels kernels)
 
 if(DETR_WITH_CUDA)
   detr_library(detr_kernels_cuda SOURCES ${cuda_sources} PRIVATE CUDA::cudart)

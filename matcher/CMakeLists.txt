@@ -4,7 +4,7 @@ detr_library(detr_matcher
   SOURCES boxes.cpp checks.cpp device.cpp matcher.cpp reference.cpp
   PUBLIC detr_kernels
   PRIVATE detr_matcher_cpu)
-add_library(detr::matcher ALIAS detr_matcher)
+detr_public_name(detr_matcher matcher)
 
 if(DETR_WITH_DLIB)
   detr_library(detr_matcher_dlib SOURCES solve_dlib.cpp PRIVATE dlib::dlib)

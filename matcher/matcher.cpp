@@ -2,14 +2,12 @@
 
 #include <ATen/Parallel.h>
 
-#include <algorithm>
-#include <atomic>
-
 #include "kernels/twins.h"
 #include "matcher/checks.h"
 #include "matcher/device.h"
 #include "matcher/operands.h"
 #include "matcher/reference.h"
+#include "matcher/threads.h"
 
 namespace detr {
 namespace {
@@ -19,28 +17,10 @@ using matching::CostRows;
 using matching::Shape;
 using matching::SolveOperands;
 
-// About what a second thread has to be given to repay waking it.
-constexpr int64_t kPairsPerThread = 6000;
-
-// Calls work(first, last) over all problems. Their sizes differ widely, so threads take them as they go.
 template <typename Work>
 void for_each_problem(const Shape& shape, const Work& work) {
-  const int64_t pairs = std::max<int64_t>(shape.queries * shape.max_targets, 1);
-  const int64_t useful = std::min(shape.problems, shape.problems * pairs / kPairsPerThread);
-  const int64_t threads = useful < 2 ? 1 : std::min<int64_t>(useful, at::get_num_threads());
-  if (threads == 1) {
-    work(0, shape.problems);
-    return;
-  }
-  const int64_t share = std::max<int64_t>(kPairsPerThread / pairs / 2, 1);
-  std::atomic<int64_t> next{threads * share};
-  at::parallel_for(0, threads, 1, [&](int64_t first_thread, int64_t last_thread) {
-    for (int64_t thread = first_thread; thread < last_thread; ++thread) {
-      for (int64_t first = thread * share; first < shape.problems; first = next.fetch_add(share)) {
-        work(first, std::min(first + share, shape.problems));
-      }
-    }
-  });
+  matching::share_problems(shape, work, at::get_num_threads,
+                           [](int64_t threads, const auto& body) { at::parallel_for(0, threads, 1, body); });
 }
 
 #ifdef DETR_WITH_CUDA

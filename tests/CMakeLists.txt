@@ -63,6 +63,8 @@ if(DETR_WITH_OPENCV)
             fuzz/weights_test.cpp support/sanitizer_options.cpp
     LIBRARIES detr_sanitized_plain opencv_imgproc)
 
+  detr_tests(api_tests SOURCES detr/api_test.cpp LIBRARIES detr::detr opencv_imgproc)
+
   # The whole program on those objects, for the command line's tests that are marked `sanitized`.
   add_executable(detr_sanitized support/sanitizer_options.cpp)
   target_link_libraries(detr_sanitized PRIVATE detr_sanitized_plain detr_commands)
@@ -86,3 +88,9 @@ detr_defaults(detr_sanitized_kernels)
 detr_tests(sanitized_tests
   SOURCES kernels/sanitized_test.cpp matcher/sanitized_test.cpp support/emulator/libraries.cpp support/sanitizer_options.cpp
   LIBRARIES detr_sanitized_kernels detr_suites)
+
+# `./run test` builds these as users do. Here they are for the linters, and for `./run cuda-build`.
+add_subdirectory(../tools/python python EXCLUDE_FROM_ALL)
+if(DETR_WITH_OPENCV)
+  add_subdirectory(../examples examples EXCLUDE_FROM_ALL)
+endif()

@@ -5,6 +5,7 @@
 #include "data/annotations/coco.h"
 #include "data/base/random.h"
 #include "data/base/temporary_folder.h"
+#include "data/data.h"
 #include "detr/eval/evaluate.h"
 #include "detr/runtime.h"
 #include "detr/train/schedule.h"

@@ -34,7 +34,7 @@ std::vector<Detection> true_boxes(const Dataset& truth, bool shaken) {
 }
 
 void run(const Options& options) {
-  Dataset truth = load_dataset(options.data, {options.bad_boxes(), thread_count(), {Split::kVal}});
+  Dataset truth = load_dataset(options.data, {policy_of(options.strict), thread_count(), {Split::kVal}});
   if (has_split(truth, Split::kVal)) truth = select(std::move(truth), Split::kVal);
   require_images(truth, options.data);
   require_tables_with_words(truth);

@@ -17,13 +17,6 @@ CLI::Validator accepting(const std::function<bool(const std::string&)>& accepts,
           ""};
 }
 
-bool is_device(const std::string& value) {
-  constexpr std::string_view kNumbered = "cuda:";
-  return value == "cpu" || value == "cuda" ||
-         (value.starts_with(kNumbered) && value.size() > kNumbered.size() &&
-          value.find_first_not_of("0123456789", kNumbered.size()) == std::string::npos);
-}
-
 }  // namespace
 
 void CommonOptions::print(const Json& object, const std::string& text) const {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "data/annotations/box_repair.h"
+#include "data/dataset.h"
 #include "detr/config/settings.h"
 
 namespace detr::cli {
@@ -18,8 +18,6 @@ struct CommonOptions {
   std::string device;
   bool json = false;
   bool strict = false;
-
-  [[nodiscard]] BadBoxes bad_boxes() const { return strict ? BadBoxes::kRefuse : BadBoxes::kRepair; }
 
   // To standard output: `object` with --json, else `text`.
   void print(const Json& object, const std::string& text) const;

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "data/annotations/load.h"
-#include "data/checks/checks.h"
+#include "data/base/messages.h"
+#include "data/data.h"
 #include "detr/runtime.h"
 #include "tools/commands.h"
 #include "tools/common.h"
@@ -12,30 +12,10 @@ namespace {
 // Of each, on a terminal or in a log. --json has them all.
 constexpr size_t kMostShown = 200;
 
-constexpr size_t kTableTransformerQueries = 125, kDetrQueries = 100;
-
 struct Options : CommonOptions {
   fs::path path;
   size_t queries = 0;
 };
-
-Findings inspect(const Options& options, Dataset& dataset) {
-  BoxRepair repair(options.bad_boxes(), /*lists_all=*/true);
-  repair.attempt(
-      [&] { dataset = read_layout(recognise_layout(options.path), {options.bad_boxes(), thread_count()}, repair); });
-  Findings findings = repair.findings();
-  if (dataset.samples.empty() && findings.errors.empty()) {
-    findings.errors.push_back(options.path.string() + ": the data set lists no images.");
-  }
-  check_files(dataset, thread_count(), findings);
-  const bool tables = find_category(dataset.categories, {0, "table row"}) >= 0;
-  const size_t usual_queries = tables ? kTableTransformerQueries : kDetrQueries;
-  for (const auto& lines : {check_labels(dataset).lines(), unused_classes(dataset),
-                            images_over(dataset, options.queries > 0 ? options.queries : usual_queries)}) {
-    findings.warnings.insert(findings.warnings.end(), lines.begin(), lines.end());
-  }
-  return findings;
-}
 
 void show(std::string_view kind, const std::vector<std::string>& lines) {
   for (size_t i = 0; i < std::min(lines.size(), kMostShown); ++i) print_message(fmt::format("{}: ", kind), lines[i]);
@@ -43,8 +23,8 @@ void show(std::string_view kind, const std::vector<std::string>& lines) {
 }
 
 void run(const Options& options) {
-  Dataset dataset;
-  const Findings findings = inspect(options, dataset);
+  const CheckedDataset findings = check_dataset(options.path, {options.queries, options.strict, thread_count()});
+  const Dataset& dataset = findings.usable;
   std::vector<int64_t> counts(dataset.categories.size());
   std::map<std::string_view, int64_t> splits;
   int64_t objects = 0;

@@ -1,6 +1,5 @@
 #include <nlohmann/json.hpp>
 
-#include "data/annotations/coco.h"
 #include "data/base/messages.h"
 #include "tools/commands.h"
 #include "tools/images.h"

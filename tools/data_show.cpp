@@ -1,12 +1,7 @@
 #include <nlohmann/json.hpp>
-#include <opencv2/imgproc.hpp>
 
-#include "data/annotations/load.h"
-#include "data/images/draw.h"
-#include "data/images/image.h"
-#include "data/loader.h"
-#include "detr/config/recipe.h"
-#include "detr/runtime.h"
+#include "data/base/messages.h"
+#include "detr/detr.h"
 #include "tools/commands.h"
 #include "tools/images.h"
 
@@ -22,27 +17,8 @@ struct Options : CommonOptions {
   bool augment = false;
 };
 
-// The sample as a training step would get it.
-cv::Mat draw_augmented(const Dataset& one, const Recipe& recipe, uint64_t seed) {
-  Batch batch = Loader(one, {1, seed, 1, recipe.preprocessing, recipe.augmentation}).next();
-  const cv::Size size(static_cast<int>(batch.width), static_cast<int>(batch.height));
-  const bool grey = batch.extents.empty();
-  cv::Mat image;
-  cv::cvtColor(cv::Mat(size, grey ? CV_8UC1 : CV_8UC3, batch.pixels.data()), image,
-               grey ? cv::COLOR_GRAY2BGR : cv::COLOR_RGB2BGR);
-  std::vector<Detection> labels;
-  for (int64_t i = 0; i < batch.counts[0]; ++i) {
-    const double width = batch.boxes[(4 * i) + 2];
-    const double height = batch.boxes[(4 * i) + 3];
-    const Box box{(batch.boxes[4 * i] - (width / 2)) * size.width,
-                  (batch.boxes[(4 * i) + 1] - (height / 2)) * size.height, width * size.width, height * size.height};
-    labels.push_back({box, 1, static_cast<int>(batch.labels[i]), 0});
-  }
-  return draw_detections(image, labels, one.categories);
-}
-
 void run(const Options& options) {
-  const Recipe recipe = load_recipe(options.config, options.assignments);
+  const Config config(options.config, options.assignments);
   Dataset dataset = load_split_or_all(options.path, options.split, options);
   const size_t count = std::min(options.count, dataset.samples.size());
   std::vector<fs::path> images;
@@ -55,14 +31,13 @@ void run(const Options& options) {
     shown.samples.push_back(dataset.samples[i * dataset.samples.size() / count]);
     files.push_back(names.next(shown.samples.back().path, ".png").string());
   }
-  require_images(shown, options.path);
 
   const std::vector<std::string> faults = try_each_image(count, [&](size_t i) {
     const Sample& sample = shown.samples[i];
-    write_image(files[i], options.augment
-                              ? draw_augmented({shown.categories, {sample}}, recipe, (options.seed << 32U) + i)
-                              : draw_detections(read_image(sample, Colour::kBgr), as_detections(sample.objects),
-                                                shown.categories));
+    if (sample.path.empty())
+      throw InputError("{}: the image \"{}\" is annotated but was not found.", options.path.string(), sample.name);
+    write_image(files[i], options.augment ? config.draw_augmented(sample, shown.categories, (options.seed << 32U) + i)
+                                          : draw_labels(sample, shown.categories));
   });
   Json written = Json::array();
   for (size_t i = 0; i < count; ++i) {

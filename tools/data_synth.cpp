@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/base/messages.h"
-#include "data/synth/synth.h"
+#include "data/data.h"
 #include "detr/runtime.h"
 #include "tools/commands.h"
 #include "tools/common.h"

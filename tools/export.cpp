@@ -1,8 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/base/messages.h"
-#include "detr/hub/hub.h"
-#include "detr/weights/export.h"
+#include "detr/detr.h"
 #include "tools/commands.h"
 #include "tools/common.h"
 
@@ -16,18 +15,8 @@ struct Options : CommonOptions {
 };
 
 void run(const Options& options) {
-  const bool folder = options.to == "hf";
-  if (folder ? is_file(options.out) : is_folder(options.out)) {
-    throw InputError("--out {}: --to {} writes a {}.\nChoose another path.", options.out.string(), options.to,
-                     folder ? "folder, and this is a file" : "file, and this is a folder");
-  }
-  const bool taken =
-      folder ? is_file(options.out / kCardFile) || is_file(options.out / kWeightsFile) : is_file(options.out);
-  if (taken && !options.overwrite) {
-    throw InputError("{} is there already.\nChoose another --out, or add --overwrite to replace it.",
-                     options.out.string());
-  }
-  (folder ? export_to_hub_folder : export_to_pth)(Model::load(locate_model(options.model), "cpu"), options.out);
+  Detector(options.model, "cpu")
+      .export_to(options.to == "hf" ? ExportFormat::kHuggingFace : ExportFormat::kPth, options.out, options.overwrite);
   options.print({{"out", options.out.string()}, {"format", options.to}},
                 fmt::format("Wrote {}\n", options.out.string()));
 }

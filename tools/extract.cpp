@@ -1,16 +1,11 @@
-#include "detr/table/extract.h"
-
 #include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 
 #include "data/base/messages.h"
 #include "data/base/text.h"
-#include "data/images/draw.h"
-#include "data/images/image.h"
-#include "detr/hub/hub.h"
-#include "detr/runtime.h"
-#include "detr/table/formats/formats.h"
+#include "detr/detr.h"
+#include "detr/tables.h"
 #include "tools/commands.h"
 #include "tools/images.h"
 
@@ -48,15 +43,17 @@ cv::Mat draw_cells(const cv::Mat& image, const std::vector<ExtractedTable>& tabl
   return draw_detections(image, marks, kinds);
 }
 
+Json json_of(const Box& box) { return {box.x, box.y, box.w, box.h}; }
+
 Json json_of(const Listed& tables) {
   Json list = Json::array();
   for (const auto& [file, found] : tables) {
     Json unplaced = Json::array();
-    for (const Word& word : found->unplaced) unplaced.push_back({{"text", word.text}, {"bbox", to_json(word.box)}});
+    for (const Word& word : found->unplaced) unplaced.push_back({{"text", word.text}, {"bbox", json_of(word.box)}});
     list.push_back({{"file", file->string()},
-                    {"bbox", to_json(found->box)},
+                    {"bbox", json_of(found->box)},
                     {"turned", found->turned},
-                    {"cells", to_json(found->table)},
+                    {"cells", Json::parse(to_json_text(found->table))},
                     {"unplaced_words", unplaced}});
   }
   return {{"format_version", kJsonVersion}, {"tables", list}};
@@ -108,7 +105,7 @@ void report_on(const Result& result, const Options& options) {
 std::string write_tables(const Listed& tables, const std::vector<fs::path>& images, const Options& options) {
   std::vector<fs::path> inputs = images;
   for (const fs::path& image : images) {
-    if (options.has_words()) inputs.push_back(any_words_file_of(image, options.words));
+    if (options.has_words()) inputs.push_back(options.words_file_of(image));
   }
   OutputNames names(options.out, inputs);
   std::string written;
@@ -122,11 +119,10 @@ std::string write_tables(const Listed& tables, const std::vector<fs::path>& imag
 
 void run(const Options& options) {
   const std::vector<fs::path> images = options.list_images();
-  const std::string device = choose_device(options.device);
-  const Model structure = Model::load(locate_model(options.model), device);
-  std::optional<Model> detector;
-  if (!options.detector.empty()) detector = Model::load(locate_model(options.detector), device);
-  const Extractor extractor(structure, detector ? &*detector : nullptr, options.threshold);
+  const Detector structure(options.model, options.device);
+  std::optional<Detector> finder;
+  if (!options.detector.empty()) finder.emplace(options.detector, options.device);
+  const TableExtractor extractor(structure, finder ? &*finder : nullptr, options.threshold);
 
   OutputNames pictures(options.draw, images);
   std::vector<Result> results;

@@ -1,10 +1,8 @@
-#include "detr/table/grits.h"
-
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
-#include "detr/table/formats/formats.h"
+#include "detr/tables.h"
 #include "tools/commands.h"
 #include "tools/common.h"
 
@@ -18,8 +16,6 @@ struct Options : CommonOptions {
 void run(const Options& options) {
   const Table truth = read_table(options.truth);
   const Table predicted = read_table(options.predicted);
-  check_text_size(truth, options.truth.string());
-  check_text_size(predicted, options.predicted.string());
   const Grits scores = grits(truth, predicted);
   Json json = {{"top", scores.top}, {"con", scores.con}, {"exact", scores.exact()}};
   std::string text = fmt::format("GriTS-Top {:.4f}\nGriTS-Con {:.4f}\n", scores.top, scores.con);

@@ -1,15 +1,17 @@
 #include "tools/images.h"
 
-#include "data/annotations/load.h"
 #include "data/base/messages.h"
 #include "data/images/image.h"
+#include "data/words/words.h"
 #include "detr/runtime.h"
 
 namespace detr::cli {
 
+fs::path ImageOptions::words_file_of(const fs::path& image) const { return any_words_file_of(image, words); }
+
 std::vector<Word> ImageOptions::words_of(const fs::path& image, int width, int height) const {
   if (!has_words()) return {};
-  return read_words_for(image, width, height, {any_words_file_of(image, words), page, words_scale});
+  return read_words_for(image, width, height, {words_file_of(image), page, words_scale});
 }
 
 std::vector<fs::path> ImageOptions::list_images() const {
@@ -60,11 +62,7 @@ void add_image_options(CLI::App& command, ImageOptions& options) {
 }
 
 Dataset load_split_or_all(const fs::path& path, const std::string& split, const CommonOptions& options) {
-  const std::optional<Split> wanted = parse_split(split);
-  if (!wanted) return load_dataset(path, {options.bad_boxes(), thread_count()});
-  Dataset dataset = select(load_dataset(path, {options.bad_boxes(), thread_count(), {*wanted}}), *wanted);
-  if (!dataset.samples.empty()) return dataset;
-  throw InputError("{} has no {} split.\nChoose another, or leave --split out.", path.string(), split);
+  return read_dataset(path, {parse_split(split), options.strict, thread_count()});
 }
 
 OutputNames::OutputNames(fs::path folder, const std::vector<fs::path>& inputs) : folder_(std::move(folder)) {

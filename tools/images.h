@@ -4,7 +4,7 @@
 #include <functional>
 #include <set>
 
-#include "data/words/words.h"
+#include "data/data.h"
 #include "tools/common.h"
 
 namespace detr::cli {
@@ -18,6 +18,8 @@ struct ImageOptions : CommonOptions {
   double words_scale = 0;
 
   [[nodiscard]] bool has_words() const { return words_option->count() > 0; }
+
+  [[nodiscard]] fs::path words_file_of(const fs::path& image) const;
 
   // None without --words.
   [[nodiscard]] std::vector<Word> words_of(const fs::path& image, int width, int height) const;

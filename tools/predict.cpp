@@ -2,12 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/base/messages.h"
-#include "data/images/draw.h"
-#include "data/images/image.h"
-#include "data/images/prepare.h"
-#include "detr/eval/evaluate.h"
-#include "detr/hub/hub.h"
-#include "detr/runtime.h"
+#include "detr/detr.h"
 #include "tools/commands.h"
 #include "tools/images.h"
 
@@ -25,15 +20,12 @@ struct Result {
   std::vector<Detection> detections;
 };
 
-void predict(const Model& model, const Options& options, Result& result) {
-  const cv::Mat page = read_image(result.file, colour_for(model.card().preprocessing));
+void predict(const Detector& detector, const Options& options, Result& result) {
+  const cv::Mat page = read_image(result.file, detector.colour());
   result.size = page.size();
-  result.detections = detect(model, page, options.words_of(result.file, page.cols, page.rows));
-  std::erase_if(result.detections, [&](const Detection& detection) { return detection.score < options.threshold; });
-  result.detections.shrink_to_fit();
+  result.detections = detector.detect(page, options.threshold, options.words_of(result.file, page.cols, page.rows));
   if (result.picture.empty()) return;
-  write_image(result.picture,
-              draw_detections(read_image(result.file, Colour::kBgr), result.detections, model.card().classes));
+  write_image(result.picture, draw_detections(read_image(result.file), result.detections, detector.classes()));
 }
 
 Json json_of(const Result& result, const std::vector<Category>& classes) {
@@ -62,24 +54,27 @@ std::string text_of(const Result& result, const std::vector<Category>& classes) 
 }
 
 void run(const Options& options) {
-  const Model model = Model::load(locate_model(options.model), choose_device(options.device));
-  if (options.has_words()) require_word_encoder(model);
+  const Detector detector(options.model, options.device);
+  if (options.has_words() && !detector.reads_words()) {
+    throw InputError(
+        "--words: this model was trained without words.\nLeave --words out, or train with --config table-words.");
+  }
   const std::vector<fs::path> files = options.list_images();
   OutputNames pictures(options.draw, files);
   std::vector<Result> results;
   results.reserve(files.size());
   for (const fs::path& file : files) results.push_back({file, pictures.next(file, ".png")});
   const std::vector<std::string> faults =
-      try_each_image(results.size(), [&](size_t i) { predict(model, options, results[i]); });
+      try_each_image(results.size(), [&](size_t i) { predict(detector, options, results[i]); });
 
   Json images = Json::array();
   std::string text;
   for (size_t i = 0; i < results.size(); ++i) {
     if (!faults[i].empty()) continue;
     if (options.json) {
-      images.push_back(json_of(results[i], model.card().classes));
+      images.push_back(json_of(results[i], detector.classes()));
     } else {
-      text += text_of(results[i], model.card().classes);
+      text += text_of(results[i], detector.classes());
     }
   }
   if (std::ranges::find(faults, "") != faults.end()) options.print({{"images", std::move(images)}}, text);

@@ -1,9 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/base/messages.h"
-#include "detr/hub/hub.h"
-#include "detr/runtime.h"
-#include "detr/train/trainer.h"
+#include "detr/detr.h"
 #include "tools/commands.h"
 #include "tools/common.h"
 
@@ -11,45 +9,42 @@ namespace detr::cli {
 namespace {
 
 struct Options : CommonOptions {
-  std::string config, init;
+  std::string config;
   std::vector<std::string> assignments;
-  TrainRequest request;
+  Training training;
 };
 
 void run(Options& options) {
-  TrainRequest& request = options.request;
-  request.launch = find_launch();
-  if (request.launch.rank > 0) keep_quiet();
-  request.recipe = load_recipe(options.config, options.assignments);
-  request.device = choose_device(options.device, request.launch.local_rank);
-  request.bad_boxes = options.bad_boxes();
-  request.init = locate_model(options.init);
-  const TrainResult result = train(request);
-  if (request.launch.rank > 0) return;
+  Training& training = options.training;
+  training.config = Config(options.config, options.assignments);
+  training.device = options.device;
+  training.strict = options.strict;
+  const TrainResult result = train(training);
+  if (result.rank > 0) return;
 
-  const std::string model = (request.out / "model").string();
+  const std::string model = (training.out / "model").string();
   options.print({{"steps", result.steps},
                  {"images_seen", result.images_seen},
                  {"images_per_second", result.images_per_second},
                  {"seconds", result.seconds},
                  {"resumed_from_step", result.resumed_from_step},
                  {"stopped_early", result.stopped_early},
-                 {"phase_seconds", to_json(result.phases)},
+                 {"phase_seconds", result.phase_seconds},
                  {"skipped_steps", result.skipped_steps},
                  {"best_step", result.best_step},
                  {"model", model},
-                 {"val", to_json(result.val)}},
+                 {"val", Json::parse(result.val.json())}},
                 fmt::format("{}\n{} steps, {} images at {:.1f} a second, {:.0f} s in all.\nThe best model, of step {}, "
                             "is in {}\nThe report is {}\n",
-                            to_table(result.val), result.steps, result.images_seen, result.images_per_second,
-                            result.seconds, result.best_step, model, (request.out / "report.html").string()));
+                            result.val.text(), result.steps, result.images_seen, result.images_per_second,
+                            result.seconds, result.best_step, model, (training.out / "report.html").string()));
 }
 
 }  // namespace
 
 void add_train(CLI::App& parent) {
   const auto options = std::make_shared<Options>();
-  TrainRequest& request = options->request;
+  Training& training = options->training;
   CLI::App& command = add_command(parent, "train", "Train a detector", *options, [options] { run(*options); });
   command
       .add_option(
@@ -57,22 +52,22 @@ void add_train(CLI::App& parent) {
           "table, table-words, table-detection, tatr-structure, tatr-detection, detr-r50, or a JSON file of changes")
       ->required()
       ->type_name("NAME|FILE");
-  command.add_option("--data", request.data, "A data set's folder or a COCO file; may be repeated")
+  command.add_option("--data", training.data, "A data set's folder or a COCO file; may be repeated")
       ->required()
       ->type_name("PATH");
-  command.add_option("--out", request.out, "The folder for the model and metrics")->required()->type_name("RUN");
-  CLI::Option* minutes = command.add_option("--minutes", request.minutes, "Wall-clock time for the whole command")
+  command.add_option("--out", training.out, "The folder for the model and metrics")->required()->type_name("RUN");
+  CLI::Option* minutes = command.add_option("--minutes", training.minutes, "Wall-clock time for the whole command")
                              ->check(between(0.001, 1e7));
-  CLI::Option* epochs = command.add_option("--epochs", request.epochs, "Passes over the data (default: the recipe's)")
+  CLI::Option* epochs = command.add_option("--epochs", training.epochs, "Passes over the data (default: the recipe's)")
                             ->check(between(1, 1e7))
                             ->excludes(minutes);
-  command.add_option("--steps", request.steps, "Training steps")->check(between(1, 1e12))->excludes(minutes, epochs);
-  add_model_option(command, "--init", options->init, "The model or ImageNet backbone to start from");
-  command.add_option("--seed", request.seed, "Seed of the weights, data order and augmentation (default: 0)");
+  command.add_option("--steps", training.steps, "Training steps")->check(between(1, 1e12))->excludes(minutes, epochs);
+  add_model_option(command, "--init", training.init, "The model or ImageNet backbone to start from");
+  command.add_option("--seed", training.seed, "Seed of the weights, data order and augmentation (default: 0)");
   command.add_option("--set", options->assignments, "Change a setting, such as train.batch_size=8; may be repeated")
       ->type_name("KEY=VALUE");
-  command.add_flag("--resume", request.resume, "Go on from the checkpoint in --out, or start afresh if there is none");
-  command.add_flag("--overwrite", request.overwrite, "Replace a run that is in --out already");
+  command.add_flag("--resume", training.resume, "Go on from the checkpoint in --out, or start afresh if there is none");
+  command.add_flag("--overwrite", training.overwrite, "Replace a run that is in --out already");
   add_device_option(command, *options);
   add_strict_option(command, *options);
 }

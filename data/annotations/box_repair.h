@@ -16,6 +16,8 @@ enum class BadBoxes : uint8_t {
   kKeep,    // as written
 };
 
+inline BadBoxes policy_of(bool strict) { return strict ? BadBoxes::kRefuse : BadBoxes::kRepair; }
+
 struct Findings {
   std::vector<std::string> errors, warnings;
 };

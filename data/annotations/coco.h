@@ -18,9 +18,6 @@ Dataset read_coco(const fs::path& file, BoxRepair& repair, const std::optional<I
 // A list of results with `truth`'s ids, or a whole COCO object, whose images and classes are matched by name.
 std::vector<Detection> read_coco_detections(const fs::path& file, const Dataset& truth, int threads = 1);
 
-// Each image keeps its split, and the file notes where the images are, so that it can be trained on as it is.
-void write_coco(const fs::path& file, const Dataset& dataset);
-
 void write_coco_detections(const fs::path& file, const std::vector<Detection>& detections, const Dataset& dataset);
 
 }  // namespace detr

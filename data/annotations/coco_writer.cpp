@@ -5,6 +5,7 @@
 #include "data/annotations/coco.h"
 #include "data/base/messages.h"
 #include "data/base/text.h"
+#include "data/data.h"
 
 namespace detr {
 namespace {

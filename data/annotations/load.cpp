@@ -4,6 +4,8 @@
 
 #include "data/annotations/voc.h"
 #include "data/annotations/yolo.h"
+#include "data/base/parallel.h"
+#include "data/data.h"
 
 namespace detr {
 namespace {
@@ -76,8 +78,18 @@ Dataset load_dataset(const fs::path& path, const LoadOptions& options) {
   return dataset;
 }
 
+Dataset read_dataset(const fs::path& path, const ReadOptions& options) {
+  LoadOptions load{policy_of(options.strict), threads_or_cores(options.threads)};
+  if (!options.split) return load_dataset(path, load);
+  load.needed = {*options.split};
+  Dataset dataset = select(load_dataset(path, load), *options.split);
+  if (!dataset.samples.empty()) return dataset;
+  throw InputError("{} has no {} split.\nChoose another, or leave --split out.", path.string(),
+                   split_name(*options.split));
+}
+
 void require_images(const Dataset& dataset, const fs::path& path) {
-  const auto missing = [](const Sample& sample) { return sample.path.empty(); };
+  const auto missing = [](const Sample& sample) { return sample.path.empty() && !sample.source; };
   const auto first = std::ranges::find_if(dataset.samples, missing);
   if (first == dataset.samples.end()) return;
   throw InputError(

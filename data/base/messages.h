@@ -3,18 +3,18 @@
 
 #include <fmt/format.h>
 
-#include <stdexcept>
 #include <string_view>
 #include <utility>
+#include "data/types.h"
 
 namespace detr {
 
-// A fault that the user can mend. The message names the file and place, what is wrong, and the remedy.
-class InputError : public std::runtime_error {
+// An Error whose message is formatted.
+class InputError : public Error {
  public:
   template <typename... Args>
   explicit InputError(fmt::format_string<Args...> format, Args&&... args)
-      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+      : Error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
 bool stderr_is_terminal();

@@ -10,6 +10,10 @@
 
 namespace detr {
 
+inline int threads_or_cores(int threads) {
+  return threads > 0 ? threads : std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+}
+
 // Calls work(i) for each i below `count`, for code that has no libtorch to lend it threads. If calls throw,
 // the exception of the lowest i is rethrown, so that a user sees the same first error every time.
 template <typename Work>

@@ -7,6 +7,7 @@
 #include <map>
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
+#include "data/images/image.h"
 
 namespace detr {
 namespace {
@@ -46,6 +47,10 @@ void draw_box(cv::Mat& canvas, const Detection& detection, double zoom, bool fil
 
 }  // namespace
 
+cv::Mat draw_labels(const Sample& sample, const std::vector<Category>& categories) {
+  return draw_detections(read_image(sample), as_detections(sample.objects), categories);
+}
+
 std::vector<Detection> as_detections(const std::vector<Object>& objects) {
   std::vector<Detection> detections;
   detections.reserve(objects.size());
@@ -57,10 +62,10 @@ cv::Mat draw_detections(const cv::Mat& image, const std::vector<Detection>& dete
                         const std::vector<Category>& categories) {
   const double zoom = std::clamp(kComfortableSide / std::max(image.cols, image.rows), 1, 3);
   cv::Mat canvas;
-  cv::resize(image, canvas, {}, zoom, zoom, cv::INTER_CUBIC);
+  cv::resize(in_colour(image, Colour::kBgr, "draw_detections"), canvas, {}, zoom, zoom, cv::INTER_CUBIC);
   std::map<int, int> counts;
   for (const Detection& detection : detections) {
-    draw_box(canvas, detection, zoom, is_filled(categories[detection.category]));
+    draw_box(canvas, detection, zoom, is_filled(categories.at(detection.category)));
     ++counts[detection.category];
   }
 

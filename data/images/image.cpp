@@ -96,10 +96,27 @@ bool is_image_name(const fs::path& path) {
   return std::ranges::find(kExtensions, extension_of(path)) != kExtensions.end();
 }
 
+cv::Mat in_colour(const cv::Mat& image, Colour colour, std::string_view owner) {
+  if (image.empty() || image.dims != 2 || (image.type() != CV_8UC1 && image.type() != CV_8UC3)) {
+    throw InputError("{}: expected an 8-bit grey or BGR image, found {} x {} pixels of {}.", owner, image.cols,
+                     image.rows, cv::typeToString(image.type()));
+  }
+  if ((image.channels() == 1) == (colour == Colour::kGrey)) return image;
+  cv::Mat converted;
+  cv::cvtColor(image, converted, colour == Colour::kGrey ? cv::COLOR_BGR2GRAY : cv::COLOR_GRAY2BGR);
+  return converted;
+}
+
 cv::Mat read_image(const fs::path& path, Colour colour) { return read(path, colour, true); }
 
 cv::Mat read_image(const Sample& sample, Colour colour) {
   const cv::Size labelled(sample.width, sample.height);
+  if (sample.source) {
+    const cv::Mat given = in_colour(sample.source->image(sample), colour, sample.name);
+    if (given.size() == labelled) return given.clone();
+    throw InputError("{}: its source gave {} x {} pixels, but the sample says {} x {}.", sample.name, given.cols,
+                     given.rows, labelled.width, labelled.height);
+  }
   const auto fits = [&](const cv::Mat& image) {
     return std::max(std::abs(image.cols - labelled.width), std::abs(image.rows - labelled.height)) <= kSizeTolerance;
   };

@@ -1,5 +1,4 @@
-#include "data/synth/synth.h"
-
+// Rendered tables whose labels and words are exact, for training without any download.
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <pugixml.hpp>
@@ -7,6 +6,7 @@
 
 #include "data/base/messages.h"
 #include "data/base/parallel.h"
+#include "data/data.h"
 #include "data/images/image.h"
 #include "data/synth/pictures.h"
 
@@ -14,6 +14,12 @@ namespace detr {
 namespace {
 
 constexpr int64_t kValidationEvery = 10;
+
+// conda rewrites the path within the program, so the compiler must not know its length.
+fs::path default_fonts() {
+  const char* const volatile folder = DETR_FONT_DIR;
+  return static_cast<const char*>(folder);
+}
 
 bool is_validation(int64_t index) { return index % kValidationEvery == kValidationEvery - 1; }
 std::string stem_of(uint64_t seed, int64_t index) { return fmt::format("synth_{}_{:06}", seed, index); }
@@ -79,14 +85,15 @@ void write_picture(const SynthOptions& options, const std::vector<synth::Family>
 }  // namespace
 
 SynthCounts write_synthetic_tables(const SynthOptions& options) {
+  if (options.out.empty() || options.count < 1) throw InputError("rendering needs a folder, and a count of 1 or more.");
   if (is_folder(options.out) && !list_folder(options.out).empty()) {
     throw InputError("{} is not empty, and rendered tables would mix with what it holds.\nChoose another --out.",
                      options.out.string());
   }
   const std::vector<synth::Family> families =
-      synth::find_families(options.fonts.empty() ? DETR_FONT_DIR : options.fonts);
+      synth::find_families(options.fonts.empty() ? default_fonts() : options.fonts);
   make_folder(options.out);
-  parallel_each(options.count, options.threads,
+  parallel_each(options.count, threads_or_cores(options.threads),
                 [&](size_t i) { write_picture(options, families, static_cast<int64_t>(i)); });
 
   std::string train;

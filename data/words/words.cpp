@@ -6,6 +6,7 @@
 #include "data/base/messages.h"
 #include "data/base/text.h"
 #include "data/base/unicode.h"
+#include "data/data.h"
 #include "data/words/ocr_formats.h"
 
 namespace detr {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "detr/config/registry.h"
 #include "detr/config/settings.h"
 
 namespace detr {
@@ -9,7 +10,7 @@ namespace detr {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(AxialOptions, width, heads, decoder_layers, stem_channels,
                                                   branch_channels, spot_queries, stem, word_features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(DetrOptions, backbone, dilation, width, heads, encoder_layers,
-                                                  decoder_layers, feed_forward, queries, norm_first, dropout)
+                                                  decoder_layers, feed_forward, queries, norm_first, dropout, head)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(TextScaling, text_height, x_scale, y_scale, min_width, max_width,
                                                   min_height, max_height)
 
@@ -17,7 +18,21 @@ namespace {
 
 constexpr int kLongestInputSide = 8192;
 
-bool names_detr(const Settings& file) { return file.choice("architecture", {"axial", "detr"}) == "detr"; }
+template <typename Entry>
+std::string read_name(const Settings& settings, const std::string& key, const Registry<Entry>& registry) try {
+  return settings.choice(key, registry.names());
+} catch (const InputError& error) {
+  throw InputError("{}\nA custom one works only in a program that has called register_{} for it.", error.what(),
+                   registry.kind());
+}
+
+CustomOptions read_custom_options(const Settings& settings, CustomOptions options) {
+  for (auto& [key, value] : options.settings) {
+    // A model that was saved before its type had this setting.
+    if (!settings.value(key).is_null()) value = settings.number(key, -1e300, 1e300);
+  }
+  return options;
+}
 
 AxialOptions read_axial_options(const Settings& settings) {
   const int heads = settings.integer("heads", 1, 32);
@@ -35,7 +50,7 @@ AxialOptions read_axial_options(const Settings& settings) {
 
 DetrOptions read_detr_options(const Settings& settings) {
   const int heads = settings.integer("heads", 1, 32);
-  return {.backbone = settings.choice("backbone", {"resnet18", "resnet34", "resnet50", "resnet101"}),
+  return {.backbone = read_name(settings, "backbone", registered_backbones()),
           .dilation = settings.flag("dilation"),
           .width = settings.integer("width", 4 * heads, 1024, 4 * heads),
           .heads = heads,
@@ -44,7 +59,8 @@ DetrOptions read_detr_options(const Settings& settings) {
           .feed_forward = settings.integer("feed_forward", 1, 8192),
           .queries = settings.integer("queries", 1, 10000),
           .norm_first = settings.flag("norm_first"),
-          .dropout = settings.number("dropout", 0, 0.9)};
+          .dropout = settings.number("dropout", 0, 0.9),
+          .head = settings.value("head").is_null() ? kDetrHead : read_name(settings, "head", registered_heads())};
 }
 
 TextScaling read_text_scaling(const Settings& settings) {
@@ -72,31 +88,45 @@ Resizing read_resizing(const Settings& settings) {
 
 }  // namespace
 
+bool is_published_detr(const ModelOptions& options) {
+  const auto* detr = std::get_if<DetrOptions>(&options);
+  return detr != nullptr && detr->head == kDetrHead && registered_backbones().find(detr->backbone) == nullptr;
+}
+
+std::string architecture_of(const ModelOptions& options) {
+  if (const auto* custom = std::get_if<CustomOptions>(&options)) return custom->name;
+  return is_axial(options) ? "axial" : "detr";
+}
+
 ModelOptions read_model_options(const Settings& file) {
-  if (names_detr(file)) return read_detr_options(file.section("model"));
+  const std::string name = read_name(file, "architecture", registered_models());
+  if (const auto* custom = registered_models().find(name))
+    return read_custom_options(file.section("model"), custom->defaults);
+  if (name == "detr") return read_detr_options(file.section("model"));
   return read_axial_options(file.section("model"));
 }
 
 Preprocessing read_preprocessing(const Settings& file) {
-  if (names_detr(file)) return read_resizing(file.section("preprocessing"));
-  return read_text_scaling(file.section("preprocessing"));
+  if (file.text("architecture") == "axial") return read_text_scaling(file.section("preprocessing"));
+  return read_resizing(file.section("preprocessing"));
 }
 
 Json model_sections(const ModelOptions& model, const Preprocessing& preprocessing) {
-  if (!is_detr(model)) {
+  if (is_axial(model)) {
     return {{"architecture", "axial"},
             {"model", std::get<AxialOptions>(model)},
             {"preprocessing", std::get<TextScaling>(preprocessing)}};
   }
   const auto& resizing = std::get<Resizing>(preprocessing);
-  return {{"architecture", "detr"},
-          {"model", std::get<DetrOptions>(model)},
-          {"preprocessing",
-           {{"short_side", resizing.short_side},
-            {"long_side", resizing.long_side},
-            {"filter", resizing.filter == Filter::kBicubic ? "bicubic" : "bilinear"},
-            {"rounding", resizing.rounding == Rounding::kOriginal ? "original" : "transformers"},
-            {"margin", resizing.margin}}}};
+  return {
+      {"architecture", architecture_of(model)},
+      {"model", is_detr(model) ? Json(std::get<DetrOptions>(model)) : Json(std::get<CustomOptions>(model).settings)},
+      {"preprocessing",
+       {{"short_side", resizing.short_side},
+        {"long_side", resizing.long_side},
+        {"filter", resizing.filter == Filter::kBicubic ? "bicubic" : "bilinear"},
+        {"rounding", resizing.rounding == Rounding::kOriginal ? "original" : "transformers"},
+        {"margin", resizing.margin}}}};
 }
 
 }  // namespace detr

@@ -1,6 +1,7 @@
 // The sections that a recipe and a saved model share: "architecture", "model" and "preprocessing".
 #pragma once
 
+#include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <variant>
@@ -17,12 +18,22 @@ struct AxialOptions {
   int word_features;  // 0: no word encoder
 };
 
+inline constexpr const char* kDetrHead = "detr";
+
 struct DetrOptions {
-  std::string backbone;  // "resnet18", "resnet34", "resnet50" or "resnet101"
+  std::string backbone;  // "resnet18", "resnet34", "resnet50", "resnet101" or a registered one
   bool dilation;
   int width, heads, encoder_layers, decoder_layers, feed_forward, queries;
   bool norm_first;
   double dropout;
+  std::string head = kDetrHead;
+};
+
+// A registered model's.
+struct CustomOptions {
+  std::string name;
+  std::map<std::string, double> settings;
+  bool softmax;
 };
 
 // The blocks in each of its stages.
@@ -31,12 +42,26 @@ inline std::array<int, 4> resnet_depths(const std::string& backbone) {
   return {3, 4, backbone == "resnet101" ? 23 : 6, 3};
 }
 
-using ModelOptions = std::variant<AxialOptions, DetrOptions>;
+using ModelOptions = std::variant<AxialOptions, DetrOptions, CustomOptions>;
 
+// The axial model takes grey images, and every other takes colour.
+inline bool is_axial(const ModelOptions& options) { return std::holds_alternative<AxialOptions>(options); }
 inline bool is_detr(const ModelOptions& options) { return std::holds_alternative<DetrOptions>(options); }
-inline int word_features_of(const ModelOptions& options) {
-  return is_detr(options) ? 0 : std::get<AxialOptions>(options).word_features;
+
+// A DETR with no registered part.
+bool is_published_detr(const ModelOptions& options);
+
+// Whether there is a last logit for "no object".
+inline bool uses_softmax(const ModelOptions& options) {
+  const auto* custom = std::get_if<CustomOptions>(&options);
+  return custom != nullptr ? custom->softmax : is_detr(options);
 }
+
+inline int word_features_of(const ModelOptions& options) {
+  return is_axial(options) ? std::get<AxialOptions>(options).word_features : 0;
+}
+
+std::string architecture_of(const ModelOptions& options);
 
 // Both take the whole file.
 ModelOptions read_model_options(const Settings& file);

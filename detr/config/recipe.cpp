@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "data/base/messages.h"
+#include "detr/config/registry.h"
 #include "detr/config/settings.h"
 #include "detr/config/tatr_config.h"
 
@@ -21,7 +22,19 @@ const std::map<std::string, std::string_view>& builtin_recipes() {
   return recipes;
 }
 
+Json defaults_of(const std::string& architecture) {
+  const RegisteredModel* custom = registered_models().find(architecture);
+  if (custom == nullptr && architecture != "detr") return Json::parse(builtin_recipes().at("table"));
+  Json recipe = Json::parse(builtin_recipes().at("tatr-structure"));
+  if (custom == nullptr) return recipe;
+  recipe["architecture"] = architecture;
+  recipe["model"] = custom->defaults.settings;
+  recipe["loss"]["auxiliary"] = true;
+  return recipe;
+}
+
 Json read_recipe_json(const std::string& name_or_file) {
+  if (registered_models().find(name_or_file) != nullptr) return defaults_of(name_or_file);
   const auto& builtin = builtin_recipes();
   const bool built_in = builtin.contains(name_or_file);
   std::error_code ignored;
@@ -38,8 +51,9 @@ Json read_recipe_json(const std::string& name_or_file) {
     apply_tatr_config(recipe, file, name_or_file);
     return recipe;
   }
-  const bool detr = file.contains("architecture") && file["architecture"] == "detr";
-  Json recipe = Json::parse(builtin.at(detr ? "tatr-structure" : "table"));
+  const Settings settings(file, name_or_file);
+  Json recipe = defaults_of(file.contains("architecture") ? settings.choice("architecture", registered_models().names())
+                                                          : "axial");
   override_settings(recipe, file, name_or_file);
   return recipe;
 }
@@ -78,9 +92,9 @@ Augmentation read_grey_augmentation(const Settings& settings) {
                           .drop_words = settings.number("drop_words", 0, 1)};
 }
 
-LossOptions read_loss(const Settings& settings, bool detr) {
+LossOptions read_loss(const Settings& settings, const ModelOptions& model) {
   const auto weight = [&](const std::string& key) { return static_cast<float>(settings.number(key, 0, 1e3)); };
-  const CostOptions cost{.class_cost = detr ? ClassCost::kSoftmax : ClassCost::kFocal,
+  const CostOptions cost{.class_cost = uses_softmax(model) ? ClassCost::kSoftmax : ClassCost::kFocal,
                          .class_weight = weight("class_weight"),
                          .l1_weight = weight("l1_weight"),
                          .giou_weight = weight("giou_weight")};
@@ -88,7 +102,7 @@ LossOptions read_loss(const Settings& settings, bool detr) {
     settings.refuse("giou_weight", "above 0 when class_weight and l1_weight are 0");
   }
   const Solver solver = settings.choice("solver", {"native", "dlib"}) == "dlib" ? Solver::kDlib : Solver::kNative;
-  if (detr) {
+  if (!is_axial(model)) {
     return {.cost = cost,
             .solver = solver,
             .no_object_weight = settings.number("no_object_weight", 0, 1e3),
@@ -146,14 +160,16 @@ TrainOptions read_train(const Settings& settings, bool detr) {
 
 Recipe load_recipe(const std::string& name_or_file, const std::vector<std::string>& assignments) {
   Json json = read_recipe_json(name_or_file);
-  const bool detr = json["architecture"] == "detr";
+  const std::string architecture = json["architecture"];
   for (const std::string& assignment : assignments) override_settings(json, parse_assignment(assignment), "--set");
   const Settings settings(json, "--config " + name_or_file + (assignments.empty() ? "" : " with --set"));
-  std::ignore = settings.choice("architecture", {detr ? "detr" : "axial"});
-  return {.model = read_model_options(settings),
+  std::ignore = settings.choice("architecture", {architecture});
+  const ModelOptions model = read_model_options(settings);
+  const bool detr = !is_axial(model);
+  return {.model = model,
           .preprocessing = read_preprocessing(settings),
           .augmentation = (detr ? read_colour_augmentation : read_grey_augmentation)(settings.section("augmentation")),
-          .loss = read_loss(settings.section("loss"), detr),
+          .loss = read_loss(settings.section("loss"), model),
           .optimizer = read_optimizer(settings.section("optimizer"), detr),
           .train = read_train(settings.section("train"), detr),
           .json = json_text(json, 2) + '\n'};

@@ -1,6 +1,7 @@
 // Everything that a file of configs/ sets. docs/configuration.md describes each key.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,8 @@
 #include "matcher/options.h"
 
 namespace detr {
+
+class LossTerm;
 
 // The matcher and the loss share their weights, so that they cannot pull apart.
 struct LossOptions {
@@ -19,6 +22,7 @@ struct LossOptions {
   int line_copies = 1, spot_copies = 1;
   double spot_weight = 1;
   bool auxiliary = true;  // false trains only the last decoder layer's predictions
+  std::vector<std::shared_ptr<const LossTerm>> terms;
 };
 
 struct OptimizerOptions {
@@ -55,8 +59,8 @@ struct Recipe {
   std::string json;  // all of the above, as a file that --config takes
 };
 
-// A built-in recipe or a file, changed by "key.path=value"s. A file need only hold what differs from `table`, or with
-// "architecture": "detr", from `tatr-structure`.
+// A built-in recipe, a registered model or a file, changed by "key.path=value"s. A file need only hold what differs
+// from `table`, or with another "architecture", from `tatr-structure`.
 Recipe load_recipe(const std::string& name_or_file, const std::vector<std::string>& assignments = {});
 
 }  // namespace detr

@@ -9,17 +9,12 @@
 namespace detr {
 
 std::vector<Detection> detect(const Model& model, const cv::Mat& image, std::vector<Word> words) {
-  const cv::Mat input = prepare_image(image, model.card().preprocessing);
+  const Preprocessing& preprocessing = model.card().preprocessing;
+  const cv::Mat input = prepare_image(in_colour(image, colour_for(preprocessing), "detect"), preprocessing);
   const PageWords page{std::move(words), {0, 0, static_cast<double>(image.cols), static_cast<double>(image.rows)}};
   const int features = word_features_of(model.card().model);
   return model.detect({input.data, input.cols, input.rows}, image.cols, image.rows,
                       features > 0 ? encode_words({&page, 1}, features) : WordBatch());
-}
-
-void require_word_encoder(const Model& model) {
-  if (word_features_of(model.card().model) > 0) return;
-  throw InputError(
-      "--words: this model was trained without words.\nLeave --words out, or train with --config table-words.");
 }
 
 std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bool with_words) {

@@ -10,11 +10,8 @@
 
 namespace detr {
 
-// In the image's pixels, best first. The image is read as colour_for says.
+// In the image's pixels, best first.
 std::vector<Detection> detect(const Model& model, const cv::Mat& image, std::vector<Word> words = {});
-
-// Throws if the model has no word encoder.
-void require_word_encoder(const Model& model);
 
 // The detections of every sample, with the data set's categories, which are matched to the model's by name.
 std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bool with_words = false);

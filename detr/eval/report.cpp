@@ -29,19 +29,21 @@ Json to_json(const Scores& scores) {
   return json;
 }
 
-std::string to_table(const Scores& scores) {
+std::string Scores::json() const { return json_text(to_json(*this)); }
+
+std::string Scores::text() const {
   std::string names;
   std::string values;
   for (size_t i = 0; i < kCocoFigureNames.size(); ++i) {
     names += fmt::format("{:>6}", kCocoFigureNames[i]);
-    values += fmt::format("{:>6}", figure_text(scores.metrics.figures[i]));
+    values += fmt::format("{:>6}", figure_text(metrics.figures[i]));
   }
-  std::string table = fmt::format("Scores on {} images\n{}\n{}\n\n{:>6}  class\n", scores.images, names, values, "AP");
-  for (size_t i = 0; i < scores.categories.size(); ++i) {
-    table += fmt::format("{:>6}  {}\n", figure_text(scores.metrics.class_ap[i]), scores.categories[i].name);
+  std::string table = fmt::format("Scores on {} images\n{}\n{}\n\n{:>6}  class\n", images, names, values, "AP");
+  for (size_t i = 0; i < categories.size(); ++i) {
+    table += fmt::format("{:>6}  {}\n", figure_text(metrics.class_ap[i]), categories[i].name);
   }
-  if (!scores.grits.empty()) table += "\nGriTS   Top   Con   Loc exact  tables\n";
-  for (const GritsGroup& group : scores.grits) {
+  if (!grits.empty()) table += "\nGriTS   Top   Con   Loc exact  tables\n";
+  for (const GritsGroup& group : grits) {
     table += fmt::format("{:11.3f}{:6.3f}{:6.3f}{:6.3f}{:8}  {}\n", group.top, group.con, group.loc, group.exact,
                          group.tables, group.name);
   }

@@ -7,7 +7,7 @@
 namespace detr {
 
 // The score from which a detection counts: Table Transformer's own, and for the axial model the best on validation.
-inline double usual_threshold(const ModelOptions& model) { return is_detr(model) ? 0.5 : 0.4; }
+inline double usual_threshold(const ModelOptions& model) { return uses_softmax(model) ? 0.5 : 0.4; }
 
 // table_parts_of, but it throws, naming `owner`, if there are no rows and columns.
 std::vector<int> require_table_parts(const std::vector<Category>& categories, const std::string& owner);

@@ -7,6 +7,7 @@
 #include <ATen/ops/where.h>
 #include <ATen/ops/zeros.h>
 
+#include "detr/loss/terms.h"
 #include "matcher/boxes.h"
 
 namespace detr {
@@ -80,10 +81,11 @@ int64_t copies_of(TargetGroup group, const LossOptions& options) {
 }  // namespace
 
 at::Tensor Losses::total(const LossOptions& options) const {
-  return (label * options.cost.class_weight)
-      .add(l1, options.cost.l1_weight)
-      .add(giou, options.cost.giou_weight)
-      .add(edges, options.edge_weight);
+  const at::Tensor own = (label * options.cost.class_weight)
+                             .add(l1, options.cost.l1_weight)
+                             .add(giou, options.cost.giou_weight)
+                             .add(edges, options.edge_weight);
+  return extra.defined() ? own + extra : own;
 }
 
 Targets select_targets(const Targets& targets, TargetGroup group) {
@@ -112,7 +114,9 @@ Losses set_loss(const Predictions& predictions, const Targets& targets, const Lo
   const bool focal = options.cost.class_cost == ClassCost::kFocal;
   CostOptions cost = options.cost;
   if (focal) cost.class_weight *= kFocalCostScale;
-  const Match found = match(predictions.logits, predictions.boxes, own, cost, {copies, options.solver});
+  const bool has_terms = !options.terms.empty() && predictions.group == TargetGroup::kAll;
+  const Match found = has_terms ? match_with_terms(predictions, own, cost, options)
+                                : match(predictions.logits, predictions.boxes, own, cost, {copies, options.solver});
   const Pairs pairs = pair_up(found, own, copies);
 
   const at::Tensor logits = predictions.logits.to(at::kFloat);
@@ -135,6 +139,7 @@ Losses set_loss(const Predictions& predictions, const Targets& targets, const Lo
                     edge_loss(predictions.y_edges, pairs, corners.slice(-1, 1, 4, 2))) *
                    per_target;
   }
+  if (has_terms) losses.extra = loss_of_terms(predictions, own, found, options) * per_target;
   return losses;
 }
 

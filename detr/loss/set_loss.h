@@ -11,6 +11,7 @@ namespace detr {
 struct Losses {
   at::Tensor label, l1, giou, edges;
   at::Tensor failed;  // bool: some matching cost was not finite
+  at::Tensor extra;   // of a caller's own terms; undefined without any
 
   [[nodiscard]] at::Tensor total(const LossOptions& options) const;
 };

@@ -2,7 +2,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "detr/model/network.h"
+#include "detr/config/registry.h"
+#include "detr/model/custom.h"
+#include "detr/model/pixels.h"
 #include "detr/model/resnet.h"
 #include "detr/model/transformer.h"
 #include "kernels/fused_mlp/fused_mlp.h"
@@ -19,15 +21,6 @@ MlpLayer make_linear(Scope scope, int64_t in, int64_t out, bool convolution = fa
           scope.parameter("bias", at::empty({out}).uniform_(-bound, bound))};
 }
 
-// bool [B, rows, columns]: whether the pixel that nearest-neighbour shrinking takes from `size` is the image's own.
-at::Tensor inside_images(const at::Tensor& extents, at::IntArrayRef size, int64_t rows, int64_t columns) {
-  const auto along = [&](int axis, int64_t count) {
-    const float step = static_cast<float>(size[axis]) / static_cast<float>(count);
-    return at::arange(count, extents.options().dtype(at::kFloat)).mul_(step).floor_() < extents.narrow(1, axis, 1);
-  };
-  return along(0, rows).unsqueeze(2) & along(1, columns).unsqueeze(1);
-}
-
 // [B, rows * columns, width]
 at::Tensor sine_places(const at::Tensor& inside, int64_t width) {
   const at::TensorOptions floats = inside.options().dtype(at::kFloat);
@@ -40,29 +33,42 @@ at::Tensor sine_places(const at::Tensor& inside, int64_t width) {
   return at::stack({angles.sin(), angles.cos()}, -1).view({inside.size(0), -1, width});
 }
 
+std::optional<ResNet> make_resnet(torch::nn::Module& owner, const DetrOptions& options) {
+  if (registered_backbones().find(options.backbone) != nullptr) return std::nullopt;
+  return ResNet(Scope(owner) / "backbone" / 0 / "body", options.backbone, options.dilation);
+}
+
+// Null where `make` is.
+template <typename Make, typename... Sizes>
+auto add_custom(torch::nn::Module& owner, const std::string& name, const Make* make, Sizes... sizes) {
+  return make != nullptr ? owner.register_module(name, (*make)(sizes...)) : nullptr;
+}
+
 class Detr final : public Network {
  public:
   Detr(const DetrOptions& options, int64_t classes)
-      : backbone_(Scope(*this) / "backbone" / 0 / "body", options.backbone, options.dilation),
+      : resnet_(make_resnet(*this, options)),
+        backbone_(add_custom(*this, "backbone", registered_backbones().find(options.backbone))),
         transformer_(Scope(*this) / "transformer", options),
-        projection_(make_linear(Scope(*this) / "input_proj", backbone_.channels(), options.width, true)),
-        label_(make_linear(Scope(*this) / "class_embed", options.width, classes + 1)),
+        projection_(make_linear(Scope(*this) / "input_proj", resnet_ ? resnet_->channels() : backbone_->channels(),
+                                options.width, true)),
+        logits_(classes + 1),
+        head_(add_custom(*this, "head", registered_heads().find(options.head), options.width, logits_)),
+        label_(head_ ? MlpLayer() : make_linear(Scope(*this) / "class_embed", options.width, logits_)),
         queries_((Scope(*this) / "query_embed").parameter("weight", at::randn({options.queries, options.width}))) {
-    for (int i = 0; i < 3; ++i) {
+    for (int i = 0; i < 3 && !head_; ++i) {
       box_.push_back(make_linear(Scope(*this) / "bbox_embed" / "layers" / i, options.width, i < 2 ? options.width : 4));
     }
   }
 
   void fold_constants() override {
-    backbone_.fold_constants();
-    const at::Tensor deviation = at::tensor({0.229F, 0.224F, 0.225F}, queries_.device());  // ImageNet's
-    pixel_scale_ = (255 * deviation).reciprocal();
-    pixel_shift_ = -at::tensor({0.485F, 0.456F, 0.406F}, queries_.device()) / deviation;
+    if (resnet_) resnet_->fold_constants();
+    normalised_.move_to(queries_.device());
   }
 
   std::vector<Predictions> forward(const Inputs& inputs) override {
     const at::ScalarType type = inputs.precision;
-    const at::Tensor map = backbone_.forward(normalised(inputs).permute({0, 3, 1, 2}));
+    const at::Tensor map = features(inputs);
     const at::Tensor tokens = fused_linear(map.permute({0, 2, 3, 1}).flatten(1, 2),
                                            projection_.weight.flatten(1).to(type), projection_.bias.to(type));
     const bool padded = inputs.extents.defined();
@@ -72,26 +78,32 @@ class Detr final : public Network {
     const at::Tensor decoded =
         transformer_.forward({tokens, sine_places(inside, queries_.size(1)), padded ? ~inside.flatten(1) : at::Tensor(),
                               queries_, is_training(), inputs.all_layers});
+    if (head_) return {checked(head_->forward(decoded), "the head", map.size(0), logits_)};
     return {{at::linear(decoded, label_.weight, label_.bias), fused_mlp(decoded, box_).sigmoid()}};
   }
 
  private:
-  // The padding is 0 after normalising.
-  [[nodiscard]] at::Tensor normalised(const Inputs& inputs) const {
-    const at::Tensor& pixels = inputs.images;
-    if (pixels.is_floating_point()) return pixels.to(inputs.precision);
-    at::Tensor result = at::empty_like(pixels, inputs.precision);
-    at::addcmul_out(result, pixel_shift_, pixels, pixel_scale_);
-    if (!inputs.extents.defined()) return result;
-    const at::Tensor inside = inside_images(inputs.extents, pixels.sizes().slice(1), pixels.size(1), pixels.size(2));
-    return result.masked_fill_(~inside.unsqueeze(-1), 0);
+  [[nodiscard]] at::Tensor features(const Inputs& inputs) const {
+    if (resnet_) return resnet_->forward(normalised_(inputs, inputs.precision));
+    const at::Tensor map = backbone_->forward(normalised_(inputs, at::kFloat));
+    if (!map.defined() || map.dim() != 4 || map.size(0) != inputs.images.size(0) ||
+        map.size(1) != backbone_->channels()) {
+      throw InputError("the backbone: expected features [{}, {}, h, w], found {}.", inputs.images.size(0),
+                       backbone_->channels(), shape_text(map));
+    }
+    return map.to(inputs.precision);
   }
 
-  ResNet backbone_;
+  std::optional<ResNet> resnet_;
+  std::shared_ptr<BackboneModule> backbone_;  // if there is no ResNet
   Transformer transformer_;
-  MlpLayer projection_, label_;
+  MlpLayer projection_;
+  int64_t logits_;
+  std::shared_ptr<HeadModule> head_;  // or else the next two
+  MlpLayer label_;
   std::vector<MlpLayer> box_;
-  at::Tensor queries_, pixel_scale_, pixel_shift_;
+  at::Tensor queries_;
+  Normaliser normalised_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/base/messages.h"
+#include "detr/config/registry.h"
 #include "detr/model/network.h"
 #include "detr/weights/checkpoint.h"
 #include "matcher/boxes.h"
@@ -17,6 +18,13 @@ const ModelCard& card_of(const Checkpoint& stored) {
   if (stored.card) return *stored.card;
   throw InputError("{}: this is an ImageNet backbone, which detects nothing.\nGive it to `detr train --init`.",
                    stored.file.string());
+}
+
+std::shared_ptr<Network> make_network(const ModelOptions& options, int64_t classes) {
+  if (const auto* axial = std::get_if<AxialOptions>(&options)) return make_axial_network(*axial, classes);
+  if (const auto* detr = std::get_if<DetrOptions>(&options)) return make_detr_network(*detr, classes);
+  const auto& custom = std::get<CustomOptions>(options);
+  return registered_models().find(custom.name)->make(custom, classes);
 }
 
 // Scores, best first, and for each the index of its query and class in `logits` [Q, C].
@@ -37,9 +45,7 @@ std::tuple<at::Tensor, at::Tensor> best_of_each_query(const at::Tensor& logits) 
 Model::Model(ModelCard card, std::optional<uint64_t> seed, std::string device)
     : card_(std::move(card)), device_(std::move(device)) {
   if (seed) at::manual_seed(*seed);
-  const int64_t classes = std::ssize(card_.classes);
-  network_ = is_detr(card_.model) ? make_detr_network(std::get<DetrOptions>(card_.model), classes)
-                                  : make_axial_network(std::get<AxialOptions>(card_.model), classes);
+  network_ = make_network(card_.model, std::ssize(card_.classes));
   network_->to(at::Device(device_));
   network_->fold_constants();
   network_->eval();
@@ -59,15 +65,15 @@ void Model::save(const fs::path& folder) const {
 
 std::vector<Detection> Model::detect(const InputImage& input, int width, int height, const WordBatch& words) const {
   const c10::InferenceMode no_gradients;
-  const bool detr = is_detr(card_.model);
-  const at::Tensor image = at::empty({1, input.height, input.width, detr ? 3 : 1}, at::kByte).squeeze(-1);
+  const bool axial = is_axial(card_.model);
+  const at::Tensor image = at::empty({1, input.height, input.width, axial ? 1 : 3}, at::kByte).squeeze(-1);
   std::copy_n(input.pixels, image.numel(), image.data_ptr<uint8_t>());
   const Predictions last = network_->forward({.images = image.to(at::Device(device_)), .words = &words}).back();
 
   const at::Tensor logits = last.logits[-1][0].cpu().to(at::kDouble);
-  const auto [scores, pairs] = detr ? best_of_each_query(logits) : best_pairs(logits);
+  const auto [scores, pairs] = uses_softmax(card_.model) ? best_of_each_query(logits) : best_pairs(logits);
   const at::Tensor all_corners = box_corners(last.boxes[-1][0].cpu().to(at::kDouble)).nan_to_num_(0);
-  if (!detr) all_corners.clamp_(0, 1);  // the original lets DETR's boxes pass the image's edge
+  if (axial) all_corners.clamp_(0, 1);  // the original lets DETR's boxes pass the image's edge
 
   const auto corners = all_corners.accessor<double, 2>();
   std::vector<Detection> detections;

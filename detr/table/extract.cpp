@@ -1,12 +1,14 @@
-#include "detr/table/extract.h"
-
+// From an image of a table, or of a page, to its tables.
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include "data/base/messages.h"
+#include "data/images/image.h"
+#include "detr/api/internals.h"
 #include "detr/eval/evaluate.h"
 #include "detr/eval/table_scores.h"
 #include "detr/table/geometry.h"
+#include "detr/table/grid.h"
 
 namespace detr {
 namespace {
@@ -22,16 +24,6 @@ constexpr int kLeastContext = 6;
 int margin_of(const Model& model) {
   const auto* resizing = std::get_if<Resizing>(&model.card().preprocessing);
   return resizing != nullptr ? resizing->margin : kAxialMargin;
-}
-
-cv::Mat in_grey(const cv::Mat& bgr) {
-  cv::Mat grey;
-  cv::cvtColor(bgr, grey, cv::COLOR_BGR2GRAY);
-  return grey;
-}
-
-std::vector<Detection> detect_in(const Model& model, const cv::Mat& bgr, std::vector<Word> words = {}) {
-  return detect(model, is_detr(model.card().model) ? bgr : in_grey(bgr), std::move(words));
 }
 
 // The white to add on the left, top, right and bottom, for `margin` round the table. A side that has half is left as
@@ -74,14 +66,35 @@ Box box_of(const cv::Rect2d& area) { return {area.x, area.y, area.width, area.he
 
 }  // namespace
 
-Extractor::Extractor(const Model& structure, const Model* detector, double threshold)
-    : structure_(&structure),
-      detector_(detector),
-      threshold_(threshold > 0 ? threshold : usual_threshold(structure.card().model)),
-      parts_(require_table_parts(structure.card().classes, "--model")) {
+class TableExtractor::Steps {
+ public:
+  Steps(const Detector& structure, const Detector* detector, double threshold);
+
+  struct Region {
+    cv::Rect area;
+    bool turned;
+  };
+
+  [[nodiscard]] std::vector<Region> find_tables(const cv::Mat& page) const;
+  [[nodiscard]] ExtractedTable read_region(const cv::Mat& image, Region region, const std::vector<Word>& words,
+                                           const std::string& source) const;
+
+ private:
+  Model structure_;
+  std::optional<Model> detector_;
+  double threshold_;
+  std::vector<int> parts_;
+  int upright_class_ = -1, turned_class_ = -1;
+};
+
+TableExtractor::Steps::Steps(const Detector& structure, const Detector* detector, double threshold)
+    : structure_(Internals::of(structure)),
+      threshold_(threshold > 0 ? threshold : usual_threshold(structure_.card().model)),
+      parts_(require_table_parts(structure.classes(), "--model")) {
   if (detector == nullptr) return;
-  upright_class_ = find_category(detector->card().classes, {0, "table"});
-  turned_class_ = find_category(detector->card().classes, {1, "table rotated"});
+  detector_ = Internals::of(*detector);
+  upright_class_ = find_category(detector->classes(), {0, "table"});
+  turned_class_ = find_category(detector->classes(), {1, "table rotated"});
   if (upright_class_ < 0 && turned_class_ < 0) {
     throw InputError(
         "--detector: expected a model with the class \"table\" or \"table rotated\".\nTry "
@@ -89,12 +102,13 @@ Extractor::Extractor(const Model& structure, const Model* detector, double thres
   }
 }
 
-std::vector<Extractor::Region> Extractor::find_tables(const cv::Mat& page) const {
+auto TableExtractor::Steps::find_tables(const cv::Mat& page) const -> std::vector<Region> {
+  if (!detector_) return {{{{}, page.size()}, false}};
   const double context =
-      std::max(margin_of(*structure_), kLeastContext) * std::max(page.cols, page.rows) / kUsualPageSide;
+      std::max(margin_of(structure_), kLeastContext) * std::max(page.cols, page.rows) / kUsualPageSide;
   std::vector<Box> found;
   std::vector<Region> regions;
-  for (const auto& [box, score, category, image] : detect_in(*detector_, page)) {
+  for (const auto& [box, score, category, image] : detect(*detector_, page)) {
     if (score < usual_threshold(detector_->card().model) || (category != upright_class_ && category != turned_class_))
       continue;
     bool repeats = false;
@@ -110,8 +124,8 @@ std::vector<Extractor::Region> Extractor::find_tables(const cv::Mat& page) const
   return regions;
 }
 
-ExtractedTable Extractor::read_region(const cv::Mat& image, Region region, const std::vector<Word>& words,
-                                      const std::string& source) const {
+ExtractedTable TableExtractor::Steps::read_region(const cv::Mat& image, Region region, const std::vector<Word>& words,
+                                                  const std::string& source) const {
   cv::Mat crop = image(region.area).clone();
   if (region.turned) cv::rotate(crop, crop, cv::ROTATE_90_CLOCKWISE);
   Frame frame{region.area, region.turned};
@@ -119,15 +133,15 @@ ExtractedTable Extractor::read_region(const cv::Mat& image, Region region, const
   const auto find_parts = [&] {
     near.clear();
     for (const Word& word : words) {
-      if (detector_ == nullptr || share_in(word.box, box_of(region.area)) > 0)
+      if (!detector_ || share_in(word.box, box_of(region.area)) > 0)
         near.push_back({frame.inward(word.box), word.text, word.order});
     }
-    return as_table_parts(detect_in(*structure_, crop, near), parts_);
+    return as_table_parts(detect(structure_, crop, near), parts_);
   };
   std::vector<Detection> parts = find_parts();
 
   // Only the model can tell a tight crop from one with text in its margins.
-  const int margin = cvRound(margin_of(*structure_) * std::max(std::max(crop.cols, crop.rows) / kUsualTableSide, 1.0));
+  const int margin = cvRound(margin_of(structure_) * std::max(std::max(crop.cols, crop.rows) / kUsualTableSide, 1.0));
   const Box bounds = table_bounds(parts, threshold_);
   const auto [left, top, right, bottom] =
       lacking_margins(area_of(bounds) > 0 ? bounds : box_of(cv::Rect({}, crop.size())), crop.size(), margin);
@@ -137,7 +151,9 @@ ExtractedTable Extractor::read_region(const cv::Mat& image, Region region, const
     parts = find_parts();
   }
 
-  ExtractedTable result{build_table(parts, threshold_, near, source), box_of(region.area), region.turned};
+  FilledTable filled = build_table(parts, threshold_, near, source);
+  ExtractedTable result{std::move(filled.table), std::move(filled.unplaced), filled.words_seem_wrong,
+                        box_of(region.area), region.turned};
   for (int i = 0; i < std::ssize(result.table.cells()); ++i) {
     result.table.set_box(i, clipped(frame.outward(result.table.cells()[i].box), image.size()));
   }
@@ -146,13 +162,15 @@ ExtractedTable Extractor::read_region(const cv::Mat& image, Region region, const
   return result;
 }
 
-std::vector<ExtractedTable> Extractor::extract(const cv::Mat& image, const std::vector<Word>& words,
-                                               const std::string& source) const {
+TableExtractor::TableExtractor(const Detector& structure, const Detector* finder, double threshold)
+    : steps_(std::make_shared<Steps>(structure, finder, threshold)) {}
+
+std::vector<ExtractedTable> TableExtractor::extract(const cv::Mat& image, const std::vector<Word>& words,
+                                                    const std::string& source) const {
+  const cv::Mat page = in_colour(image, Colour::kBgr, source);
   std::vector<ExtractedTable> tables;
-  for (const Region& region :
-       detector_ != nullptr ? find_tables(image) : std::vector{Region{{{}, image.size()}, false}}) {
-    tables.push_back(read_region(image, region, words, source));
-  }
+  for (const Steps::Region& region : steps_->find_tables(page))
+    tables.push_back(steps_->read_region(page, region, words, source));
   return tables;
 }
 

@@ -2,6 +2,8 @@
 
 #include <c10/util/ScopeExit.h>
 
+#include <set>
+
 #include "data/base/messages.h"
 #include "detr/loss/set_loss.h"
 #include "detr/model/network.h"
@@ -30,16 +32,18 @@ Targets targets_of(const Fields& fields) { return {fields[kLabels], fields[kBoxe
 constexpr int64_t kTargetStep = 128;
 constexpr int kImageStep = 128;
 
-std::vector<at::Tensor> running_statistics(const Network& network) {
+at::Tensor gather_statistics(const Network& network, const at::TensorOptions& options) {
   std::vector<at::Tensor> buffers = network.buffers();
   std::erase_if(buffers, [](const at::Tensor& buffer) { return !buffer.is_floating_point(); });
-  return buffers;
+  return buffers.empty() ? at::zeros({0}, options) : gather_into_one(buffers);
 }
 
 AdamW optimizer_for(const Network& network, const OptimizerOptions& options, Group* group) {
   std::vector<at::Tensor> backbone;
   std::vector<at::Tensor> others;
+  std::set<const void*> seen;
   for (const auto& item : network.named_parameters()) {
+    if (!seen.insert(item.value().unsafeGetTensorImpl()).second) continue;  // one that two layers share
     const bool in_backbone = item.key().starts_with("backbone.");
     if (in_backbone && options.backbone_share == 0) item.value().requires_grad_(false);
     if (item.value().requires_grad()) (in_backbone ? backbone : others).push_back(item.value());
@@ -72,13 +76,13 @@ struct Stepper::State {
         group(processes != nullptr ? processes : &alone),
         loss_options(recipe.loss),
         optimizer(optimizer_for(*network, recipe.optimizer, group)),
-        statistics(gather_into_one(running_statistics(*network))),
+        statistics(gather_statistics(*network, optimizer.values().options())),
         average({optimizer.values(), statistics}, recipe.train.average),
         sums(statistics.new_zeros({kSums})),
         precision(precision_on(sums.device(), recipe.train.precision)),
         uploader(sums.device()),
-        shares_statistics(!is_detr(recipe.model) && group->size() > 1),
-        queries_key(is_detr(recipe.model) ? "model.queries" : "model.spot_queries") {
+        shares_statistics(!is_published_detr(recipe.model) && statistics.numel() > 0 && group->size() > 1),
+        queries_key(is_axial(recipe.model) ? "model.spot_queries" : "model.queries") {
     if (!uses_graphs(recipe, model.device(), group->size())) return;
     graphs.emplace([this](const Fields& fields) { learn({&fields, 1}, {}); });
   }

@@ -43,16 +43,16 @@ int64_t images_a_step(const TrainRequest& request) {
 }
 
 Budget budget_of(const TrainRequest& request, const TrainingData& data) {
-  if (request.minutes > 0) return {.seconds = 60 * request.minutes};
-  if (request.steps > 0) return {.steps = request.steps};
-  const int64_t epochs = request.epochs > 0 ? request.epochs : request.recipe.train.epochs;
+  if (request.asked.minutes > 0) return {.seconds = 60 * request.asked.minutes};
+  if (request.asked.steps > 0) return {.steps = request.asked.steps};
+  const int64_t epochs = request.asked.epochs > 0 ? request.asked.epochs : request.recipe.train.epochs;
   return {.steps = divide_up(epochs * std::ssize(data.train.samples), images_a_step(request))};
 }
 
 LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen) {
   const Recipe& recipe = request.recipe;
   return {.batch_size = recipe.train.batch_size,
-          .seed = request.seed,
+          .seed = request.asked.seed,
           // On a CPU an image takes a tenth as long to load as to train on, and more workers would only get in the way.
           .workers = std::max(request.device == "cpu" ? thread_count() / 4 : thread_count() - 1, 1),
           .preprocessing = recipe.preprocessing,
@@ -62,17 +62,18 @@ LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen) {
           .first_batch = images_seen / recipe.train.batch_size / request.launch.size,
           .rank = request.launch.rank,
           .ranks = request.launch.size,
-          .skips_bad_images = request.bad_boxes != BadBoxes::kRefuse};
+          .skips_bad_images = !request.asked.strict,
+          .transform = request.asked.transform};
 }
 
 Model first_model(const TrainRequest& request, const TrainingData& data, bool resumed) {
   const Recipe& recipe = request.recipe;
-  Model model({recipe.model, recipe.preprocessing, data.train.categories, data.held_out_from}, request.seed,
+  Model model({recipe.model, recipe.preprocessing, data.train.categories, data.held_out_from}, request.asked.seed,
               request.device);
   if (resumed) return model;
   if (!request.init.empty()) {
     start_from(request.init, model);
-  } else if (is_detr(recipe.model) && data.train.samples.size() < kFewestFromScratch) {
+  } else if (is_published_detr(recipe.model) && data.train.samples.size() < kFewestFromScratch) {
     warn(
         "from random weights this model learns next to nothing from {} images.\nAdd --init, such as --init hf:{}; or, "
         "for tables, use --config table, which learns in minutes.",
@@ -82,19 +83,20 @@ Model first_model(const TrainRequest& request, const TrainingData& data, bool re
 }
 
 RunState first_state(const TrainRequest& request, const TrainingData& data, const StoredWeights* checkpoint) {
-  RunIdentity identity{request.recipe.json, request.seed,  {}, fingerprint(data.val), checksum_of(data),
+  RunIdentity identity{request.recipe.json, request.asked.seed, {}, fingerprint(data.val), checksum_of(data),
                        request.launch.size, thread_count()};
   for (const Category& category : data.train.categories) identity.classes.push_back(category.name);
   if (checkpoint == nullptr) return {identity, budget_of(request, data)};
 
   const auto stored = checkpoint->tensors.find(kStateTensor);
   RunState state =
-      decode_state(stored != checkpoint->tensors.end() ? stored->second.bytes : "{}", request.out.string());
-  check_resumable(state.identity, identity, request.out);
+      decode_state(stored != checkpoint->tensors.end() ? stored->second.bytes : "{}", request.asked.out.string());
+  check_resumable(state.identity, identity, request.asked.out);
   state.identity = identity;
   state.best.scores.categories = data.val.categories;
-  if (request.minutes > 0 || request.epochs > 0 || request.steps > 0) state.budget = budget_of(request, data);
-  note("Resuming {} from step {}.", request.out.string(), state.position.steps);
+  if (request.asked.minutes > 0 || request.asked.epochs > 0 || request.asked.steps > 0)
+    state.budget = budget_of(request, data);
+  note("Resuming {} from step {}.", request.asked.out.string(), state.position.steps);
   return state;
 }
 
@@ -114,17 +116,17 @@ class Trainer {
         loader_(data.train, loader_options(request, state_.images_seen)),
         model_(first_model(request, data, checkpoint != nullptr)),
         stepper_(model_, recipe_, &group) {
-    if (checkpoint != nullptr) stepper_.load(*checkpoint, request.out.string());
+    if (checkpoint != nullptr) stepper_.load(*checkpoint, request.asked.out.string());
   }
 
   TrainResult run() {
-    defer_interrupts();
+    const DeferredInterrupts deferred;
     keep_large_buffers();
     start();
     try {
       while (true) {
         if (validation_is_due()) validate();
-        if (share() >= 1 || has_lost_patience()) break;
+        if (share() >= 1 || told_to_stop_ || has_lost_patience()) break;
         if (since_saved_.seconds() >= 60 * recipe_.train.checkpoint_minutes) save();
         take_step();
       }
@@ -133,11 +135,16 @@ class Trainer {
       throw;
     }
     const bool early = share() < 1;
-    if (early) note("Stopping early: {} validations in a row found no better model.", state_.validations_since_best);
-    return {position().steps,   state_.images_seen,  state_.skipped_steps,
-            state_.best.step,   images_per_second(), command_seconds(),
-            state_.best.scores, resumed_at_.steps,   early,
-            state_.phases};
+    if (early && !told_to_stop_)
+      note("Stopping early: {} validations in a row found no better model.", state_.validations_since_best);
+    TrainResult result{position().steps,   state_.images_seen,  state_.skipped_steps,
+                       state_.best.step,   images_per_second(), command_seconds(),
+                       state_.best.scores, resumed_at_.steps,   early};
+    for (size_t i = 0; i < kPhases; ++i) {
+      if (state_.phases[i] > 0) result.phase_seconds.emplace(kPhaseNames[i], state_.phases[i]);
+    }
+    result.rank = group_.rank();
+    return result;
   }
 
  private:
@@ -165,7 +172,7 @@ class Trainer {
     const double rate = learning_rate(recipe_.optimizer, position().steps, share());
     const auto step = static_cast<uint64_t>(position().steps);
     whole_ = false;
-    stepper_.seed((request_.seed * 0x9E3779B97F4A7C15U) + (step * group_.size()) + group_.rank());
+    stepper_.seed((request_.asked.seed * 0x9E3779B97F4A7C15U) + (step * group_.size()) + group_.rank());
     stepper_.step(batches, rate);
     const PhaseSeconds spent = stepper_.take_phase_seconds();
     std::ranges::transform(state_.phases, spent, state_.phases.begin(), std::plus());
@@ -179,6 +186,7 @@ class Trainer {
     if (reports || share() >= 1) read_report(rate);
     whole_ = true;
     if (interrupted) throw Interrupted();
+    if (reports) call_back(nullptr);
     const double seconds_left = state_.budget.steps > 0 ? position().training_seconds * (1 - share()) / share()
                                                         : state_.budget.seconds - position().command_seconds;
     if (folder_ != nullptr) bar_.show({share(), position().steps, state_.loss, images_per_second(), seconds_left});
@@ -218,8 +226,9 @@ class Trainer {
     if (position().steps == state_.validated_step) return false;
     const auto weight = static_cast<double>(std::max(std::ssize(data_.val.samples), kSmallestValidationSet));
     const auto images = static_cast<double>(state_.images_seen - state_.validated_images);
-    return share() >= 1 || (recipe_.train.validate_every > 0 && share() < kNearlyDone &&
-                            images >= recipe_.train.validate_every * weight);
+    return share() >= 1 || told_to_stop_ ||
+           (recipe_.train.validate_every > 0 && share() < kNearlyDone &&
+            images >= recipe_.train.validate_every * weight);
   }
 
   [[nodiscard]] bool has_lost_patience() const {
@@ -253,6 +262,15 @@ class Trainer {
     // The checkpoint comes first: a model that it did not know of could be replaced by a worse one.
     save();
     if (best) save_best();
+    call_back(&scores);
+  }
+
+  void call_back(const Scores* validation) {
+    if (!request_.asked.callback) return;
+    const Progress progress{position().steps, state_.images_seen, share(), state_.loss, validation};
+    std::array stop = {group_.rank() == 0 && !request_.asked.callback(progress) ? 1.0 : 0.0};
+    group_.greatest(stop);
+    told_to_stop_ |= stop[0] > 0;
   }
 
   // Weights that give NaN must not take the place of a good checkpoint.
@@ -307,23 +325,25 @@ class Trainer {
   ProgressBar bar_;
   Stopwatch since_saved_;
   double uncounted_seconds_ = 0;  // of training, since the processes last agreed
-  bool whole_ = true;             // false within a step
+  bool told_to_stop_ = false;
+  bool whole_ = true;  // false within a step
 };
 
 }  // namespace
 
-TrainResult train(const TrainRequest& request) {
+TrainResult run_training(const TrainRequest& request) {
   const std::unique_ptr<Group> group = join_group(request.launch, request.device, request.recipe.train.rank_timeout);
   std::optional<RunFolder> folder;
-  if (group->rank() == 0) folder.emplace(request.out, request.overwrite, request.resume);
+  if (group->rank() == 0) folder.emplace(request.asked.out, request.asked.overwrite, request.asked.resume);
   const TrainingData data =
-      load_training_data(request.data, request.bad_boxes, request.recipe.train.max_validation_images);
+      load_training_data(request.asked.data, request.asked.datasets, policy_of(request.asked.strict),
+                         request.recipe.train.max_validation_images);
   check_for_recipe(data, request.recipe);
 
   std::string checkpoint = folder ? folder->take().value_or("") : "";
   group->broadcast(checkpoint, 0);
   const StoredWeights stored =
-      checkpoint.empty() ? StoredWeights() : index_safetensors(checkpoint, request.out.string());
+      checkpoint.empty() ? StoredWeights() : index_safetensors(checkpoint, request.asked.out.string());
   Trainer trainer(request, data, *group, folder ? &*folder : nullptr, checkpoint.empty() ? nullptr : &stored);
   std::string().swap(checkpoint);
   try {

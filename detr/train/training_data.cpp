@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/annotations/adopt.h"
 #include "data/annotations/index.h"
 #include "data/base/checksum.h"
 #include "data/base/parallel.h"
@@ -66,6 +67,13 @@ Dataset read_checked(const fs::path& path, BadBoxes bad_boxes) {
   return std::move(indexed->dataset);
 }
 
+Dataset adopt_checked(Dataset dataset, BadBoxes bad_boxes) {
+  std::erase_if(dataset.samples, [](const Sample& sample) { return sample.split == Split::kTest; });
+  dataset = adopt(std::move(dataset), bad_boxes);
+  check_images(dataset);
+  return dataset;
+}
+
 void limit_validation(Dataset& val, size_t most) {
   if (val.samples.size() <= most) return;
   note("Validating on {} of the {} validation images (train.max_validation_images). `detr eval` scores all.", most,
@@ -76,15 +84,18 @@ void limit_validation(Dataset& val, size_t most) {
 
 }  // namespace
 
-TrainingData load_training_data(const std::vector<fs::path>& paths, BadBoxes bad_boxes, int max_validation_images) {
+TrainingData load_training_data(const std::vector<fs::path>& paths, const std::vector<Dataset>& made,
+                                BadBoxes bad_boxes, int max_validation_images) {
   TrainingData data;
   Dataset all;
-  for (const fs::path& path : paths) {
-    Dataset dataset = read_checked(path, bad_boxes);
+  const auto name_of = [&](size_t i) { return i < paths.size() ? paths[i].string() : "the given data set"; };
+  for (size_t i = 0; i < paths.size() + made.size(); ++i) {
+    Dataset dataset =
+        i < paths.size() ? read_checked(paths[i], bad_boxes) : adopt_checked(made[i - paths.size()], bad_boxes);
     if (!has_split(dataset, Split::kVal) && !dataset.samples.empty()) {
       data.held_out_from.push_back(fingerprint(dataset));
       hold_out_validation(dataset);
-      note("{} has no validation split: holding out {} of its {} images, chosen by a hash of the name.", path.string(),
+      note("{} has no validation split: holding out {} of its {} images, chosen by a hash of the name.", name_of(i),
            std::ranges::count(dataset.samples, Split::kVal, &Sample::split), dataset.samples.size());
     }
     append(all, std::move(dataset));
@@ -97,7 +108,7 @@ TrainingData load_training_data(const std::vector<fs::path>& paths, BadBoxes bad
     throw InputError(
         "{}: found {} images to train on and {} to validate on, and each needs at least one.\n"
         "Put training images in train/, or give a data set with no splits.",
-        paths[0].string(), data.train.samples.size(), data.val.samples.size());
+        name_of(0), data.train.samples.size(), data.val.samples.size());
   }
   check_classes(data.train);
   limit_validation(data.val, max_validation_images);

@@ -13,7 +13,8 @@ struct TrainingData {
 
 // Also checks the labels, and decodes the first few thousand images, so that a bad file stops a run at its start.
 // A large data set that has passed, and has not changed, comes from its index.
-TrainingData load_training_data(const std::vector<fs::path>& paths, BadBoxes bad_boxes, int max_validation_images);
+TrainingData load_training_data(const std::vector<fs::path>& paths, const std::vector<Dataset>& made,
+                                BadBoxes bad_boxes, int max_validation_images);
 
 // Reads the first few thousand words files, and says how many images have none.
 void check_words(const Dataset& train);

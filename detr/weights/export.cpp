@@ -11,10 +11,11 @@ namespace detr {
 namespace {
 
 const DetrOptions& exportable(const Model& model) {
-  if (is_detr(model.card().model)) return std::get<DetrOptions>(model.card().model);
+  if (is_published_detr(model.card().model)) return std::get<DetrOptions>(model.card().model);
   throw InputError(
-      "this is an axial model, which neither transformers nor DETR's code can run.\nIts folder already holds "
-      "safetensors. For Python, train with --config tatr-structure, tatr-detection or detr-r50.");
+      "this is {} model, which neither transformers nor DETR's code can run.\nIts folder already holds "
+      "safetensors. For Python, train with --config tatr-structure, tatr-detection or detr-r50.",
+      is_axial(model.card().model) ? "an axial" : "a custom");
 }
 
 }  // namespace

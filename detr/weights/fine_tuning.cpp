@@ -30,7 +30,7 @@ std::vector<int> match_classes(const ModelCard& from, const ModelCard& to) {
     rows.push_back(find_category(from.classes, category));
     (rows.back() >= 0 ? kept : fresh).push_back(category.name);
   }
-  if (is_detr(to.model)) rows.push_back(static_cast<int>(from.classes.size()));  // "no object"
+  if (uses_softmax(to.model)) rows.push_back(static_cast<int>(from.classes.size()));  // "no object"
   if (!kept.empty())
     note("--init: {} of its {} classes are kept by name: {}.", kept.size(), from.classes.size(), listed(kept));
   if (!fresh.empty()) note("--init: {} classes are new, and start afresh: {}.", fresh.size(), listed(fresh));
@@ -58,10 +58,11 @@ bool copy_what_fits(const std::string& name, const at::Tensor& from, const at::T
 
 // These leave the tensors' shapes as they are, and change what they mean.
 void require_same_kind(const fs::path& file, const ModelOptions& from, const ModelOptions& to) {
-  if (is_detr(from) != is_detr(to)) {
-    throw InputError("--init {}: this is {} model, and --config asks for the other kind.\nUse --config {}.",
-                     file.string(), is_detr(from) ? "a DETR" : "an axial",
-                     is_detr(from) ? "tatr-structure, tatr-detection or detr-r50" : "table");
+  if (architecture_of(from) != architecture_of(to)) {
+    const std::string recipe = is_axial(from) ? "table" : architecture_of(from);
+    throw InputError("--init {}: this model's architecture is {}, and that of --config is {}.\nUse --config {}.",
+                     file.string(), architecture_of(from), architecture_of(to),
+                     is_detr(from) ? "tatr-structure, tatr-detection or detr-r50" : recipe);
   }
   if (!is_detr(to)) return;
   const auto& old = std::get<DetrOptions>(from);
@@ -79,8 +80,8 @@ void require_same_kind(const fs::path& file, const ModelOptions& from, const Mod
 
 void take_backbone(const Checkpoint& stored, const Model& model) {
   if (!is_detr(model.card().model)) {
-    throw InputError("--init {}: this is a ResNet, and the axial model has none.\nUse --config tatr-structure.",
-                     stored.file.string());
+    throw InputError("--init {}: this is a ResNet, and the {} model has none.\nUse --config tatr-structure.",
+                     stored.file.string(), architecture_of(model.card().model));
   }
   NamedTensors own = model.network().state();
   std::erase_if(own, [](const auto& item) { return !item.first.starts_with(kBackbonePrefix); });

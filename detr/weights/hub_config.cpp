@@ -114,7 +114,7 @@ ModelCard read_hub_card(const fs::path& folder, DetrOptions options, int64_t cla
   // transformers keeps our card when it saves a model again, which may by then have other classes.
   if (json.contains(kOurCard)) {
     ModelCard ours = parse_model_card(json[kOurCard], file);
-    if (is_detr(ours.model) && std::ranges::equal(ours.classes, names, {}, &Category::name)) {
+    if (is_published_detr(ours.model) && std::ranges::equal(ours.classes, names, {}, &Category::name)) {
       ours.model = options;
       return ours;
     }

@@ -2,8 +2,8 @@
 
 #include <opencv2/core.hpp>
 
+#include "data/data.h"
 #include "data/images/image.h"
-#include "data/synth/synth.h"
 #include "detr/config/recipe.h"
 #include "tests/support/files.h"
 

@@ -58,7 +58,7 @@ Problem predicted_problem(const Model& model, const Batch& batch) {
   const Predictions last = model.network().forward({fields[kImages], fields[kExtents]}).back();
   // Beside a "no object" logit of 0, a softmax gives about the probability that the axial model's sigmoid does.
   return {"trained",
-          at::constant_pad_nd(last.logits.cpu(), {0, is_detr(model.card().model) ? 0 : 1}),
+          at::constant_pad_nd(last.logits.cpu(), {0, uses_softmax(model.card().model) ? 0 : 1}),
           last.boxes.cpu(),
           {fields[kLabels].cpu().clone(), fields[kBoxes].cpu().clone(), fields[kCounts].cpu().clone()}};
 }

@@ -21,7 +21,7 @@ std::vector<Batch> load(const Dataset& dataset, const LoaderOptions& options, si
 
 void pack(const fs::path& data_set, const fs::path& file) {
   const Recipe recipe = load_recipe("table");
-  const TrainingData data = load_training_data({data_set}, BadBoxes::kRepair, recipe.train.max_validation_images);
+  const TrainingData data = load_training_data({data_set}, {}, BadBoxes::kRepair, recipe.train.max_validation_images);
   write_packed_tables(
       file, {load(data.train, {recipe.train.batch_size, 0, 1, recipe.preprocessing, recipe.augmentation}, kTrainBytes),
              load(data.val, {1, 0, 1, recipe.preprocessing, kNoGreyAugmentation}, kValBytes)});

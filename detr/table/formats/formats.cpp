@@ -2,10 +2,12 @@
 
 #include "data/base/messages.h"
 #include "data/base/text.h"
+#include "detr/table/grits.h"
 
 namespace detr {
+namespace {
 
-Table read_table(const fs::path& file) {
+Table read_by_kind(const fs::path& file) {
   const std::string text = read_text(file, kLargestSmallFile);
   const std::string ending = extension_of(file);
   if (text.find('\0') != std::string::npos || ending == ".md") {
@@ -16,6 +18,14 @@ Table read_table(const fs::path& file) {
   if (ending == ".json" || trimmed(text).starts_with('{') || trimmed(text).starts_with('['))
     return read_json_table(file);
   return from_csv(text, file.string());
+}
+
+}  // namespace
+
+Table read_table(const fs::path& file) {
+  Table table = read_by_kind(file);
+  check_text_size(table, file.string());
+  return table;
 }
 
 }  // namespace detr

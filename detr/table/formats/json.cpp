@@ -13,6 +13,8 @@ namespace {
 using simdjson::dom::array;
 using simdjson::dom::element;
 
+Json to_json(const Box& box) { return {box.x, box.y, box.w, box.h}; }
+
 Json numbers_of(Range range) {
   Json list = Json::array();
   for (int i = range.first; i < range.end; ++i) list.push_back(i);
@@ -103,9 +105,7 @@ Table from_rows(const JsonFile& file, array rows) {
 
 }  // namespace
 
-Json to_json(const Box& box) { return {box.x, box.y, box.w, box.h}; }
-
-Json to_json(const Table& table) {
+std::string to_json_text(const Table& table) {
   Json cells = Json::array();
   for (const Cell& cell : table.cells()) {
     cells.push_back({{"rows", numbers_of(cell.rows)},
@@ -116,7 +116,7 @@ Json to_json(const Table& table) {
                      {"column_header", cell.column_header},
                      {"projected_row_header", cell.projected_row_header}});
   }
-  return cells;
+  return json_text(cells);
 }
 
 Table read_json_table(const fs::path& file) {

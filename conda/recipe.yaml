@@ -1,0 +1,57 @@
+# ./run conda-package
+package:
+  name: detr-cpp
+  version: 0.1.0
+
+source:
+  path: ..
+
+build:
+  script:
+    - cmake -B build-conda -G Ninja ${CMAKE_ARGS} -DCMAKE_INSTALL_PREFIX=$PREFIX -DDETR_FONT_DIR=$PREFIX/fonts
+    - cmake --build build-conda --parallel $CPU_COUNT
+    - cmake --install build-conda
+
+requirements:
+  build:
+    - gxx_linux-64 14.4.*
+    - sysroot_linux-64 2.28.*
+    - cmake
+    - ninja
+  host:
+    - libtorch 2.10.0 cpu_mkl*
+    - libopencv 4.13.0 headless*
+    - cli11
+    - dlib-cpp 20.0.*
+    - fmt 12.1.*
+    - freetype
+    - libcurl
+    - libhwy 1.4.*
+    - libxml2-devel
+    - nlohmann_json
+    - openmpi 5.0.*
+    - pugixml
+    - simdjson 4.6.*
+    - yaml-cpp
+  run:
+    - libtorch 2.10.0 cpu_mkl*
+    - libopencv 4.13.0 headless*
+    - font-ttf-dejavu
+    - font-ttf-opensans
+    - font-ttf-ubuntu
+    # What find_package(detr) looks for.
+    - dlib-cpp 20.0.*
+    - freetype
+    - libxml2-devel
+    - nlohmann_json
+
+tests:
+  - script:
+      - detr data synth --out tables --count 20
+      - detr train --config table --data tables --out run --steps 5
+      - detr predict --model run tables/images
+
+about:
+  summary: Trains and runs DETR-style detectors, first of all for table structure
+  license: Apache-2.0
+  license_file: LICENSE

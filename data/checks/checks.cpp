@@ -1,0 +1,33 @@
+#include "data/checks/checks.h"
+
+#include "data/annotations/load.h"
+#include "data/base/parallel.h"
+#include "data/data.h"
+
+namespace detr {
+namespace {
+
+constexpr size_t kTableTransformerQueries = 125, kDetrQueries = 100;
+
+}  // namespace
+
+CheckedDataset check_dataset(const fs::path& path, const CheckOptions& options) {
+  const LoadOptions load{policy_of(options.strict), threads_or_cores(options.threads)};
+  BoxRepair repair(load.bad_boxes, /*lists_all=*/true);
+  Dataset dataset;
+  repair.attempt([&] { dataset = read_layout(recognise_layout(path), load, repair); });
+  Findings findings = repair.findings();
+  if (dataset.samples.empty() && findings.errors.empty()) {
+    findings.errors.push_back(path.string() + ": the data set lists no images.");
+  }
+  check_files(dataset, load.threads, findings);
+  const bool tables = find_category(dataset.categories, {0, "table row"}) >= 0;
+  const size_t usual_queries = tables ? kTableTransformerQueries : kDetrQueries;
+  for (const auto& lines : {check_labels(dataset).lines(), unused_classes(dataset),
+                            images_over(dataset, options.queries > 0 ? options.queries : usual_queries)}) {
+    findings.warnings.insert(findings.warnings.end(), lines.begin(), lines.end());
+  }
+  return {std::move(dataset), std::move(findings.errors), std::move(findings.warnings)};
+}
+
+}  // namespace detr

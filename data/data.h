@@ -1,0 +1,98 @@
+// Public API: data sets, images and words. Link detr::data, which needs no libtorch.
+//
+// Every function is safe to call from several threads. Bad input throws detr::Error, and warnings go to standard error.
+// An image has 8 bits a channel, and is grey or BGR. 0 threads is one for each core.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <opencv2/core/mat.hpp>
+
+#include "data/types.h"
+
+namespace detr {
+
+// Pixels from anywhere, such as a database or a renderer. See Sample::source.
+class ImageSource {
+ public:
+  virtual ~ImageSource() = default;
+
+  // The same image each time, of the sample's size. Called from several threads. The pixels are not changed.
+  [[nodiscard]] virtual cv::Mat image(const Sample& sample) const = 0;
+};
+
+// Changes a BGR training image and its objects, before the recipe's own augmentation. Called from several threads.
+// A run resumes exactly only if all its random choices follow from `seed`.
+using Transform = std::function<void(cv::Mat& image, std::vector<Object>& objects, uint64_t seed)>;
+
+struct ReadOptions {
+  std::optional<Split> split;  // all by default
+  bool strict = false;         // a bad box is an error, and is not repaired
+  int threads = 0;
+};
+
+// A folder, COCO file or data.yaml, in any layout of docs/data.md. Images stay on disk.
+Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& options = {});
+
+// Each image keeps its split, and the file notes where the images are, so that it can be trained on as it is.
+void write_coco(const std::filesystem::path& file, const Dataset& dataset);
+
+struct CheckOptions {
+  size_t queries = 0;  // images with more objects are named; 0 is 125 for tables, and else 100
+  bool strict = false;
+  int threads = 0;
+};
+
+struct CheckedDataset {
+  Dataset usable;
+  std::vector<std::string> errors, warnings;
+};
+
+// Decodes every image, and lists each fault where read_dataset would throw the first.
+CheckedDataset check_dataset(const std::filesystem::path& path, const CheckOptions& options = {});
+
+struct SynthOptions {
+  std::filesystem::path out;  // a new or empty folder
+  int64_t count = 0;
+  uint64_t seed = 0;
+  std::filesystem::path fonts;  // empty: the folder that the build chose
+  int threads = 0;
+  bool pages = false;  // whole pages, in which only the tables' own boxes are labelled
+};
+
+struct SynthCounts {
+  int64_t train, val;
+};
+
+// Renders labelled tables into images/, train/, val/ and words/, as PubTables-1M has them.
+SynthCounts write_synthetic_tables(const SynthOptions& options);
+
+enum class Colour : uint8_t { kGrey, kBgr };
+
+// Upright by its EXIF orientation, with transparency laid on white.
+cv::Mat read_image(const std::filesystem::path& path, Colour colour = Colour::kBgr);
+
+// The same, in the frame and size in which the sample was labelled. Throws if the image cannot be that one.
+cv::Mat read_image(const Sample& sample, Colour colour = Colour::kBgr);
+
+// In the format of the path's extension.
+void write_image(const std::filesystem::path& path, const cv::Mat& image, int jpeg_quality = 95);
+
+// A BGR copy, enlarged if it is small, with each detection outlined in its class's colour, and a legend below.
+cv::Mat draw_detections(const cv::Mat& image, const std::vector<Detection>& detections,
+                        const std::vector<Category>& categories);
+
+// The same for a sample's own labels.
+cv::Mat draw_labels(const Sample& sample, const std::vector<Category>& categories);
+
+struct WordsRequest {
+  std::filesystem::path file;
+  int page = 0;      // from 1; 0 takes the only one, or the number at the end of the image's name
+  double scale = 0;  // pixels to the file's unit; 0 goes by the page's size, or is 1 without one
+};
+
+// JSON, Tesseract's TSV, hOCR or `pdftotext -bbox`, told apart by content, and scaled to an image of that size.
+std::vector<Word> read_words_for(const std::filesystem::path& image, int width, int height,
+                                 const WordsRequest& request);
+
+}  // namespace detr

@@ -1,0 +1,76 @@
+// Public API: the plain values that the rest passes about. Later releases may add members at the end.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace detr {
+
+// A fault that the user can mend. The message names the file and place, what is wrong, and the remedy.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Ctrl-C or SIGTERM ended the work. Thrown only after set_up_process.
+struct Interrupted : std::exception {};
+
+// An image's or a category's id, as the user's file has it.
+using Id = std::variant<int64_t, std::string>;
+
+// In pixels, from the top left corner.
+struct Box {
+  double x, y, w, h;
+};
+
+struct Category {
+  Id id;
+  std::string name;
+};
+
+struct Object {
+  Box box;
+  double area;   // COCO's, which is the mask's where there is one; 0 stands for the box's
+  int category;  // index into Dataset::categories
+  bool crowd = false;
+};
+
+enum class Split : uint8_t { kNone, kTrain, kVal, kTest };
+
+class ImageSource;
+
+struct Sample {
+  Id id;
+  std::string name;  // the image's file name, as annotated
+  std::string path;  // where it was found; empty if it was not
+  int width = 0, height = 0;
+  Split split = Split::kNone;
+  std::vector<Object> objects;
+  std::shared_ptr<const ImageSource> source;  // gives the pixels, if they are not a file's
+};
+
+struct Dataset {
+  std::vector<Category> categories;
+  std::vector<Sample> samples;
+};
+
+struct Detection {
+  Box box;
+  double score;
+  int category;  // index into the categories of the model or data set that it belongs to
+  int image;     // index into Dataset::samples
+};
+
+struct Word {
+  Box box;  // in the image's pixels
+  std::string text;
+  std::optional<std::array<double, 3>> order;  // its block, line and place in the reading order, if its file says
+};
+
+}  // namespace detr

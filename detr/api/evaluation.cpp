@@ -1,0 +1,113 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "data/annotations/adopt.h"
+#include "data/annotations/coco.h"
+#include "data/annotations/load.h"
+#include "detr/api/internals.h"
+#include "detr/eval/evaluate.h"
+#include "detr/eval/table_scores.h"
+#include "detr/runtime.h"
+
+namespace detr {
+namespace {
+
+// kNone for all.
+Split split_of(const Evaluation& evaluation) {
+  if (evaluation.split == "all") return Split::kNone;
+  if (const auto split = parse_split(evaluation.split.empty() ? "val" : evaluation.split)) return *split;
+  throw InputError("evaluate: expected the split train, val, test or all, found \"{}\".", evaluation.split);
+}
+
+Dataset load_for(const fs::path& path, const Evaluation& evaluation) {
+  const Split split = split_of(evaluation);
+  LoadOptions load{policy_of(evaluation.strict), thread_count()};
+  if (split != Split::kNone) load.needed = {split};
+  if (split == Split::kTrain) load.needed.push_back(Split::kVal);  // to know whether a tenth was held out
+  return load_dataset(path, load);
+}
+
+// The images to score. A data set with no validation split is scored whole, unless the model learned from it.
+Dataset part_to_score(Dataset dataset, const std::string& name, const Evaluation& evaluation, const ModelCard& card) {
+  const Split split = split_of(evaluation);
+  if (split == Split::kNone) return dataset;
+  if (split != Split::kTest && !has_split(dataset, Split::kVal)) {
+    Dataset usable = dataset;
+    std::erase_if(usable.samples, [](const Sample& sample) { return sample.split == Split::kTest; });
+    const bool learned = std::ranges::find(card.held_out_from, fingerprint(usable)) != card.held_out_from.end();
+    if (evaluation.split.empty() && !learned) {
+      note("{} has no validation split: scoring all its {} images.", name, dataset.samples.size());
+      return dataset;
+    }
+    note("{} has no validation split: dividing it as `train` does. --split all scores every image.", name);
+    hold_out_validation(dataset);
+  }
+  if (!has_split(dataset, split)) {
+    throw InputError("{} has no {} split.\nChoose another, or --split all.", name, split_name(split));
+  }
+  return select(std::move(dataset), split);
+}
+
+Dataset truth_of(const Evaluation& evaluation, const ModelCard& card) {
+  Dataset truth;
+  const auto add = [&](Dataset dataset, const std::string& name) {
+    Dataset part = part_to_score(std::move(dataset), name, evaluation, card);
+    require_images(part, name);
+    append(truth, std::move(part));
+  };
+  for (const fs::path& path : evaluation.data) add(load_for(path, evaluation), path.string());
+  for (const Dataset& own : evaluation.datasets) add(adopt(own, policy_of(evaluation.strict)), "the given data set");
+  if (truth.samples.empty()) throw InputError("evaluate: there are no images.\nGive `data` or `datasets`.");
+  make_image_ids_unique(truth);
+  return truth;
+}
+
+void check_classes(const Dataset& truth, const ModelCard& card) {
+  std::vector<std::string> unknown;
+  for (const Category& category : truth.categories) {
+    if (find_category(card.classes, category) < 0) unknown.push_back(category.name);
+  }
+  if (unknown.empty()) return;
+  if (unknown.size() < truth.categories.size()) {
+    warn("the model has no class {}, so any such objects score 0.", fmt::join(unknown, ", "));
+    return;
+  }
+  throw InputError("the model and the data have no class in common; they are matched by name.\nModel: {}.\nData: {}.",
+                   fmt::join(card.classes | std::views::transform(&Category::name), ", "), fmt::join(unknown, ", "));
+}
+
+void check_limit(const Dataset& truth, int max_detections) {
+  if (max_detections < 1) throw InputError("evaluate: expected max_detections of 1 or more, found {}.", max_detections);
+  warn_of_crowded_images(truth, max_detections);
+}
+
+}  // namespace
+
+Scores evaluate(const Detector& detector, const Evaluation& evaluation) {
+  const Model& model = Internals::of(detector);
+  if (evaluation.words && !detector.reads_words()) {
+    throw InputError(
+        "--words: this model was trained without words.\nScore it without them, or train with --config table-words.");
+  }
+  const Dataset truth = truth_of(evaluation, model.card());
+  check_classes(truth, model.card());
+  check_limit(truth, evaluation.max_detections);
+  if (evaluation.grits) require_tables_with_words(truth);
+  const std::vector<Detection> detections = detect_all(model, truth, evaluation.words);
+  if (!evaluation.save_detections.empty()) write_coco_detections(evaluation.save_detections, detections, truth);
+  Scores scores = score(truth, detections, evaluation.max_detections);
+  const double threshold = evaluation.threshold > 0 ? evaluation.threshold : usual_threshold(model.card().model);
+  if (evaluation.grits) scores.grits = score_tables(truth, detections, threshold, thread_count());
+  return scores;
+}
+
+Scores evaluate_files(const fs::path& truth, const fs::path& detections, int max_detections, bool strict) {
+  BoxRepair policy(strict ? BadBoxes::kRefuse : BadBoxes::kKeep);
+  const Dataset labels = read_coco(truth, policy);
+  check_limit(labels, max_detections);
+  return score(labels, read_coco_detections(detections, labels, thread_count()), max_detections);
+}
+
+}  // namespace detr

@@ -1,0 +1,64 @@
+#include <opencv2/imgproc.hpp>
+
+#include "data/annotations/adopt.h"
+#include "data/loader.h"
+#include "detr/api/internals.h"
+#include "detr/hub/hub.h"
+#include "detr/runtime.h"
+#include "detr/train/trainer.h"
+
+namespace detr {
+namespace {
+
+void check(const Training& training) {
+  if (training.data.empty() && training.datasets.empty()) throw InputError("train: give `data` or `datasets`.");
+  if (training.out.empty()) throw InputError("train: give `out`, a folder for the run.");
+  const std::array lengths = {training.minutes, static_cast<double>(training.epochs),
+                              static_cast<double>(training.steps)};
+  const auto is_length = [](double length) { return length >= 0 && length <= 1e12; };
+  if (std::ranges::count(lengths, 0) < 2 || !std::ranges::all_of(lengths, is_length)) {
+    throw InputError("train: expected at most one of minutes, epochs and steps, above 0; found {}, {} and {}.",
+                     training.minutes, training.epochs, training.steps);
+  }
+  if (std::ranges::find(training.terms, nullptr) != training.terms.end()) throw InputError("train: a term is null.");
+}
+
+}  // namespace
+
+void set_up_process(int threads) { start_runtime(threads); }
+
+Config::Config(const std::string& name_or_file, const std::vector<std::string>& settings)
+    : recipe_(std::make_shared<Recipe>(load_recipe(name_or_file, settings))) {}
+
+const std::string& Config::json() const { return recipe_->json; }
+
+cv::Mat Config::draw_augmented(const Sample& sample, const std::vector<Category>& categories, uint64_t seed) const {
+  const Dataset one = adopt({categories, {sample}}, BadBoxes::kRepair);
+  Batch batch = Loader(one, {1, seed, 1, recipe_->preprocessing, recipe_->augmentation}).next();
+  const cv::Size size(static_cast<int>(batch.width), static_cast<int>(batch.height));
+  const bool grey = batch.extents.empty();
+  cv::Mat image;
+  cv::cvtColor(cv::Mat(size, grey ? CV_8UC1 : CV_8UC3, batch.pixels.data()), image,
+               grey ? cv::COLOR_GRAY2BGR : cv::COLOR_RGB2BGR);
+  std::vector<Detection> labels;
+  for (int64_t i = 0; i < batch.counts[0]; ++i) {
+    const double width = batch.boxes[(4 * i) + 2];
+    const double height = batch.boxes[(4 * i) + 3];
+    const Box box{(batch.boxes[4 * i] - (width / 2)) * size.width,
+                  (batch.boxes[(4 * i) + 1] - (height / 2)) * size.height, width * size.width, height * size.height};
+    labels.push_back({box, 1, static_cast<int>(batch.labels[i]), 0});
+  }
+  return draw_detections(image, labels, categories);
+}
+
+TrainResult train(const Training& training) {
+  check(training);
+  TrainRequest request{.asked = training, .recipe = Internals::of(training.config), .launch = find_launch()};
+  if (request.launch.rank > 0) keep_quiet();
+  request.recipe.loss.terms = training.terms;
+  request.device = choose_device(training.device, request.launch.local_rank);
+  request.init = locate_model(training.init);
+  return run_training(request);
+}
+
+}  // namespace detr

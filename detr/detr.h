@@ -1,0 +1,127 @@
+// Public API: training, prediction and evaluation. Link detr::detr. custom.h adds models and losses of your own.
+//
+// Bad input throws detr::Error, and a failure within libtorch c10::Error. Progress and warnings go to standard error.
+// The threads are libtorch's. A device is "cpu", "cuda", "cuda:N", or empty for a GPU if there is one.
+// Options are structs, to be filled by name: later releases may add members at the end.
+#pragma once
+
+#include <map>
+
+#include "data/data.h"
+#include "detr/scores.h"
+
+namespace detr {
+
+class LossTerm;
+class Model;
+struct Recipe;
+
+// Optional, and for the start of a program that does little else. It sets libtorch's threads (0: one a core), has
+// malloc keep freed memory, which speeds a step, and lets `train` save a checkpoint on Ctrl-C or SIGTERM.
+void set_up_process(int threads = 0);
+
+// A model's architecture and how to train it: docs/configuration.md. It never changes, so threads may share it.
+class Config {
+ public:
+  // A built-in recipe, a registered model or a JSON file, changed by settings such as "train.batch_size=8".
+  explicit Config(const std::string& name_or_file = "table", const std::vector<std::string>& settings = {});
+
+  // Every setting, as a file that the constructor takes.
+  [[nodiscard]] const std::string& json() const;
+
+  // The sample with its labels, as a training step could get it.
+  [[nodiscard]] cv::Mat draw_augmented(const Sample& sample, const std::vector<Category>& categories,
+                                       uint64_t seed) const;
+
+ private:
+  friend struct Internals;
+  std::shared_ptr<const Recipe> recipe_;
+};
+
+struct Progress {
+  int64_t step, images_seen;
+  double share_done;         // from 0 to 1
+  double loss;               // the mean of the last train.log_every steps
+  const Scores* validation;  // null unless one has just ended; valid only during the call
+};
+
+struct Training {
+  Config config;
+  std::vector<std::filesystem::path> data;  // joined by class name
+  std::vector<Dataset> datasets;            // more of them, which you made yourself
+  std::filesystem::path out;                // the run's folder
+  // At most one of these three is above 0. With none, the recipe's epochs, or a resumed run's own length.
+  double minutes = 0;
+  int64_t epochs = 0, steps = 0;
+  std::string init;  // a model, as Detector takes it, or an ImageNet backbone
+  uint64_t seed = 0;
+  std::string device;
+  bool resume = false, overwrite = false;
+  bool strict = false;  // a bad box or image is an error
+
+  // A checkpoint holds none of these, so give them again to resume.
+  Transform transform;
+  std::vector<std::shared_ptr<const LossTerm>> terms;
+  // Called every train.log_every steps and after each validation, in the first process. False ends the run, validated.
+  std::function<bool(const Progress&)> callback;
+};
+
+struct TrainResult {
+  int64_t steps = 0, images_seen = 0, skipped_steps = 0, best_step = 0;
+  double images_per_second = 0, seconds = 0;
+  Scores val{};  // of the best model
+  int64_t resumed_from_step = 0;
+  bool stopped_early = false;
+  std::map<std::string, double> phase_seconds;
+  int rank = 0;  // of this process among several; only the first writes the run
+};
+
+// Leaves the best model in `out`. If it fails, a checkpoint is saved first. It seeds libtorch's generators, so run one
+// at a time in a process. Under mpirun, srun or torchrun it joins the other processes, and may be called only once.
+TrainResult train(const Training& training);
+
+enum class ExportFormat : uint8_t { kHuggingFace, kPth };
+
+// A trained model on a device. Copies share it, and every method is safe to call from several threads.
+class Detector {
+ public:
+  // A run, a model or Hugging Face folder, a .pth file, or "hf:OWNER/NAME".
+  explicit Detector(const std::string& model, const std::string& device = "");
+
+  // Of a grey or BGR image: best first, in its pixels. `words` are for a model that reads them.
+  [[nodiscard]] std::vector<Detection> detect(const cv::Mat& image, double threshold = 0.5,
+                                              const std::vector<Word>& words = {}) const;
+
+  [[nodiscard]] const std::vector<Category>& classes() const;
+  [[nodiscard]] Colour colour() const;  // an image read in this needs no conversion
+  [[nodiscard]] bool reads_words() const;
+
+  // A folder for transformers or a file for the original code, of a DETR or Table Transformer without custom parts.
+  void export_to(ExportFormat format, const std::filesystem::path& out, bool overwrite = false) const;
+
+ private:
+  friend struct Internals;
+  std::shared_ptr<const Model> model_;
+};
+
+struct Evaluation {
+  std::vector<std::filesystem::path> data;
+  std::vector<Dataset> datasets;
+  // "train", "val", "test" or "all". Empty is "val"; without one, what `train` held out, or else all.
+  std::string split;
+  bool words = false;    // give the model each image's words
+  bool grits = false;    // also score the tables' cells, which needs words
+  double threshold = 0;  // for GriTS; 0 is the model's usual one
+  int max_detections = kCocoMaxDetections;
+  std::filesystem::path save_detections;  // as COCO results
+  bool strict = false;
+};
+
+// Classes are matched by name. Both functions are safe to call from several threads.
+Scores evaluate(const Detector& detector, const Evaluation& evaluation);
+
+// COCO results against COCO annotations, both as written.
+Scores evaluate_files(const std::filesystem::path& truth, const std::filesystem::path& detections,
+                      int max_detections = kCocoMaxDetections, bool strict = false);
+
+}  // namespace detr

@@ -1,0 +1,43 @@
+// Public API: what evaluation gives.
+#pragma once
+
+#include <string_view>
+
+#include "data/types.h"
+
+namespace detr {
+
+inline constexpr int kCocoMaxDetections = 100;
+
+inline constexpr std::array<std::string_view, 12> kCocoFigureNames = {"AP",  "AP50", "AP75",  "APs", "APm", "APl",
+                                                                      "AR1", "AR10", "AR100", "ARs", "ARm", "ARl"};
+
+// A figure is -1 where there is no true object to measure it on.
+struct CocoMetrics {
+  std::array<double, kCocoFigureNames.size()> figures;
+  std::vector<double> class_ap;  // in the order of the truth's categories
+  // For each class, the precision at IoU 0.5 at recalls of 0, 0.01, ... 1. Empty for one without objects.
+  std::vector<std::vector<double>> class_precision;
+
+  [[nodiscard]] double ap() const { return figures[0]; }
+};
+
+// Means over some of a data set's tables.
+struct GritsGroup {
+  std::string name;
+  size_t tables = 0;
+  double top = 0, con = 0, loc = 0, exact = 0;
+};
+
+struct Scores {
+  CocoMetrics metrics;
+  std::vector<Category> categories;
+  size_t images;
+  std::vector<GritsGroup> grits;  // empty unless asked for; all tables come first
+
+  // As `detr eval` prints them, without and with --json.
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string json() const;
+};
+
+}  // namespace detr

@@ -1,0 +1,110 @@
+// Public API: tables as cells with text. Link detr::detr. docs/extraction.md gives the rules.
+//
+// Functions and const methods are safe to call from several threads. Bad input throws detr::Error.
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+
+#include "data/types.h"
+
+namespace cv {
+class Mat;
+}
+
+namespace detr {
+
+class Detector;
+
+// Rows or columns, from `first` up to but not including `end`.
+struct Range {
+  int first = 0, end = 0;
+
+  [[nodiscard]] int size() const { return end - first; }
+  [[nodiscard]] bool meets(Range other) const { return std::max(first, other.first) < std::min(end, other.end); }
+  bool operator==(const Range&) const = default;
+};
+
+struct Cell {
+  Range rows, columns;
+  std::string text;
+  Box box{};
+  double score = 1;
+  bool column_header = false, projected_row_header = false;
+};
+
+// Every slot is in exactly one cell. Cells are in the order of their top left slots.
+class Table {
+ public:
+  Table() = default;
+
+  // Slots that no cell covers get empty ones. Throws, naming `source`, if cells overlap or the grid is too large.
+  Table(std::vector<Cell> cells, const std::string& source);
+
+  [[nodiscard]] int rows() const { return rows_; }
+  [[nodiscard]] int columns() const { return columns_; }
+  [[nodiscard]] int index_at(int row, int column) const { return slots_[(row * columns_) + column]; }
+  [[nodiscard]] const Cell& at(int row, int column) const { return cells_[index_at(row, column)]; }
+  [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
+  [[nodiscard]] bool has_spans() const { return cells_.size() < slots_.size(); }
+  [[nodiscard]] bool has_boxes() const;
+  [[nodiscard]] Box box() const;
+
+  // The leading rows that hold only column headers, and that no cell reaches out of.
+  [[nodiscard]] int header_rows() const;
+
+  // `cell` is an index into cells().
+  void set_text(int cell, std::string text) { cells_[cell].text = std::move(text); }
+  void set_box(int cell, const Box& box) { cells_[cell].box = box; }
+
+ private:
+  void index_cells(const std::string& source);
+
+  int rows_ = 0, columns_ = 0;
+  std::vector<Cell> cells_;
+  std::vector<int> slots_;
+};
+
+// Boxes are in the caller's pixels.
+struct ExtractedTable {
+  Table table;                    // empty if no rows and columns were found
+  std::vector<Word> unplaced;     // the words outside the table, such as its caption's
+  bool words_seem_wrong = false;  // there are words, and yet many rows and columns hold none
+  Box box{};
+  bool turned = false;  // it stands on its left side; rows and columns are those of the upright table
+};
+
+class TableExtractor {
+ public:
+  // `structure` has the classes "table row" and "table column", and `finder` has "table" or "table rotated". Without
+  // a finder an image is one table. A threshold of 0 is the model's usual one. The detectors need not outlive it.
+  explicit TableExtractor(const Detector& structure, const Detector* finder = nullptr, double threshold = 0);
+
+  // Of a grey or BGR image, top to bottom. `source` names it in errors.
+  [[nodiscard]] std::vector<ExtractedTable> extract(const cv::Mat& image, const std::vector<Word>& words = {},
+                                                    const std::string& source = "the image") const;
+
+ private:
+  class Steps;
+  std::shared_ptr<const Steps> steps_;
+};
+
+// Whatever a cell says stays text in each. CSV and Markdown cannot span, so they repeat a cell's text in each slot.
+std::string to_html(const Table& table);  // one <table> element
+std::string to_csv(const Table& table);
+std::string to_markdown(const Table& table);
+std::string to_json_text(const Table& table);  // a list of cells
+
+// HTML, CSV or JSON, by the file's ending or else by its content.
+Table read_table(const std::filesystem::path& file);
+
+// From 0 to 1, of the cells' spans, texts and boxes. Two empty tables score 1, and one alone 0.
+struct Grits {
+  double top = 0, con = 0, loc = 0;
+
+  [[nodiscard]] bool exact() const { return con == 1; }
+};
+
+Grits grits(const Table& truth, const Table& predicted);
+
+}  // namespace detr

@@ -1,0 +1,118 @@
+"""The wheel of tools/python, which `./run test` builds."""
+
+import os
+from pathlib import Path
+
+import detr_matcher
+import numpy as np
+import pytest
+import torch
+from detr_matcher import Costs, HungarianMatcher, _ops
+from safetensors.torch import load_file
+from scipy.optimize import linear_sum_assignment
+
+ROOT = Path(__file__).resolve().parents[2]
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
+def device(request):
+    return request.param
+
+
+def problem(counts, queries=30, device="cpu"):
+    torch.manual_seed(sum(counts))
+    outputs = {"pred_logits": torch.randn(len(counts), queries, 5), "pred_boxes": torch.rand(len(counts), queries, 4)}
+    targets = [{"labels": torch.randint(4, [n]).to(device), "boxes": torch.rand(n, 4).to(device)} for n in counts]
+    return {key: tensor.to(device).requires_grad_() for key, tensor in outputs.items()}, targets
+
+
+def padded():
+    torch.manual_seed(0)
+    predictions = [torch.randn(2, 3, 20, 5), torch.rand(2, 3, 20, 4)]
+    return [*predictions, torch.randint(5, [3, 6]), torch.rand(3, 6, 4), torch.tensor([6, 0, 2])]
+
+
+@pytest.mark.parametrize("case", ["untrained", "trained", "one_empty", "more_targets_than_queries"])
+def test_the_reference_cases(case, device):
+    file = Path(os.environ.get("DETR_SHARED", ROOT.parent / "shared")) / "reference/matcher_and_loss.safetensors"
+    if not file.exists():
+        pytest.skip(f"needs {file}")
+    known = {key.removeprefix(case + "."): tensor for key, tensor in load_file(file, device=device).items()}
+    counts = known["target_counts"].tolist()
+    targets = [
+        {"labels": known["target_labels"][i, :n], "boxes": known["target_boxes"][i, :n]} for i, n in enumerate(counts)
+    ]
+    found = HungarianMatcher(1, 5, 2)({"pred_logits": known["logits"], "pred_boxes": known["boxes"]}, targets)
+    for (queries, chosen), cost, count in zip(found, known["cost"].cpu().double().numpy(), counts, strict=True):
+        expected = linear_sum_assignment(cost[:, :count])
+        assert queries.tolist() == expected[0].tolist()
+        assert cost[queries.numpy(), chosen.numpy()].sum() == pytest.approx(cost[expected].sum(), abs=1e-5)
+
+
+@pytest.mark.parametrize("focal", [False, True])
+@pytest.mark.parametrize("counts", [[3, 0, 45, 1], [0, 0], [30]])
+def test_it_gives_what_transformers_matchers_give(counts, focal, device):
+    losses = pytest.importorskip("transformers.loss.loss_deformable_detr")
+    theirs = (losses.DeformableDetrHungarianMatcher if focal else losses.HungarianMatcher)(2, 5, 3)
+    outputs, targets = problem(counts, device=device)
+    renamed = [{"class_labels": target["labels"], "boxes": target["boxes"]} for target in targets]
+    expected = theirs({**outputs, "logits": outputs["pred_logits"]}, renamed)
+    found = HungarianMatcher(2, 5, 3, focal=focal)(outputs, targets)
+    torch.testing.assert_close(found, expected)
+
+
+@pytest.mark.parametrize("shape", [(4, 9, 9), (2, 3, 40, 7), (3, 5, 33), (2, 0, 3), (2, 3, 0), (0, 2, 2)])
+def test_linear_sum_assignment_is_scipys(shape, device):
+    cost = torch.rand(shape, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    found = detr_matcher.linear_sum_assignment(cost.to(device)).pairs()
+    for pair, matrix in zip(found, cost.flatten(0, -3), strict=True):
+        np.testing.assert_array_equal([index.numpy() for index in pair], linear_sum_assignment(matrix.numpy()))
+
+
+def test_match_is_its_two_halves(device):
+    given = [tensor.to(device) for tensor in padded()]
+    given[0] = given[0].bfloat16()
+    whole = detr_matcher.match(*given, Costs(focal=True), copies=2)
+    halves = detr_matcher.linear_sum_assignment(
+        detr_matcher.cost_matrix(*given, Costs(focal=True)), given[-1], copies=2
+    )
+    assert (whole.query_of_target >= 0).sum(-1).tolist() == [[12, 0, 4]] * 2
+    assert whole.query_of_target.equal(halves.query_of_target)
+
+
+def test_the_operations_can_be_traced():
+    ops, checks = torch.ops.detr_matcher, ("test_schema", "test_faketensor")
+    torch.library.opcheck(ops.cost_matrix, (*padded(), [1.0, 5.0, 2.0], []), test_utils=checks)
+    torch.library.opcheck(ops.assign, (torch.rand(3, 9, 6), padded()[-1], 2), test_utils=checks)
+    compiled = torch.compile(detr_matcher.match, backend="aot_eager", fullgraph=True)
+    assert compiled(*padded())[0].equal(detr_matcher.match(*padded())[0])
+
+
+@pytest.mark.parametrize(
+    ("place", "wrong", "message"),
+    [
+        (0, torch.rand(20, 5), r"found \[20, 5\]"),
+        (1, torch.rand(2, 3, 19, 4), r"boxes of shape \[2, 3, 20, 4\]"),
+        (2, torch.full([3, 6], 5), "label 5"),
+        (2, torch.zeros(3, 6), "int64 labels"),
+        (4, torch.tensor([7, 0, 0]), "count of 7"),
+        (5, Costs(-1), "0 or more"),
+    ],
+)
+def test_a_wrong_argument_is_named(place, wrong, message):
+    given = [*padded(), Costs()]
+    given[place] = wrong
+    with pytest.raises(ValueError, match=message):
+        detr_matcher.match(*given)
+
+
+def test_nan_is_an_error_as_in_scipy(device):
+    outputs, targets = problem([2, 3], device=device)
+    outputs["pred_boxes"].data[1, 4] = torch.nan
+    with pytest.raises(ValueError, match="image 1 is NaN"):
+        HungarianMatcher()(outputs, targets)
+
+
+def test_the_self_test_passes_sound_kernels(device):
+    assert _ops._agrees_with_cpu(torch.device(device))
