@@ -24,8 +24,10 @@ def files(tmp_path):
 @pytest.mark.parametrize(
     "other",
     [
-        "<!DOCTYPE html><p>Text<TABLE border=1>\n<TR><TH>Name<TH> Gr&ouml;&#223;e\n<TR><TD><b>a</b><br>b<TD>1,5&nbsp;< x",
-        "<table><tfoot><tr><td colspan=1px>a b<td rowspan=9>1,5 &lt; x</tfoot><thead><th>Name</th><th>Größe</th></thead>",
+        "<!DOCTYPE html><p>Text<TABLE border=1>\n<TR><TH>Name<TH> Gr&ouml;&#223;e\n"
+        "<TR><TD><b>a</b><br>b<TD>1,5&nbsp;< x",
+        "<table><tfoot><tr><td colspan=1px>a b<td rowspan=9>1,5 &lt; x</tfoot>"
+        "<thead><th>Name</th><th>Größe</th></thead>",
         "<table><caption>c</caption><!-- <tr> --><tr><td>Name<script>x</script></td><td>Größe</td></tr>"
         "<tr><td><table><tr><td>a</td><td>b</td></tr></table></td><td>1,5 &lt; x</td></tr></table>",
         PLAIN.encode("cp1252"),

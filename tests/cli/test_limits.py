@@ -14,7 +14,8 @@ from PIL import Image
 pytestmark = pytest.mark.sanitized
 
 MEMORY = 4 << 30  # of address space, of which libtorch's libraries take half
-XML = "<annotation><object><name>a</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox></object></annotation>"
+BOX = "<bndbox><xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox>"
+XML = f"<annotation><object><name>a</name>{BOX}</object></annotation>"
 COCO = '{"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 1}], "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1, 1, 8, 8]}]}'  # noqa: E501
 
 

@@ -23,7 +23,7 @@ def _pad(labels: list[Tensor], boxes: list[Tensor], device: torch.device) -> tup
 
 
 class HungarianMatcher(torch.nn.Module):
-    """Takes the place of DETR's class of this name, and of transformers'. `focal` gives Deformable DETR's class cost."""
+    """Stands in for DETR's class of this name, and transformers'. `focal` gives Deformable DETR's class cost."""
 
     def __init__(
         self,
