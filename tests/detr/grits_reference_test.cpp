@@ -28,7 +28,10 @@ class GritsReference : public testing::Test {
   }
 
   [[nodiscard]] Table table_of(Json cells) const {
-    for (Json& cell : cells) cell["bbox"] = to_json(box_of(cell["bbox"]));
+    for (Json& cell : cells) {
+      const Box box = box_of(cell["bbox"]);
+      cell["bbox"] = {box.x, box.y, box.w, box.h};
+    }
     write_file(folder_ / "cells.json", cells.dump());
     return read_table(folder_ / "cells.json");
   }

@@ -1,4 +1,4 @@
-# The library behind detr_matcher. It takes only headers from PyTorch, and finds its symbols in the running process.
+# The library behind detr_matcher. It has no path to libtorch, which `import torch` has loaded already.
 cmake_minimum_required(VERSION 3.25)
 cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 
@@ -11,11 +11,11 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   include(${root}/cmake/highway.cmake)
 
   find_package(Python REQUIRED COMPONENTS Interpreter)
-  execute_process(
-    COMMAND ${Python_EXECUTABLE} -c
-      "import torch.utils.cpp_extension as e, torch; print(torch.version.cuda or 'OFF', *e.include_paths(), sep=';', end='')"
-    OUTPUT_VARIABLE TORCH_INCLUDE_DIRS COMMAND_ERROR_IS_FATAL ANY)
-  list(POP_FRONT TORCH_INCLUDE_DIRS torch_has_cuda)
+  set(ask "import torch, torch.utils.cpp_extension as e
+print(torch.version.cuda or 'OFF', e.library_paths()[0], *e.include_paths(), sep=';', end='')")
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "${ask}" OUTPUT_VARIABLE TORCH_INCLUDE_DIRS COMMAND_ERROR_IS_FATAL ANY)
+  list(POP_FRONT TORCH_INCLUDE_DIRS torch_has_cuda torch_libraries)
+  link_directories(${torch_libraries})
   if(torch_has_cuda)
     include(CheckLanguage)
     check_language(CUDA)
@@ -42,9 +42,9 @@ add_library(detr_matcher_ops MODULE ops.cpp)
 target_include_directories(detr_matcher_ops SYSTEM PRIVATE ${TORCH_INCLUDE_DIRS})
 target_compile_definitions(detr_matcher_ops PRIVATE TORCH_TARGET_VERSION=0x020a000000000000)
 target_compile_options(detr_matcher_ops PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow>)
-target_link_libraries(detr_matcher_ops PRIVATE detr_matcher_cpu)
+target_link_libraries(detr_matcher_ops PRIVATE detr_matcher_cpu torch_cpu)
 if(DETR_WITH_CUDA)
-  target_link_libraries(detr_matcher_ops PRIVATE detr_matcher_cuda)
+  target_link_libraries(detr_matcher_ops PRIVATE detr_matcher_cuda torch_cuda)
   target_compile_definitions(detr_matcher_ops PRIVATE USE_CUDA)
 endif()
 
