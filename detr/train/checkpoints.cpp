@@ -48,6 +48,10 @@ void Checkpoints::write(std::string bytes) const {
   rename_file(incoming_, latest_);
 }
 
+void Checkpoints::go_back() const {
+  if (read_whole(previous_)) rename_file(previous_, latest_);
+}
+
 void Checkpoints::remove() const {
   std::error_code ignored;
   for (const fs::path& file : {previous_, latest_}) fs::remove(file, ignored);

@@ -27,6 +27,9 @@ class Checkpoints {
   // Fills in the checksum. Whenever the process dies, the newest whole checkpoint is this one or the one before.
   void write(std::string bytes) const;
 
+  // Makes the one before the latest, if it is whole.
+  void go_back() const;
+
   void remove() const;
 
  private:

@@ -23,6 +23,7 @@ class RunFolder {
   void start(const RunState& state);
 
   void save_checkpoint(RunState& state, const Stepper& stepper) const;
+  void drop_latest_checkpoint() const { checkpoints_.go_back(); }
   void save_best(const Model& model) const;
   void save_report(const RunState& state) const;
 

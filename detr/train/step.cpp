@@ -57,9 +57,11 @@ at::ScalarType precision_on(at::Device device, TrainingPrecision asked) {
 }
 
 // dlib's solver is on the host, and the number of words differs from batch to batch. Several batches a step
-// would have too many sets of shapes, and NCCL has not been recorded on real GPUs.
+// would have too many sets of shapes, and NCCL has not been recorded on real GPUs. A user's code may wait for the
+// device, or do work on the host that a replay would leave out.
 bool uses_graphs(const Recipe& recipe, const std::string& device, int processes) {
-  return processes == 1 && recipe.train.accumulate == 1 && device != "cpu" && recipe.train.cuda_graphs &&
+  const bool all_ours = (is_axial(recipe.model) || is_published_detr(recipe.model)) && recipe.loss.terms.empty();
+  return all_ours && processes == 1 && recipe.train.accumulate == 1 && device != "cpu" && recipe.train.cuda_graphs &&
          recipe.loss.solver == Solver::kNative && word_features_of(recipe.model) == 0 &&
          !twin_selected(Kernel::kMatcher);
 }

@@ -211,6 +211,9 @@ class Trainer {
     state_.loss = report.loss;
     state_.skipped_steps += report.skipped;
     if (report.skipped_in_a_row >= kMostSkippedInARow) {
+      // The step that ruined the weights had finite gradients, so a checkpoint just after it holds them.
+      if (folder_ != nullptr && saved_step_ >= position().steps - report.skipped_in_a_row)
+        folder_->drop_latest_checkpoint();
       throw InputError(
           "training stopped at step {}: the last {} steps gave NaN or infinity.\n{}Lower optimizer.learning_rate, and "
           "add --resume to go on from the last good checkpoint.",
@@ -279,6 +282,7 @@ class Trainer {
     if (folder_ == nullptr || stepper_.skipped_last_step()) return;
     Laps laps(state_.phases);
     folder_->save_checkpoint(state_, stepper_);
+    saved_step_ = position().steps;
     folder_->save_report(state_);
     laps.end(kSaving);
   }
@@ -325,6 +329,7 @@ class Trainer {
   ProgressBar bar_;
   Stopwatch since_saved_;
   double uncounted_seconds_ = 0;  // of training, since the processes last agreed
+  int64_t saved_step_ = resumed_at_.steps;
   bool told_to_stop_ = false;
   bool whole_ = true;  // false within a step
 };

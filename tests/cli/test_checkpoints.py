@@ -192,7 +192,7 @@ def test_init_refuses_what_would_leave_a_model_untrained(detr, start_from, small
     assert "--config table" in detr.error(*start_from(trained["run"]))
     torch.save({name: t for name, t in state.items() if "input_proj" not in name}, tmp_path / "a.pth")
     assert "input_proj.bias is missing" in detr.error(*start_from(tmp_path / "a.pth"))
-    assert not (tmp_path / "run").exists()
+    assert [file.name for file in (tmp_path / "run").iterdir()] == [".lock"]
 
 
 def test_init_continues_an_axial_model(detr, trained, tmp_path):

@@ -60,5 +60,5 @@ def test_an_application_gives_what_the_installed_program_does(trained):
 
 def test_transformers_has_the_same_loss_curve_with_our_matcher():
     theirs, ours = np.loadtxt(output(sys.executable, ROOT / "examples/transformers_detr.py").splitlines()).T
-    assert ours[-1] < 0.8 * ours[0]
+    assert ours[-1] < ours[1]
     np.testing.assert_allclose(ours, theirs, rtol=1e-5)

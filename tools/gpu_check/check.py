@@ -134,7 +134,7 @@ def train_and_time(report: Report, device: str, out: Path) -> None:
     bench = [detr, "bench", "matcher", "--device", device, "--seconds", 0.05, "--save-problems", problems]
     report.run("matcher benchmark", *bench, shown_lines=200, quiet=True)
     kernels = [detr, "bench", "kernels", "--device", device, "--seconds", 0.05]
-    report.run("kernel benchmark", *kernels, shown_lines=200, quiet=True)
+    report.run("kernel benchmark", *kernels, shown_lines=1000, quiet=True)
     # Each turn of the comparison starts CUDA afresh, so there is time for only some of the problems.
     compared = ["tables-2x", "tables-8x", "tables-64x", "coco-4x300", "many-", "trained-"]
     for file in problems.glob("*"):
