@@ -22,6 +22,7 @@ void run(const Options& options) {
   Dataset dataset = load_split_or_all(options.path, options.split, options);
   const size_t count = std::min(options.count, dataset.samples.size());
   std::vector<fs::path> images;
+  images.reserve(dataset.samples.size());
   for (const Sample& sample : dataset.samples) images.emplace_back(sample.path);
   OutputNames names(options.out, images);
   // Evenly spaced, so that every split is seen.

@@ -45,8 +45,8 @@ Box box_of(const std::vector<double>& numbers) {
   if (numbers.size() == 5) {
     return {numbers[1] - (numbers[3] / 2), numbers[2] - (numbers[4] / 2), numbers[3], numbers[4]};
   }
-  std::array<double, 2> least = {INFINITY, INFINITY};
-  std::array<double, 2> most = {-INFINITY, -INFINITY};
+  std::array<double, 2> least = {HUGE_VAL, HUGE_VAL};
+  std::array<double, 2> most = {-HUGE_VAL, -HUGE_VAL};
   for (size_t i = 1; i < numbers.size(); ++i) {
     least[1 - (i % 2)] = std::min(least[1 - (i % 2)], numbers[i]);
     most[1 - (i % 2)] = std::max(most[1 - (i % 2)], numbers[i]);

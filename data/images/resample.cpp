@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 
 namespace detr {
 namespace {
@@ -57,7 +58,7 @@ cv::Mat across_to_rgb(const cv::Mat& bgr, int width, Filter filter) {
       for (const int32_t weight : weights) {
         for (int32_t& sum : sums) sum += weight * *in++;
       }
-      out = std::transform(sums.rbegin(), sums.rend(), out, to_byte);
+      for (const int channel : {2, 1, 0}) *out++ = to_byte(sums[channel]);
     }
   }
   return rgb;
@@ -71,8 +72,8 @@ cv::Mat down(const cv::Mat& image, int height, Filter filter) {
     std::ranges::fill(sums, kHalf);
     int row = first;
     for (const int32_t weight : weights) {
-      std::transform(sums.begin(), sums.end(), image.ptr(row++), sums.begin(),
-                     [weight](int32_t sum, uint8_t value) { return sum + (weight * value); });
+      std::ranges::transform(sums, std::span(image.ptr(row++), sums.size()), sums.begin(),
+                             [weight](int32_t sum, uint8_t value) { return sum + (weight * value); });
     }
     std::ranges::transform(sums, result.ptr(y++), to_byte);
   }

@@ -46,7 +46,20 @@ Box hocr_box(HtmlElement element, const std::string& file) {
 }  // namespace
 
 std::vector<WordsPage> read_tesseract_tsv(std::string_view text, const std::string& file) {
-  enum Field : uint8_t { kLevel, kLeft = 6, kTop, kWidth, kHeight, kConfidence, kText };
+  enum Field : uint8_t {
+    kLevel,
+    kPage,
+    kBlock,
+    kParagraph,
+    kLine,
+    kWord,
+    kLeft,
+    kTop,
+    kWidth,
+    kHeight,
+    kConfidence,
+    kText
+  };
   std::vector<WordsPage> pages;
   std::istringstream lines{std::string(text)};
   std::string line;

@@ -106,7 +106,7 @@ Response append_to_file(const Request& request, const fs::path& file, const std:
   transfer.set(CURLOPT_NOPROGRESS, stderr_is_terminal() ? 0L : 1L);
   transfer.set(CURLOPT_XFERINFOFUNCTION, show_progress);
   transfer.set(CURLOPT_XFERINFODATA, &progress);
-  const Response response = transfer.perform();
+  Response response = transfer.perform();
   if (progress.shown >= 0) fmt::print(stderr, "\r\x1b[K");
   if (!stream.flush()) {
     throw InputError("{}: cannot write the file: {}.\nCheck the free space, or set HF_HOME to another folder.",

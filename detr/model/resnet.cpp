@@ -76,8 +76,9 @@ void ResNet::fold_constants() {
   for (Block& block : blocks_) {
     for (ConvNorm& layer : block.path) layer.fold();
     if (!block.shortcut) continue;
-    block.shortcut->fold();
-    block.path.back().shift += block.shortcut->shift;  // saves a pass over the shortcut
+    ConvNorm& shortcut = *block.shortcut;
+    shortcut.fold();
+    block.path.back().shift += shortcut.shift;  // saves a pass over the shortcut
   }
 }
 

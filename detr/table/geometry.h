@@ -15,7 +15,7 @@ struct Interval {
   double from, to;
 
   // What any hull replaces.
-  static Interval none() { return {INFINITY, -INFINITY}; }
+  static Interval none() { return {HUGE_VAL, -HUGE_VAL}; }
 
   [[nodiscard]] double length() const { return to - from; }
   [[nodiscard]] double centre() const { return (from + to) / 2; }

@@ -43,6 +43,7 @@ void read_options(const Settings& config, DetrOptions& options) {
 std::vector<std::string> read_class_names(const Settings& config, int64_t classes) {
   std::vector<std::string> names;
   const bool given = !config.value("id2label").is_null();
+  names.reserve(classes);
   for (int64_t id = 0; id < classes; ++id) {
     names.push_back(given ? config.section("id2label").text(std::to_string(id)) : fmt::format("LABEL_{}", id));
   }

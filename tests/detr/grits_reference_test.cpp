@@ -67,10 +67,10 @@ TEST_F(GritsReference, TrueBoxesGiveItsCellsAndShakenOnesBetterCells) {
     labelled.reserve(sample.objects.size());
     for (const Object& object : sample.objects) labelled.push_back({object.box, 1, object.category});
     const Table expected = table_of(entry["true_cells"]);
-    const Table truth =
-        build_table(as_table_parts(labelled, table_parts_of(set.categories)), 0.5, words, "truth").table;
-    EXPECT_EQ(to_html(truth), to_html(expected)) << entry["stem"];
-    EXPECT_GT(grits(expected, truth).loc, 0.999) << entry["stem"];
+    const Table derived =
+        build_table(as_table_parts(labelled, table_parts_of(set.categories)), 0.5, words, "derived").table;
+    EXPECT_EQ(to_html(derived), to_html(expected)) << entry["stem"];
+    EXPECT_GT(grits(expected, derived).loc, 0.999) << entry["stem"];
 
     std::vector<Detection> shaken;
     for (const Json& found : entry["detections"]) {

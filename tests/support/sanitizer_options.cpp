@@ -7,4 +7,5 @@ extern "C" const char* __asan_default_options() {  // NOLINT(bugprone-reserved-i
   return "detect_leaks=0:detect_stack_use_after_return=0:protect_shadow_gap=0:exitcode=99:hard_rss_limit_mb=6000";
 }
 
-extern "C" const char* __ubsan_default_options() { return "exitcode=99"; }  // NOLINT(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" const char* __ubsan_default_options() { return "exitcode=99"; }

@@ -65,11 +65,11 @@ Json kernels_of(const std::function<void()>& call) {
     totals[event.name()].first += static_cast<double>(event.durationNs()) / 1e3;
     ++totals[event.name()].second;
   }
-  Json kernels = Json::array();
+  std::vector<Json> kernels;
+  kernels.reserve(totals.size());
   for (const auto& [name, total] : totals)
     kernels.push_back({{"name", name}, {"microseconds", total.first}, {"launches", total.second}});
-  std::sort(kernels.begin(), kernels.end(),
-            [](const Json& a, const Json& b) { return a["microseconds"] > b["microseconds"]; });
+  std::ranges::sort(kernels, [](const Json& a, const Json& b) { return a["microseconds"] > b["microseconds"]; });
   return kernels;
 }
 

@@ -51,14 +51,14 @@ inline Tensor operand(const char* name, const Tensor& tensor, const Sizes& sizes
 
 // What a tensor [..., B, Q, *] and its images' counts of targets come to.
 struct Problems {
-  Problems(const char* name, const Tensor& tensor, const Tensor& target_counts, int64_t max_targets)
-      : leading(sizes_of(tensor)) {
+  Problems(const char* name, const Tensor& like, const Tensor& target_counts, int64_t max_targets)
+      : leading(sizes_of(like)) {
     require(leading.size() >= 3, "expected ", name, " with batch, queries and one more dimension, found ", leading);
     const int64_t queries = leading.end()[-2];
     leading.resize(leading.size() - 2);
     shape = {std::reduce(leading.begin(), leading.end(), int64_t{1}, std::multiplies()), leading.back(), queries,
              max_targets};
-    counts = operand("counts", target_counts, {shape.batch}, ScalarType::Long, tensor);
+    counts = operand("counts", target_counts, {shape.batch}, ScalarType::Long, like);
     for (int64_t image = 0; counts.is_cpu() && image < shape.batch; ++image) {
       const int64_t count = counts.const_data_ptr<int64_t>()[image];
       require(count >= 0 && count <= max_targets, "image ", image, " has a count of ", count, "; expected 0 to ",

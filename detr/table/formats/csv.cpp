@@ -25,7 +25,7 @@ bool needs_guard(std::string_view text) {
 
 // Some spreadsheets split at semicolons, which would start a new cell.
 std::string field_of(const std::string& text, bool alone) {
-  const std::string guarded = needs_guard(text) ? "'" + text : text;
+  std::string guarded = needs_guard(text) ? "'" + text : text;
   if (guarded.find_first_of(",;\t\"\r\n") == std::string::npos && !(alone && text.empty())) return guarded;
   std::string quoted = "\"";
   for (const char letter : guarded) quoted.append(letter == '"' ? 2 : 1, letter);

@@ -88,9 +88,9 @@ StoredTensor locate(const std::string& name, const Pickled& call, const Storages
   return tensor;
 }
 
-const Pickled& state_dict_in(const Pickled& root) {
+const Pickled* state_dict_in(const Pickled* root) {
   for (const std::string_view key : {"model", "model_state_dict", "state_dict"}) {
-    if (const Pickled* inner = root.find(key); inner != nullptr && inner->kind == Kind::kDictionary) return *inner;
+    if (const Pickled* inner = root->find(key); inner != nullptr && inner->kind == Kind::kDictionary) return inner;
   }
   return root;
 }
@@ -100,7 +100,7 @@ const Pickled* attribute_of(const Pickled* object, std::string_view name) {
 }
 
 void read_notes(const Pickled& root, StoredWeights& weights) {
-  const Pickled* metadata = attribute_of(&state_dict_in(root), "_metadata");
+  const Pickled* metadata = attribute_of(state_dict_in(&root), "_metadata");
   const Pickled* ours = metadata != nullptr ? metadata->find("detr_cpp") : nullptr;
   if (const Pickled* card = ours != nullptr ? ours->find("card") : nullptr) weights.card = card->text;
   if (const Pickled* dilation = attribute_of(root.find("args"), "dilation")) weights.dilation = dilation->integer != 0;
@@ -140,7 +140,7 @@ StoredWeights index_pth(std::string_view bytes, const std::string& file) {
   }
 
   StoredWeights weights;
-  const Pickled& state = state_dict_in(*root);
+  const Pickled& state = *state_dict_in(&*root);
   int64_t room = kMostExpansion * std::ssize(bytes);
   for (size_t i = 0; state.kind == Kind::kDictionary && i + 1 < state.items.size(); i += 2) {
     const Pickled* call = tensor_in(*state.items[i + 1]);
