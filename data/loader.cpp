@@ -67,15 +67,22 @@ class WindowBuilder {
  private:
   [[nodiscard]] std::deque<Batch> batches_of(std::vector<const Sample*> window, uint64_t index,
                                              const std::stop_token& stop) const {
-    std::vector<Sample> changed(options_.transform ? window.size() : 0);
-    Random seeds{options_.seed, kTransforms, index};
-    for (size_t i = 0; i < changed.size(); ++i) {
-      changed[i] = transformed(*window[i], classes_, options_.transform, seeds.integer(0, 1 << 30));
-      window[i] = &changed[i];
+    LoaderOptions options = options_;
+    std::vector<Sample> changed;
+    if (options.transform) {
+      // Shapes are not known beforehand, so each process takes its share first.
+      for (size_t i = options.rank; i < window.size(); i += options.ranks) {
+        const int seed = Random{options.seed, kTransforms, index, i}.integer(0, 1 << 30);
+        changed.push_back(transformed(*window[i], classes_, options.transform, seed));
+      }
+      window.clear();
+      for (const Sample& sample : changed) window.push_back(&sample);
+      options.rank = 0;
+      options.ranks = 1;
     }
     const bool grey = std::holds_alternative<TextScaling>(options_.preprocessing);
     Random random{options_.seed, kWindowChoices, index};
-    std::deque<Batch> batches = (grey ? stretched_batches : padded_batches)(window, options_, random, stop);
+    std::deque<Batch> batches = (grey ? stretched_batches : padded_batches)(window, options, random, stop);
     // The same in every process, so that none waits for another's taller batch.
     Random{options_.seed, kBatchOrder, index}.shuffle(batches);
     return batches;

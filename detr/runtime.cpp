@@ -18,7 +18,8 @@ namespace {
 std::atomic<bool> started{false}, interrupted{false};
 
 void note_interrupt(int signal) {
-  if (interrupted.exchange(true)) _Exit(128 + signal);
+  // Schedulers and `timeout` send SIGTERM to both the process and its group.
+  if (interrupted.exchange(true) && signal == SIGINT) _Exit(128 + signal);
 }
 
 // A step frees and takes the same buffers again and again. Giving them back to the system in between costs a

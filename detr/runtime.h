@@ -28,7 +28,7 @@ std::string choose_device(const std::string& wanted, int local_rank);
 // Calls work(i) for each i below `count`, one image to a thread: that beats sharing each small operation.
 void for_each_image(size_t count, const std::function<void(size_t)>& work);
 
-// While one lives, the first Ctrl-C or SIGTERM only makes stop_if_interrupted throw. A second ends the process.
+// While one lives, Ctrl-C or SIGTERM only makes stop_if_interrupted throw. A second Ctrl-C ends the process.
 class DeferredInterrupts {
  public:
   DeferredInterrupts();

@@ -24,6 +24,7 @@ std::vector<Output> plan_outputs(Dataset dataset, const fs::path& out) {
     if (!has_split(dataset, split)) continue;
     outputs.push_back({out / fmt::format("{}.json", split == Split::kNone ? "annotations" : split_name(split))});
     outputs.back().dataset = select(dataset, split);
+    make_image_ids_unique(outputs.back().dataset);
   }
   if (extension_of(out) != ".json") return outputs;
   if (outputs.size() > 1) {

@@ -1,6 +1,7 @@
 // COCO's JSON as text: a document tree of a million images would take gigabytes.
 #include <algorithm>
 #include <iterator>
+#include <unordered_set>
 
 #include "data/annotations/coco.h"
 #include "data/base/messages.h"
@@ -59,9 +60,20 @@ void write_images(std::string& text, const Dataset& dataset, const fs::path& fol
   list.close();
 }
 
+// As the readers leave them; one made by hand may not be.
+void require_unique_ids(const fs::path& file, const Dataset& dataset) {
+  std::unordered_set<Id> ids;
+  for (const Sample& sample : dataset.samples) {
+    if (!ids.insert(sample.id).second) {
+      throw InputError("{}: two images have the id {}.\nGive each its own.", file.string(), to_json_text(sample.id));
+    }
+  }
+}
+
 }  // namespace
 
 void write_coco(const fs::path& file, const Dataset& dataset) {
+  require_unique_ids(file, dataset);
   const fs::path folder = common_folder(dataset);
   std::string text = R"({"info": {"description": "Converted by detr-cpp", "format_version": 1)";
   if (!folder.empty()) {
@@ -84,8 +96,8 @@ void write_coco(const fs::path& file, const Dataset& dataset) {
       // From 1: pycocotools takes id 0 for "unmatched".
       annotations.add(R"({{"id": {}, "image_id": {}, "category_id": {}, "bbox": {}, "area": {}, "iscrowd": {:d}}})",
                       annotations.count() + 1, to_json_text(sample.id),
-                      to_json_text(dataset.categories[object.category].id), box_text(object.box), object.area,
-                      object.crowd);
+                      to_json_text(dataset.categories.at(object.category).id), box_text(object.box),
+                      object.area > 0 ? object.area : object.box.w * object.box.h, object.crowd);
     }
   }
   annotations.close();

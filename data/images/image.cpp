@@ -111,9 +111,10 @@ cv::Mat read_image(const fs::path& path, Colour colour) { return read(path, colo
 
 cv::Mat read_image(const Sample& sample, Colour colour) {
   const cv::Size labelled(sample.width, sample.height);
+  if (labelled.empty() && !sample.source) return read(sample.path, colour, true);
   if (sample.source) {
     const cv::Mat given = in_colour(sample.source->image(sample), colour, sample.name);
-    if (given.size() == labelled) return given.clone();
+    if (labelled.empty() || given.size() == labelled) return given.clone();
     throw InputError("{}: its source gave {} x {} pixels, but the sample says {} x {}.", sample.name, given.cols,
                      given.rows, labelled.width, labelled.height);
   }

@@ -158,6 +158,8 @@ TrainOptions read_train(const Settings& settings, bool detr) {
 
 }  // namespace
 
+bool is_builtin_recipe(const std::string& name) { return builtin_recipes().contains(name); }
+
 Recipe load_recipe(const std::string& name_or_file, const std::vector<std::string>& assignments) {
   Json json = read_recipe_json(name_or_file);
   const std::string architecture = json["architecture"];

@@ -51,6 +51,8 @@ class Registry {
   std::map<std::string, Entry> entries_;
 };
 
+bool is_builtin_recipe(const std::string& name);
+
 struct RegisteredModel {
   CustomOptions defaults;
   std::function<std::shared_ptr<Network>(const CustomOptions&, int64_t classes)> make;

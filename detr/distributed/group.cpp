@@ -30,7 +30,10 @@ int variable(const char* name) {
 }  // namespace
 
 Launch find_launch() {
+  // The shell of `srun --pty` has all the tasks' variables, but what is typed there runs alone.
+  const bool in_slurm_shell = variable("SLURM_PTY_PORT") >= 0;
   for (const Launcher& launcher : kLaunchers) {
+    if (in_slurm_shell && std::string_view(launcher.size).starts_with("SLURM")) continue;
     const int size = variable(launcher.size);
     const int rank = variable(launcher.rank);
     if (rank < 0 || rank >= size) continue;

@@ -60,6 +60,7 @@ Predictions checked(const Outputs& outputs, const std::string& owner, int64_t im
 }
 
 void register_model(const std::string& name, ModelType type) {
+  if (is_builtin_recipe(name)) throw InputError("register_model: the name \"{}\" is taken by a recipe.", name);
   CustomOptions defaults{name, type.defaults, type.class_cost == ClassCost::kSoftmax};
   auto make = [type = std::move(type)](const CustomOptions& options, int64_t classes) {
     return std::make_shared<CustomNetwork>(type, options, classes);

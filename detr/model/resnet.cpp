@@ -75,10 +75,10 @@ void ResNet::fold_constants() {
   stem_.fold();
   for (Block& block : blocks_) {
     for (ConvNorm& layer : block.path) layer.fold();
-    if (!block.shortcut) continue;
-    ConvNorm& shortcut = *block.shortcut;
-    shortcut.fold();
-    block.path.back().shift += shortcut.shift;  // saves a pass over the shortcut
+    std::optional<ConvNorm>& shortcut = block.shortcut;
+    if (!shortcut) continue;
+    shortcut->fold();
+    block.path.back().shift += shortcut->shift;  // saves a pass over the shortcut
   }
 }
 

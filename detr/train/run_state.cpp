@@ -34,6 +34,7 @@ void for_each_field(State& state, const Field& field) {
   field("best_step", state.best.step);
   field("best_coco", state.best.scores.metrics.figures);
   field("best_class_ap", state.best.scores.metrics.class_ap);
+  field("best_class_precision", state.best.scores.metrics.class_precision);
   field("best_images", state.best.scores.images);
   field("best_html", state.best.html);
   field("validated_step", state.validated_step);
@@ -44,9 +45,8 @@ void for_each_field(State& state, const Field& field) {
 
 // These leave the weights as they would have been.
 bool is_harmless(const std::string& key) {
-  constexpr std::array<std::string_view, 6> kKeys = {"train.log_every",    "train.checkpoint_minutes",
-                                                     "train.rank_timeout", "train.patience",
-                                                     "train.epochs",       "train.cuda_graphs"};
+  constexpr std::array<std::string_view, 5> kKeys = {"train.log_every", "train.checkpoint_minutes",
+                                                     "train.rank_timeout", "train.patience", "train.cuda_graphs"};
   return std::ranges::find(kKeys, key) != kKeys.end();
 }
 

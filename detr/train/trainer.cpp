@@ -42,11 +42,13 @@ int64_t images_a_step(const TrainRequest& request) {
   return int64_t{request.recipe.train.batch_size} * request.recipe.train.accumulate * request.launch.size;
 }
 
-Budget budget_of(const TrainRequest& request, const TrainingData& data) {
+// Epochs are counted in images, since a resumed run may have another number of processes.
+Budget budget_of(const TrainRequest& request, const TrainingData& data, const RunState& so_far) {
   if (request.asked.minutes > 0) return {.seconds = 60 * request.asked.minutes};
   if (request.asked.steps > 0) return {.steps = request.asked.steps};
   const int64_t epochs = request.asked.epochs > 0 ? request.asked.epochs : request.recipe.train.epochs;
-  return {.steps = divide_up(epochs * std::ssize(data.train.samples), images_a_step(request))};
+  const int64_t images_left = std::max<int64_t>((epochs * std::ssize(data.train.samples)) - so_far.images_seen, 0);
+  return {.steps = so_far.position.steps + divide_up(images_left, images_a_step(request))};
 }
 
 LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen) {
@@ -86,16 +88,19 @@ RunState first_state(const TrainRequest& request, const TrainingData& data, cons
   RunIdentity identity{request.recipe.json, request.asked.seed, {}, fingerprint(data.val), checksum_of(data),
                        request.launch.size, thread_count()};
   for (const Category& category : data.train.categories) identity.classes.push_back(category.name);
-  if (checkpoint == nullptr) return {identity, budget_of(request, data)};
+  if (checkpoint == nullptr) return {identity, budget_of(request, data, {})};
 
   const auto stored = checkpoint->tensors.find(kStateTensor);
   RunState state =
       decode_state(stored != checkpoint->tensors.end() ? stored->second.bytes : "{}", request.asked.out.string());
   check_resumable(state.identity, identity, request.asked.out);
+  if (request.asked.minutes > 0 || request.asked.epochs > 0 || request.asked.steps > 0) {
+    state.budget = budget_of(request, data, state);
+  } else if (const int64_t left = state.budget.steps - state.position.steps; left > 0) {
+    state.budget.steps = state.position.steps + divide_up(left * state.identity.processes, identity.processes);
+  }
   state.identity = identity;
   state.best.scores.categories = data.val.categories;
-  if (request.asked.minutes > 0 || request.asked.epochs > 0 || request.asked.steps > 0)
-    state.budget = budget_of(request, data);
   note("Resuming {} from step {}.", request.asked.out.string(), state.position.steps);
   return state;
 }

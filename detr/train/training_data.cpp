@@ -68,8 +68,8 @@ Dataset read_checked(const fs::path& path, BadBoxes bad_boxes) {
 }
 
 Dataset adopt_checked(Dataset dataset, BadBoxes bad_boxes) {
-  std::erase_if(dataset.samples, [](const Sample& sample) { return sample.split == Split::kTest; });
   dataset = adopt(std::move(dataset), bad_boxes);
+  std::erase_if(dataset.samples, [](const Sample& sample) { return sample.split == Split::kTest; });
   check_images(dataset);
   return dataset;
 }

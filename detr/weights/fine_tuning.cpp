@@ -31,6 +31,13 @@ std::vector<int> match_classes(const ModelCard& from, const ModelCard& to) {
     (rows.back() >= 0 ? kept : fresh).push_back(category.name);
   }
   if (uses_softmax(to.model)) rows.push_back(static_cast<int>(from.classes.size()));  // "no object"
+  const bool own_head = is_detr(to.model) ? std::get<DetrOptions>(to.model).head != kDetrHead : !is_axial(to.model);
+  if (own_head) {
+    if (!std::ranges::equal(from.classes, to.classes, {}, &Category::name, &Category::name)) {
+      warn("--init: the classes or their order differ, and a custom head's are not matched by name.");
+    }
+    return rows;
+  }
   if (!kept.empty())
     note("--init: {} of its {} classes are kept by name: {}.", kept.size(), from.classes.size(), listed(kept));
   if (!fresh.empty()) note("--init: {} classes are new, and start afresh: {}.", fresh.size(), listed(fresh));

@@ -84,8 +84,8 @@ def test_files_as_windows_saves_them(detr, tables, tmp_path, encoding):
     for annotation in saved["annotations"]:
         annotation["bbox"] = [str(value) for value in annotation["bbox"]]
         del annotation["area"], annotation["iscrowd"]
-    for image in saved["images"]:
-        image["file_name"] = "C:\\upload\\" + image["file_name"]
+    for number, image in enumerate(saved["images"]):
+        image["file_name"] = ["C:\\upload\\", "..\\..\\upload\\"][number % 2] + image["file_name"]
     (tmp_path / "windows.json").write_text(json.dumps(saved), encoding)
     assert convert(detr, tmp_path / "windows.json", tmp_path) == clean
 

@@ -96,6 +96,24 @@ def test_a_dead_or_stuck_process_ends_the_run_which_then_resumes(two, quick_trai
     assert (run / "model/model.safetensors").read_bytes() == expected
 
 
+@pytest.mark.parametrize("length", [[], ["--epochs", 40]])
+def test_a_run_resumed_in_more_processes_sees_as_many_images(detr, two, quick_train, few_tables, tmp_path, length):
+    train = [*quick_train, "--data", few_tables, "--resume", "--set=train.validate_every=1"]
+    with subprocess.Popen(detr.command(*train, "--epochs", 40), stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (tmp_path / "run/model").exists():
+            time.sleep(0.01)
+        process.terminate()
+    result = finish(two(*train, *length))
+    assert 0 < result["resumed_from_step"] < result["steps"]
+    assert 40 * 18 <= result["images_seen"] < 40 * 18 + 8
+
+
+def test_a_slurm_shell_is_one_process(detr, quick_train, few_tables, monkeypatch):
+    for name, value in {"STEP_NUM_TASKS": "4", "PROCID": "0", "PTY_PORT": "40000"}.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    assert detr.json(*quick_train, "--data", few_tables, "--steps", 1)["images_seen"] == 4
+
+
 def test_torchrun_on_the_cpu_is_refused(detr, quick_train, few_tables, monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
     monkeypatch.setenv("RANK", "1")

@@ -100,12 +100,25 @@ def test_a_worse_continuation_does_not_replace_the_best_model(detr, trained, tmp
 def test_other_settings_or_data_are_refused(detr, train, quick_train, tables):
     detr(*train, "--steps", 2)
     assert "train.batch_size was 4 and is 2" in detr.error(*train, "--resume", "--set=train.batch_size=2")
+    assert "train.epochs was" in detr.error(*train, "--resume", "--set=train.epochs=7")
     assert "--seed was 0 and is 1" in detr.error(*train, "--resume", "--seed", 1)
     train = [*quick_train, "--data", tables, "--set=train.validate_every=1", "--resume"]
     min((tables / "train").iterdir()).unlink()
     assert "labels have changed" in detr(*train).stderr
     min((tables / "val").iterdir()).unlink()
     assert "other validation images" in detr.error(*train)
+
+
+def test_memory_is_flat_over_many_short_epochs(detr, train, tmp_path):
+    one_shape = [f"--set=preprocessing.{key}" for key in ["min_height=128", "max_height=128", "max_width=384"]]
+    metrics, kilobytes = tmp_path / "run/metrics.jsonl", []
+    with running(detr.command(*train, *one_shape, "--steps", 10**6)) as process:
+        wait_for_steps(process, tmp_path / "run")
+        for lines in [60, 240]:  # 30 and 120 epochs
+            while process.poll() is None and metrics.read_text().count("\n") < lines:
+                time.sleep(0.1)
+            kilobytes.append(int(Path(f"/proc/{process.pid}/status").read_text().split("VmRSS:")[1].split()[0]))
+    assert kilobytes[1] < 1.1 * kilobytes[0]
 
 
 def test_two_processes_cannot_share_a_run(detr, train, tmp_path):

@@ -193,6 +193,8 @@ TEST_F(Api, ATermSteersTheMatchingAndTheLoss) {
 
 TEST_F(Api, MistakesAreNamed) {
   EXPECT_THAT([&] { train(training("misshapen")); }, is_refused_with("expected logits [2, Q, 2]"));
+  EXPECT_THAT([] { register_model("table", {}); }, is_refused_with("taken"));
+  EXPECT_THAT([&] { write_coco(folder_ / "a.json", squares()); }, is_refused_with("two images have the id 0"));
   EXPECT_THAT([] { register_head("detr", {}); }, is_refused_with("taken"));
   EXPECT_THAT([] { Config("tatr-structure", {"model.backbone=vit"}); }, is_refused_with("register_backbone"));
   EXPECT_THAT([] { Detector("tests/stored/model_v1", "gpu"); }, is_refused_with("cuda:N"));

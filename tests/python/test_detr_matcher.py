@@ -78,6 +78,7 @@ def test_match_is_its_two_halves(device):
         detr_matcher.cost_matrix(*given, Costs(focal=True)), given[-1], copies=2
     )
     assert (whole.query_of_target >= 0).sum(-1).tolist() == [[12, 0, 4]] * 2
+    assert sorted(whole.pairs()[2][1].tolist()) == [0, 0, 1, 1]
     assert whole.query_of_target.equal(halves.query_of_target)
 
 

@@ -140,7 +140,7 @@ StoredWeights index_pth(std::string_view bytes, const std::string& file) {
   }
 
   StoredWeights weights;
-  const Pickled& state = *state_dict_in(&*root);
+  const Pickled& state = *state_dict_in(root);
   int64_t room = kMostExpansion * std::ssize(bytes);
   for (size_t i = 0; state.kind == Kind::kDictionary && i + 1 < state.items.size(); i += 2) {
     const Pickled* call = tensor_in(*state.items[i + 1]);

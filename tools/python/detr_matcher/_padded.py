@@ -26,6 +26,7 @@ class Costs(NamedTuple):
 class Match(NamedTuple):
     query_of_target: Tensor  # int64 [..., B, copies * T]; -1 for padding, and where the queries ran out
     failed: Tensor  # bool [..., B]: a cost was NaN or infinite, and the image has no matches
+    copies: int = 1
 
     def pairs(self) -> list[tuple[Tensor, Tensor]]:
         """For each image, as SciPy gives them: its matched queries in order, and their targets. On the CPU."""
@@ -34,6 +35,8 @@ class Match(NamedTuple):
             raise ValueError(f"detr_matcher: a cost of image {failed.index(True)} is NaN or infinite.")
         width = self.query_of_target.shape[-1]
         queries, targets = self.query_of_target.cpu().reshape(len(failed), width).sort()
+        if self.copies > 1 and width > 0:
+            targets %= width // self.copies
         # The unmatched come first in each row. One split is far quicker than a slice for each image.
         sizes = [size for spare in (queries < 0).sum(1).tolist() for size in (spare, width - spare)]
         parts = (tensor.view(-1).split_with_sizes(sizes)[1::2] for tensor in (queries, targets))
@@ -62,7 +65,8 @@ def linear_sum_assignment(cost: Tensor, counts: Tensor | None = None, *, copies:
         raise ValueError(f"detr_matcher: expected costs [..., batch, queries, targets], found {list(cost.shape)}.")
     if counts is None:
         counts = torch.full([cost.shape[-3]], cost.shape[-1], device=cost.device)
-    return Match(*run(ops.assign.default, [cost, counts], copies))
+    query_of_target, failed = run(ops.assign.default, [cost, counts], copies)
+    return Match(query_of_target, failed, copies)
 
 
 def match(
@@ -80,4 +84,6 @@ def match(
     logits are [..., B, Q, C] and boxes [..., B, Q, 4]. labels are int64 [B, T], target_boxes [B, T, 4] and counts
     int64 [B]; what lies past an image's count is ignored.
     """
-    return Match(*run(ops.match.default, [logits, boxes, labels, target_boxes, counts], *_settings(costs), copies))
+    tensors = [logits, boxes, labels, target_boxes, counts]
+    query_of_target, failed = run(ops.match.default, tensors, *_settings(costs), copies)
+    return Match(query_of_target, failed, copies)
