@@ -8,8 +8,8 @@ if(NOT DETR_WITH_OPENCV)
 endif()
 
 detr_library(detr_data_images
-  SOURCES images/draw.cpp images/header.cpp images/image.cpp images/prepare.cpp images/resample.cpp
-          images/text_height.cpp
+  SOURCES images/draw.cpp images/header.cpp images/image.cpp images/patches.cpp images/prepare.cpp
+          images/resample.cpp images/text_height.cpp
   PUBLIC detr_data_base opencv_core
   PRIVATE opencv_imgproc opencv_imgcodecs)
 

@@ -3,12 +3,13 @@ list(TRANSFORM operations APPEND /cpu.cpp OUTPUT_VARIABLE cpu_sources)
 list(TRANSFORM operations APPEND /cuda.cu OUTPUT_VARIABLE cuda_sources)
 list(TRANSFORM operations APPEND /reference.cpp OUTPUT_VARIABLE twin_sources)
 
-detr_library(detr_kernels_cpu SOURCES ${cpu_sources} attention/cpu.cpp residual/cpu.cpp PRIVATE detr_highway)
+detr_library(detr_kernels_cpu SOURCES ${cpu_sources} attention/cpu.cpp norm_relu/cpu.cpp residual/cpu.cpp
+  PRIVATE detr_highway)
 
 detr_library(detr_kernels
   SOURCES ${twin_sources} attention/attention.cpp compare.cpp twins.cpp fused_mlp/cpu_passes.cpp fused_mlp/device_passes.cpp
           fused_mlp/fused_mlp.cpp linear_max/linear_max.cpp max_pool_backward/relu_max_pool.cpp
-          residual/residual.cpp sparse_linear/entries.cpp sparse_linear/sparse_linear.cpp
+          norm_relu/norm_relu.cpp residual/residual.cpp sparse_linear/entries.cpp sparse_linear/sparse_linear.cpp
   PUBLIC detr_torch
   PRIVATE detr_kernels_cpu)
 detr_public_name(detr_kernels kernels)

@@ -14,8 +14,9 @@
 namespace detr {
 namespace {
 
-constexpr std::array<std::string_view, 8> kNames = {"matcher",           "linear_max", "fused_mlp", "sparse_linear",
-                                                    "max_pool_backward", "conv_relu",  "attention", "residual"};
+constexpr std::array<std::string_view, 9> kNames = {"matcher",       "linear_max",        "fused_mlp",
+                                                    "sparse_linear", "max_pool_backward", "conv_relu",
+                                                    "attention",     "residual",          "norm_relu"};
 constexpr unsigned kAll = ~0U;
 
 // A bit for each kernel.

@@ -23,7 +23,8 @@ enum class Kernel : uint8_t {
   kMaxPoolBackward,
   kConvRelu,
   kAttention,
-  kResidual
+  kResidual,
+  kNormRelu
 };
 
 // By select_twins, or by DETR_KERNELS: "aten" selects every twin, and "aten:linear_max,fused_mlp" those named.

@@ -5,6 +5,8 @@
 #include <opencv2/imgproc.hpp>
 #include <vector>
 
+#include "data/images/patches.h"
+
 namespace detr {
 namespace {
 
@@ -27,15 +29,11 @@ std::vector<Mark> letter_marks(const cv::Mat& grey) {
   cv::Mat ink;
   cv::threshold(grey, ink, 0, 255, cv::THRESH_BINARY_INV | cv::THRESH_OTSU);
   if (cv::countNonZero(ink) > static_cast<int>(ink.total() * 2 / 3)) ink = ~ink;  // light text on dark
-  cv::Mat labels;
-  cv::Mat stats;
-  cv::Mat centres;
-  const int count = cv::connectedComponentsWithStats(ink, labels, stats, centres);
   std::vector<Mark> marks;
-  for (int i = 1; i < count; ++i) {
-    const int64_t width = stats.at<int>(i, cv::CC_STAT_WIDTH);
-    const int64_t height = stats.at<int>(i, cv::CC_STAT_HEIGHT);
-    const int64_t area = stats.at<int>(i, cv::CC_STAT_AREA);
+  for (const Patch& patch : find_patches(ink)) {
+    const int64_t width = patch.right - patch.left;
+    const int64_t height = patch.bottom - patch.top;
+    const int64_t area = patch.area;
     if (height >= 3 && width <= 12 * height && height <= 6 * width && 6 * area >= width * height) {
       marks.push_back({static_cast<int>(height), static_cast<int>(area)});
     }

@@ -6,6 +6,7 @@
 #include "detr/model/layers.h"
 #include "detr/model/word_encoder.h"
 #include "kernels/max_pool_backward/module.h"
+#include "kernels/norm_relu/norm_relu.h"
 
 namespace detr {
 namespace {
@@ -23,7 +24,11 @@ struct ConvBlockImpl : nn::Module {
   }
 
   at::Tensor before_relu(const at::Tensor& x) { return norm(conv(x)); }
-  at::Tensor forward(const at::Tensor& x) { return before_relu(x).relu_(); }
+
+  at::Tensor forward(const at::Tensor& x) {
+    if (!is_training()) return before_relu(x).relu_();
+    return norm_relu(conv(x), norm->weight, norm->bias, {norm->running_mean, norm->running_var});
+  }
 
   nn::Conv2d conv;
   nn::BatchNorm2d norm;

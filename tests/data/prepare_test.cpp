@@ -1,9 +1,12 @@
 #include "data/images/prepare.h"
 
 #include <opencv2/core.hpp>
+#include <opencv2/imgproc.hpp>
+#include <set>
 
 #include "data/data.h"
 #include "data/images/image.h"
+#include "data/images/patches.h"
 #include "detr/config/recipe.h"
 #include "tests/support/files.h"
 
@@ -18,6 +21,26 @@ TEST(Prepare, AScanAtThreeTimesTheResolutionGivesAboutTheSameInput) {
     const cv::Mat page = read_image(file, Colour::kGrey);
     const double ratio = page_scale(page, preprocessing) / page_scale(resized(page, page.size() * 3), preprocessing);
     EXPECT_NEAR(ratio, 3, 0.6) << file;
+  }
+}
+
+TEST(Prepare, PatchesOfInkAreOpenCvs) {
+  cv::RNG random(1);
+  for (int round = 0; round < 200; ++round) {
+    cv::Mat noise(random.uniform(1, 50), random.uniform(1, 50), CV_8U);
+    random.fill(noise, cv::RNG::UNIFORM, 0, 200);
+    const cv::Mat ink = noise < round;
+    cv::Mat labels;
+    cv::Mat stats;
+    cv::Mat centres;
+    const int count = cv::connectedComponentsWithStats(ink, labels, stats, centres);
+    std::multiset<std::vector<int>> expected;
+    for (int i = 1; i < count; ++i) expected.emplace(stats.ptr<int>(i), stats.ptr<int>(i) + cv::CC_STAT_MAX);
+    std::multiset<std::vector<int>> found;
+    for (const auto& [left, top, right, bottom, area] : find_patches(ink)) {
+      found.insert(std::vector{left, top, right - left, bottom - top, area});
+    }
+    EXPECT_EQ(found, expected) << "round " << round;
   }
 }
 

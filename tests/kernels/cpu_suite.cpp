@@ -1,5 +1,6 @@
 // The operations that are fused only on the CPU.
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/batch_norm.h>
 #include <ATen/ops/eye.h>
 #include <ATen/ops/rand.h>
 #include <ATen/ops/randn.h>
@@ -7,6 +8,7 @@
 
 #include "kernels/attention/attention.h"
 #include "kernels/fused_mlp/fused_mlp.h"
+#include "kernels/norm_relu/norm_relu.h"
 #include "kernels/residual/residual.h"
 #include "tests/kernels/suite.h"
 
@@ -59,6 +61,28 @@ TEST_P(CpuKernelSuite, AddDroppedDropsTheSameValuesForwardAndBackward) {
   const at::Tensor kept = fused({inputs[0] * 0, inputs[1]}).ne(0).to(at::kFloat);
   EXPECT_NEAR(kept.mean().item<float>(), 0.9, 0.005);
   expect_like_twin(Kernel::kResidual, fused, [&](const Tensors& in) { return in[0] + (in[1] * kept / 0.9); }, inputs);
+}
+
+TEST_P(CpuKernelSuite, NormReluEqualsLibtorchsAndKeepsItsStatistics) {
+  for (int round = 0; round < GetParam().rounds; ++round) {
+    const int64_t channels = random_.integer(1, 70);
+    const at::Tensor before = at::rand({channels});
+    RunningStatistics ours;
+    RunningStatistics theirs;
+    const Operation fused = [&](const Tensors& in) {
+      ours = {before - 1, before.clone()};
+      return norm_relu(in[0], in[1], in[2], ours);
+    };
+    const Operation twin = [&](const Tensors& in) {
+      theirs = {before - 1, before.clone()};
+      return at::batch_norm(in[0], in[1], in[2], theirs.mean, theirs.variance, true, 0.1, 1e-5, false).relu();
+    };
+    const at::Tensor map = at::randn({3, random_.integer(2, 12), random_.integer(1, 12), channels}) + 5;
+    expect_like_twin(Kernel::kNormRelu, fused, twin,
+                     {map.permute({0, 3, 1, 2}), at::randn({channels}), at::randn({channels})});
+    EXPECT_TRUE(ours.mean.allclose(theirs.mean, 1e-5, 1e-6));
+    EXPECT_TRUE(ours.variance.allclose(theirs.variance, 1e-5, 1e-6));
+  }
 }
 
 TEST_P(CpuKernelSuite, LinearEqualsItsTwin) {
