@@ -39,6 +39,7 @@ print(torch.version.cuda or 'OFF', e.library_paths()[0], *e.include_paths(), sep
 endif()
 
 add_library(detr_matcher_ops MODULE ops.cpp)
+set_target_properties(detr_matcher_ops PROPERTIES CXX_VISIBILITY_PRESET hidden)  # as libtorch's stable types are
 target_include_directories(detr_matcher_ops SYSTEM PRIVATE ${TORCH_INCLUDE_DIRS})
 target_compile_definitions(detr_matcher_ops PRIVATE TORCH_TARGET_VERSION=0x020a000000000000)
 target_compile_options(detr_matcher_ops PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow>)

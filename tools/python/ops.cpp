@@ -60,7 +60,7 @@ Tensor cost_rows(const CostOperands& cost) {
 // `costs` is contiguous, and [..., B, T, Q or more].
 Match solve(const Problems& problems, const Tensor& costs, int64_t copies) {
   const SolveOperands found(problems, copies);
-  const int64_t stride = sizes_of(costs).back();
+  const int64_t stride = costs.size(costs.dim() - 1);
   const CostRows<const float> rows{costs.const_data_ptr<float>(), problems.shape.max_targets * stride, stride};
 #ifdef USE_CUDA
   if (costs.is_cuda()) {
