@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+RECENT_COMMITS = 10
 
 
 def output_of(*command: str) -> str:
@@ -23,6 +24,14 @@ def project_files(*patterns: str) -> list[str]:
     return [name for name in names if (ROOT / name).is_file()]
 
 
+def recently_changed() -> set[Path]:
+    """Without their suffixes, so that a header stands for its source."""
+    names = output_of("git", "log", f"-{RECENT_COMMITS}", "--name-only", "--format=")
+    names += output_of("git", "diff", "HEAD", "--name-only")
+    names += output_of("git", "ls-files", "--others", "--exclude-standard")
+    return {(ROOT / name).with_suffix("") for name in names.splitlines() if name}
+
+
 @dataclass
 class Unit:
     """One translation unit, and the project's own files that it reads."""
@@ -31,6 +40,7 @@ class Unit:
     compiler: str
     flags: list[str]
     own_files: list[Path]
+    reads_libtorch: bool
 
     def key(self, salt: str) -> str:
         digest = hashlib.sha256((salt + " ".join(self.flags).replace(str(ROOT), "")).encode())
@@ -45,7 +55,7 @@ def read_unit(entry: dict[str, str]) -> Unit:
     rule = output_of(compiler, *flags, "-M", "-x", "c++", entry["file"])
     read = sorted({Path(word) for word in shlex.split(rule.replace("\\\n", " "))[1:]})
     own = [path for path in read if path.is_relative_to(ROOT)]
-    return Unit(Path(entry["file"]), compiler, flags, own)
+    return Unit(Path(entry["file"]), compiler, flags, own, any("ATen" in path.parts for path in read))
 
 
 def library_flags(compiler: str) -> list[str]:
@@ -66,7 +76,7 @@ def tidy(unit: Unit, passed: Path) -> bool:
     return result.returncode == 0
 
 
-def tidy_all(build: Path, cache: Path) -> bool:
+def tidy_all(build: Path, cache: Path, recent: bool) -> bool:
     """clang-tidy is slow, so a file that has passed with the same content is not checked again."""
     entries: dict[str, dict[str, str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
@@ -77,6 +87,9 @@ def tidy_all(build: Path, cache: Path) -> bool:
         units = list(pool.map(read_unit, entries.values()))
         marks = [(unit, cache / unit.key(salt)) for unit in units]
         due = [(unit, mark) for unit, mark in marks if not mark.exists()]
+        if recent:
+            changed = recently_changed()
+            due = [job for job in due if not job[0].reads_libtorch or job[0].source.with_suffix("") in changed]
         print(f"clang-tidy: checking {len(due)} of {len(units)} files", flush=True)
         results = list(pool.map(lambda job: tidy(*job), due))
     return all(results)
@@ -87,6 +100,7 @@ def main() -> int:
     parser.add_argument("--build", type=Path, required=True, help="the folder of compile_commands.json")
     parser.add_argument("--cache", type=Path, required=True, help="where to remember what has passed")
     parser.add_argument("--fix", action="store_true", help="format the files, and check nothing")
+    parser.add_argument("--recent", action="store_true", help="of the files that read libtorch, tidy only new changes")
     options = parser.parse_args()
 
     cpp = project_files("*.cpp", "*.h", "*.cu", "*.cuh")
@@ -101,7 +115,7 @@ def main() -> int:
             ["shellcheck", "--external-sources", *project_files("run", ".ci/run", "*.sh")],
         ]
     failed = [command[0] for command in commands if subprocess.run(command, cwd=ROOT, check=False).returncode != 0]
-    if not options.fix and not tidy_all(options.build, options.cache):
+    if not options.fix and not tidy_all(options.build, options.cache, options.recent):
         failed.append("clang-tidy")
     print(f"lint failed: {', '.join(failed)}" if failed else "lint passed")
     return 1 if failed else 0
