@@ -19,8 +19,8 @@ requirements:
     - cmake
     - ninja
   host:
-    - libtorch 2.10.0 cpu_mkl*
-    - libopencv 4.13.0 headless*
+    - libtorch ==2.10.0 cpu_mkl*
+    - libopencv ==4.13.0 headless*
     - cli11
     - dlib-cpp 20.0.*
     - fmt 12.1.*
@@ -34,8 +34,8 @@ requirements:
     - simdjson 4.6.*
     - yaml-cpp
   run:
-    - libtorch 2.10.0 cpu_mkl*
-    - libopencv 4.13.0 headless*
+    - libtorch ==2.10.0 cpu_mkl*
+    - libopencv ==4.13.0 headless*
     - font-ttf-dejavu
     - font-ttf-opensans
     - font-ttf-ubuntu
