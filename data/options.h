@@ -39,8 +39,13 @@ struct GreyAugmentation {
   double crop_margins;  // the share of images whose margins are cut at random
   double tight_crop;    // the share cut to within a few pixels of their objects
   double min_y_stretch, max_y_stretch;
-  double contrast;    // ink is scaled by up to this much either way
-  double drop_words;  // the share of images that are shown without their words
+  double contrast;          // ink is scaled by up to this much either way
+  double drop_words;        // the share of images that are shown without their words
+  double x_stretch = 0;     // a batch's width is scaled by up to this much either way
+  double warp_columns = 0;  // and so is each gap between two columns' centres
+  double shuffle_rows = 0;  // the share of tables whose plain rows change places
+  double pad = 0;           // the share of images that get a white margin
+  double scan = 0;          // the share that are made to look scanned
 };
 
 inline constexpr GreyAugmentation kNoGreyAugmentation{.min_y_stretch = 1, .max_y_stretch = 1};

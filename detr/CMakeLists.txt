@@ -24,15 +24,19 @@ set_property(SOURCE eval/coco_metrics.cpp table/grits.cpp PROPERTY COMPILE_OPTIO
 
 # The models, the loss and the training step: libtorch, but no OpenCV.
 detr_library(detr_core
-  SOURCES distributed/group.cpp loss/set_loss.cpp loss/terms.cpp model/axial.cpp model/axial_decoder.cpp
-          model/axial_encoder.cpp model/conv_relu.cpp model/custom.cpp model/detr.cpp model/model.cpp model/resnet.cpp
-          model/transformer.cpp runtime.cpp train/gradients.cpp train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp
-          train/optimizer.cpp train/step.cpp train/upload.cpp weights/checkpoint.cpp weights/export.cpp
-          weights/fine_tuning.cpp weights/tensor_files.cpp weights/tensor_names.cpp
+  SOURCES allocator.cpp distributed/group.cpp loss/set_loss.cpp loss/targets.cpp loss/terms.cpp model/axial.cpp
+          model/axial_cells.cpp model/axial_decoder.cpp model/axial_encoder.cpp model/conv_relu.cpp model/custom.cpp
+          model/cuts.cpp model/detr.cpp model/model.cpp model/resnet.cpp model/transformer.cpp runtime.cpp
+          train/gradients.cpp train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/muon.cpp
+          train/optimizer.cpp train/step.cpp train/upload.cpp weights/builtin.cpp weights/checkpoint.cpp
+          weights/export.cpp weights/fine_tuning.cpp weights/tensor_files.cpp weights/tensor_names.cpp
   PUBLIC detr_plain
   PRIVATE detr_matcher)
 # These files only call libtorch, and torch::nn's templates take a long time to optimise.
 target_compile_options(detr_core PRIVATE $<$<CONFIG:Release>:-O1>)
+set(builtin ${PROJECT_SOURCE_DIR}/models/table)
+set_source_files_properties(weights/builtin.cpp PROPERTIES COMPILE_DEFINITIONS "DETR_BUILTIN_DIR=\"${builtin}\""
+                            OBJECT_DEPENDS "${builtin}/config.json;${builtin}/model.safetensors")
 
 if(DETR_WITH_MPI)
   target_sources(detr_core PRIVATE distributed/mpi.cpp)

@@ -16,8 +16,9 @@ class LossTerm;
 class Model;
 struct Recipe;
 
-// Optional, and for the start of a program that does little else. It sets libtorch's threads (0: one a core), has
-// malloc keep freed memory, which speeds a step, and lets `train` save a checkpoint on Ctrl-C or SIGTERM.
+// Optional, and for the start of a program that does little else, before any use of libtorch. It sets libtorch's
+// threads (0: one a core), has tensors come from a malloc that keeps freed memory, which speeds a step, and lets
+// `train` save a checkpoint on Ctrl-C or SIGTERM.
 void set_up_process(int threads = 0);
 
 // A model's architecture and how to train it: docs/configuration.md. It never changes, so threads may share it.
@@ -85,7 +86,7 @@ enum class ExportFormat : uint8_t { kHuggingFace, kPth };
 // A trained model on a device. Copies share it, and every method is safe to call from several threads.
 class Detector {
  public:
-  // A run, a model or Hugging Face folder, a .pth file, or "hf:OWNER/NAME".
+  // "builtin", a run, a model or Hugging Face folder, a .pth file, or "hf:OWNER/NAME".
   explicit Detector(const std::string& model, const std::string& device = "");
 
   // Of a grey or BGR image: best first, in its pixels. `words` are for a model that reads them.

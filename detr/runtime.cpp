@@ -11,6 +11,7 @@
 
 #include "data/base/messages.h"
 #include "data/base/text.h"
+#include "detr/allocator.h"
 
 namespace detr {
 namespace {
@@ -42,6 +43,7 @@ class PlainWarnings final : public c10::WarningHandler {
 void start_runtime(int threads) {
   started = true;
   keep_freed_memory();
+  allocate_tensors_by_malloc();
   std::signal(SIGXFSZ, SIG_IGN);  // so that a file past its limit fails as on a full disk
   static PlainWarnings plain_warnings;
   c10::WarningUtils::set_warning_handler(&plain_warnings);

@@ -41,7 +41,8 @@ CLI::App& add_command(CLI::App& parent, const std::string& name, const std::stri
 CLI::Option* add_model_option(CLI::App& command, const std::string& name, std::string& model,
                               const std::string& purpose) {
   return command
-      .add_option(name, model, purpose + ": a run, a model or Hugging Face folder, hf:OWNER/NAME or a .pth file")
+      .add_option(name, model,
+                  purpose + ": builtin, a run, a model or Hugging Face folder, hf:OWNER/NAME or a .pth file")
       ->type_name("MODEL")
       ->check(accepting([](const std::string& value) { return !value.empty(); }, "a model"));
 }

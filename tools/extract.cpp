@@ -15,7 +15,7 @@ namespace {
 constexpr int kJsonVersion = 1;
 
 struct Options : ImageOptions {
-  std::string model, detector, format = "html";
+  std::string model = "builtin", detector, format = "html";
   fs::path out;
   double threshold = 0;
 };
@@ -159,7 +159,7 @@ void add_extract(CLI::App& parent) {
   const auto options = std::make_shared<Options>();
   CLI::App& command = add_command(parent, "extract", "Turn images of tables into cells with text", *options,
                                   [options] { run(*options); });
-  add_model_option(command, "--model", options->model, "The model of rows and columns")->required();
+  add_model_option(command, "--model", options->model, "The model of rows and columns (default: builtin)");
   add_model_option(command, "--detector", options->detector, "A model that first finds the tables on a page");
   command.add_option("--format", options->format, "What to write (default: html)")
       ->check(CLI::IsMember({"html", "csv", "markdown", "json"}));

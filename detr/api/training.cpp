@@ -55,6 +55,8 @@ TrainResult train(const Training& training) {
   check(training);
   TrainRequest request{.asked = training, .recipe = Internals::of(training.config), .launch = find_launch()};
   if (request.launch.rank > 0) keep_quiet();
+  // Built with OpenMP, OpenCV heeds the limit that set_up_process gives it only when asked for its default.
+  if (std::getenv("OPENCV_FOR_THREADS_NUM") != nullptr) cv::setNumThreads(-1);
   request.recipe.loss.terms = training.terms;
   request.device = choose_device(training.device, request.launch.local_rank);
   request.init = locate_model(training.init);

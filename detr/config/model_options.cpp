@@ -8,7 +8,7 @@
 namespace detr {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(AxialOptions, width, heads, decoder_layers, stem_channels,
-                                                  branch_channels, spot_queries, stem, word_features)
+                                                  branch_channels, cell_channels, stem, word_features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(DetrOptions, backbone, dilation, width, heads, encoder_layers,
                                                   decoder_layers, feed_forward, queries, norm_first, dropout, head)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(TextScaling, text_height, x_scale, y_scale, min_width, max_width,
@@ -36,16 +36,14 @@ CustomOptions read_custom_options(const Settings& settings, CustomOptions option
 
 AxialOptions read_axial_options(const Settings& settings) {
   const int heads = settings.integer("heads", 1, 32);
-  return {
-      .width = settings.integer("width", 8 * heads, 1024, 8 * heads),
-      .heads = heads,
-      .decoder_layers = settings.integer("decoder_layers", 1, 12),
-      .stem_channels = settings.integer("stem_channels", 4, 512),
-      .branch_channels = settings.integer("branch_channels", 4, 1024),
-      .spot_queries = settings.integer("spot_queries", 1, 2000),
-      // A model's config.json may lack these two.
-      .stem = settings.value("stem").is_null() ? "patches" : settings.choice("stem", {"patches", "pool"}),
-      .word_features = settings.value("word_features").is_null() ? 0 : settings.integer("word_features", 0, 1 << 20)};
+  return {.width = settings.integer("width", 8 * heads, 1024, 8 * heads),
+          .heads = heads,
+          .decoder_layers = settings.integer("decoder_layers", 1, 12),
+          .stem_channels = settings.integer("stem_channels", 4, 512),
+          .branch_channels = settings.integer("branch_channels", 4, 1024),
+          .cell_channels = settings.integer("cell_channels", 0, 1024),
+          .stem = settings.choice("stem", {"patches", "pool"}),
+          .word_features = settings.integer("word_features", 0, 1 << 20)};
 }
 
 DetrOptions read_detr_options(const Settings& settings) {
@@ -64,7 +62,7 @@ DetrOptions read_detr_options(const Settings& settings) {
 }
 
 TextScaling read_text_scaling(const Settings& settings) {
-  // The coarsest map is a 32nd of the input's width, and a batch norm needs more than one value.
+  // The coarsest maps are a 16th of the input's width or height, and a batch norm needs more than one value.
   const int min_width = settings.integer("min_width", 4 * kInputStep, kLongestInputSide, kInputStep);
   const int min_height = settings.integer("min_height", 2 * kInputStep, kLongestInputSide, kInputStep);
   return {.text_height = settings.number("text_height", 0, 100),

@@ -13,7 +13,7 @@ namespace detr {
 class Settings;
 
 struct AxialOptions {
-  int width, heads, decoder_layers, stem_channels, branch_channels, spot_queries;
+  int width, heads, decoder_layers, stem_channels, branch_channels, cell_channels;
   std::string stem;   // "patches" or "pool"
   int word_features;  // 0: no word encoder
 };

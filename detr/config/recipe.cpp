@@ -89,7 +89,12 @@ Augmentation read_grey_augmentation(const Settings& settings) {
                           .min_y_stretch = least_stretch,
                           .max_y_stretch = settings.number("max_y_stretch", least_stretch, 10),
                           .contrast = settings.number("contrast", 0, 0.9),
-                          .drop_words = settings.number("drop_words", 0, 1)};
+                          .drop_words = settings.number("drop_words", 0, 1),
+                          .x_stretch = settings.number("x_stretch", 0, 0.9),
+                          .warp_columns = settings.number("warp_columns", 0, 0.9),
+                          .shuffle_rows = settings.number("shuffle_rows", 0, 1),
+                          .pad = settings.number("pad", 0, 1),
+                          .scan = settings.number("scan", 0, 1)};
 }
 
 LossOptions read_loss(const Settings& settings, const ModelOptions& model) {
@@ -113,8 +118,7 @@ LossOptions read_loss(const Settings& settings, const ModelOptions& model) {
           .edge_weight = weight("edge_weight"),
           .fewest_targets = 8,
           .line_copies = settings.integer("line_copies", 1, 64),
-          .spot_copies = settings.integer("spot_copies", 1, 64),
-          .spot_weight = weight("spot_weight")};
+          .cell_weight = weight("cell_weight")};
 }
 
 OptimizerOptions read_optimizer(const Settings& settings, bool detr) {
@@ -130,6 +134,8 @@ OptimizerOptions read_optimizer(const Settings& settings, bool detr) {
     options.drop_factor = settings.number("drop_factor", 0, 1);
     options.backbone_share = settings.number("backbone_share", 0, 1e3);
     options.decays_vectors = true;
+  } else {
+    options.muon_share = settings.number("muon_share", 0, 1e3);
   }
   return options;
 }

@@ -19,8 +19,8 @@ struct LossOptions {
   double no_object_weight = 0.1;  // of the softmax loss
   double edge_weight = 0;
   int fewest_targets = 1;  // a batch with fewer is normalised as if it had this many
-  int line_copies = 1, spot_copies = 1;
-  double spot_weight = 1;
+  int line_copies = 1;
+  double cell_weight = 1;
   bool auxiliary = true;  // false trains only the last decoder layer's predictions
   std::vector<std::shared_ptr<const LossTerm>> terms;
 };
@@ -32,6 +32,7 @@ struct OptimizerOptions {
   double drop_every = 1, drop_factor = 1;  // after each such share of the run, the rate is multiplied by the factor
   double backbone_share = 1;               // of the learning rate; 0 freezes the backbone
   bool decays_vectors = false;             // whether biases and norms decay too
+  double muon_share = 0;                   // of the learning rate, for matrices; 0 leaves them to AdamW
 };
 
 enum class TrainingPrecision : uint8_t { kAuto, kFloat, kBFloat16 };

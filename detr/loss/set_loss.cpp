@@ -3,6 +3,7 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/binary_cross_entropy_with_logits.h>
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/where.h>
 #include <ATen/ops/zeros.h>
@@ -13,14 +14,14 @@
 namespace detr {
 namespace {
 
-// A target that covers this much of the labelled area's width or height is a line.
-constexpr double kLineShare = 0.9;
-
 // Sharpens the IoU that a score is trained towards, and mutes negatives that already score low.
 constexpr double kQualityPower = 1.5;
 
 // The focal cost carries a factor alpha of 1/4 that the loss lacks; this makes up part of it.
 constexpr float kFocalCostScale = 2;
+
+// Beside the pointers, whose weight it shares.
+constexpr double kLinkWeight = 3;
 
 // Its place in the result of count_targets.
 constexpr int64_t kImages = 3;
@@ -56,26 +57,38 @@ at::Tensor softmax_loss(const at::Tensor& logits, const Pairs& pairs, double no_
   return ((losses * weight).sum({1, 2}) / weight.sum({1, 2}).clamp_min(1e-12)).sum();
 }
 
-at::Tensor quality_loss(const at::Tensor& logits, const Pairs& pairs, const at::Tensor& iou) {
+at::Tensor quality_loss(const at::Tensor& logits, const Pairs& pairs, const at::Tensor& iou,
+                        const at::Tensor& by_class) {
   const at::Tensor flat = logits.flatten(2);
   const at::Tensor quality =
       spread(pairs, pairs.labels.add(pairs.query, logits.size(-1)), iou.pow(kQualityPower), flat.size(2), -1);
   const at::Tensor weight = flat.detach().sigmoid().pow_(kQualityPower).masked_fill_(quality.ge(0), 1);
+  if (by_class.defined()) weight.view_as(logits).mul_(by_class.unsqueeze(1));
   return at::binary_cross_entropy_with_logits(flat, quality.clamp_min(0), weight, {}, at::Reduction::Sum);
 }
 
 // Cross-entropy against the two tokens on either side of each true edge. `edges` is [L, B, pairs, 2].
-at::Tensor edge_loss(const at::Tensor& logits, const Pairs& pairs, const at::Tensor& edges) {
+at::Tensor edge_loss(const at::Tensor& logits, const Pairs& pairs, const at::Tensor& share, const at::Tensor& edges) {
   const int64_t count = logits.size(-1);
   const at::Tensor rows = logits.gather(3, pairs.query.unsqueeze(2).unsqueeze(-1).expand({-1, -1, 2, -1, count}));
   const at::Tensor position = ((edges.transpose(2, 3).unsqueeze(-1) * count) - 0.5).clamp_(0, count - 1);
   const at::Tensor wanted = (at::arange(count, edges.options()) - position).abs_().neg_().add_(1).clamp_min_(0);
-  return -(wanted.mul_(pairs.matched.unsqueeze(2).unsqueeze(-1)) * rows.log_softmax(-1, at::kFloat)).sum();
+  return -(wanted.mul_(share.unsqueeze(2).unsqueeze(-1)) * rows.log_softmax(-1, at::kFloat)).sum();
 }
 
-int64_t copies_of(TargetGroup group, const LossOptions& options) {
-  if (group == TargetGroup::kAll) return 1;
-  return group == TargetGroup::kLines ? options.line_copies : options.spot_copies;
+// Two neighbouring cells are linked if one target holds both their centres.
+at::Tensor link_loss(const Links& links, const Targets& targets) {
+  const at::Tensor real = real_targets(targets);
+  const std::vector<at::Tensor> corners = box_corners(targets.boxes).unsqueeze(2).unbind(-1);
+  const auto holds = [&](const at::Tensor& centres, int axis) {  // [B, T, cells]
+    return (real.unsqueeze(2) & centres.unsqueeze(1).gt(corners[axis]) & centres.unsqueeze(1).lt(corners[axis + 2]))
+        .to(at::kFloat);
+  };
+  const auto with_next = [](const at::Tensor& held) { return held * at::constant_pad_nd(held, {-1, 1}); };
+  const at::Tensor across = holds(links.x, 0);
+  const at::Tensor down = holds(links.y, 1);
+  const at::Tensor wanted = at::stack({down.mT().bmm(with_next(across)), with_next(down).mT().bmm(across)}, -1);
+  return at::binary_cross_entropy_with_logits(links.logits, wanted.clamp_max(1), {}, {}, at::Reduction::Sum);
 }
 
 }  // namespace
@@ -88,35 +101,21 @@ at::Tensor Losses::total(const LossOptions& options) const {
   return extra.defined() ? own + extra : own;
 }
 
-Targets select_targets(const Targets& targets, TargetGroup group) {
-  if (group == TargetGroup::kAll || targets.labels.size(1) == 0) return targets;
-  const at::Tensor real = at::arange(targets.labels.size(1), targets.counts.options()) < targets.counts.unsqueeze(1);
-  const std::vector<at::Tensor> corners = box_corners(targets.boxes).chunk(2, -1);
-  const at::Tensor extent = at::where(real.unsqueeze(-1), corners[1], 0.0).amax(1, /*keepdim=*/true) -
-                            at::where(real.unsqueeze(-1), corners[0], 1.0).amin(1, /*keepdim=*/true);
-  const at::Tensor is_line = (corners[1] - corners[0]).ge(kLineShare * extent).any(-1);
-  const at::Tensor kept = real & (group == TargetGroup::kLines ? is_line : ~is_line);
-  const at::Tensor order = kept.to(at::kByte).argsort(/*stable=*/true, 1, /*descending=*/true);
-  return {targets.labels.gather(1, order), targets.boxes.gather(1, order.unsqueeze(-1).expand({-1, -1, 4})),
-          kept.sum(1)};
-}
-
-at::Tensor count_targets(const Targets& targets) {
-  const at::Tensor all = targets.counts.sum();
-  const at::Tensor lines = select_targets(targets, TargetGroup::kLines).counts.sum();
-  return at::stack({all, lines, all - lines, all.new_full({}, targets.counts.size(0))}).to(at::kFloat);
-}
-
 Losses set_loss(const Predictions& predictions, const Targets& targets, const LossOptions& options,
                 const at::Tensor& totals) {
   const Targets own = select_targets(targets, predictions.group);
-  const int64_t copies = copies_of(predictions.group, options);
+  const int64_t copies = predictions.first_guesses ? options.line_copies : 1;
   const bool focal = options.cost.class_cost == ClassCost::kFocal;
   CostOptions cost = options.cost;
   if (focal) cost.class_weight *= kFocalCostScale;
-  const bool has_terms = !options.terms.empty() && predictions.group == TargetGroup::kAll;
-  const Match found = has_terms ? match_with_terms(predictions, own, cost, options)
-                                : match(predictions.logits, predictions.boxes, own, cost, {copies, options.solver});
+  const bool has_terms = !options.terms.empty() && !predictions.first_guesses;
+  const bool lines = predictions.group == TargetGroup::kLines;
+  const auto find_match = [&] {
+    if (has_terms) return match_with_terms(predictions, own, cost, options);
+    if (lines && own.labels.size(1) > 0) return match_each_box_once(predictions, own, cost, {copies, options.solver});
+    return match(predictions.logits, predictions.boxes, own, cost, {copies, options.solver});
+  };
+  const Match found = find_match();
   const Pairs pairs = pair_up(found, own, copies);
 
   const at::Tensor logits = predictions.logits.to(at::kFloat);
@@ -126,19 +125,24 @@ Losses set_loss(const Predictions& predictions, const Targets& targets, const Lo
   const Overlap overlap = box_overlap(box_corners(boxes), corners);
   const at::Tensor count = totals.defined() ? totals[static_cast<int64_t>(predictions.group)] : own.counts.sum();
   const at::Tensor per_target = (count.clamp_min(options.fewest_targets) * copies).to(at::kFloat).reciprocal();
-  const at::Tensor share = pairs.matched * per_target;
+  at::Tensor share = pairs.matched * per_target;
+  at::Tensor by_class;
+  if (lines) {
+    by_class = class_weights(own, logits.size(-1));
+    share = share * by_class.expand({logits.size(0), -1, -1}).gather(2, pairs.labels);
+  }
 
-  Losses losses{.label = focal ? quality_loss(logits, pairs, overlap.iou.detach()) * per_target
+  Losses losses{.label = focal ? quality_loss(logits, pairs, overlap.iou.detach(), by_class) * per_target
                                : softmax_loss(logits, pairs, options.no_object_weight, totals),
                 .l1 = ((boxes - pairs.boxes).abs() * share.unsqueeze(-1)).sum(),
                 .giou = ((1 - overlap.giou) * share).sum(),
                 .edges = at::zeros({}, logits.options()),
                 .failed = found.failed.any()};
   if (predictions.x_edges.defined()) {
-    losses.edges = (edge_loss(predictions.x_edges, pairs, corners.slice(-1, 0, 4, 2)) +
-                    edge_loss(predictions.y_edges, pairs, corners.slice(-1, 1, 4, 2))) *
-                   per_target;
+    losses.edges = edge_loss(predictions.x_edges, pairs, share, corners.slice(-1, 0, 4, 2)) +
+                   edge_loss(predictions.y_edges, pairs, share, corners.slice(-1, 1, 4, 2));
   }
+  if (predictions.links.logits.defined()) losses.edges = link_loss(predictions.links, own) * per_target * kLinkWeight;
   if (has_terms) losses.extra = loss_of_terms(predictions, own, found, options) * per_target;
   return losses;
 }

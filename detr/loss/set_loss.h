@@ -2,8 +2,7 @@
 #pragma once
 
 #include "detr/config/recipe.h"
-#include "detr/model/predictions.h"
-#include "matcher/matcher.h"
+#include "detr/loss/targets.h"
 
 namespace detr {
 
@@ -21,11 +20,5 @@ struct Losses {
 // With `totals`, the losses are this batch's share of those of a larger one: the sum of count_targets over its parts.
 Losses set_loss(const Predictions& predictions, const Targets& targets, const LossOptions& options,
                 const at::Tensor& totals = {});
-
-// float32 [4]: the targets of each TargetGroup, and the images.
-at::Tensor count_targets(const Targets& targets);
-
-// The targets of `group`, moved to the front of each image's row.
-Targets select_targets(const Targets& targets, TargetGroup group);
 
 }  // namespace detr

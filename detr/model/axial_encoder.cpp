@@ -3,15 +3,14 @@
 #include <torch/nn/modules/batchnorm.h>
 #include <torch/nn/modules/conv.h>
 
-#include "detr/model/layers.h"
+#include "detr/model/line_layers.h"
 #include "detr/model/word_encoder.h"
+#include "detr/tasks.h"
 #include "kernels/max_pool_backward/module.h"
 #include "kernels/norm_relu/norm_relu.h"
 
 namespace detr {
 namespace {
-
-constexpr int64_t kNormGroups = 8;
 
 // Convolution, batch norm and ReLU, channels last.
 struct ConvBlockImpl : nn::Module {
@@ -23,11 +22,20 @@ struct ConvBlockImpl : nn::Module {
         conv->weight.detach().to(conv->weight.options(), false, true, at::MemoryFormat::ChannelsLast));
   }
 
-  at::Tensor before_relu(const at::Tensor& x) { return norm(conv(x)); }
+  at::Tensor before_relu(const at::Tensor& x) {
+    const RunningStatistics running = statistics();
+    return at::batch_norm(conv(x), norm->weight, norm->bias, running.mean, running.variance, is_training(),
+                          running.momentum, running.epsilon, /*cudnn_enabled=*/true);
+  }
 
   at::Tensor forward(const at::Tensor& x) {
-    if (!is_training()) return before_relu(x).relu_();
-    return norm_relu(conv(x), norm->weight, norm->bias, {norm->running_mean, norm->running_var});
+    return is_training() ? norm_relu(conv(x), norm->weight, norm->bias, statistics()) : before_relu(x).relu_();
+  }
+
+  // When threads train on parts of a batch, the first one's statistics are kept.
+  [[nodiscard]] RunningStatistics statistics() const {
+    if (!is_training() || current_task == 0) return {norm->running_mean, norm->running_var};
+    return {at::zeros_like(norm->running_mean), at::ones_like(norm->running_var)};
   }
 
   nn::Conv2d conv;
@@ -47,50 +55,22 @@ struct BranchImpl : nn::Module {
 };
 TORCH_MODULE(Branch);
 
-// A residual dilated convolution over tokens [B, N, width], written as one matrix product.
-struct ContextImpl : nn::Module {
-  ContextImpl(int64_t width, int64_t dilation)
-      : reach(dilation),
-        mix(register_module("mix", Linear(3 * width, width))),
-        norm(register_module("norm", nn::GroupNorm(kNormGroups, width))) {}
-
-  at::Tensor forward(const at::Tensor& tokens) {
-    const int64_t count = tokens.size(1);
-    const at::Tensor padded = at::constant_pad_nd(tokens, {0, 0, reach, reach});
-    const at::Tensor mixed = mix(at::cat({padded.narrow(1, 0, count), tokens, padded.narrow(1, 2 * reach, count)}, -1));
-    // Seen as a channels-last image, the tokens need no transpose.
-    return tokens + norm(mixed.unsqueeze(1).permute({0, 3, 1, 2})).permute({0, 2, 3, 1}).squeeze(1).relu();
-  }
-
-  int64_t reach;
-  Linear mix;
-  nn::GroupNorm norm;
-};
-TORCH_MODULE(Context);
-
-// A token for each line of a map: the strongest responses along it, its mean, and then its neighbours.
-struct LineEncoderImpl : nn::Module {
-  LineEncoderImpl(int64_t channels, int64_t width)
-      : probe(register_module("probe", LinearMax(channels, width))),
-        merge(register_module("merge", Linear(width + channels, width))) {
+// Lets each token see 15 others on either side.
+struct WideContextImpl : nn::Module {
+  explicit WideContextImpl(int64_t width) {
     for (const int64_t dilation : {1, 2, 4, 8}) {
-      context.emplace_back(register_module("context" + std::to_string(context.size()), Context(width, dilation)));
+      blocks.emplace_back(register_module("context" + std::to_string(blocks.size()), Context(width, dilation)));
     }
   }
 
-  // From [B, lines, points, channels].
-  at::Tensor pool(const at::Tensor& sets) { return merge(at::cat({probe(sets), sets.mean(2)}, -1)); }
-
   at::Tensor forward(at::Tensor tokens) {
-    for (Context& block : context) tokens = block(tokens);
+    for (Context& block : blocks) tokens = block(tokens);
     return tokens;
   }
 
-  LinearMax probe;
-  Linear merge;
-  std::vector<Context> context;
+  std::vector<Context> blocks;
 };
-TORCH_MODULE(LineEncoder);
+TORCH_MODULE(WideContext);
 
 class Encoder final : public AxialEncoder {
  public:
@@ -99,30 +79,26 @@ class Encoder final : public AxialEncoder {
         stem_(register_module("stem", ConvBlock(stem, stem, 1))),
         tall_(register_module("tall", Branch(stem, branch, kHalveWidth))),
         wide_(register_module("wide", Branch(stem, branch, kHalveHeight))),
-        rows_(register_module("rows", LineEncoder(branch, width))),
-        columns_(register_module("columns", LineEncoder(branch, width))),
-        coarse_(register_module("coarse", ConvBlock(branch, branch, kHalveHeight))),
-        from_rows_(register_module("from_rows", Linear(width, branch))),
-        from_columns_(register_module("from_columns", Linear(width, branch))),
-        mix_(register_module("mix", Branch(branch, branch, 1))) {
+        row_pool_(register_module("row_pool", LinePool(branch, width, width))),
+        column_pool_(register_module("column_pool", CrossPool(branch, width, width))),
+        rows_(register_module("rows", WideContext(width))),
+        columns_(register_module("columns", WideContext(width))) {
     if (pools) pool_ = register_module("pool", ReluMaxPool(PoolOptions{{2, 2}, {2, 2}}));
     if (word_features > 0) words_ = register_module("words", WordEncoder(word_features, width));
   }
 
   Encoding forward(const at::Tensor& ink, const WordBatch* words) override {
     const at::Tensor stem = stem_(pool_ ? pool_(patches_->before_relu(ink)) : patches_(ink));
-    const at::Tensor tall = tall_(stem);
-    at::Tensor rows = rows_->pool(tall.permute({0, 2, 3, 1}));
-    at::Tensor columns = columns_->pool(wide_(stem).permute({0, 3, 2, 1}));
-    if (words_ && words != nullptr && words->max_words > 0) words_(*words, rows, columns);
-    rows = rows_(rows);
-    columns = columns_(columns);
-
-    // Each place of the map hears from its row and its column: that is how a cell knows that it spans.
-    const at::Tensor crossing = from_rows_(rows.unflatten(1, {-1, 2}).mean(2)).unsqueeze(2) +
-                                from_columns_(columns.unflatten(1, {-1, 4}).mean(2)).unsqueeze(1);
-    const at::Tensor grid = coarse_(tall) + crossing.permute({0, 3, 1, 2});
-    return {rows, columns, grid + mix_(grid)};
+    const at::Tensor tall = tall_(stem).permute({0, 2, 3, 1});
+    const at::Tensor wide = wide_(stem).permute({0, 3, 2, 1}).contiguous();
+    WordTokens read;
+    if (words_ && words != nullptr && words->max_words > 0) read = words_(*words, tall, wide.size(1));
+    const auto plus = [](const at::Tensor& tokens, const at::Tensor& more) {
+      return more.defined() ? tokens + more : tokens;
+    };
+    const at::Tensor rows = rows_(plus(row_pool_(tall), read.rows));
+    const at::Tensor columns = columns_(plus(column_pool_(wide, rows), read.columns));
+    return {rows, columns, stem.permute({0, 2, 3, 1}), tall, wide};
   }
 
  private:
@@ -131,10 +107,9 @@ class Encoder final : public AxialEncoder {
 
   ConvBlock patches_, stem_;
   Branch tall_, wide_;
-  LineEncoder rows_, columns_;
-  ConvBlock coarse_;
-  Linear from_rows_, from_columns_;
-  Branch mix_;
+  LinePool row_pool_;
+  CrossPool column_pool_;
+  WideContext rows_, columns_;
   ReluMaxPool pool_{nullptr};
   WordEncoder words_{nullptr};
 };

@@ -1,4 +1,4 @@
-// From an image to one token for each row and column of it, and a coarse 2-D map.
+// From an image to one token for each row and column of it, and the maps that they were read from.
 #pragma once
 
 #include <torch/nn/module.h>
@@ -11,7 +11,9 @@ namespace detr {
 struct Encoding {
   at::Tensor rows;     // [B, H / 4, width]
   at::Tensor columns;  // [B, W / 4, width]
-  at::Tensor grid;     // [B, branch channels, H / 8, W / 16], channels last
+  at::Tensor fine;     // [B, H / 4, W / 4, stem channels]
+  at::Tensor tall;     // [B, H / 4, W / 16, branch channels]
+  at::Tensor wide;     // [B, W / 4, H / 16, branch channels]
 };
 
 class AxialEncoder : public torch::nn::Module {

@@ -27,6 +27,15 @@ std::shared_ptr<Network> make_network(const ModelOptions& options, int64_t class
   return registered_models().find(custom.name)->make(custom, classes);
 }
 
+// For the first image, [Q, ...] on the host.
+at::Tensor answer_of(const std::vector<Predictions>& sets, at::Tensor Predictions::* field) {
+  std::vector<at::Tensor> parts;
+  for (const Predictions& set : sets) {
+    if (!set.first_guesses) parts.push_back((set.*field)[-1][0]);
+  }
+  return at::cat(parts).cpu().to(at::kDouble);
+}
+
 // Scores, best first, and for each the index of its query and class in `logits` [Q, C].
 std::tuple<at::Tensor, at::Tensor> best_pairs(const at::Tensor& logits) {
   return logits.sigmoid().nan_to_num_(0).flatten().topk(
@@ -68,11 +77,11 @@ std::vector<Detection> Model::detect(const InputImage& input, int width, int hei
   const bool axial = is_axial(card_.model);
   const at::Tensor image = at::empty({1, input.height, input.width, axial ? 1 : 3}, at::kByte).squeeze(-1);
   std::copy_n(input.pixels, image.numel(), image.data_ptr<uint8_t>());
-  const Predictions last = network_->forward({.images = image.to(at::Device(device_)), .words = &words}).back();
+  const std::vector<Predictions> sets = network_->forward({.images = image.to(at::Device(device_)), .words = &words});
 
-  const at::Tensor logits = last.logits[-1][0].cpu().to(at::kDouble);
+  const at::Tensor logits = answer_of(sets, &Predictions::logits);
   const auto [scores, pairs] = uses_softmax(card_.model) ? best_of_each_query(logits) : best_pairs(logits);
-  const at::Tensor all_corners = box_corners(last.boxes[-1][0].cpu().to(at::kDouble)).nan_to_num_(0);
+  const at::Tensor all_corners = box_corners(answer_of(sets, &Predictions::boxes)).nan_to_num_(0);
   if (axial) all_corners.clamp_(0, 1);  // the original lets DETR's boxes pass the image's edge
 
   const auto corners = all_corners.accessor<double, 2>();

@@ -15,11 +15,12 @@ struct Inputs {
   const WordBatch* words = nullptr;
   at::ScalarType precision = at::kFloat;  // of DETR's convolutions and products
   bool all_layers = false;                // DETR then also gives its earlier decoder layers' predictions
+  bool fixed_shapes = false;              // no shape may depend on a value, and nothing may wait for the device
 };
 
 class Network : public torch::nn::Module {
  public:
-  // Every set is trained; the last layer of the last is the answer.
+  // Every set is trained; the last layers of those that are not first guesses are the answer.
   virtual std::vector<Predictions> forward(const Inputs& inputs) = 0;
 
   // To be called after tensors are loaded or moved: what never trains may be folded beforehand.

@@ -11,6 +11,12 @@ enum class TargetGroup : uint8_t {
   kSpots,  // the others, such as spanning cells
 };
 
+// Which cells of a grid belong to one object.
+struct Links {
+  at::Tensor logits;  // [B, rows, columns, 2]: of joining the cell to the right, and the one below
+  at::Tensor x, y;    // [B, columns] and [B, rows]: the cells' centres
+};
+
 // What L layers with the same queries predict.
 struct Predictions {
   at::Tensor logits;  // [L, B, Q, C]
@@ -18,6 +24,8 @@ struct Predictions {
   // [L, B, 2, Q, N], or undefined: the logits of each box's two edges over N evenly spaced places.
   at::Tensor x_edges, y_edges;
   TargetGroup group = TargetGroup::kAll;
+  Links links;                 // may be undefined
+  bool first_guesses = false;  // these are matched many to one, and are no part of the answer
 };
 
 }  // namespace detr

@@ -9,6 +9,10 @@
 
 namespace detr {
 
+struct WordTokens {
+  at::Tensor rows, columns;  // [B, N, width]: 0 for a token that no word covers
+};
+
 class WordEncoderImpl : public nn::Module {
  public:
   WordEncoderImpl(int64_t features, int64_t width)
@@ -16,8 +20,8 @@ class WordEncoderImpl : public nn::Module {
         rows_(register_module("rows", LinearMax(kTextWidth + 4, width))),
         columns_(register_module("columns", LinearMax(kTextWidth + 4, width))) {}
 
-  // Adds to tokens [B, N, width]. A token that no word covers stays as it is.
-  void forward(const WordBatch& words, at::Tensor& rows, at::Tensor& columns) {
+  // `rows` [B, N, ...] gives only its shape and device.
+  WordTokens forward(const WordBatch& words, const at::Tensor& rows, int64_t columns) {
     const at::Device device = rows.device();
     const int64_t batch = rows.size(0);
     const int64_t entries = std::ssize(words.values);
@@ -27,8 +31,8 @@ class WordEncoderImpl : public nn::Module {
         rows.options().layout(at::kSparse));
     const at::Tensor corners = to_device(words.corners, {batch, 1, words.max_words, 4}, device);
     const at::Tensor points = at::cat({text_(features).view({batch, 1, words.max_words, -1}), corners}, -1);
-    rows = rows + rows_(points, covered(corners.select(-1, 1), corners.select(-1, 3), rows.size(1)));
-    columns = columns + columns_(points, covered(corners.select(-1, 0), corners.select(-1, 2), columns.size(1)));
+    return {rows_(points, covered(corners.select(-1, 1), corners.select(-1, 3), rows.size(1))),
+            columns_(points, covered(corners.select(-1, 0), corners.select(-1, 2), columns))};
   }
 
  private:

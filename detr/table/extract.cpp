@@ -4,6 +4,7 @@
 
 #include "data/base/messages.h"
 #include "data/images/image.h"
+#include "data/images/skew.h"
 #include "detr/api/internals.h"
 #include "detr/eval/evaluate.h"
 #include "detr/eval/table_scores.h"
@@ -36,20 +37,31 @@ std::array<int, 4> lacking_margins(const Box& table, cv::Size image, int margin)
           lacking(image.height - table.y - table.h)};
 }
 
-// Between the caller's pixels and those of a crop, which is turned clockwise if need be, and then padded.
+// Only the centre moves, so that a box comes back as it was.
+Box moved(const Box& box, const cv::Matx23d& map) {
+  const cv::Vec3d centre(box.x + (box.w / 2), box.y + (box.h / 2), 1);
+  const cv::Vec2d to = map * centre;
+  return {box.x + (to[0] - centre[0]), box.y + (to[1] - centre[1]), box.w, box.h};
+}
+
+// Between the caller's pixels and those of a crop, which is turned clockwise, levelled and padded, each if need be.
 struct Frame {
   cv::Rect area;
   bool turned;
   cv::Point corner;
+  cv::Matx23d levelling = cv::Matx23d::eye();
 
   [[nodiscard]] Box inward(const Box& box) const {
     const Box cropped{box.x - area.x, box.y - area.y, box.w, box.h};
-    const Box upright = turned ? Box{area.height - cropped.y - box.h, cropped.x, box.h, box.w} : cropped;
+    const Box upright =
+        moved(turned ? Box{area.height - cropped.y - box.h, cropped.x, box.h, box.w} : cropped, levelling);
     return {upright.x + corner.x, upright.y + corner.y, upright.w, upright.h};
   }
 
   [[nodiscard]] Box outward(const Box& box) const {
-    const Box upright{box.x - corner.x, box.y - corner.y, box.w, box.h};
+    cv::Matx23d back;
+    cv::invertAffineTransform(levelling, back);
+    const Box upright = moved({box.x - corner.x, box.y - corner.y, box.w, box.h}, back);
     const Box cropped = turned ? Box{upright.y, area.height - upright.x - box.w, box.h, box.w} : upright;
     return {cropped.x + area.x, cropped.y + area.y, cropped.w, cropped.h};
   }
@@ -129,6 +141,9 @@ ExtractedTable TableExtractor::Steps::read_region(const cv::Mat& image, Region r
   cv::Mat crop = image(region.area).clone();
   if (region.turned) cv::rotate(crop, crop, cv::ROTATE_90_CLOCKWISE);
   Frame frame{region.area, region.turned};
+  if (const double skew = find_skew(in_colour(crop, Colour::kGrey, source)); skew != 0) {
+    frame.levelling = undo_skew(crop, skew);
+  }
   std::vector<Word> near;
   const auto find_parts = [&] {
     near.clear();

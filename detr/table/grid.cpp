@@ -5,6 +5,9 @@
 namespace detr {
 namespace {
 
+// Even a doubtful box is tighter than the hull of the lines.
+constexpr double kLeastTableScore = 0.1;
+
 // Best first.
 std::vector<Detection> of_kind(std::span<const Detection> parts, std::initializer_list<int> kinds, double threshold) {
   std::vector<Detection> found;
@@ -26,7 +29,7 @@ Lines lines_along(Axis axis, std::span<const Detection> parts, double threshold,
   std::vector<Interval> extents;
   extents.reserve(words.size());
   for (const Word& word : words) extents.push_back(along(axis, word.box));
-  return choose_lines(std::move(candidates), threshold, extents);
+  return choose_lines(axis, std::move(candidates), threshold, extents);
 }
 
 // A table has one header, which begins at its top.
@@ -112,7 +115,7 @@ std::vector<int> table_parts_of(const std::vector<Category>& categories) {
 }
 
 Box table_bounds(std::span<const Detection> parts, double threshold) {
-  const std::vector<Detection> tables = of_kind(parts, {kWholeTable}, threshold);
+  const std::vector<Detection> tables = of_kind(parts, {kWholeTable}, std::min(threshold, kLeastTableScore));
   if (!tables.empty()) return tables[0].box;
   std::array<Interval, 2> extents = {Interval::none(), Interval::none()};
   for (const Detection& line : of_kind(parts, {kRow, kColumn}, threshold)) {

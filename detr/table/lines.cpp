@@ -1,23 +1,36 @@
 #include "detr/table/lines.h"
 
+#include <tuple>
+
 namespace detr {
 namespace {
 
 // Of the shorter of two lines: more overlap than this makes them one line found twice.
 constexpr double kMostOverlap = 0.5;
 
-// A doubtful line may fill a gap if it scores this much, and if no more than that of it is taken.
-constexpr double kLeastScore = 0.05;
+constexpr double kLeastScore = 0.1;
+
+// Words make a line only if no more than this of them is in others.
 constexpr double kMostTaken = 0.3;
 
-bool has_room(const Line& candidate, const std::vector<Line>& chosen, double threshold) {
-  double taken = 0;
-  for (const Line& line : chosen) {
-    const double overlap = candidate.extent.overlap(line.extent);
-    if (overlap > kMostOverlap * std::min(candidate.extent.length(), line.extent.length())) return false;
-    taken += overlap;
+// The chain whose lengths, each times its score, have the largest sum. Best first would let one line of a wrapped row
+// push out the whole row.
+std::vector<Line> best_chain(std::vector<Line> lines) {
+  std::ranges::stable_sort(lines, {}, [](const Line& line) { return line.extent.centre(); });
+  std::vector<double> worth(lines.size());
+  std::vector<int64_t> before(lines.size(), -1);
+  for (int64_t i = 0; i < std::ssize(lines); ++i) {
+    const auto& [extent, score] = lines[i];
+    for (int64_t j = 0; j < i; ++j) {
+      const double overlap = extent.overlap(lines[j].extent);
+      if (overlap > kMostOverlap * std::min(extent.length(), lines[j].extent.length())) continue;
+      if (worth[j] - overlap > worth[i]) std::tie(worth[i], before[i]) = std::pair(worth[j] - overlap, j);
+    }
+    worth[i] += extent.length() * score;
   }
-  return candidate.score >= threshold || taken <= kMostTaken * candidate.extent.length();
+  std::vector<Line> chain;
+  for (int64_t i = std::ranges::max_element(worth) - worth.begin(); i >= 0; i = before[i]) chain.push_back(lines[i]);
+  return chain;
 }
 
 // Each word counts for the line that holds most of it, if that is half. Returns the words that no line holds.
@@ -89,19 +102,19 @@ Range Lines::touched_by(Interval extent) const {
   return {index_at(extent.from), index_at(extent.to) + 1};
 }
 
-Lines choose_lines(std::vector<Line> candidates, double threshold, const std::vector<Interval>& words) {
-  std::ranges::stable_sort(candidates, std::greater(), &Line::score);
-  Lines chosen;
-  for (const Line& candidate : candidates) {
-    const bool may_count = candidate.score >= threshold || (candidate.score >= kLeastScore && !chosen.lines.empty());
-    if (may_count && candidate.extent.length() > 0 && has_room(candidate, chosen.lines, threshold))
-      chosen.lines.push_back(candidate);
-  }
-  if (!words.empty() && !chosen.lines.empty()) {
+Lines choose_lines(Axis axis, std::vector<Line> candidates, double threshold, const std::vector<Interval>& words) {
+  std::erase_if(candidates, [&](const Line& line) {
+    return !(line.score >= std::min(threshold, kLeastScore) && line.extent.length() > 0);
+  });
+  if (std::ranges::none_of(candidates, [&](const Line& line) { return line.score >= threshold; })) return {};
+  Lines chosen{best_chain(std::move(candidates))};
+  // Between columns, each dot of a leader and each word of a phrase would make one.
+  if (axis == kAcross) close_up(chosen.lines);
+  if (!words.empty()) {
     const size_t found = chosen.lines.size();
     std::vector<Interval> homeless = drop_lines_without_words(chosen.lines, words);
     chosen.without_words = found - chosen.lines.size();
-    add_bands_of(std::move(homeless), chosen.lines);
+    if (axis == kDown || chosen.lines.empty()) add_bands_of(std::move(homeless), chosen.lines);
   }
   close_up(chosen.lines);
   return chosen;

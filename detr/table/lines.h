@@ -25,7 +25,8 @@ struct Lines {
   [[nodiscard]] Range touched_by(Interval extent) const;
 };
 
-// Candidates below `threshold` may still fill a gap. With words, a line must hold one, and words in a gap make one.
-Lines choose_lines(std::vector<Line> candidates, double threshold, const std::vector<Interval>& words);
+// None unless a candidate reaches `threshold`; then doubtful ones take part too. With words, a line must hold one, and
+// words in a gap make a row.
+Lines choose_lines(Axis axis, std::vector<Line> candidates, double threshold, const std::vector<Interval>& words);
 
 }  // namespace detr

@@ -8,6 +8,8 @@
 
 #include <algorithm>
 
+#include "detr/tasks.h"
+
 namespace detr {
 namespace {
 
@@ -36,6 +38,15 @@ void Gradients::add(const at::Tensor& loss, Turn turn) {
   } else {
     add_alone(loss, turn);
   }
+}
+
+void Gradients::add_parts(int64_t parts, const std::function<at::Tensor(int64_t)>& loss_of, Turn turn) const {
+  std::vector<std::vector<at::Tensor>> found(parts);
+  for_each_task(parts, [&](int64_t part) { found[part] = differentiate(loss_of(part)); });
+  // In a fixed order, so that a run repeats to the bit.
+  for_each_task(std::ssize(views_), [&](int64_t index) {
+    for (int64_t part = 0; part < parts; ++part) store(index, found[part][index], {turn.first && part == 0});
+  });
 }
 
 std::vector<at::Tensor> Gradients::differentiate(const at::Tensor& loss) const {

@@ -3,6 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <functional>
 #include <vector>
 
 #include "detr/distributed/group.h"
@@ -22,6 +23,9 @@ class Gradients {
   // In the last turn, each bucket's sum over the processes starts while the others are still being computed.
   // Group::finish_sums completes them.
   void add(const at::Tensor& loss, Turn turn);
+
+  // For one process on the CPU. Each part's loss is computed and differentiated on a thread of its own.
+  void add_parts(int64_t parts, const std::function<at::Tensor(int64_t)>& loss_of, Turn turn) const;
 
   [[nodiscard]] const at::Tensor& flat() const { return flat_; }
 

@@ -6,13 +6,19 @@
 #include <ATen/ops/zeros_like.h>
 
 #include <algorithm>
+#include <map>
 
+#include "detr/tasks.h"
+#include "detr/train/muon.h"
 #include "kernels/sizes.h"
 
 namespace detr {
 namespace {
 
 constexpr double kEpsilon = 1e-8;
+
+// On the CPU, Muon takes as many matrices at once as stay in a core's cache.
+constexpr int64_t kMuonFloats = 50000;
 
 // Each tensor starts on a cache line, as it did on its own.
 int64_t room_for(const at::Tensor& tensor) { return round_up(tensor.numel(), kMaxLanes); }
@@ -33,8 +39,8 @@ at::Tensor gather_into_one(const std::vector<at::Tensor>& tensors) {
   return flat;
 }
 
-AdamW::AdamW(const std::vector<at::Tensor>& parameters, const OptimizerOptions& options,
-             const std::vector<at::Tensor>& backbone, Group* processes)
+Optimizer::Optimizer(const std::vector<at::Tensor>& parameters, const OptimizerOptions& options,
+                     const std::vector<at::Tensor>& backbone, Group* processes)
     : options_(options),
       parameters_(arrange(parameters, backbone)),
       values_(gather_into_one(parameters_)),
@@ -45,10 +51,27 @@ AdamW::AdamW(const std::vector<at::Tensor>& parameters, const OptimizerOptions& 
       gradients_(parameters_, values_, processes) {}
 
 // In the order of the forward pass, as far as the parts allow.
-std::vector<at::Tensor> AdamW::arrange(const std::vector<at::Tensor>& parameters,
-                                       const std::vector<at::Tensor>& backbone) {
+std::vector<at::Tensor> Optimizer::arrange(const std::vector<at::Tensor>& parameters,
+                                           const std::vector<at::Tensor>& backbone) {
   std::vector<at::Tensor> arranged;
   int64_t end = 0;
+  // Matrices of one shape lie side by side, so that one product serves them all.
+  std::map<std::pair<int64_t, int64_t>, std::vector<at::Tensor>> matrices;
+  std::vector<at::Tensor> others;
+  for (const at::Tensor& tensor : parameters) {
+    const bool for_muon = options_.muon_share > 0 && suits_muon(tensor);
+    (for_muon ? matrices[{tensor.size(0), tensor.stride(0)}] : others).push_back(tensor);
+  }
+  for (const auto& [shape, tensors] : matrices) {
+    const int64_t size = shape.first * shape.second;
+    const int64_t last = end + (std::ssize(tensors) * size);
+    const int64_t most = tensors[0].is_cpu() ? std::max<int64_t>(kMuonFloats / size, 1) * size : last - end;
+    arranged.insert(arranged.end(), tensors.begin(), tensors.end());
+    while (end < last) {
+      const int64_t first = std::exchange(end, std::min(end + most, last));
+      muon_parts_.push_back({first, end, shape.first, shape.second});
+    }
+  }
   const auto add_part = [&](const std::vector<at::Tensor>& tensors, double rate_share, bool decays) {
     const int64_t first = end;
     for (const at::Tensor& tensor : tensors) {
@@ -60,25 +83,27 @@ std::vector<at::Tensor> AdamW::arrange(const std::vector<at::Tensor>& parameters
   };
   for (const bool decays : {false, true}) {
     add_part(backbone, options_.backbone_share, decays);
-    add_part(parameters, 1, decays);
+    add_part(others, 1, decays);
   }
   return arranged;
 }
 
-AdamW::Outcome AdamW::step(const at::Tensor& loss, const at::Tensor& veto) {
+Optimizer::Outcome Optimizer::step(const at::Tensor& loss, const at::Tensor& veto) {
   add_gradients(loss, {});
   return update(veto);
 }
 
-AdamW::Outcome AdamW::update(const at::Tensor& veto) {
+Optimizer::Outcome Optimizer::update(const at::Tensor& veto) {
   const at::Tensor& gradients = gradients_.flat();
   const at::Tensor norm = gradients.dot(gradients).sqrt();
   const at::Tensor skipped = veto | ~norm.lt(INFINITY);
   const at::Tensor skip_flag = skipped.to(at::kFloat);
-  steps_.add_(1 - skip_flag);
+  const at::Tensor go = 1 - skip_flag;
+  steps_.add_(go);
   // The fused kernel divides gradients by this, which is all that clipping is.
   std::optional<at::Tensor> excess;
   if (options_.clip_norm > 0) excess = (norm / options_.clip_norm).clamp_min(1);
+  if (!muon_parts_.empty()) update_matrices(go, excess);
 
   for (const Part& range : parts_) {
     const auto part = [&](const at::Tensor& flat) { return flat.slice(0, range.first, range.last); };
@@ -87,6 +112,24 @@ AdamW::Outcome AdamW::update(const at::Tensor& veto) {
                       /*amsgrad=*/false, /*maximize=*/false, excess, skip_flag);
   }
   return {norm, skipped};
+}
+
+void Optimizer::update_matrices(const at::Tensor& go, const std::optional<at::Tensor>& excess) {
+  const at::Tensor rate = rate_ * options_.muon_share;
+  const at::Tensor shrink = excess ? go / *excess : go;
+  const auto update_part = [&](int64_t index) {
+    const MuonPart& part = muon_parts_[index];
+    const auto matrices = [&](const at::Tensor& flat) {
+      return flat.slice(0, part.first, part.last).view({-1, part.rows, part.columns});
+    };
+    const at::Tensor clipped = matrices(gradients_.flat()).mul(shrink).nan_to_num_(0, 0, 0);
+    muon_update({matrices(values_), matrices(mean_), clipped}, rate, go, options_.weight_decay);
+  };
+  if (values_.is_cpu()) {
+    for_each_task(std::ssize(muon_parts_), update_part);
+  } else {
+    for (int64_t index = 0; index < std::ssize(muon_parts_); ++index) update_part(index);
+  }
 }
 
 }  // namespace detr

@@ -1,4 +1,5 @@
-// AdamW with clipping, over one flat buffer: a step is a few operations, however many tensors a model has.
+// AdamW, and Muon for matrices, with clipping, over one flat buffer: a step is a few operations, however many tensors a
+// model has.
 #pragma once
 
 #include "detr/config/recipe.h"
@@ -9,11 +10,11 @@ namespace detr {
 // Moves float tensors into one buffer, of which they become views with their old strides.
 at::Tensor gather_into_one(const std::vector<at::Tensor>& tensors);
 
-class AdamW {
+class Optimizer {
  public:
   // Takes over the tensors' memory. `backbone` learns at the options' share of the rate.
-  AdamW(const std::vector<at::Tensor>& parameters, const OptimizerOptions& options,
-        const std::vector<at::Tensor>& backbone = {}, Group* processes = nullptr);
+  Optimizer(const std::vector<at::Tensor>& parameters, const OptimizerOptions& options,
+            const std::vector<at::Tensor>& backbone = {}, Group* processes = nullptr);
 
   // Kept on the device, where a recorded step finds it.
   void set_learning_rate(double rate) { rate_.fill_(rate); }
@@ -29,6 +30,7 @@ class AdamW {
 
   // The two halves of `step`, for the sum of several losses.
   void add_gradients(const at::Tensor& loss, Turn turn) { gradients_.add(loss, turn); }
+  [[nodiscard]] const Gradients& gradients() const { return gradients_; }
   Outcome update(const at::Tensor& veto);
 
   // The buffers all have the layout of `values`.
@@ -44,10 +46,19 @@ class AdamW {
     double rate_share, weight_decay;
   };
 
+  // A range of matrices of one shape.
+  struct MuonPart {
+    int64_t first, last, rows, columns;
+  };
+
+  // `go` is 1, or 0 for a step that is skipped.
+  void update_matrices(const at::Tensor& go, const std::optional<at::Tensor>& excess);
+
   std::vector<at::Tensor> arrange(const std::vector<at::Tensor>& parameters, const std::vector<at::Tensor>& backbone);
 
   OptimizerOptions options_;
   std::vector<Part> parts_;
+  std::vector<MuonPart> muon_parts_;
   std::vector<at::Tensor> parameters_;
   at::Tensor values_, mean_, variance_, steps_, rate_;
   Gradients gradients_;

@@ -1,5 +1,6 @@
 #include "detr/train/step.h"
 
+#include <ATen/Parallel.h>
 #include <c10/util/ScopeExit.h>
 
 #include <set>
@@ -38,7 +39,7 @@ at::Tensor gather_statistics(const Network& network, const at::TensorOptions& op
   return buffers.empty() ? at::zeros({0}, options) : gather_into_one(buffers);
 }
 
-AdamW optimizer_for(const Network& network, const OptimizerOptions& options, Group* group) {
+Optimizer optimizer_for(const Network& network, const OptimizerOptions& options, Group* group) {
   std::vector<at::Tensor> backbone;
   std::vector<at::Tensor> others;
   std::set<const void*> seen;
@@ -66,6 +67,21 @@ bool uses_graphs(const Recipe& recipe, const std::string& device, int processes)
          !twin_selected(Kernel::kMatcher);
 }
 
+// The axial model's operations are too small to share well, so threads take a part of the batch each. A part has a
+// batch norm's statistics of its own, and so needs two images.
+int64_t parts_of(const Fields& fields) {
+  const int64_t images = fields[kImages].size(0);
+  const int64_t threads = at::get_num_threads();
+  return fields[kImages].is_cpu() && threads <= images ? std::clamp<int64_t>(images / 2, 1, threads) : 1;
+}
+
+Fields part_of(Fields fields, int64_t part, int64_t parts) {
+  for (at::Tensor& field : fields) {
+    if (field.defined()) field = field.slice(0, field.size(0) * part / parts, field.size(0) * (part + 1) / parts);
+  }
+  return fields;
+}
+
 }  // namespace
 
 int batch_padding(const Recipe& recipe, const std::string& device, int processes) {
@@ -84,7 +100,10 @@ struct Stepper::State {
         precision(precision_on(sums.device(), recipe.train.precision)),
         uploader(sums.device()),
         shares_statistics(!is_published_detr(recipe.model) && statistics.numel() > 0 && group->size() > 1),
-        queries_key(is_axial(recipe.model) ? "model.spot_queries" : "model.queries") {
+        splits_batches(is_axial(recipe.model) && word_features_of(recipe.model) == 0 && recipe.loss.terms.empty() &&
+                       group->size() == 1),
+        fixed_shapes(!sums.is_cpu()),
+        queries_key(is_axial(recipe.model) ? "preprocessing.y_scale" : "model.queries") {
     if (!uses_graphs(recipe, model.device(), group->size())) return;
     graphs.emplace([this](const Fields& fields) { learn({&fields, 1}, {}); });
   }
@@ -97,8 +116,13 @@ struct Stepper::State {
     const at::Tensor totals = count_all_targets(uploaded);
     const at::Tensor terms = sums.new_zeros({kFailures + 1});
     for (size_t i = 0; i < uploaded.size(); ++i) {
-      const at::Tensor loss = loss_of(uploaded[i], batches.empty() ? nullptr : &batches[i].words, totals, terms);
-      optimizer.add_gradients(loss, {i == 0, i + 1 == uploaded.size()});
+      const Turn turn{i == 0, i + 1 == uploaded.size()};
+      if (const int64_t parts = splits_batches ? parts_of(uploaded[i]) : 1; parts > 1) {
+        terms.add_(learn_in_parts(uploaded[i], parts, totals, turn));
+      } else {
+        optimizer.add_gradients(loss_of(uploaded[i], batches.empty() ? nullptr : &batches[i].words, totals, terms),
+                                turn);
+      }
       end(kBackward);
     }
     if (group->size() > 1) {
@@ -117,6 +141,18 @@ struct Stepper::State {
     sums[kSkippedInARow].add_(1).mul_(skipped);
   }
 
+  // Returns the loss's terms.
+  at::Tensor learn_in_parts(const Fields& fields, int64_t parts, const at::Tensor& totals, Turn turn) {
+    const at::Tensor whole = totals.defined() ? totals : count_targets(targets_of(fields));
+    std::vector<at::Tensor> terms(parts);
+    const auto loss_of_part = [&](int64_t part) {
+      terms[part] = sums.new_zeros({kFailures + 1});
+      return loss_of(part_of(fields, part, parts), nullptr, whole, terms[part], /*leads=*/part == 0);
+    };
+    optimizer.gradients().add_parts(parts, loss_of_part, turn);
+    return at::stack(terms).sum(0);
+  }
+
   // Undefined if the step has only one batch, which the loss counts itself.
   at::Tensor count_all_targets(std::span<const Fields> uploaded) {
     if (uploaded.size() == 1 && group->size() == 1) return {};
@@ -128,23 +164,27 @@ struct Stepper::State {
     return totals;
   }
 
-  // Also adds its parts to `terms`.
-  at::Tensor loss_of(const Fields& fields, const WordBatch* words, const at::Tensor& totals, const at::Tensor& terms) {
+  // Also adds its parts to `terms`. Of calls that run at once, only the one that `leads` changes this state.
+  at::Tensor loss_of(const Fields& fields, const WordBatch* words, const at::Tensor& totals, const at::Tensor& terms,
+                     bool leads = true) {
     const std::vector<Predictions> sets =
-        network->forward({fields[kImages], fields[kExtents], words, precision, loss_options.auxiliary});
-    end(kForward);
-    queries = sets.back().logits.size(2);
+        network->forward({fields[kImages], fields[kExtents], words, precision, loss_options.auxiliary, fixed_shapes});
+    if (leads) {
+      end(kForward);
+      queries = 0;
+    }
     at::Tensor total = sums.new_zeros({});
     for (const Predictions& predictions : sets) {
+      if (leads && !predictions.first_guesses) queries += predictions.logits.size(2);
       const Losses losses = set_loss(predictions, targets_of(fields), loss_options, totals);
-      const double weight = predictions.group == TargetGroup::kSpots ? loss_options.spot_weight : 1;
+      const double weight = predictions.group == TargetGroup::kSpots ? loss_options.cell_weight : 1;
       const at::Tensor weighted = losses.total(loss_options);
       total = total.add(weighted, weight);
       terms.narrow(0, 0, kFailures)
           .add_(at::stack({weighted, losses.label, losses.l1, losses.giou, losses.edges}).detach(), weight);
       terms[kFailures].add_(losses.failed);
     }
-    end(kLoss);
+    if (leads) end(kLoss);
     return total;
   }
 
@@ -179,7 +219,7 @@ struct Stepper::State {
   Group alone;
   Group* group;
   LossOptions loss_options;
-  AdamW optimizer;
+  Optimizer optimizer;
   at::Tensor statistics;  // the batch norms', which a skipped step must not leave changed
   WeightAverage average;
   at::Tensor sums;  // [kSums]
@@ -187,6 +227,7 @@ struct Stepper::State {
   Uploader uploader;
   std::optional<GraphCache> graphs;
   bool shares_statistics;  // DETR's are frozen
+  bool splits_batches, fixed_shapes;
   PhaseSeconds phases{};
   Laps laps{phases};
   std::string_view queries_key;
@@ -219,6 +260,8 @@ void Stepper::step(std::span<const Batch> batches, double learning_rate) {
   state.sums[kSteps].add_(1);
   state.end(kOptimizer);
 }
+
+void Stepper::fix_shapes() { state_->fixed_shapes = true; }
 
 void Stepper::seed(uint64_t seed) const {
   // The CPU's generator takes only the low 32 bits.

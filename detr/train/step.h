@@ -36,6 +36,9 @@ class Stepper {
   // One step on the batches, and those of the other processes, as if they were one.
   void step(std::span<const Batch> batches, double learning_rate);
 
+  // Makes the same operations on the same shapes whatever the data, as a GPU always does. It costs a CPU time.
+  void fix_shapes();
+
   // Restarts the random numbers that dropout draws.
   void seed(uint64_t seed) const;
 

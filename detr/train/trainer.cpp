@@ -8,6 +8,7 @@
 #include "detr/eval/table_scores.h"
 #include "detr/report/run_report.h"
 #include "detr/runtime.h"
+#include "detr/table/grid.h"
 #include "detr/train/progress.h"
 #include "detr/train/run_folder.h"
 #include "detr/train/training_data.h"
@@ -68,10 +69,17 @@ LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen) {
           .transform = request.asked.transform};
 }
 
+// Cells lie between rows and columns. Without those, the decoder answers for every object.
+ModelOptions model_for(ModelOptions options, const std::vector<Category>& classes) {
+  if (is_axial(options) && table_parts_of(classes).empty()) std::get<AxialOptions>(options).cell_channels = 0;
+  return options;
+}
+
 Model first_model(const TrainRequest& request, const TrainingData& data, bool resumed) {
   const Recipe& recipe = request.recipe;
-  Model model({recipe.model, recipe.preprocessing, data.train.categories, data.held_out_from}, request.asked.seed,
-              request.device);
+  Model model(
+      {model_for(recipe.model, data.train.categories), recipe.preprocessing, data.train.categories, data.held_out_from},
+      request.asked.seed, request.device);
   if (resumed) return model;
   if (!request.init.empty()) {
     start_from(request.init, model);

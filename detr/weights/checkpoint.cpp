@@ -7,6 +7,7 @@
 
 #include "data/base/messages.h"
 #include "data/base/text.h"
+#include "detr/weights/builtin.h"
 #include "detr/weights/hub_config.h"
 #include "detr/weights/published.h"
 #include "detr/weights/tensor_names.h"
@@ -15,7 +16,7 @@ namespace detr {
 namespace {
 
 constexpr const char* kExpected =
-    "Expected a run of `detr train`, a model folder, a Hugging Face folder, hf:OWNER/NAME or a .pth file.";
+    "Expected builtin, a run of `detr train`, a model folder, a Hugging Face folder, hf:OWNER/NAME or a .pth file.";
 
 bool has_any(const NamedTensors& tensors, const std::string& prefix) {
   const auto first = tensors.lower_bound(prefix);
@@ -123,6 +124,10 @@ Checkpoint read_folder(const fs::path& folder) {
 }  // namespace
 
 Checkpoint read_checkpoint(const fs::path& path) {
+  if (path == kBuiltinModel) {
+    return {path, parse_model_card(parse_json_object(builtin_card(), kBuiltinModel), kBuiltinModel),
+            tensors_of(index_safetensors(builtin_weights(), kBuiltinModel))};
+  }
   if (is_file(path)) {
     const fs::path name = path.filename();
     const bool in_folder = (name == kCardFile || name == kWeightsFile || name == kOlderWeightsFile) &&

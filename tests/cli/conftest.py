@@ -67,6 +67,7 @@ def tables(few_tables, tmp_path):
 def quick_train(tmp_path):
     """The arguments that train a very small model into tmp_path/run."""
     small = ["model.width=32", "model.stem_channels=8", "model.branch_channels=8", "model.decoder_layers=1"]
+    small += ["model.cell_channels=8", "train.batch_size=4"]
     return ["train", "--config", "table", "--out", tmp_path / "run", "--device", "cpu", *(f"--set={s}" for s in small)]
 
 
@@ -78,7 +79,7 @@ def trained(detr, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     data, run = folder / "tables", folder / "run"
     detr("data", "synth", "--out", data, "--count", 400)
-    result = detr.json("train", "--config", "table", "--data", data, "--out", run, "--steps", 400)
+    result = detr.json("train", "--config", "table", "--data", data, "--out", run, "--steps", 200)
     return {"data": data, "run": run, "result": result}
 
 

@@ -215,7 +215,7 @@ def test_eval_scores_cells_and_training_can_keep_the_best_by_them(detr, trained,
 def test_a_detector_finds_crops_and_turns_the_tables_of_a_page(detr, trained, tmp_path):
     detr("data", "synth", "--pages", "--out", tmp_path / "pages", "--count", 300)
     detector = tmp_path / "detector"
-    detr("train", "--config", "table-detection", "--data", tmp_path / "pages", "--out", detector, "--steps", 300)
+    detr("train", "--config", "table-detection", "--data", tmp_path / "pages", "--out", detector, "--steps", 150)
     labels = sorted((tmp_path / "pages/val").iterdir())
     images = [tmp_path / f"pages/images/{label.stem}.jpg" for label in labels]
     found = detr.json("extract", "--model", trained["run"], "--detector", detector, *images, "--words")["tables"]

@@ -90,9 +90,9 @@ def test_ctrl_c_leaves_a_checkpoint_and_the_run_keeps_its_length(detr, train, tm
 def test_a_worse_continuation_does_not_replace_the_best_model(detr, trained, tmp_path):
     run = shutil.copytree(trained["run"], tmp_path / "run")
     best = (run / "model/model.safetensors").read_bytes()
-    train = ["train", "--config", "table", "--data", trained["data"], "--out", run, "--resume", "--steps", 410]
+    train = ["train", "--config", "table", "--data", trained["data"], "--out", run, "--resume", "--steps", 210]
     result = detr.json(*train, "--set=optimizer.learning_rate=10")
-    assert result["steps"] == 410
+    assert result["steps"] == 210
     assert result["val"] == trained["result"]["val"]
     assert (run / "model/model.safetensors").read_bytes() == best
 

@@ -14,10 +14,11 @@ def metrics_of(run):
 
 def test_the_model_learns_rendered_tables(trained):
     result = trained["result"]
-    assert (result["steps"], result["images_seen"], result["resumed_from_step"]) == (400, 1600, 0)
+    assert (result["steps"], result["images_seen"], result["resumed_from_step"]) == (200, 1600, 0)
     assert result["val"]["coco"]["AP"] > 0.3
     assert result["val"]["per_class"]["table row"] > 0.3
     assert result["val"]["per_class"]["table column"] > 0.3
+    assert result["val"]["per_class"]["table spanning cell"] > 0.1
     losses = [line["loss"] for line in metrics_of(trained["run"]) if "loss" in line]
     assert losses[-1] < losses[0] / 2
 

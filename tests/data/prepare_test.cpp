@@ -7,6 +7,7 @@
 #include "data/data.h"
 #include "data/images/image.h"
 #include "data/images/patches.h"
+#include "data/images/skew.h"
 #include "detr/config/recipe.h"
 #include "tests/support/files.h"
 
@@ -22,6 +23,20 @@ TEST(Prepare, AScanAtThreeTimesTheResolutionGivesAboutTheSameInput) {
     const double ratio = page_scale(page, preprocessing) / page_scale(resized(page, page.size() * 3), preprocessing);
     EXPECT_NEAR(ratio, 3, 0.6) << file;
   }
+}
+
+TEST(Prepare, SkewIsFoundAndUndone) {
+  const TemporaryFolder folder;
+  write_synthetic_tables({.out = folder / "tables", .count = 10});
+  Random random{0};
+  for (const fs::path& file : list_folder(folder / "tables/images")) {
+    cv::Mat page = read_image(file, Colour::kGrey);
+    EXPECT_EQ(find_skew(page), 0) << file;
+    const double degrees = random.uniform(1, 4.5) * (random.chance(0.5) ? 1 : -1);
+    undo_skew(page, -degrees);
+    EXPECT_NEAR(find_skew(page), degrees, 0.25) << file;
+  }
+  EXPECT_EQ(find_skew(cv::Mat(300, 300, CV_8U, 255)), 0);
 }
 
 TEST(Prepare, PatchesOfInkAreOpenCvs) {

@@ -51,6 +51,22 @@ TEST(Grid, AWordInAGapIsPlacedAndOneOutsideIsReported) {
   EXPECT_FALSE(found.words_seem_wrong);
 }
 
+TEST(Grid, AWrappedRowOutweighsOneOfItsLines) {
+  std::vector<Detection> parts = grid_of(2, 1);
+  parts[1].score = 0.7;
+  parts[2].score = 0.15;
+  parts.push_back({{0, 0, 50, 20}, 0.6, kRow});
+  EXPECT_EQ(to_csv(build(parts, words_of(2, 1)).table), "a0 a1\n");
+}
+
+TEST(Grid, ALeadersDotsBetweenColumnsMakeNone) {
+  std::vector<Detection> parts = grid_of(1, 2);
+  parts[2].box.w = 25;
+  std::vector<Word> words = words_of(1, 2);
+  for (const double x : {27, 31, 35}) words.push_back({{x, 1, 1, 8}, "."});
+  EXPECT_EQ(to_csv(build(parts, words).table), "a0 . . .,b0\n");
+}
+
 TEST(Grid, WordsInPdfPointsAreNoticed) {
   std::vector<Word> words = words_of(12, 4);
   for (Word& word : words) word.box = {0.48 * word.box.x, 0.48 * word.box.y, 0.48 * word.box.w, 0.48 * word.box.h};

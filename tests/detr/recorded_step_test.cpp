@@ -1,4 +1,5 @@
 // What lets a step be one CUDA graph, and that the graph does what the step does.
+#include <ATen/Parallel.h>
 #include <ATen/record_function.h>
 #include <c10/util/ScopeExit.h>
 
@@ -75,9 +76,13 @@ TEST(HostReads, AreSeen) {
 class RecordedStep : public testing::TestWithParam<std::string> {};
 
 TEST_P(RecordedStep, ReadsNoValueAndMakesTheSameShapesWhateverTheData) {
+  const int threads = at::get_num_threads();
+  const auto restore = c10::make_scope_exit([&] { at::set_num_threads(threads); });
+  at::set_num_threads(1);  // only this thread's operations are seen
   const Recipe recipe = small(GetParam());
   const Model model = model_of(recipe, "cpu");
   Stepper stepper(model, recipe);
+  stepper.fix_shapes();
   const auto step = [&](uint64_t seed) {
     return operations_of([&] { stepper.step(random_batch(recipe, seed), 1e-4); });
   };
@@ -86,6 +91,25 @@ TEST_P(RecordedStep, ReadsNoValueAndMakesTheSameShapesWhateverTheData) {
   EXPECT_THAT(first, testing::Contains(testing::StartsWith("aten::convolution_backward")));
   EXPECT_THAT(first, testing::Not(testing::Contains(reads_a_value())));
   for (const uint64_t seed : {3, 4}) EXPECT_TRUE(step(seed) == first) << seed;
+}
+
+TEST(FixedShapes, GiveTheSameCells) {
+  const Model model = Model::load("builtin", "cpu");
+  // Four rows of three words, and two of two.
+  const at::Tensor images = at::full({2, 96, 384}, 255, at::kByte);
+  for (int64_t i = 0; i < 12; ++i) {
+    images.narrow(0, 0, i % 3 < 2 && i < 6 ? 2 : 1)
+        .narrow(1, 20 + (14 * (i / 3)), 6)
+        .narrow(2, 30 + (120 * (i % 3)), 40)
+        .slice(2, 0, 40, 2)
+        .zero_();
+  }
+  const auto scores = [&](bool fixed) {
+    const at::Tensor logits = model.network().forward({.images = images, .fixed_shapes = fixed}).back().logits;
+    return logits.masked_select(logits.ne(logits[0][1][-1][0]));  // the last cell is no query
+  };
+  EXPECT_GE(scores(false).numel(), 6 * 5);
+  EXPECT_TRUE(is_close(scores(true), scores(false), 1e-3));
 }
 
 TEST(Accumulation, OfTwoBatchesGivesTheLossAndGradientOfBothTogether) {

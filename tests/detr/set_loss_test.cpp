@@ -73,5 +73,35 @@ TEST(SetLoss, LinesAreTheTargetsThatCrossTheLabelledArea) {
   EXPECT_TRUE(is_close(spots.labels[0].narrow(0, 0, spots.counts.item<int64_t>()), at::tensor({5}), 0));
 }
 
+TEST(SetLoss, ARowThatIsAlsoTheHeaderNeedsOneQuery) {
+  const at::Tensor rows = at::tensor({0.5F, 0.25F, 1.0F, 0.5F, 0.5F, 0.75F, 1.0F, 0.5F}).view({2, 4});
+  const Targets targets{at::tensor(at::IntArrayRef{1, 0, 0}).view({1, 3}),
+                        rows.index_select(0, at::tensor(at::IntArrayRef{0, 1, 0})).unsqueeze(0),
+                        at::tensor(at::IntArrayRef{3})};
+  const auto loss = [&](float header_logit) {
+    const at::Tensor logits = at::tensor({20.0F, header_logit, 20.0F, -20.0F}).view({1, 1, 2, 2});
+    return set_loss({.logits = logits, .boxes = rows.view({1, 1, 2, 4}), .group = TargetGroup::kLines}, targets, kFocal)
+        .total(kFocal)
+        .item<double>();
+  };
+  EXPECT_LT(loss(20), 1e-3);
+  EXPECT_GT(loss(-20), 1);
+}
+
+TEST(SetLoss, CellsWithinOneSpotAreLinked) {
+  // A row, and the two upper left cells of a grid of 2 x 4.
+  const Targets targets{at::tensor(at::IntArrayRef{0, 1}).view({1, 2}),
+                        at::tensor({0.5F, 0.75F, 1.0F, 0.5F, 0.25F, 0.25F, 0.5F, 0.4F}).view({1, 2, 4}),
+                        at::tensor(at::IntArrayRef{2})};
+  const at::Tensor unlinked = targets.boxes.new_full({1, 2, 4, 2}, -20).requires_grad_();
+  const Links links{unlinked, at::tensor({0.125F, 0.375F, 0.625F, 0.875F}).view({1, 4}),
+                    at::tensor({0.25F, 0.75F}).view({1, 2})};
+  const Predictions cells{
+      .logits = at::rand({1, 1, 8, 2}), .boxes = at::rand({1, 1, 8, 4}), .group = TargetGroup::kSpots, .links = links};
+  set_loss(cells, targets, kFocal).edges.backward();
+  EXPECT_EQ(unlinked.grad().lt(-0.1).sum().item<int64_t>(), 1);
+  EXPECT_LT(unlinked.grad()[0][0][0][0].item<double>(), -0.1);
+}
+
 }  // namespace
 }  // namespace detr::test

@@ -1,6 +1,8 @@
 #include "detr/train/step.h"
 
+#include <ATen/Parallel.h>
 #include <ATen/ops/cat.h>
+#include <c10/util/ScopeExit.h>
 
 #include <cmath>
 
@@ -92,7 +94,7 @@ TEST_P(Step, WithANanChangesNothingAndIsCounted) {
 }
 
 TEST_P(Step, OfTableWordsGoesThroughAllFourKernelsAndTrainsEveryParameter) {
-  recipe_ = load_recipe("table-words", {"optimizer.weight_decay=0"});
+  recipe_ = load_recipe("table-words", {"optimizer.weight_decay=0", "model.cell_channels=0"});
   // A row, and a cell in it.
   batch_.max_targets = 2;
   batch_.counts = {2, 0};
@@ -116,6 +118,30 @@ TEST_P(Step, OfTableWordsGoesThroughAllFourKernelsAndTrainsEveryParameter) {
   for (const auto& [name, tensor] : read_safetensors(folder_ / "before/model.safetensors")) {
     EXPECT_FALSE(name.ends_with("weight") && tensor.equal(after.at(name))) << name;
   }
+}
+
+TEST(StepInParts, HasTheGradientOfAccumulatedHalves) {
+  const int threads = at::get_num_threads();
+  const auto restore = c10::make_scope_exit([&] { at::set_num_threads(threads); });
+  at::set_num_threads(2);
+  std::array halves = {bands(), bands()};
+  std::ranges::reverse(halves[1].pixels);
+  Batch whole = halves[0];
+  whole.size *= 2;
+  const auto join = [&](auto... fields) {
+    (std::ranges::copy(halves[1].*fields, std::back_inserter(whole.*fields)), ...);
+  };
+  join(&Batch::pixels, &Batch::labels, &Batch::boxes, &Batch::counts);
+
+  const Recipe recipe = load_recipe("table");
+  const Model model({recipe.model, recipe.preprocessing, {{0, "upper"}, {1, "lower"}}}, 0, "cpu");
+  Stepper stepper(model, recipe);
+  stepper.step(halves, 0);
+  const StepReport expected = stepper.read_report();
+  stepper.step(whole, 0);
+  const StepReport found = stepper.read_report();
+  EXPECT_NEAR(found.loss, expected.loss, 1e-4 * expected.loss);
+  EXPECT_NEAR(found.gradient_norm, expected.gradient_norm, 1e-3 * expected.gradient_norm);
 }
 
 INSTANTIATE_TEST_SUITE_P(Devices, Step, testing::Values("cpu", "cuda"),

@@ -55,7 +55,8 @@ std::vector<Problem> random_problems(const std::string& workload, const std::vec
 Problem predicted_problem(const Model& model, const Batch& batch) {
   const at::NoGradGuard no_gradients;
   const std::vector<at::Tensor> fields = Uploader(at::Device(model.device())).upload(batch, 1);
-  const Predictions last = model.network().forward({fields[kImages], fields[kExtents]}).back();
+  const std::vector<Predictions> sets = model.network().forward({fields[kImages], fields[kExtents]});
+  const Predictions& last = *std::ranges::find(sets, false, &Predictions::first_guesses);  // the decoder's
   // Beside a "no object" logit of 0, a softmax gives about the probability that the axial model's sigmoid does.
   return {"trained",
           at::constant_pad_nd(last.logits.cpu(), {0, uses_softmax(model.card().model) ? 0 : 1}),

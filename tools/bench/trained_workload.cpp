@@ -13,7 +13,7 @@ namespace detr::bench {
 namespace {
 
 // Enough for queries to crowd round their targets, which is what makes real costs hard.
-constexpr int64_t kSteps = 300;
+constexpr int64_t kSteps = 150;
 constexpr int64_t kTables = 400;
 
 Model train_briefly(const Dataset& dataset, const std::string& device) {

@@ -74,7 +74,9 @@ def compare(options: argparse.Namespace, scratch: Path) -> list[str]:
     ours = measure(*train, "tatr-structure", "--data", few, "--out", scratch / "tatr", "--epochs", 1)
     lines.append(row("ours, `tatr-structure`", *ours))
     lines.append(row("transformers", *measure(sys.executable, HERE / "step.py", "--data", few)))
-    ours = measure(*train, "table", "--data", options.data, "--out", scratch / "table", "--steps", TABLE_STEPS)
+    ours = measure(
+        *train, "table", "--data", options.data, "--out", scratch / "table", "--steps", TABLE_STEPS // 2
+    )  # of twice the batch
     lines.append(row("ours, `table`", *ours))
     if options.sketch.is_file():
         alone = [sys.executable, __file__, "--data", options.data, "--sketch", options.sketch]

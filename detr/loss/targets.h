@@ -1,0 +1,26 @@
+// Which targets a set of predictions is trained on, and how much each counts.
+#pragma once
+
+#include "detr/model/predictions.h"
+#include "matcher/matcher.h"
+
+namespace detr {
+
+// bool [B, T]: false in the padding.
+at::Tensor real_targets(const Targets& targets);
+
+// float32 [4]: the targets of each TargetGroup, and the images.
+at::Tensor count_targets(const Targets& targets);
+
+// The targets of `group`, moved to the front of each image's row.
+Targets select_targets(const Targets& targets, TargetGroup group);
+
+// [B, C]: an image's one header counts for more than one of its twenty rows.
+at::Tensor class_weights(const Targets& targets, int64_t classes);
+
+// Targets of several classes with one box, such as a row that is also the header, share a query: two would have to
+// agree on which is which. The lowest class is matched, and the others follow it.
+Match match_each_box_once(const Predictions& predictions, const Targets& targets, const CostOptions& cost,
+                          const AssignOptions& options);
+
+}  // namespace detr

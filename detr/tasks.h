@@ -1,0 +1,41 @@
+// Threads that each run whole libtorch operations, for work whose operations are too small to share.
+#pragma once
+
+#include <ATen/Parallel.h>
+#include <c10/util/ScopeExit.h>
+
+#include <algorithm>
+#include <atomic>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+namespace detr {
+
+// Which task of for_each_task this thread is running; 0 outside it.
+inline thread_local int64_t current_task = 0;
+
+// Until the parallel region ends. Otherwise oneDNN plans for all threads, and waits forever for those that it lacks.
+inline void keep_to_this_thread() {
+#ifdef _OPENMP
+  // On first use, libtorch and this program each set a thread's count, which would undo ours.
+  at::get_num_threads();
+  at::internal::lazy_init_num_threads();
+  if (omp_in_parallel() != 0) omp_set_num_threads(1);
+#endif
+}
+
+// Calls work(0) to work(count - 1). Threads take the tasks as they go.
+template <typename Work>
+void for_each_task(int64_t count, const Work& work) {
+  const int64_t threads = std::min<int64_t>(count, at::get_num_threads());
+  std::atomic<int64_t> next{0};
+  at::parallel_for(0, threads, 1, [&](int64_t, int64_t) {
+    keep_to_this_thread();
+    const auto leave = c10::make_scope_exit([] { current_task = 0; });
+    while ((current_task = next++) < count) work(int64_t{current_task});
+  });
+}
+
+}  // namespace detr

@@ -1,0 +1,49 @@
+"""The model that is built in."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def test_it_is_the_small_model_of_the_repository(detr, few_tables):
+    assert (ROOT / "models/table/model.safetensors").stat().st_size <= 8e6
+    scores = [
+        detr.json("eval", "--model", model, "--data", few_tables, "--split", "all", "--grits")
+        for model in ["builtin", ROOT / "models/table"]
+    ]
+    assert scores[0] == scores[1]
+    assert scores[0]["grits"]["con"] > 0.9
+
+
+def test_it_keeps_its_scores_on_real_tables(detr, tmp_path):
+    unpack = Path(os.environ.get("DETR_SHARED", ROOT.parent / "shared")) / "data/unpack"
+    if not unpack.exists():
+        pytest.skip(f"needs {unpack}")
+    subprocess.run([unpack, tmp_path], check=True, capture_output=True)
+    scores = detr.json("eval", "--model", "builtin", "--data", tmp_path / "pubtables1m", "--grits")
+    assert scores["coco"]["AP"] > 0.85
+    assert scores["grits"]["con"] > 0.95
+
+
+def test_training_can_start_from_it(detr, few_tables, tmp_path):
+    train = ["train", "--config", "table", "--init", "builtin", "--data", few_tables, "--out", tmp_path, "--steps", 1]
+    assert detr.json(*train, "--set=optimizer.learning_rate=1e-5")["val"]["per_class"]["table row"] > 0.7
+
+
+@pytest.mark.parametrize("degrees", [-3, 2])
+def test_extract_needs_no_model_and_undoes_skew(detr, few_tables, tmp_path, degrees):
+    for file in sorted((few_tables / "images").iterdir())[:10]:
+        with Image.open(file) as image:
+            image.save(tmp_path / f"{file.stem}-level.png")
+            turned = image.convert("L").rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
+        turned.save(tmp_path / f"{file.stem}-turned.png")
+    tables = json.loads(detr("extract", tmp_path, "--format", "json").stdout)["tables"]
+    lasts = [[max(cell[axis][-1] for cell in table["cells"]) for axis in ["rows", "columns"]] for table in tables]
+    assert len(lasts) == 20
+    assert sum(level == turned for level, turned in zip(lasts[::2], lasts[1::2], strict=True)) >= 7
