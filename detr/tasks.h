@@ -34,7 +34,10 @@ void for_each_task(int64_t count, const Work& work) {
   at::parallel_for(0, threads, 1, [&](int64_t, int64_t) {
     keep_to_this_thread();
     const auto leave = c10::make_scope_exit([] { current_task = 0; });
-    while ((current_task = next++) < count) work(int64_t{current_task});
+    for (int64_t task = next++; task < count; task = next++) {
+      current_task = task;
+      work(task);
+    }
   });
 }
 

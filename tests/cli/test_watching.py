@@ -76,7 +76,7 @@ def test_a_run_that_stops_improving_stops_early(detr, quick_train, few_tables):
 
 
 def test_the_saved_model_is_the_average_of_the_weights(detr, quick_train, few_tables, tmp_path):
-    name = "lift.weight"
+    name = "place.first.weight"
     weights = []
     train = [*quick_train, "--data", few_tables, "--set=train.average=1", "--set=train.checkpoint_minutes=0"]
     detr(*train, "--steps", 2, "--set=optimizer.warmup_steps=0")
