@@ -104,7 +104,8 @@ Range Lines::touched_by(Interval extent) const {
 
 Lines choose_lines(Axis axis, std::vector<Line> candidates, double threshold, const std::vector<Interval>& words) {
   std::erase_if(candidates, [&](const Line& line) {
-    return !(line.score >= std::min(threshold, kLeastScore) && line.extent.length() > 0);
+    const bool counts = line.score >= std::min(threshold, kLeastScore) && line.extent.length() > 0;
+    return !counts;
   });
   if (std::ranges::none_of(candidates, [&](const Line& line) { return line.score >= threshold; })) return {};
   Lines chosen{best_chain(std::move(candidates))};

@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("--detr", default="build/bin/detr")
     parser.add_argument("--data", type=Path, nargs="+", required=True, help="with words; each counts alike")
     parser.add_argument("--runs", type=Path, required=True, help="for the runs and the plot; old runs are kept")
-    parser.add_argument("--minutes", type=float, nargs="+", default=[1, 2, 4, 15])
+    parser.add_argument("--minutes", type=float, nargs="+", default=[1, 2, 15])
     options = parser.parse_args()
     rows = [mean_scores(options, minutes) for minutes in options.minutes]
     print(f"| minutes | {' | '.join(FIGURES)} |\n{'|---:' * (len(FIGURES) + 1)}|")
