@@ -12,6 +12,7 @@
 #include "data/base/messages.h"
 #include "data/base/text.h"
 #include "detr/allocator.h"
+#include "detr/tasks.h"
 
 namespace detr {
 namespace {
@@ -91,17 +92,9 @@ std::string choose_device(const std::string& wanted, int local_rank) {
 }
 
 void for_each_image(size_t count, const std::function<void(size_t)>& work) {
-  std::atomic<size_t> next{0};
-  at::parallel_for(0, std::min<int64_t>(thread_count(), static_cast<int64_t>(count)), 1, [&](int64_t, int64_t) {
-    try {
-      for (size_t i = next++; i < count; i = next++) {
-        stop_if_interrupted();
-        work(i);
-      }
-    } catch (...) {
-      next = count;
-      throw;
-    }
+  for_each_task(static_cast<int64_t>(count), [&](int64_t i) {
+    stop_if_interrupted();
+    work(i);
   });
 }
 

@@ -26,14 +26,17 @@ inline void keep_to_this_thread() {
 #endif
 }
 
-// Calls work(0) to work(count - 1). Threads take the tasks as they go.
+// Calls work(0) to work(count - 1). Threads take the tasks as they go, and take no more once one has thrown.
 template <typename Work>
 void for_each_task(int64_t count, const Work& work) {
   const int64_t threads = std::min<int64_t>(count, at::get_num_threads());
   std::atomic<int64_t> next{0};
   at::parallel_for(0, threads, 1, [&](int64_t, int64_t) {
     keep_to_this_thread();
-    const auto leave = c10::make_scope_exit([] { current_task = 0; });
+    const auto leave = c10::make_scope_exit([&] {
+      current_task = 0;
+      next = count;
+    });
     for (int64_t task = next++; task < count; task = next++) {
       current_task = task;
       work(task);

@@ -10,8 +10,8 @@ struct Patch {
   int area;
 };
 
-// The 8-connected patches of 255 in an image of 0 and 255. It works on runs of ink and makes no image of labels,
-// which on a page of text is most of the time of OpenCV's function.
+// The 8-connected patches of 255 in an image of 0 and 255. Unlike OpenCV's function, it works on runs of ink
+// and makes no image of labels.
 std::vector<Patch> find_patches(const cv::Mat& ink);
 
 }  // namespace detr

@@ -8,6 +8,7 @@
 #include "data/base/messages.h"
 #include "detr/loss/set_loss.h"
 #include "detr/model/network.h"
+#include "detr/tasks.h"
 #include "detr/train/average.h"
 #include "detr/train/checkpoints.h"
 #include "detr/train/graphs.h"
@@ -147,7 +148,7 @@ struct Stepper::State {
     std::vector<at::Tensor> terms(parts);
     const auto loss_of_part = [&](int64_t part) {
       terms[part] = sums.new_zeros({kFailures + 1});
-      return loss_of(part_of(fields, part, parts), nullptr, whole, terms[part], /*leads=*/part == 0);
+      return loss_of(part_of(fields, part, parts), nullptr, whole, terms[part]);
     };
     optimizer.gradients().add_parts(parts, loss_of_part, turn);
     return at::stack(terms).sum(0);
@@ -164,9 +165,9 @@ struct Stepper::State {
     return totals;
   }
 
-  // Also adds its parts to `terms`. Of calls that run at once, only the one that `leads` changes this state.
-  at::Tensor loss_of(const Fields& fields, const WordBatch* words, const at::Tensor& totals, const at::Tensor& terms,
-                     bool leads = true) {
+  // Also adds its parts to `terms`. Of calls that run at once, only the first task's changes this state.
+  at::Tensor loss_of(const Fields& fields, const WordBatch* words, const at::Tensor& totals, const at::Tensor& terms) {
+    const bool leads = current_task == 0;
     const std::vector<Predictions> sets =
         network->forward({fields[kImages], fields[kExtents], words, precision, loss_options.auxiliary, fixed_shapes});
     if (leads) {

@@ -1,5 +1,4 @@
 // What lets a step be one CUDA graph, and that the graph does what the step does.
-#include <ATen/Parallel.h>
 #include <ATen/record_function.h>
 #include <c10/util/ScopeExit.h>
 
@@ -12,6 +11,7 @@
 #include "detr/weights/published.h"
 #include "kernels/twins.h"
 #include "tests/support/files.h"
+#include "tests/support/steps.h"
 #include "tests/support/tensors.h"
 
 namespace detr::test {
@@ -76,9 +76,7 @@ TEST(HostReads, AreSeen) {
 class RecordedStep : public testing::TestWithParam<std::string> {};
 
 TEST_P(RecordedStep, ReadsNoValueAndMakesTheSameShapesWhateverTheData) {
-  const int threads = at::get_num_threads();
-  const auto restore = c10::make_scope_exit([&] { at::set_num_threads(threads); });
-  at::set_num_threads(1);  // only this thread's operations are seen
+  const auto threads = with_threads(1);  // only this thread's operations are seen
   const Recipe recipe = small(GetParam());
   const Model model = model_of(recipe, "cpu");
   Stepper stepper(model, recipe);
@@ -115,14 +113,9 @@ TEST(FixedShapes, GiveTheSameCells) {
 TEST(Accumulation, OfTwoBatchesGivesTheLossAndGradientOfBothTogether) {
   const Recipe recipe = small("tatr-structure", {"model.dropout=0"});
   const std::array parts = {random_batch(recipe, 1), random_batch(recipe, 3)};
-  Batch both = parts[0];
-  both.size *= 2;
-  const auto join = [&](auto field) { std::ranges::copy(parts[1].*field, std::back_inserter(both.*field)); };
-  std::apply([&](auto... fields) { (join(fields), ...); },
-             std::tuple(&Batch::pixels, &Batch::labels, &Batch::boxes, &Batch::counts, &Batch::extents));
   const Model model = model_of(recipe, "cpu");
   Stepper stepper(model, recipe);
-  stepper.step(both, 0);
+  stepper.step(joined(parts[0], parts[1]), 0);
   const StepReport expected = stepper.read_report();
   stepper.step(parts, 0);
   const StepReport found = stepper.read_report();

@@ -1,14 +1,13 @@
 #include "detr/train/step.h"
 
-#include <ATen/Parallel.h>
 #include <ATen/ops/cat.h>
-#include <c10/util/ScopeExit.h>
 
 #include <cmath>
 
 #include "detr/weights/tensor_files.h"
 #include "kernels/twins.h"
 #include "tests/support/files.h"
+#include "tests/support/steps.h"
 #include "tests/support/tensors.h"
 
 namespace detr::test {
@@ -121,24 +120,16 @@ TEST_P(Step, OfTableWordsGoesThroughAllFourKernelsAndTrainsEveryParameter) {
 }
 
 TEST(StepInParts, HasTheGradientOfAccumulatedHalves) {
-  const int threads = at::get_num_threads();
-  const auto restore = c10::make_scope_exit([&] { at::set_num_threads(threads); });
-  at::set_num_threads(2);
+  const auto threads = with_threads(2);
   std::array halves = {bands(), bands()};
   std::ranges::reverse(halves[1].pixels);
-  Batch whole = halves[0];
-  whole.size *= 2;
-  const auto join = [&](auto... fields) {
-    (std::ranges::copy(halves[1].*fields, std::back_inserter(whole.*fields)), ...);
-  };
-  join(&Batch::pixels, &Batch::labels, &Batch::boxes, &Batch::counts);
 
   const Recipe recipe = load_recipe("table");
   const Model model({recipe.model, recipe.preprocessing, {{0, "upper"}, {1, "lower"}}}, 0, "cpu");
   Stepper stepper(model, recipe);
   stepper.step(halves, 0);
   const StepReport expected = stepper.read_report();
-  stepper.step(whole, 0);
+  stepper.step(joined(halves[0], halves[1]), 0);
   const StepReport found = stepper.read_report();
   EXPECT_NEAR(found.loss, expected.loss, 1e-4 * expected.loss);
   EXPECT_NEAR(found.gradient_norm, expected.gradient_norm, 1e-3 * expected.gradient_norm);

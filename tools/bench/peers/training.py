@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-TATR_IMAGES, TABLE_STEPS = 48, 500
+TATR_IMAGES, TABLE_IMAGES = 48, 2000
+TABLE_BATCH, SKETCH_BATCH = 8, 4  # each as in its own recipe
 
 
 def measure(*command: object) -> tuple[Any, float]:
@@ -43,9 +44,9 @@ def train_sketch(file: Path, data: Path) -> dict[str, float]:
     torch = sketch["torch"]
     model = sketch["Axial"]().to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(model.parameters(), 5e-4, fused=True)
-    batches = sketch["batches"](sketch["load"](str(data), "train"), 4)
+    batches = sketch["batches"](sketch["load"](str(data), "train"), SKETCH_BATCH)
     start, seen, losses = time.perf_counter(), 0, []
-    for _, (images, targets) in zip(range(TABLE_STEPS), batches, strict=False):
+    for _, (images, targets) in zip(range(TABLE_IMAGES // SKETCH_BATCH), batches, strict=False):
         loss = sketch["total_loss"](model(images), targets)
         optimizer.zero_grad()
         loss.backward()
@@ -74,9 +75,8 @@ def compare(options: argparse.Namespace, scratch: Path) -> list[str]:
     ours = measure(*train, "tatr-structure", "--data", few, "--out", scratch / "tatr", "--epochs", 1)
     lines.append(row("ours, `tatr-structure`", *ours))
     lines.append(row("transformers", *measure(sys.executable, HERE / "step.py", "--data", few)))
-    ours = measure(
-        *train, "table", "--data", options.data, "--out", scratch / "table", "--steps", TABLE_STEPS // 2
-    )  # of twice the batch
+    steps = TABLE_IMAGES // TABLE_BATCH
+    ours = measure(*train, "table", "--data", options.data, "--out", scratch / "table", "--steps", steps)
     lines.append(row("ours, `table`", *ours))
     if options.sketch.is_file():
         alone = [sys.executable, __file__, "--data", options.data, "--sketch", options.sketch]
