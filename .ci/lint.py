@@ -25,11 +25,10 @@ def project_files(*patterns: str) -> list[str]:
 
 
 def recently_changed() -> set[Path]:
-    """Without their suffixes, so that a header stands for its source."""
     names = output_of("git", "log", f"-{RECENT_COMMITS}", "--name-only", "--format=")
     names += output_of("git", "diff", "HEAD", "--name-only")
     names += output_of("git", "ls-files", "--others", "--exclude-standard")
-    return {(ROOT / name).with_suffix("") for name in names.splitlines() if name}
+    return {ROOT / name for name in names.splitlines() if name}
 
 
 @dataclass
@@ -56,6 +55,18 @@ def read_unit(entry: dict[str, str]) -> Unit:
     read = sorted({Path(word) for word in shlex.split(rule.replace("\\\n", " "))[1:]})
     own = [path for path in read if path.is_relative_to(ROOT)]
     return Unit(Path(entry["file"]), compiler, flags, own, any("ATen" in path.parts for path in read))
+
+
+def units_for(changed: set[Path], units: list[Unit]) -> list[Unit]:
+    """The quick units, those whose source or own header has changed, and one reader of each other changed header."""
+    stems = {path.with_suffix("") for path in changed}
+    chosen = [unit for unit in units if not unit.reads_libtorch or unit.source.with_suffix("") in stems]
+    unread = changed.difference(*(unit.own_files for unit in chosen))
+    for unit in units:
+        if not unread.isdisjoint(unit.own_files):
+            chosen.append(unit)
+            unread.difference_update(unit.own_files)
+    return chosen
 
 
 def library_flags(compiler: str) -> list[str]:
@@ -85,11 +96,9 @@ def tidy_all(build: Path, cache: Path, recent: bool) -> bool:
     cache.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         units = list(pool.map(read_unit, entries.values()))
-        marks = [(unit, cache / unit.key(salt)) for unit in units]
+        chosen = units_for(recently_changed(), units) if recent else units
+        marks = [(unit, cache / unit.key(salt)) for unit in chosen]
         due = [(unit, mark) for unit, mark in marks if not mark.exists()]
-        if recent:
-            changed = recently_changed()
-            due = [job for job in due if not job[0].reads_libtorch or job[0].source.with_suffix("") in changed]
         print(f"clang-tidy: checking {len(due)} of {len(units)} files", flush=True)
         results = list(pool.map(lambda job: tidy(*job), due))
     return all(results)
