@@ -3,7 +3,9 @@ find_package(hwy 1.1 CONFIG QUIET)
 if(NOT hwy_FOUND)
   block(SCOPE_FOR VARIABLES)
     include(FetchContent)
-    set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)  # so that its options take these values
+    # So that its options, and its cache entries, give way to these values.
+    set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+    set(CMAKE_POLICY_DEFAULT_CMP0126 NEW)
     foreach(part CONTRIB EXAMPLES INSTALL TESTS)
       set(HWY_ENABLE_${part} OFF)
     endforeach()
