@@ -70,7 +70,13 @@ def run(operation: Any, tensors: list[Tensor], *options: object) -> Any:
     """Calls the operation where the tensors lie, or else on the CPU, and leaves the result with them."""
     device = tensors[0].device
     tensors = [tensor.detach() if tensor.requires_grad else tensor for tensor in tensors]
-    if device.type == "cpu" or _has_sound_kernels(device):
-        return operation(*tensors, *options)
-    result = operation(*(tensor.cpu() for tensor in tensors), *options)
+    try:
+        if device.type == "cpu" or _has_sound_kernels(device):
+            return operation(*tensors, *options)
+        result = operation(*(tensor.cpu() for tensor in tensors), *options)
+    except RuntimeError as error:
+        # Our std::invalid_argument is a ValueError in torch 2.10, but not in 2.16.
+        if str(error).startswith("detr_matcher: "):
+            raise ValueError(str(error)) from None
+        raise
     return result.to(device) if isinstance(result, Tensor) else [tensor.to(device) for tensor in result]
