@@ -47,7 +47,7 @@ struct Progress {
 };
 
 struct Training {
-  Config config;
+  Config config{"table"};
   std::vector<std::filesystem::path> data;  // joined by class name
   std::vector<Dataset> datasets;            // more of them, which you made yourself
   std::filesystem::path out;                // the run's folder

@@ -138,6 +138,11 @@ TEST_F(Api, AFileNamesARegisteredModelAndItsSettings) {
   EXPECT_THAT([] { Config("centre", {"model.sise=1"}); }, is_refused_with("model.size"));
 }
 
+TEST_F(Api, ATrainingThatNamesNoConfigurationHasTheTableRecipe) {
+  const Training run{.steps = 1};
+  EXPECT_EQ(run.config.json(), Config("table").json());
+}
+
 TEST_F(Api, ATransformChangesWhatIsLearned) {
   Training run = training();
   run.transform = [](cv::Mat& /*image*/, std::vector<Object>& objects, uint64_t /*seed*/) {
