@@ -1,5 +1,6 @@
 // ReLU and max-pool on the CPU's vector units: one lane a channel.
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "kernels/max_pool_backward/launch.h"
@@ -83,7 +84,9 @@ HWY_INLINE uint64_t winners_within(const int32_t* winner, int from, int to) {
   uint64_t bits = 0;
   for (int i = 0; i < 64; i += kLanes) {
     const auto place = hn::LoadU(di, winner + i);
-    bits |= hn::BitsFromMask(di, hn::AndNot(hn::Lt(place, hn::Set(di, from)), hn::Lt(place, hn::Set(di, to)))) << i;
+    std::array<uint8_t, sizeof bits> lanes{};
+    hn::StoreMaskBits(di, hn::AndNot(hn::Lt(place, hn::Set(di, from)), hn::Lt(place, hn::Set(di, to))), lanes.data());
+    bits |= std::bit_cast<uint64_t>(lanes) << i;
   }
   return bits;
 }
