@@ -65,9 +65,11 @@ def test_a_run_killed_at_any_moment_ends_with_the_same_bits(detr, train, few_tab
     kills = 0
     while kills < KILLS:
         shutil.rmtree(run)
-        for _ in range(2):
+        for attempt in range(2):
             with running(detr.command(*train)) as process:
                 time.sleep(rng.uniform(0.1, 0.7) * seconds)
+                if attempt == 0 and process.poll() is not None:
+                    seconds /= 2  # the host was busier when the whole run was timed
                 process.send_signal(rng.choice(signals))
                 kills += process.wait(120) != 0
         detr(*train)
