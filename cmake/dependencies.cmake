@@ -50,5 +50,9 @@ add_library(detr_torch INTERFACE)
 target_link_libraries(detr_torch INTERFACE torch OpenMP::OpenMP_CXX)
 # The PyTorch wheel exports a copy of std::filesystem::remove_all that crashes. The real one must be found first.
 target_link_options(detr_torch INTERFACE LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state)
+if(DETR_WITH_CUDA)
+  # The linker would check libtorch against a toolkit's older NCCL, though the wheel's own is the one that is loaded.
+  target_link_options(detr_torch INTERFACE LINKER:--allow-shlib-undefined)
+endif()
 # PyTorch's own builds bring fmt's headers, of another version than the library found above may be.
 target_compile_definitions(detr_torch INTERFACE FMT_HEADER_ONLY)
