@@ -216,7 +216,7 @@ def test_a_detector_finds_crops_and_turns_the_tables_of_a_page(detr, trained, tm
     detr("data", "synth", "--pages", "--out", tmp_path / "pages", "--count", 300)
     detector = tmp_path / "detector"
     detr("train", "--config", "table-detection", "--data", tmp_path / "pages", "--out", detector, "--steps", 150)
-    labels = sorted((tmp_path / "pages/val").iterdir())
+    labels = sorted(tmp_path.glob("pages/*/*.xml"))  # val alone has too few turned tables to count on
     images = [tmp_path / f"pages/images/{label.stem}.jpg" for label in labels]
     found = detr.json("extract", "--model", trained["run"], "--detector", detector, *images, "--words")["tables"]
 
@@ -226,7 +226,7 @@ def test_a_detector_finds_crops_and_turns_the_tables_of_a_page(detr, trained, tm
             truth, name = [float(value.text) for value in item.find("bndbox")], item.findtext("name")
             here = [table for table in found if table["file"] == str(image) and table["cells"]]
             good[name].append(any(is_like(table, truth, name == "table rotated") for table in here))
-    assert all(sum(results) > len(results) / 5 for results in good.values()), good
+    assert all(sum(results) > len(results) / 3 for results in good.values()), good
     assert "table row" in detr.error("extract", "--model", detector, images[0])
 
 
