@@ -87,7 +87,7 @@ HWY_INLINE uint64_t winners_within(const int32_t* winner, int from, int to) {
     std::array<uint8_t, sizeof bits> lanes{};
     hn::StoreMaskBits(di, hn::AndNot(hn::Lt(place, hn::Set(di, from)), hn::Lt(place, hn::Set(di, to))), lanes.data());
     // Only the bytes that were written: with one wider read the whole kernel is a third slower.
-    for (int byte = 0; 8 * byte < kLanes; ++byte) bits |= uint64_t{lanes[byte]} << (i + (8 * byte));
+    for (int byte = 0; byte < divide_up(kLanes, 8); ++byte) bits |= uint64_t{lanes[byte]} << (i + (8 * byte));
   }
   return bits;
 }
