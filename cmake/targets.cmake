@@ -17,6 +17,11 @@ function(detr_library name)
   detr_defaults(${name})
 endfunction()
 
+# Leaves targets out of a unity build: a vector kernel's file includes itself, and the .cu files repeat names.
+function(detr_compile_apart)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD OFF)
+endfunction()
+
 # The target is detr::NAME, both installed and as a subproject.
 function(detr_public_name target name)
   add_library(detr::${name} ALIAS ${target})

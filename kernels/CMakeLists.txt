@@ -5,6 +5,7 @@ list(TRANSFORM operations APPEND /reference.cpp OUTPUT_VARIABLE twin_sources)
 
 detr_library(detr_kernels_cpu SOURCES ${cpu_sources} attention/cpu.cpp norm_relu/cpu.cpp residual/cpu.cpp
   PRIVATE detr_highway)
+detr_compile_apart(detr_kernels_cpu)
 
 detr_library(detr_kernels
   SOURCES ${twin_sources} attention/attention.cpp compare.cpp twins.cpp fused_mlp/cpu_passes.cpp fused_mlp/device_passes.cpp
@@ -16,8 +17,11 @@ detr_public_name(detr_kernels kernels)
 
 if(DETR_WITH_CUDA)
   detr_library(detr_kernels_cuda SOURCES ${cuda_sources} PRIVATE CUDA::cudart)
+  detr_compile_apart(detr_kernels_cuda)
   target_sources(detr_kernels PRIVATE cuda/stream.cpp sparse_linear/cusparse.cpp)
   target_link_libraries(detr_kernels PRIVATE detr_kernels_cuda CUDA::cudart CUDA::cusparse)
 else()
   target_sources(detr_kernels PRIVATE cuda/absent.cpp)
 endif()
+# The tests' CUDA emulator takes the place of these, so the linker must be able to leave them out.
+set_property(SOURCE cuda/absent.cpp cuda/stream.cpp sparse_linear/cusparse.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

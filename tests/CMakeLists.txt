@@ -39,11 +39,13 @@ detr_tests(tensor_tests
 # so they take the place of the libraries' own.
 function(detr_sanitized_copy name sanitizers)
   add_library(${name} OBJECT)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
   foreach(target IN LISTS ARGN)
     get_target_property(folder ${target} SOURCE_DIR)
     get_target_property(sources ${target} SOURCES)
     list(TRANSFORM sources PREPEND ${folder}/)
     target_sources(${name} PRIVATE ${sources})
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${target})
     target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/detr/generated)
     get_target_property(libraries ${target} LINK_LIBRARIES)
     target_link_libraries(${name} PRIVATE ${libraries} INTERFACE ${target})
@@ -84,6 +86,7 @@ target_link_libraries(detr_sanitized_kernels PRIVATE detr_highway GTest::gtest)
 target_compile_options(detr_sanitized_kernels PRIVATE -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
 target_link_options(detr_sanitized_kernels INTERFACE -fsanitize=address,undefined)
 detr_defaults(detr_sanitized_kernels)
+detr_compile_apart(detr_sanitized_kernels)
 
 detr_tests(sanitized_tests
   SOURCES kernels/sanitized_test.cpp matcher/sanitized_test.cpp support/emulator/libraries.cpp support/sanitizer_options.cpp

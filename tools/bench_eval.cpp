@@ -18,7 +18,7 @@ namespace {
 constexpr int kClasses = 80, kDetectionsAnImage = 100, kTurns = 7;
 constexpr int kWidth = 640, kHeight = 480;
 
-struct Options : CommonOptions {
+struct BenchEvalFlags : CommonOptions {
   int images = 5000;
   fs::path save;
 };
@@ -73,7 +73,7 @@ std::vector<Detection> random_detections(const Dataset& truth, Random& random) {
   return detections;
 }
 
-void run(const Options& options) {
+void run(const BenchEvalFlags& options) {
   const TemporaryFolder scratch;
   const fs::path folder = options.save.empty() ? scratch / "files" : options.save;
   Random random{0};
@@ -113,7 +113,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_bench_eval(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BenchEvalFlags>();
   CLI::App& command =
       add_command(parent, "eval", "Time COCO evaluation, parsing included", *options, [options] { run(*options); });
   command.add_option("--images", options->images, "With 100 detections each (default: 5000)")->check(between(1, 3e5));

@@ -13,9 +13,9 @@
 namespace detr::cli {
 namespace {
 
-constexpr int kTurns = 5;
+constexpr int kGritsTurns = 5;
 
-struct Options : CommonOptions {
+struct BenchGritsFlags : CommonOptions {
   fs::path data;
 };
 
@@ -33,7 +33,7 @@ std::vector<Detection> true_boxes(const Dataset& truth, bool shaken) {
   return detections;
 }
 
-void run(const Options& options) {
+void run(const BenchGritsFlags& options) {
   Dataset truth = load_dataset(options.data, {policy_of(options.strict), thread_count(), {Split::kVal}});
   if (has_split(truth, Split::kVal)) truth = select(std::move(truth), Split::kVal);
   require_images(truth, options.data);
@@ -44,13 +44,13 @@ void run(const Options& options) {
   const std::vector<Detection> detections = true_boxes(truth, true);
   std::vector<double> microseconds;
   GritsGroup all;
-  for (int turn = 0; turn < kTurns; ++turn) {
+  for (int turn = 0; turn < kGritsTurns; ++turn) {
     const Stopwatch watch;
     all = score_tables(truth, detections, 0.5, 1).at(0);
     microseconds.push_back(1e6 * watch.seconds() / static_cast<double>(all.tables));
   }
   std::ranges::sort(microseconds);
-  const double median = microseconds[kTurns / 2];
+  const double median = microseconds[kGritsTurns / 2];
   const Json row = {{"name", "grits"},        {"variant", "ours"},
                     {"device", "cpu"},        {"shape", {{"tables", all.tables}}},
                     {"microseconds", median}, {"default", true}};
@@ -63,7 +63,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_bench_grits(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BenchGritsFlags>();
   CLI::App& command =
       add_command(parent, "grits", "Time the building and scoring of cells", *options, [options] { run(*options); });
   command.add_option("--data", options->data, "Labelled tables with their words")->required()->type_name("PATH");

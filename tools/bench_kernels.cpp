@@ -8,12 +8,12 @@
 namespace detr::cli {
 namespace {
 
-struct Options : CommonOptions {
+struct BenchKernelsFlags : CommonOptions {
   bench::KernelsRequest request{.kernels = {"linear_max", "fused_mlp", "sparse_linear", "max_pool_backward"}};
   fs::path plot;
 };
 
-void run(Options& options) {
+void run(BenchKernelsFlags& options) {
   options.request.device = choose_device(options.device);
   if (!options.plot.empty()) make_folder(options.plot);
   Json result = bench::run_kernels_bench(options.request);
@@ -25,7 +25,7 @@ void run(Options& options) {
 }  // namespace
 
 void add_bench_kernels(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BenchKernelsFlags>();
   bench::KernelsRequest& request = options->request;
   CLI::App& command = add_command(parent, "kernels", "Check and time the fused operations beside ATen", *options,
                                   [options] { run(*options); });

@@ -8,13 +8,13 @@
 namespace detr::cli {
 namespace {
 
-struct Options : CommonOptions {
+struct BenchMatcherFlags : CommonOptions {
   bench::MatcherRequest request{.workloads = {"tables", "coco", "dense", "many", "trained"},
                                 .variants = {"flat", "padded", "dlib", "fused"}};
   fs::path plot;
 };
 
-void run(Options& options) {
+void run(BenchMatcherFlags& options) {
   options.request.device = choose_device(options.device);
   if (!options.plot.empty()) make_folder(options.plot);
   const Json rows = bench::run_matcher_bench(options.request);
@@ -25,7 +25,7 @@ void run(Options& options) {
 }  // namespace
 
 void add_bench_matcher(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BenchMatcherFlags>();
   bench::MatcherRequest& request = options->request;
   CLI::App& command = add_command(parent, "matcher", "Check and time the matcher beside DETR's and PR 606's methods",
                                   *options, [options] { run(*options); });

@@ -8,11 +8,11 @@
 namespace detr::cli {
 namespace {
 
-struct Options : CommonOptions {
+struct BenchStepFlags : CommonOptions {
   bench::StepRequest request{.configs = {"table", "tatr-structure"}};
 };
 
-void run(Options& options) {
+void run(BenchStepFlags& options) {
   options.request.device = choose_device(options.device);
   keep_large_buffers();
   Json result = bench::run_step_bench(options.request);
@@ -23,7 +23,7 @@ void run(Options& options) {
 }  // namespace
 
 void add_bench_step(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BenchStepFlags>();
   bench::StepRequest& request = options->request;
   CLI::App& command = add_command(parent, "step", "Time whole training steps", *options, [options] { run(*options); });
   command.add_option("--config", request.configs, "May be repeated (default: table and tatr-structure)")

@@ -12,7 +12,7 @@ namespace {
 // Of each, on a terminal or in a log. --json has them all.
 constexpr size_t kMostShown = 200;
 
-struct Options : CommonOptions {
+struct DataCheckFlags : CommonOptions {
   fs::path path;
   size_t queries = 0;
 };
@@ -22,7 +22,7 @@ void show(std::string_view kind, const std::vector<std::string>& lines) {
   if (lines.size() > kMostShown) note("{} more {}s are listed by --json.", lines.size() - kMostShown, kind);
 }
 
-void run(const Options& options) {
+void run(const DataCheckFlags& options) {
   const CheckedDataset findings = check_dataset(options.path, {options.queries, options.strict, thread_count()});
   const Dataset& dataset = findings.usable;
   std::vector<int64_t> counts(dataset.categories.size());
@@ -57,7 +57,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_data_check(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<DataCheckFlags>();
   CLI::App& command = add_command(parent, "check", "Find the bad files and labels of a data set", *options,
                                   [options] { run(*options); });
   command.add_option("path", options->path, "A data set's folder or a COCO file")->required()->type_name("PATH");

@@ -7,7 +7,7 @@
 namespace detr::cli {
 namespace {
 
-struct Options : CommonOptions {
+struct DataConvertFlags : CommonOptions {
   fs::path path, out;
   std::string format, split = "all";
   bool overwrite = false;
@@ -37,7 +37,7 @@ std::vector<Output> plan_outputs(Dataset dataset, const fs::path& out) {
   return {{out, std::move(dataset)}};
 }
 
-void run(const Options& options) {
+void run(const DataConvertFlags& options) {
   const std::vector<Output> outputs =
       plan_outputs(load_split_or_all(options.path, options.split, options), options.out);
   for (const Output& output : outputs) {
@@ -61,7 +61,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_data_convert(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<DataConvertFlags>();
   CLI::App& command = add_command(parent, "convert", "Write a data set's annotations as COCO JSON", *options,
                                   [options] { run(*options); });
   command.add_option("path", options->path, "A data set's folder or a COCO file")->required()->type_name("PATH");

@@ -8,7 +8,7 @@
 namespace detr::cli {
 namespace {
 
-struct Options : CommonOptions {
+struct DataShowFlags : CommonOptions {
   fs::path path, out;
   std::string split = "all", config = "table";
   std::vector<std::string> assignments;
@@ -17,7 +17,7 @@ struct Options : CommonOptions {
   bool augment = false;
 };
 
-void run(const Options& options) {
+void run(const DataShowFlags& options) {
   const Config config(options.config, options.assignments);
   Dataset dataset = load_split_or_all(options.path, options.split, options);
   const size_t count = std::min(options.count, dataset.samples.size());
@@ -52,7 +52,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_data_show(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<DataShowFlags>();
   CLI::App& command =
       add_command(parent, "show", "Draw a data set's labels on its images", *options, [options] { run(*options); });
   command.add_option("path", options->path, "A data set's folder or a COCO file")->required()->type_name("PATH");

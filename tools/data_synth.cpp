@@ -9,11 +9,11 @@
 namespace detr::cli {
 namespace {
 
-struct Options : CommonOptions {
+struct DataSynthFlags : CommonOptions {
   SynthOptions synth;
 };
 
-void run(Options& options) {
+void run(DataSynthFlags& options) {
   options.synth.threads = thread_count();
   const SynthCounts counts = write_synthetic_tables(options.synth);
   const std::string out = options.synth.out.string();
@@ -25,7 +25,7 @@ void run(Options& options) {
 }  // namespace
 
 void add_data_synth(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<DataSynthFlags>();
   SynthOptions& synth = options->synth;
   CLI::App& command = add_command(parent, "synth", "Render labelled tables with their words, in PubTables-1M's layout",
                                   *options, [options] { run(*options); });

@@ -7,13 +7,13 @@
 namespace detr::cli {
 namespace {
 
-struct Options : CommonOptions {
+struct EvalFlags : CommonOptions {
   std::string model;
   fs::path truth, detections;
   Evaluation evaluation;
 };
 
-void run(Options& options) {
+void run(EvalFlags& options) {
   if (options.model.empty() && options.truth.empty()) {
     throw CLI::ValidationError("give --model and --data, or --truth and --detections");
   }
@@ -27,7 +27,7 @@ void run(Options& options) {
 }  // namespace
 
 void add_eval(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<EvalFlags>();
   CLI::App& command = add_command(parent, "eval", "Score a model, or a file of detections, by COCO's box metrics",
                                   *options, [options] { run(*options); });
   CLI::Option* model = add_model_option(command, "--model", options->model);

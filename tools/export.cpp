@@ -8,13 +8,13 @@
 namespace detr::cli {
 namespace {
 
-struct Options : CommonOptions {
+struct ExportFlags : CommonOptions {
   std::string model, to;
   fs::path out;
   bool overwrite = false;
 };
 
-void run(const Options& options) {
+void run(const ExportFlags& options) {
   Detector(options.model, "cpu")
       .export_to(options.to == "hf" ? ExportFormat::kHuggingFace : ExportFormat::kPth, options.out, options.overwrite);
   options.print({{"out", options.out.string()}, {"format", options.to}},
@@ -24,7 +24,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_export(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ExportFlags>();
   CLI::App& command = add_command(parent, "export", "Write a DETR or Table Transformer for the Python code", *options,
                                   [options] { run(*options); });
   add_model_option(command, "--model", options->model)->required();

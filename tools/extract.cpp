@@ -14,13 +14,13 @@ namespace {
 
 constexpr int kJsonVersion = 1;
 
-struct Options : ImageOptions {
+struct ExtractFlags : ImageOptions {
   std::string model = "builtin", detector, format = "html";
   fs::path out;
   double threshold = 0;
 };
 
-struct Result {
+struct ImageTables {
   fs::path file, picture;
   std::vector<ExtractedTable> tables;
   size_t words = 0;
@@ -78,7 +78,7 @@ std::string text_of(const Listed& tables, const std::string& format) {
       fmt::join(parts, ""));
 }
 
-void report_on(const Result& result, const Options& options) {
+void report_on(const ImageTables& result, const ExtractFlags& options) {
   constexpr size_t kShown = 8;
   const std::string file = result.file.string();
   if (result.tables.empty()) note("{}: found no table.", file);
@@ -102,7 +102,7 @@ void report_on(const Result& result, const Options& options) {
 }
 
 // One file a table.
-std::string write_tables(const Listed& tables, const std::vector<fs::path>& images, const Options& options) {
+std::string write_tables(const Listed& tables, const std::vector<fs::path>& images, const ExtractFlags& options) {
   std::vector<fs::path> inputs = images;
   for (const fs::path& image : images) {
     if (options.has_words()) inputs.push_back(options.words_file_of(image));
@@ -117,7 +117,7 @@ std::string write_tables(const Listed& tables, const std::vector<fs::path>& imag
   return written;
 }
 
-void run(const Options& options) {
+void run(const ExtractFlags& options) {
   const std::vector<fs::path> images = options.list_images();
   const Detector structure(options.model, options.device);
   std::optional<Detector> finder;
@@ -125,11 +125,11 @@ void run(const Options& options) {
   const TableExtractor extractor(structure, finder ? &*finder : nullptr, options.threshold);
 
   OutputNames pictures(options.draw, images);
-  std::vector<Result> results;
+  std::vector<ImageTables> results;
   results.reserve(images.size());
   for (const fs::path& image : images) results.push_back({image, pictures.next(image, ".png")});
   const std::vector<std::string> faults = try_each_image(results.size(), [&](size_t i) {
-    Result& result = results[i];
+    ImageTables& result = results[i];
     const cv::Mat image = read_image(result.file, Colour::kBgr);
     const std::vector<Word> words = options.words_of(result.file, image.cols, image.rows);
     result.words = words.size();
@@ -156,7 +156,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_extract(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ExtractFlags>();
   CLI::App& command = add_command(parent, "extract", "Turn images of tables into cells with text", *options,
                                   [options] { run(*options); });
   add_model_option(command, "--model", options->model, "The model of rows and columns (default: builtin)");

@@ -9,11 +9,11 @@
 namespace detr::cli {
 namespace {
 
-struct Options : CommonOptions {
+struct GritsFlags : CommonOptions {
   fs::path truth, predicted;
 };
 
-void run(const Options& options) {
+void run(const GritsFlags& options) {
   const Table truth = read_table(options.truth);
   const Table predicted = read_table(options.predicted);
   const Grits scores = grits(truth, predicted);
@@ -29,7 +29,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_grits(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<GritsFlags>();
   CLI::App& command =
       add_command(parent, "grits", "Compare two tables by GriTS", *options, [options] { run(*options); });
   command.add_option("truth", options->truth, "The true table, as HTML, CSV or JSON")->required()->type_name("FILE");

@@ -9,18 +9,18 @@
 namespace detr::cli {
 namespace {
 
-struct Options : ImageOptions {
+struct PredictFlags : ImageOptions {
   std::string model;
   double threshold = 0.5;
 };
 
-struct Result {
+struct ImageDetections {
   fs::path file, picture;
   cv::Size size;
   std::vector<Detection> detections;
 };
 
-void predict(const Detector& detector, const Options& options, Result& result) {
+void predict(const Detector& detector, const PredictFlags& options, ImageDetections& result) {
   const cv::Mat page = read_image(result.file, detector.colour());
   result.size = page.size();
   result.detections = detector.detect(page, options.threshold, options.words_of(result.file, page.cols, page.rows));
@@ -28,7 +28,7 @@ void predict(const Detector& detector, const Options& options, Result& result) {
   write_image(result.picture, draw_detections(read_image(result.file), result.detections, detector.classes()));
 }
 
-Json json_of(const Result& result, const std::vector<Category>& classes) {
+Json json_of(const ImageDetections& result, const std::vector<Category>& classes) {
   Json detections = Json::array();
   for (const auto& [box, score, category, image] : result.detections) {
     detections.push_back({{"category_id", Json::parse(to_json_text(classes[category].id))},
@@ -42,7 +42,7 @@ Json json_of(const Result& result, const std::vector<Category>& classes) {
           {"detections", detections}};
 }
 
-std::string text_of(const Result& result, const std::vector<Category>& classes) {
+std::string text_of(const ImageDetections& result, const std::vector<Category>& classes) {
   std::string text = fmt::format("{}: {} x {}, {} detections\n", result.file.string(), result.size.width,
                                  result.size.height, result.detections.size());
   if (!result.detections.empty()) text += "  score       x       y   width  height  class\n";
@@ -53,7 +53,7 @@ std::string text_of(const Result& result, const std::vector<Category>& classes) 
   return text;
 }
 
-void run(const Options& options) {
+void run(const PredictFlags& options) {
   const Detector detector(options.model, options.device);
   if (options.has_words() && !detector.reads_words()) {
     throw InputError(
@@ -61,7 +61,7 @@ void run(const Options& options) {
   }
   const std::vector<fs::path> files = options.list_images();
   OutputNames pictures(options.draw, files);
-  std::vector<Result> results;
+  std::vector<ImageDetections> results;
   results.reserve(files.size());
   for (const fs::path& file : files) results.push_back({file, pictures.next(file, ".png")});
   const std::vector<std::string> faults =
@@ -84,7 +84,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_predict(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<PredictFlags>();
   CLI::App& command = add_command(parent, "predict", "Find objects in images", *options, [options] { run(*options); });
   add_model_option(command, "--model", options->model)->required();
   command.add_option("--threshold", options->threshold, "The lowest score to report (default: 0.5)")

@@ -8,13 +8,13 @@
 namespace detr::cli {
 namespace {
 
-struct Options : CommonOptions {
+struct TrainFlags : CommonOptions {
   std::string config;
   std::vector<std::string> assignments;
   Training training;
 };
 
-void run(Options& options) {
+void run(TrainFlags& options) {
   Training& training = options.training;
   training.config = Config(options.config, options.assignments);
   training.device = options.device;
@@ -43,7 +43,7 @@ void run(Options& options) {
 }  // namespace
 
 void add_train(CLI::App& parent) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<TrainFlags>();
   Training& training = options->training;
   CLI::App& command = add_command(parent, "train", "Train a detector", *options, [options] { run(*options); });
   command

@@ -11,7 +11,7 @@
 namespace detr {
 namespace {
 
-constexpr size_t kLargestFile = size_t{256} << 20U;
+constexpr size_t kLargestHtml = size_t{256} << 20U;
 
 std::string_view view_of(const xmlChar* text) { return text != nullptr ? reinterpret_cast<const char*>(text) : ""; }
 
@@ -63,8 +63,8 @@ std::vector<HtmlElement> HtmlElement::find(const std::function<bool(HtmlElement)
 }
 
 HtmlFile::HtmlFile(std::string_view text, const std::string& name) {
-  if (text.size() > kLargestFile)
-    throw InputError("{}: expected at most {} bytes of HTML, found {}.", name, kLargestFile, text.size());
+  if (text.size() > kLargestHtml)
+    throw InputError("{}: expected at most {} bytes of HTML, found {}.", name, kLargestHtml, text.size());
   const std::string valid = as_utf8(text);
   const std::unique_ptr<htmlParserCtxt, decltype(&htmlFreeParserCtxt)> parser(htmlNewParserCtxt(), htmlFreeParserCtxt);
   document_.reset(

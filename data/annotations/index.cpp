@@ -16,7 +16,7 @@ constexpr std::string_view kVersion = "detr index 1\n";
 // Fewer are read and checked in a second or two.
 constexpr size_t kFewestImages = 1000;
 
-constexpr size_t kFilesPerTask = 1024;
+constexpr size_t kStatsPerTask = 1024;
 constexpr auto kKeptFor = std::chrono::days(30);
 
 fs::path cache_folder() {
@@ -38,9 +38,9 @@ uint64_t state_of(const std::string& file) {
 template <typename FileAt>
 uint64_t state_of_all(size_t count, int threads, const FileAt& file_at) {
   std::atomic<uint64_t> total{0};
-  parallel_each((count + kFilesPerTask - 1) / kFilesPerTask, threads, [&](size_t task) {
+  parallel_each((count + kStatsPerTask - 1) / kStatsPerTask, threads, [&](size_t task) {
     uint64_t sum = 0;
-    for (size_t i = task * kFilesPerTask; i < std::min(count, (task + 1) * kFilesPerTask); ++i) {
+    for (size_t i = task * kStatsPerTask; i < std::min(count, (task + 1) * kStatsPerTask); ++i) {
       sum += state_of(file_at(i));
     }
     total += sum;

@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kFewestMarks = 6;
 
 // A page past this many pixels is measured at a lower resolution, to bound the time and memory.
-constexpr double kMostPixels = 8e6;
+constexpr double kMostPixelsMeasured = 8e6;
 
 // Of the ink sorted by its marks' height, this share is digits and tall letters: below are dots and small
 // letters, above are brackets and lines that touch.
@@ -44,7 +44,7 @@ std::vector<Mark> letter_marks(const cv::Mat& grey) {
 }  // namespace
 
 std::optional<double> text_height(const cv::Mat& grey) {
-  if (static_cast<double>(grey.total()) > kMostPixels && std::min(grey.rows, grey.cols) > 1) {
+  if (static_cast<double>(grey.total()) > kMostPixelsMeasured && std::min(grey.rows, grey.cols) > 1) {
     cv::Mat half;
     cv::resize(grey, half, {}, 0.5, 0.5, cv::INTER_AREA);
     const std::optional<double> height = text_height(half);

@@ -8,9 +8,9 @@ namespace detr {
 namespace {
 
 // A field's number times 8, plus its wire type.
-constexpr char kWallTime = 0x09, kStep = 0x10, kFileVersion = 0x1A, kSummary = 0x2A;  // of an Event
-constexpr char kValue = 0x0A;                                                         // of a Summary
-constexpr char kTag = 0x0A, kSimpleValue = 0x15;                                      // of a Value
+constexpr char kWallTime = 0x09, kEventStep = 0x10, kFileVersion = 0x1A, kSummary = 0x2A;  // of an Event
+constexpr char kValue = 0x0A;                                                              // of a Summary
+constexpr char kTag = 0x0A, kSimpleValue = 0x15;                                           // of a Value
 
 std::string field(char key, std::string_view content) {
   std::string bytes(1, key);
@@ -35,7 +35,7 @@ std::string first_event(double time) {
 std::string scalars_event(double time, int64_t step, const Scalars& scalars) {
   std::string summary;
   for (const auto& [tag, value] : scalars) summary += field(kValue, field(kTag, tag) + kSimpleValue + bytes_of(value));
-  std::string event = kWallTime + bytes_of(time) + kStep;
+  std::string event = kWallTime + bytes_of(time) + kEventStep;
   append_varint(event, step);
   return record(event + field(kSummary, summary));
 }

@@ -10,7 +10,6 @@
 namespace detr {
 namespace {
 
-namespace kernel = attention_kernel;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
@@ -18,28 +17,29 @@ enum Saved : uint8_t { kQuery, kKey, kValue, kResult, kMask, kLogSums, kSeed };
 
 at::Tensor with_whole_rows(const at::Tensor& tensor) { return tensor.stride(2) == 1 ? tensor : tensor.contiguous(); }
 
-kernel::Matrix matrix_of(const at::Tensor& tensor) {
+attention_kernel::Matrix matrix_of(const at::Tensor& tensor) {
   return {tensor.data_ptr<float>(), tensor.stride(0), tensor.stride(1)};
 }
 
-kernel::Attention arguments_of(const variable_list& saved, double dropout) {
+attention_kernel::Attention arguments_of(const variable_list& saved, double dropout) {
   const int64_t heads = saved[kLogSums].size(1);
-  kernel::Attention arguments{heads,
-                              saved[kQuery].size(2) / heads,
-                              saved[kQuery].size(1),
-                              saved[kKey].size(1),
-                              matrix_of(saved[kQuery]),
-                              matrix_of(saved[kKey]),
-                              matrix_of(saved[kValue]),
-                              matrix_of(saved[kResult]),
-                              saved[kMask].defined() ? saved[kMask].const_data_ptr<float>() : nullptr,
-                              saved[kLogSums].data_ptr<float>(),
-                              HashedDropout::of_share(dropout)};
+  attention_kernel::Attention arguments{heads,
+                                        saved[kQuery].size(2) / heads,
+                                        saved[kQuery].size(1),
+                                        saved[kKey].size(1),
+                                        matrix_of(saved[kQuery]),
+                                        matrix_of(saved[kKey]),
+                                        matrix_of(saved[kValue]),
+                                        matrix_of(saved[kResult]),
+                                        saved[kMask].defined() ? saved[kMask].const_data_ptr<float>() : nullptr,
+                                        saved[kLogSums].data_ptr<float>(),
+                                        HashedDropout::of_share(dropout)};
   if (saved[kSeed].defined()) arguments.dropout.seed = saved[kSeed].const_data_ptr<int64_t>();
   return arguments;
 }
 
-void for_each_head(void (*run)(const kernel::Attention&, int64_t), const kernel::Attention& arguments, int64_t images) {
+void for_each_head(void (*run)(const attention_kernel::Attention&, int64_t),
+                   const attention_kernel::Attention& arguments, int64_t images) {
   at::parallel_for(0, images * arguments.heads, 1, [&](int64_t first, int64_t last) {
     for (int64_t task = first; task < last; ++task) run(arguments, task);
   });
@@ -55,7 +55,7 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
                                  options.mask.defined() ? options.mask.contiguous() : at::Tensor(),
                                  query.new_empty({query.size(0), options.heads, query.size(1)}),
                                  options.dropout > 0 ? query.new_empty({1}, at::kLong).random_() : at::Tensor()};
-    for_each_head(kernel::forward_cpu, arguments_of(saved, options.dropout), query.size(0));
+    for_each_head(attention_kernel::forward_cpu, arguments_of(saved, options.dropout), query.size(0));
     context->save_for_backward(saved);
     context->saved_data["dropout"] = options.dropout;
     return saved[kResult];
@@ -67,12 +67,12 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
     const at::Tensor result_grad = with_whole_rows(grads[0]);
     const auto like = [&](Saved which) { return result_grad.new_empty(saved[which].sizes()); };
     variable_list found = {like(kQuery), like(kKey), like(kValue), {}};
-    kernel::Attention arguments = arguments_of(saved, context->saved_data["dropout"].toDouble());
+    attention_kernel::Attention arguments = arguments_of(saved, context->saved_data["dropout"].toDouble());
     arguments.result_grad = matrix_of(result_grad);
     arguments.query_grad = matrix_of(found[kQuery]);
     arguments.key_grad = matrix_of(found[kKey]);
     arguments.value_grad = matrix_of(found[kValue]);
-    for_each_head(kernel::backward_cpu, arguments, result_grad.size(0));
+    for_each_head(attention_kernel::backward_cpu, arguments, result_grad.size(0));
     return found;
   }
 };

@@ -12,7 +12,6 @@
 namespace detr {
 namespace {
 
-namespace kernel = mlp_kernel;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
@@ -49,13 +48,14 @@ int64_t check_arguments(const at::Tensor& input, const std::vector<MlpLayer>& la
 MlpVariant variant_for(MlpVariant asked, const at::Tensor& rows, int64_t widest) {
   const bool single = rows.scalar_type() == at::kFloat;
   if (asked == MlpVariant::kDefault) {
-    if (widest > kernel::kWidestOnChip || rows.size(0) > kMostRowsOnChip) return MlpVariant::kCublasLt;
+    if (widest > mlp_kernel::kWidestOnChip || rows.size(0) > kMostRowsOnChip) return MlpVariant::kCublasLt;
     return single ? MlpVariant::kTiled : MlpVariant::kTensorCore;
   }
   TORCH_CHECK_VALUE(asked != MlpVariant::kTensorCore || !single, "fused_mlp: tensor cores need float16 or bfloat16");
-  TORCH_CHECK_VALUE(widest <= kernel::kWidestOnChip || asked == MlpVariant::kNaive || asked == MlpVariant::kCublasLt,
-                    "fused_mlp: this variant holds widths up to ", kernel::kWidestOnChip, ", found ", widest,
-                    ". Use the default.");
+  TORCH_CHECK_VALUE(
+      widest <= mlp_kernel::kWidestOnChip || asked == MlpVariant::kNaive || asked == MlpVariant::kCublasLt,
+      "fused_mlp: this variant holds widths up to ", mlp_kernel::kWidestOnChip, ", found ", widest,
+      ". Use the default.");
   return asked;
 }
 
@@ -69,7 +69,7 @@ struct FusedMlpFunction : torch::autograd::Function<FusedMlpFunction> {
   // `tensors` is the input [rows, in], then each layer's weight and bias; all contiguous.
   static at::Tensor forward(AutogradContext* context, at::TensorList tensors, const Plan& plan) {
     const c10::DeviceGuard guard(tensors[0].device());
-    kernel::Pass pass = pass_of(tensors, tensors.size() / 2, plan.options);
+    mlp_kernel::Pass pass = pass_of(tensors, tensors.size() / 2, plan.options);
     for (const MlpLayer& layer : pass.layers) {
       const bool stored = plan.keeps_hidden || &layer == &pass.layers.back();
       pass.outputs.push_back(stored ? at::empty({pass.input.size(0), layer.weight.size(0)}, pass.input.options())
@@ -77,7 +77,7 @@ struct FusedMlpFunction : torch::autograd::Function<FusedMlpFunction> {
     }
     const at::Tensor seed = plan.options.dropout > 0 ? pass.input.new_empty({1}, at::kLong).random_() : at::Tensor();
     if (seed.defined()) pass.dropout.seed = seed.const_data_ptr<int64_t>();
-    (plan.path == Path::kCuda ? kernel::forward_on_device : kernel::forward_on_cpu)(pass);
+    (plan.path == Path::kCuda ? mlp_kernel::forward_on_device : mlp_kernel::forward_on_cpu)(pass);
 
     variable_list saved = tensors.vec();
     saved.insert(saved.end(), pass.outputs.begin(), pass.outputs.end() - 1);
@@ -92,13 +92,14 @@ struct FusedMlpFunction : torch::autograd::Function<FusedMlpFunction> {
     refuse_second_derivative("fused_mlp");
     const variable_list saved = context->get_saved_variables();
     const auto count = std::ssize(saved) / 3;
-    kernel::Pass pass = pass_of(
+    mlp_kernel::Pass pass = pass_of(
         saved, count,
         {context->saved_data["dropout"].toDouble(), static_cast<MlpVariant>(context->saved_data["variant"].toInt())});
     pass.outputs.assign(saved.end() - (count - 1), saved.end());
     pass.outputs.emplace_back();
-    const auto run = context->saved_data["cuda"].toBool() ? kernel::backward_on_device : kernel::backward_on_cpu;
-    const kernel::Gradients found = run(pass, grads[0].contiguous(), context->needs_input_grad(0));
+    const auto run =
+        context->saved_data["cuda"].toBool() ? mlp_kernel::backward_on_device : mlp_kernel::backward_on_cpu;
+    const mlp_kernel::Gradients found = run(pass, grads[0].contiguous(), context->needs_input_grad(0));
 
     variable_list all = {found.input};
     for (const auto& [weight, bias] : found.layers) all.insert(all.end(), {weight, bias});
@@ -106,15 +107,15 @@ struct FusedMlpFunction : torch::autograd::Function<FusedMlpFunction> {
     return all;
   }
 
-  static kernel::Pass pass_of(at::TensorList tensors, size_t layers, const MlpOptions& options) {
-    kernel::Pass pass{
+  static mlp_kernel::Pass pass_of(at::TensorList tensors, size_t layers, const MlpOptions& options) {
+    mlp_kernel::Pass pass{
         .input = tensors[0], .dropout = HashedDropout::of_share(options.dropout), .variant = options.variant};
     for (size_t i = 0; i < layers; ++i) pass.layers.push_back({tensors[1 + (2 * i)], tensors[2 + (2 * i)]});
     return pass;
   }
 };
 
-bool agrees_with_twin(c10::Device device) {
+bool mlp_agrees_with_twin(c10::Device device) {
   const auto layers = [](const Tensors& in) { return std::vector<MlpLayer>{{in[1], in[2]}, {in[3], in[4]}}; };
   return std::ranges::all_of(std::array{at::kFloat, at::kHalf, at::kBFloat16}, [&](at::ScalarType type) {
     WholeNumbers numbers;
@@ -156,7 +157,7 @@ at::Tensor fused_mlp(const at::Tensor& input, const std::vector<MlpLayer>& layer
   TORCH_CHECK_VALUE(layers.size() == 2 || layers.size() == 3, "fused_mlp: expected 2 or 3 layers, found ",
                     layers.size());
   const int64_t widest = check_arguments(input, layers, options.dropout);
-  static SelfTest self_test("fused_mlp", agrees_with_twin);
+  static SelfTest self_test("fused_mlp", mlp_agrees_with_twin);
   const bool suits = runs_cuda_kernels(input.device()) ? input.element_size() == 2 || input.scalar_type() == at::kFloat
                                                        : suits_cpu(input, layers);
   const Path path =

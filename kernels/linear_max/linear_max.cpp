@@ -18,14 +18,12 @@
 namespace detr {
 namespace {
 
-namespace kernel = linear_max_kernel;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
 // Weight gradients are summed in a fixed number of parts, so that the thread count cannot change the bits.
 constexpr int64_t kGradientParts = 16;
 constexpr int64_t kGradientPartsOnGpu = 256;
-constexpr int64_t kMultiplyAddsPerTask = 1 << 17;
 
 void check_arguments(const at::Tensor& points, const at::Tensor& weight, const at::Tensor& bias,
                      const at::Tensor& mask) {
@@ -46,7 +44,7 @@ void check_arguments(const at::Tensor& points, const at::Tensor& weight, const a
   }
 }
 
-kernel::Layout layout_of(const at::Tensor& points, int64_t sets_per_item) {
+linear_max_kernel::Layout layout_of(const at::Tensor& points, int64_t sets_per_item) {
   return {sets_per_item, points.stride(0), points.size(1) == 1 ? 0 : points.stride(1), points.stride(2)};
 }
 
@@ -61,23 +59,23 @@ struct FusedLinearMax : torch::autograd::Function<FusedLinearMax> {
     const c10::DeviceGuard guard(points.device());
     const int64_t sets_per_item = mask ? mask->size(-2) : points.size(1);
     const int64_t sets = points.size(0) * sets_per_item;
-    const kernel::Sizes sizes{points.size(2), points.size(3), weight.size(0)};
+    const linear_max_kernel::Sizes sizes{points.size(2), points.size(3), weight.size(0)};
     at::Tensor result = at::empty({points.size(0), sets_per_item, sizes.out}, points.options());
     const at::Tensor winner = at::empty_like(result, at::kInt);
     const at::Tensor packed = with_padded_rows(weight.t());
-    const kernel::Forward args{.sizes = sizes,
-                               .points = points.const_data_ptr<float>(),
-                               .layout = layout_of(points, sets_per_item),
-                               .weight = packed.const_data_ptr<float>(),
-                               .bias = bias ? bias->const_data_ptr<float>() : nullptr,
-                               .mask = mask ? mask->const_data_ptr<bool>() : nullptr,
-                               .result = result.data_ptr<float>(),
-                               .winner = winner.data_ptr<int32_t>()};
+    const linear_max_kernel::Forward args{.sizes = sizes,
+                                          .points = points.const_data_ptr<float>(),
+                                          .layout = layout_of(points, sets_per_item),
+                                          .weight = packed.const_data_ptr<float>(),
+                                          .bias = bias ? bias->const_data_ptr<float>() : nullptr,
+                                          .mask = mask ? mask->const_data_ptr<bool>() : nullptr,
+                                          .result = result.data_ptr<float>(),
+                                          .winner = winner.data_ptr<int32_t>()};
     if (path == Path::kCuda) {
-      kernel::forward_cuda(args, sets, current_stream(points.device()));
+      linear_max_kernel::forward_cuda(args, sets, current_stream(points.device()));
     } else {
       at::parallel_for(0, sets, divide_up(kMultiplyAddsPerTask, sizes.points * sizes.in * sizes.out),
-                       [&](int64_t first, int64_t last) { kernel::forward_cpu(args, first, last); });
+                       [&](int64_t first, int64_t last) { linear_max_kernel::forward_cpu(args, first, last); });
     }
     context->saved_data["cuda"] = path == Path::kCuda;
     context->save_for_backward({points, weight, winner});
@@ -89,7 +87,7 @@ struct FusedLinearMax : torch::autograd::Function<FusedLinearMax> {
     refuse_second_derivative("linear_max");
     const variable_list saved = context->get_saved_variables();
     const at::Tensor& points = saved[0];
-    const kernel::Sizes sizes{points.size(2), points.size(3), saved[1].size(0)};
+    const linear_max_kernel::Sizes sizes{points.size(2), points.size(3), saved[1].size(0)};
     const bool cuda = context->saved_data["cuda"].toBool();
     const int64_t sets_per_item = saved[2].size(1);
     const int64_t groups = points.size(0) * points.size(1);  // of sets that share their points
@@ -106,26 +104,28 @@ struct FusedLinearMax : torch::autograd::Function<FusedLinearMax> {
       points_grad =
           points.is_non_overlapping_and_dense() ? at::empty_like(points) : at::empty(points.sizes(), points.options());
     }
-    const kernel::Backward args{.sizes = sizes,
-                                .points = points.const_data_ptr<float>(),
-                                .layout = layout_of(points, sets_per_item),
-                                .weight = weight.const_data_ptr<float>(),
-                                .result_grad = result_grad.const_data_ptr<float>(),
-                                .winner = saved[2].const_data_ptr<int32_t>(),
-                                .points_grad = points_grad.defined() ? points_grad.data_ptr<float>() : nullptr,
-                                .grad_layout = layout_of(points_grad.defined() ? points_grad : points, sets_per_item),
-                                .weight_grad = weight_grads.data_ptr<float>(),
-                                .bias_grad = bias_grads.data_ptr<float>()};
+    const linear_max_kernel::Backward args{
+        .sizes = sizes,
+        .points = points.const_data_ptr<float>(),
+        .layout = layout_of(points, sets_per_item),
+        .weight = weight.const_data_ptr<float>(),
+        .result_grad = result_grad.const_data_ptr<float>(),
+        .winner = saved[2].const_data_ptr<int32_t>(),
+        .points_grad = points_grad.defined() ? points_grad.data_ptr<float>() : nullptr,
+        .grad_layout = layout_of(points_grad.defined() ? points_grad : points, sets_per_item),
+        .weight_grad = weight_grads.data_ptr<float>(),
+        .bias_grad = bias_grads.data_ptr<float>()};
     if (cuda) {
       if (points_grad.defined()) points_grad.zero_();
-      kernel::backward_cuda(args, groups * group_size, parts, current_stream(points.device()));
+      linear_max_kernel::backward_cuda(args, groups * group_size, parts, current_stream(points.device()));
     } else {
       at::parallel_for(0, parts, 1, [&](int64_t first, int64_t last) {
         for (int64_t part = first; part < last; ++part) {
-          kernel::Backward own = args;
+          linear_max_kernel::Backward own = args;
           own.weight_grad += part * weight.numel();
           own.bias_grad += part * sizes.out;
-          kernel::backward_cpu(own, groups * part / parts * group_size, groups * (part + 1) / parts * group_size);
+          linear_max_kernel::backward_cpu(own, groups * part / parts * group_size,
+                                          groups * (part + 1) / parts * group_size);
         }
       });
     }
@@ -141,7 +141,7 @@ std::optional<at::Tensor> contiguous_if_given(const at::Tensor& tensor) {
   return tensor.defined() ? std::optional(tensor.contiguous()) : std::nullopt;
 }
 
-bool agrees_with_twin(c10::Device device) {
+bool linear_max_agrees_with_twin(c10::Device device) {
   WholeNumbers numbers;
   return agrees_on(
       device, [](const Tensors& in) { return linear_max(in[0], in[1], in[2], in[3]); },
@@ -156,7 +156,7 @@ at::Tensor linear_max(const at::Tensor& points, const at::Tensor& weight, const 
                       const at::Tensor& mask) {
   check_arguments(points, weight, bias, mask);
   const auto is_float = [](const at::Tensor& t) { return !t.defined() || t.scalar_type() == at::kFloat; };
-  static SelfTest self_test("linear_max", agrees_with_twin);
+  static SelfTest self_test("linear_max", linear_max_agrees_with_twin);
   const bool suits = is_float(points) && is_float(weight) && is_float(bias) && points.numel() > 0 &&
                      weight.numel() > 0 && (!mask.defined() || mask.numel() > 0);
   const Path path = suits ? choose_path(Kernel::kLinearMax, points.device(), self_test) : Path::kTwin;

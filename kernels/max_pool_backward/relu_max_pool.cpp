@@ -14,7 +14,6 @@
 namespace detr {
 namespace {
 
-namespace kernel = pool_kernel;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
@@ -41,19 +40,19 @@ void check_arguments(const at::Tensor& input, const PoolOptions& options) {
   }
 }
 
-kernel::Geometry geometry_of(at::IntArrayRef sizes, const PoolOptions& options) {
+pool_kernel::Geometry geometry_of(at::IntArrayRef sizes, const PoolOptions& options) {
   const auto axis = [&](int i) {
     const auto in = static_cast<int>(sizes[2 + i]);
     const auto window = static_cast<int>(options.window[i]);
     const auto stride = static_cast<int>(options.stride[i]);
     const auto padding = static_cast<int>(options.padding[i]);
-    return kernel::Axis{in, ((in + (2 * padding) - window) / stride) + 1, window, stride, padding};
+    return pool_kernel::Axis{in, ((in + (2 * padding) - window) / stride) + 1, window, stride, padding};
   };
   return {sizes[0], static_cast<int>(sizes[1]), axis(0), axis(1)};
 }
 
-void backward_in_bands(const kernel::Backward& args) {
-  const kernel::Geometry& geometry = args.geometry;
+void backward_in_bands(const pool_kernel::Backward& args) {
+  const pool_kernel::Geometry& geometry = args.geometry;
   const int64_t row = int64_t{geometry.x.in} * geometry.channels;
   // Windows that straddle two bands are read twice, so a band is several windows high.
   const int64_t height = std::max(kValuesPerBand / row, int64_t{4} * geometry.y.window);
@@ -62,8 +61,8 @@ void backward_in_bands(const kernel::Backward& args) {
                    [&](int64_t first, int64_t last) {
                      for (int64_t band = first; band < last; ++band) {
                        const int64_t top = band % bands * height;
-                       kernel::backward_cpu(args, band / bands, static_cast<int>(top),
-                                            static_cast<int>(std::min<int64_t>(top + height, geometry.y.in)));
+                       pool_kernel::backward_cpu(args, band / bands, static_cast<int>(top),
+                                                 static_cast<int>(std::min<int64_t>(top + height, geometry.y.in)));
                      }
                    });
 }
@@ -73,18 +72,18 @@ struct FusedPool : torch::autograd::Function<FusedPool> {
                             Path path) {
     const c10::DeviceGuard guard(any_layout.device());
     const at::Tensor input = any_layout.contiguous(kChannelsLast);
-    const kernel::Geometry geometry = geometry_of(input.sizes(), options);
+    const pool_kernel::Geometry geometry = geometry_of(input.sizes(), options);
     at::Tensor result =
         at::empty({geometry.batch, geometry.channels, geometry.y.out, geometry.x.out}, input.options(), kChannelsLast);
     const at::Tensor winner = at::empty_like(result, at::kInt);
-    const kernel::Forward args{geometry, input.const_data_ptr<float>(), result.data_ptr<float>(),
-                               winner.data_ptr<int32_t>()};
+    const pool_kernel::Forward args{geometry, input.const_data_ptr<float>(), result.data_ptr<float>(),
+                                    winner.data_ptr<int32_t>()};
     if (path == Path::kCuda) {
-      kernel::forward_cuda(args, current_stream(input.device()));
+      pool_kernel::forward_cuda(args, current_stream(input.device()));
     } else {
       at::parallel_for(0, geometry.batch * geometry.y.out,
                        divide_up(kValuesPerTask, int64_t{geometry.x.in} * geometry.channels),
-                       [&](int64_t first, int64_t last) { kernel::forward_cpu(args, first, last); });
+                       [&](int64_t first, int64_t last) { pool_kernel::forward_cpu(args, first, last); });
     }
     context->save_for_backward({winner});
     context->saved_data["sizes"] = input.sizes();
@@ -100,13 +99,13 @@ struct FusedPool : torch::autograd::Function<FusedPool> {
     const std::vector<int64_t> saved = context->saved_data["options"].toIntVector();
     const at::Tensor result_grad = grads[0].contiguous(kChannelsLast);
     at::Tensor input_grad = at::empty(sizes, result_grad.options(), kChannelsLast);
-    const kernel::Backward args{geometry_of(sizes, {{saved[0], saved[1]}, {saved[2], saved[3]}, {saved[4], saved[5]}}),
-                                result_grad.const_data_ptr<float>(),
-                                context->get_saved_variables()[0].const_data_ptr<int32_t>(),
-                                input_grad.data_ptr<float>()};
+    const pool_kernel::Backward args{
+        geometry_of(sizes, {{saved[0], saved[1]}, {saved[2], saved[3]}, {saved[4], saved[5]}}),
+        result_grad.const_data_ptr<float>(), context->get_saved_variables()[0].const_data_ptr<int32_t>(),
+        input_grad.data_ptr<float>()};
     if (context->saved_data["cuda"].toBool()) {
       input_grad.zero_();
-      kernel::backward_cuda(args, current_stream(input_grad.device()));
+      pool_kernel::backward_cuda(args, current_stream(input_grad.device()));
     } else {
       backward_in_bands(args);
     }
@@ -114,7 +113,7 @@ struct FusedPool : torch::autograd::Function<FusedPool> {
   }
 };
 
-bool agrees_with_twin(c10::Device device) {
+bool pool_agrees_with_twin(c10::Device device) {
   constexpr PoolOptions kOptions{{3, 2}, {2, 1}, {1, 1}};
   return agrees_on(
       device, [&](const Tensors& in) { return relu_max_pool(in[0], kOptions); },
@@ -126,7 +125,7 @@ bool agrees_with_twin(c10::Device device) {
 
 at::Tensor relu_max_pool(const at::Tensor& input, const PoolOptions& options) {
   check_arguments(input, options);
-  static SelfTest self_test("max_pool_backward", agrees_with_twin);
+  static SelfTest self_test("max_pool_backward", pool_agrees_with_twin);
   const bool one_lane = input.is_cpu() && input.size(1) == 1;  // ATen's scalar loop is faster
   const bool suits =
       !one_lane && input.scalar_type() == at::kFloat && input.numel() > 0 && input.numel() / input.size(0) < (1 << 30);

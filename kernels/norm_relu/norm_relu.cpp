@@ -17,8 +17,6 @@ using norm_relu_kernel::Rows;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-constexpr auto kChannelsLast = at::MemoryFormat::ChannelsLast;
-
 // What the forward pass finds, as the rows of one tensor.
 enum Found : uint8_t { kMean, kScale, kShift, kInverseDeviation, kFound };
 
@@ -79,7 +77,7 @@ struct NormRelu : torch::autograd::Function<NormRelu> {
       follow(running->mean, values[kMean][channel]);
       follow(running->variance, variance * count / (count - 1));
     }
-    at::Tensor result = at::empty_like(input, kChannelsLast);
+    at::Tensor result = at::empty_like(input, at::MemoryFormat::ChannelsLast);
     in_parts(all, [&](const Rows& rows, int64_t at, int64_t) { forward_cpu(rows, result.data_ptr<float>() + at); });
     context->save_for_backward({input, found});
     return result;
@@ -88,7 +86,7 @@ struct NormRelu : torch::autograd::Function<NormRelu> {
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
     refuse_second_derivative("norm_relu");
     const variable_list saved = context->get_saved_variables();
-    const at::Tensor grad = grads[0].contiguous(kChannelsLast);
+    const at::Tensor grad = grads[0].contiguous(at::MemoryFormat::ChannelsLast);
     const Rows all = rows_of(saved[0], grad.const_data_ptr<float>(), saved[1]);
     const std::vector<double> sums = sums_of(all);
     const auto count = static_cast<double>(all.count);
@@ -103,7 +101,7 @@ struct NormRelu : torch::autograd::Function<NormRelu> {
       means[channel] = static_cast<float>(sums[channel] / count);
       means[all.channels + channel] = static_cast<float>(weighted * inverse / count);
     }
-    const at::Tensor input_grad = at::empty_like(saved[0], kChannelsLast);
+    const at::Tensor input_grad = at::empty_like(saved[0], at::MemoryFormat::ChannelsLast);
     in_parts(all, [&](const Rows& rows, int64_t at, int64_t) {
       backward_cpu(rows, means.data(), input_grad.data_ptr<float>() + at);
     });
@@ -115,7 +113,8 @@ struct NormRelu : torch::autograd::Function<NormRelu> {
 
 at::Tensor norm_relu(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
                      const RunningStatistics& running) {
-  const bool suits = input.dim() == 4 && input.is_contiguous(kChannelsLast) && input.numel() > input.size(1) &&
+  const bool suits = input.dim() == 4 && input.is_contiguous(at::MemoryFormat::ChannelsLast) &&
+                     input.numel() > input.size(1) &&
                      std::ranges::all_of(std::array{&weight, &bias, &running.mean, &running.variance},
                                          [&](const at::Tensor* values) { return values->numel() == input.size(1); });
   if (suits && runs_on_cpu(Kernel::kNormRelu, input)) return NormRelu::apply(input, weight, bias, &running);

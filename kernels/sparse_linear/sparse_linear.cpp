@@ -18,12 +18,9 @@
 namespace detr {
 namespace {
 
-namespace kernel = sparse_kernel;
-using kernel::Entries;
+using sparse_kernel::Entries;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
-
-constexpr int64_t kMultiplyAddsPerTask = 1 << 17;
 
 // From this share of entries on, a dense matrix product is faster on the CPU.
 constexpr double kDense = 0.14;
@@ -47,7 +44,7 @@ void check_arguments(const at::Tensor& input, const at::Tensor& weight, const at
 }
 
 template <typename Index>
-kernel::Csr<Index> csr_of(const Entries& entries) {
+sparse_kernel::Csr<Index> csr_of(const Entries& entries) {
   return {entries.offsets.const_data_ptr<Index>(), entries.columns.const_data_ptr<Index>(),
           entries.values.const_data_ptr<float>()};
 }
@@ -60,28 +57,28 @@ Entries with_offsets(const Entries& given, int64_t rows) {
 }
 
 // With int32 indices, all in range.
-Entries prepared_on_device(const Entries& given, const kernel::Sizes& sizes) {
+Entries prepared_on_device(const Entries& given, const sparse_kernel::Sizes& sizes) {
   const Entries sorted = sorted_by_row(given);
   Entries ready{.offsets = sorted.columns.new_zeros({sizes.rows + 1}, at::kInt),
                 .columns = at::empty_like(sorted.columns, at::kInt),
                 .values = at::empty_like(sorted.values)};
-  kernel::prepare_cuda({sizes, sorted.rows.const_data_ptr<int64_t>(), sorted.columns.const_data_ptr<int64_t>(),
-                        sorted.values.const_data_ptr<float>(), ready.offsets.data_ptr<int32_t>(),
-                        ready.columns.data_ptr<int32_t>(), ready.values.data_ptr<float>()},
-                       current_stream(ready.values.device()));
+  sparse_kernel::prepare_cuda({sizes, sorted.rows.const_data_ptr<int64_t>(), sorted.columns.const_data_ptr<int64_t>(),
+                               sorted.values.const_data_ptr<float>(), ready.offsets.data_ptr<int32_t>(),
+                               ready.columns.data_ptr<int32_t>(), ready.values.data_ptr<float>()},
+                              current_stream(ready.values.device()));
   return ready;
 }
 
-bool is_dense(const kernel::Sizes& sizes) {
+bool is_dense(const sparse_kernel::Sizes& sizes) {
   return static_cast<double>(sizes.entries) >= kDense * static_cast<double>(sizes.rows * sizes.in);
 }
 
 // Calls visit(top, dense rows from there on). A block at a time stays in cache, and needs no fresh pages.
 template <typename Visit>
-void for_each_dense_block(const Entries& entries, const kernel::Sizes& sizes, const Visit& visit) {
+void for_each_dense_block(const Entries& entries, const sparse_kernel::Sizes& sizes, const Visit& visit) {
   const int64_t height = std::min(std::max<int64_t>(kValuesPerDenseBlock / sizes.in, 64), sizes.rows);
   const at::Tensor block = at::empty({height, sizes.in}, entries.values.options());
-  const kernel::Csr<int64_t> csr = csr_of<int64_t>(entries);
+  const sparse_kernel::Csr<int64_t> csr = csr_of<int64_t>(entries);
   auto* values = block.data_ptr<float>();
   for (int64_t top = 0; top < sizes.rows; top += height) {
     const int64_t end = std::min(top + height, sizes.rows);
@@ -98,16 +95,17 @@ void for_each_dense_block(const Entries& entries, const kernel::Sizes& sizes, co
 }
 
 // Each thread sums its rows' share in a gradient of its own, but only where that costs less than it saves.
-at::Tensor weight_grad_on_cpu(const Entries& entries, const at::Tensor& result_grad, const kernel::Sizes& sizes) {
+at::Tensor weight_grad_on_cpu(const Entries& entries, const at::Tensor& result_grad,
+                              const sparse_kernel::Sizes& sizes) {
   const int64_t useful = std::min(sizes.entries / sizes.in / 2, sizes.entries * sizes.out / kMultiplyAddsPerTask);
   const int64_t parts = std::clamp<int64_t>(useful, 1, at::get_num_threads());
   const at::Tensor sums = at::zeros({parts, sizes.in, sizes.out}, result_grad.options());
-  const kernel::Csr<int64_t> csr = csr_of<int64_t>(entries);
+  const sparse_kernel::Csr<int64_t> csr = csr_of<int64_t>(entries);
   at::parallel_for(0, parts, 1, [&](int64_t first, int64_t last) {
     for (int64_t part = first; part < last; ++part) {
-      kernel::weight_grad_cpu(csr, result_grad.const_data_ptr<float>(), sizes.out,
-                              sums.data_ptr<float>() + (part * sums.stride(0)), sizes.rows * part / parts,
-                              sizes.rows * (part + 1) / parts);
+      sparse_kernel::weight_grad_cpu(csr, result_grad.const_data_ptr<float>(), sizes.out,
+                                     sums.data_ptr<float>() + (part * sums.stride(0)), sizes.rows * part / parts,
+                                     sizes.rows * (part + 1) / parts);
     }
   });
   at::Tensor total = sums[0];
@@ -118,12 +116,12 @@ at::Tensor weight_grad_on_cpu(const Entries& entries, const at::Tensor& result_g
 struct FusedSparseLinear : torch::autograd::Function<FusedSparseLinear> {
   // With a workspace the CUDA kernels run. weight and bias are contiguous.
   static at::Tensor forward(AutogradContext* context, const at::Tensor& weight, const std::optional<at::Tensor>& bias,
-                            const Entries& entries, const kernel::Sizes& sizes, SparseWorkspace* workspace) {
+                            const Entries& entries, const sparse_kernel::Sizes& sizes, SparseWorkspace* workspace) {
     at::Tensor result = at::empty({sizes.rows, sizes.out}, weight.options());
     if (workspace != nullptr || is_dense(sizes)) result = bias ? result.copy_(*bias) : result.zero_();
     if (workspace != nullptr) {
       at::Tensor buffer;
-      kernel::multiply_cusparse(
+      sparse_kernel::multiply_cusparse(
           {sizes, csr_of<int32_t>(entries), weight.const_data_ptr<float>(), result.data_ptr<float>()},
           [&](size_t bytes) {
             buffer = workspace->reserve(weight.device(), static_cast<int64_t>(bytes));
@@ -135,12 +133,12 @@ struct FusedSparseLinear : torch::autograd::Function<FusedSparseLinear> {
         result.narrow(0, top, block.size(0)).addmm_(block, weight);
       });
     } else {
-      const kernel::Csr<int64_t> csr = csr_of<int64_t>(entries);
+      const sparse_kernel::Csr<int64_t> csr = csr_of<int64_t>(entries);
       at::parallel_for(0, sizes.rows, divide_up(kMultiplyAddsPerTask, (1 + (sizes.entries / sizes.rows)) * sizes.out),
                        [&](int64_t first, int64_t last) {
-                         kernel::multiply_cpu(csr, weight.const_data_ptr<float>(),
-                                              bias ? bias->const_data_ptr<float>() : nullptr, sizes.out,
-                                              result.data_ptr<float>(), first, last);
+                         sparse_kernel::multiply_cpu(csr, weight.const_data_ptr<float>(),
+                                                     bias ? bias->const_data_ptr<float>() : nullptr, sizes.out,
+                                                     result.data_ptr<float>(), first, last);
                        });
     }
     context->save_for_backward({entries.offsets, entries.columns, entries.values});
@@ -155,12 +153,12 @@ struct FusedSparseLinear : torch::autograd::Function<FusedSparseLinear> {
     const variable_list saved = context->get_saved_variables();
     const Entries entries{.offsets = saved[0], .columns = saved[1], .values = saved[2]};
     const at::Tensor result_grad = grads[0].contiguous();
-    const kernel::Sizes sizes{result_grad.size(0), context->saved_data["in"].toInt(), result_grad.size(1),
-                              entries.values.numel()};
+    const sparse_kernel::Sizes sizes{result_grad.size(0), context->saved_data["in"].toInt(), result_grad.size(1),
+                                     entries.values.numel()};
     at::Tensor weight_grad;
     if (context->saved_data["cuda"].toBool()) {
       weight_grad = result_grad.new_zeros({sizes.in, sizes.out});
-      kernel::weight_grad_cuda(
+      sparse_kernel::weight_grad_cuda(
           {sizes, csr_of<int32_t>(entries), result_grad.const_data_ptr<float>(), weight_grad.data_ptr<float>()},
           current_stream(result_grad.device()));
     } else if (is_dense(sizes)) {
@@ -175,7 +173,7 @@ struct FusedSparseLinear : torch::autograd::Function<FusedSparseLinear> {
   }
 };
 
-bool agrees_with_twin(c10::Device device) {
+bool sparse_linear_agrees_with_twin(c10::Device device) {
   WholeNumbers numbers;
   const at::Tensor input =  // Some entries repeat.
       at::_sparse_coo_tensor_unsafe(numbers.between(0, 8, {2, 40}, at::kLong), numbers.between(-3, 3, {40}), {10, 30});
@@ -201,8 +199,8 @@ at::Tensor SparseWorkspace::reserve(c10::Device device, int64_t bytes) {
 at::Tensor sparse_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
                          SparseWorkspace* workspace) {
   check_arguments(input, weight, bias);
-  static SelfTest self_test("sparse_linear", agrees_with_twin);
-  const kernel::Sizes sizes{input.size(0), input.size(1), weight.size(1), input._nnz()};
+  static SelfTest self_test("sparse_linear", sparse_linear_agrees_with_twin);
+  const sparse_kernel::Sizes sizes{input.size(0), input.size(1), weight.size(1), input._nnz()};
   const bool cusparse_can =
       std::max({sizes.rows, sizes.in, sizes.entries}) < INT32_MAX && sizes.entries <= input.numel();
   const bool suits =
@@ -215,10 +213,10 @@ at::Tensor sparse_linear(const at::Tensor& input, const at::Tensor& weight, cons
   if (path == Path::kCuda) {
     SparseWorkspace own;
     return FusedSparseLinear::apply(weight.contiguous(), dense_bias,
-                                    prepared_on_device(kernel::entries_of(input), sizes), sizes,
+                                    prepared_on_device(sparse_kernel::entries_of(input), sizes), sizes,
                                     workspace != nullptr ? workspace : &own);
   }
-  const Entries entries = with_offsets(kernel::entries_of(input), sizes.rows);
+  const Entries entries = with_offsets(sparse_kernel::entries_of(input), sizes.rows);
   return FusedSparseLinear::apply(weight.contiguous(), dense_bias, entries, sizes,
                                   static_cast<SparseWorkspace*>(nullptr));
 }

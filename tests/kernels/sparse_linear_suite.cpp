@@ -13,7 +13,7 @@
 namespace detr::test {
 namespace {
 
-at::Tensor fused(const Tensors& in) { return sparse_linear(in[0], in[1], in[2]); }
+at::Tensor sparse(const Tensors& in) { return sparse_linear(in[0], in[1], in[2]); }
 
 // libtorch's own conversion, so that a fault in reading the entries cannot hide on both sides.
 at::Tensor dense(const Tensors& in) {
@@ -39,7 +39,7 @@ TEST_P(KernelSuite, SparseLinearEqualsADenseProduct) {
                                                                  {rows, in}, values.options().layout(at::kSparseCsr))
                                  : at::_sparse_coo_tensor_unsafe(at::stack({row, column}), values, {rows, in});
     const Tensors inputs = {input, whole(3, {out, in}).t(), random_.chance(0.7) ? whole(3, {out}) : at::Tensor()};
-    expect_like_twin(Kernel::kSparseLinear, fused, dense, inputs, 0);
+    expect_like_twin(Kernel::kSparseLinear, sparse, dense, inputs, 0);
     EXPECT_TRUE(sparse_linear_reference(inputs[0], inputs[1], inputs[2]).equal(dense(inputs)));
   }
 }
