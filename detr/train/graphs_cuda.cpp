@@ -14,11 +14,6 @@ namespace {
 // A graph takes several megabytes of its own.
 constexpr int kMostGraphs = 256;
 
-struct Recording {
-  std::vector<at::Tensor> inputs;
-  std::unique_ptr<at::cuda::CUDAGraph> graph;
-};
-
 std::vector<int64_t> shapes_of(const std::vector<at::Tensor>& tensors) {
   std::vector<int64_t> shapes;
   for (const at::Tensor& tensor : tensors) {
@@ -39,6 +34,11 @@ void make_room() {
 }  // namespace
 
 struct GraphCache::Graphs {
+  struct Recording {
+    std::vector<at::Tensor> inputs;
+    std::unique_ptr<at::cuda::CUDAGraph> graph;
+  };
+
   std::map<std::vector<int64_t>, Recording> by_shape;
   at::cuda::MempoolId_t pool = at::cuda::graph_pool_handle();
   std::optional<c10::cuda::CUDAStream> stream;  // the default one cannot record; the pool's blocks belong to this one
@@ -72,7 +72,7 @@ GraphCache::~GraphCache() = default;
 
 void GraphCache::run(const std::vector<at::Tensor>& inputs) {
   const c10::DeviceGuard guard(inputs.at(0).device());
-  Recording* recording = nullptr;
+  Graphs::Recording* recording = nullptr;
   if (graphs_) {
     const auto [entry, is_new] = graphs_->by_shape.try_emplace(shapes_of(inputs));
     recording = &entry->second;
