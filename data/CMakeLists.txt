@@ -1,7 +1,4 @@
-detr_library(detr_data_base
-  SOURCES base/checksum.cpp base/files.cpp base/messages.cpp base/text.cpp base/unicode.cpp dataset.cpp
-  PUBLIC fmt::fmt Threads::Threads
-  PRIVATE nlohmann_json::nlohmann_json)
+detr_library(detr_data_base SOURCES dataset.cpp PUBLIC detr_base)
 
 if(NOT DETR_WITH_OPENCV)
   return()
@@ -32,6 +29,6 @@ detr_library(detr_data_synth
 set_property(SOURCE synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
 
 detr_library(detr_data
-  SOURCES batching/padded.cpp batching/stretched.cpp batching/targets.cpp loader.cpp
+  SOURCES batching/loader.cpp batching/padded.cpp batching/stretched.cpp batching/targets.cpp
   PUBLIC detr_data_annotations detr_data_images detr_data_synth)
 detr_public_name(detr_data data)

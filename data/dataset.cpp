@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "data/base/messages.h"
-#include "data/base/text.h"
+#include "base/messages.h"
+#include "base/text.h"
 #include "data/limits.h"
 
 namespace detr {

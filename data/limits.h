@@ -11,10 +11,8 @@ inline constexpr int64_t kMostPixels = 250'000'000;
 inline constexpr size_t kMostObjects = 20'000;  // in one image
 inline constexpr size_t kMostClasses = 20'000;
 
-// In bytes.
-inline constexpr size_t kLargestFile = 4'000'000'000;  // simdjson reads up to 4 GiB
+// In bytes. base/files.h has those of other files.
 inline constexpr size_t kLargestImageFile = 2'000'000'000;
 inline constexpr size_t kLargestWordsFile = 250'000'000;
-inline constexpr size_t kLargestSmallFile = 32'000'000;  // settings, one image's labels, or one table
 
 }  // namespace detr

@@ -5,21 +5,13 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "base/error.h"
+
 namespace detr {
-
-// A fault that the user can mend. The message names the file and place, what is wrong, and the remedy.
-class Error : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-// Ctrl-C or SIGTERM ended the work. Thrown only after set_up_process.
-struct Interrupted : std::exception {};
 
 // An image's or a category's id, as the user's file has it.
 using Id = std::variant<int64_t, std::string>;

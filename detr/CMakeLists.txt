@@ -11,12 +11,12 @@ file(CONFIGURE OUTPUT generated/builtin_recipes.inc CONTENT "@recipes@" @ONLY)
 
 # What needs no libtorch.
 detr_library(detr_plain
-  SOURCES config/model_options.cpp config/recipe.cpp config/settings.cpp config/tatr_config.cpp eval/coco_metrics.cpp
-          eval/report.cpp eval/tally.cpp report/plot.cpp report/run_report.cpp report/tensorboard.cpp
+  SOURCES config/model_options.cpp config/recipe.cpp models/detr/tatr_config.cpp eval/coco_metrics.cpp
+          eval/report.cpp eval/tally.cpp report/plot.cpp report/run_report.cpp train/tensorboard.cpp
           train/checkpoints.cpp train/metrics_log.cpp train/progress.cpp train/run_state.cpp train/schedule.cpp
           weights/formats/pickle.cpp weights/formats/pth_index.cpp
-          weights/formats/safetensors_index.cpp weights/formats/zip.cpp weights/hub_config.cpp weights/model_card.cpp
-          weights/published.cpp
+          weights/formats/safetensors_index.cpp weights/formats/zip.cpp models/detr/hub_config.cpp config/model_card.cpp
+          models/detr/published.cpp
   PUBLIC detr_data_base nlohmann_json::nlohmann_json)
 target_include_directories(detr_plain PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # A fused multiply-add would round areas and thresholds differently from pycocotools, and break GriTS's ties.
@@ -24,18 +24,18 @@ set_property(SOURCE eval/coco_metrics.cpp table/grits.cpp PROPERTY COMPILE_OPTIO
 
 # The models, the loss and the training step: libtorch, but no OpenCV.
 detr_library(detr_core
-  SOURCES allocator.cpp distributed/group.cpp loss/set_loss.cpp loss/targets.cpp loss/terms.cpp model/axial.cpp
-          model/axial_cells.cpp model/axial_decoder.cpp model/axial_encoder.cpp model/conv_relu.cpp model/custom.cpp
-          model/cuts.cpp model/detr.cpp model/model.cpp model/resnet.cpp model/transformer.cpp runtime.cpp
+  SOURCES runtime/allocator.cpp distributed/group.cpp loss/set_loss.cpp models/axial/targets.cpp loss/terms.cpp models/axial/network.cpp
+          models/axial/cells.cpp models/axial/decoder.cpp models/axial/encoder.cpp models/layers/conv_relu.cpp model/custom.cpp
+          models/axial/cuts.cpp models/detr/network.cpp zoo/model.cpp models/backbones/resnet.cpp models/detr/transformer.cpp runtime/devices.cpp runtime/process.cpp
           train/gradients.cpp train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/muon.cpp
-          train/optimizer.cpp train/step.cpp train/upload.cpp weights/builtin.cpp weights/checkpoint.cpp
-          weights/export.cpp weights/fine_tuning.cpp weights/tensor_files.cpp weights/tensor_names.cpp
+          train/optimizer.cpp train/step.cpp train/upload.cpp zoo/builtin.cpp zoo/stored_model.cpp
+          zoo/export.cpp zoo/fine_tuning.cpp weights/tensor_files.cpp models/detr/tensor_names.cpp
   PUBLIC detr_plain
   PRIVATE detr_matcher)
 # These files only call libtorch, and torch::nn's templates take a long time to optimise.
 target_compile_options(detr_core PRIVATE $<$<CONFIG:Release>:-O1>)
 set(builtin ${PROJECT_SOURCE_DIR}/models/table)
-set_source_files_properties(weights/builtin.cpp PROPERTIES COMPILE_DEFINITIONS "DETR_BUILTIN_DIR=\"${builtin}\""
+set_source_files_properties(zoo/builtin.cpp PROPERTIES COMPILE_DEFINITIONS "DETR_BUILTIN_DIR=\"${builtin}\""
                             OBJECT_DEPENDS "${builtin}/config.json;${builtin}/model.safetensors")
 
 if(DETR_WITH_MPI)
@@ -60,11 +60,11 @@ if(DETR_WITH_OPENCV)
     PUBLIC detr_plain detr_data_annotations
     PRIVATE simdjson::simdjson)
 
-  detr_library(detr_hub SOURCES hub/cache.cpp hub/http.cpp hub/hub.cpp PUBLIC detr_plain PRIVATE CURL::libcurl)
+  detr_library(detr_hub SOURCES zoo/hub/cache.cpp zoo/hub/http.cpp zoo/hub/hub.cpp PUBLIC detr_plain PRIVATE CURL::libcurl)
 
   detr_library(detr_library
     SOURCES api/detector.cpp api/evaluation.cpp api/training.cpp eval/evaluate.cpp report/validation_report.cpp
-            table/extract.cpp train/run_folder.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
+            documents/extract.cpp train/run_folder.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
     PUBLIC detr_core detr_data detr_hub detr_tables
     PRIVATE opencv_imgproc)
   # A user of detr::detr also gets libtorch's headers, which the command line compiles faster without.

@@ -57,7 +57,7 @@ endfunction()
 if(DETR_WITH_OPENCV)
   # All that needs no libtorch.
   detr_sanitized_copy(detr_sanitized_plain address,undefined
-    detr_data_base detr_data_images detr_data_annotations detr_data_synth detr_data detr_plain detr_tables detr_hub)
+    detr_base detr_data_base detr_data_images detr_data_annotations detr_data_synth detr_data detr_plain detr_tables detr_hub)
   set_property(SOURCE ../data/synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
   detr_tests(plain_tests
     SOURCES data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp data/words_test.cpp detr/grid_test.cpp

@@ -2,13 +2,13 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/random.h"
+#include "base/stopwatch.h"
+#include "base/temporary_folder.h"
 #include "data/annotations/coco.h"
-#include "data/base/random.h"
-#include "data/base/temporary_folder.h"
 #include "data/data.h"
 #include "detr/eval/evaluate.h"
-#include "detr/runtime.h"
-#include "detr/train/schedule.h"
+#include "detr/runtime/process.h"
 #include "tools/commands.h"
 #include "tools/common.h"
 

@@ -1,12 +1,12 @@
 // Times all that `eval --grits` does for a table once it has the boxes, on one thread.
 #include <nlohmann/json.hpp>
 
+#include "base/messages.h"
+#include "base/random.h"
+#include "base/stopwatch.h"
 #include "data/annotations/load.h"
-#include "data/base/messages.h"
-#include "data/base/random.h"
 #include "detr/eval/table_scores.h"
-#include "detr/runtime.h"
-#include "detr/train/schedule.h"
+#include "detr/runtime/process.h"
 #include "tools/commands.h"
 #include "tools/common.h"
 

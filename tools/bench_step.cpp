@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "detr/runtime.h"
+#include "detr/runtime/devices.h"
+#include "detr/runtime/process.h"
 #include "tools/bench/step_bench.h"
 #include "tools/commands.h"
 #include "tools/common.h"

@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "data/base/messages.h"
-#include "data/base/text.h"
-#include "detr/runtime.h"
+#include "base/messages.h"
+#include "base/text.h"
+#include "detr/runtime/process.h"
 
 namespace detr::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
+#include "base/settings.h"
 #include "data/dataset.h"
-#include "detr/config/settings.h"
 
 namespace detr::cli {
 

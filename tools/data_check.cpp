@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "data/data.h"
-#include "detr/runtime.h"
+#include "detr/runtime/process.h"
 #include "tools/commands.h"
 #include "tools/common.h"
 

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "data/base/messages.h"
-#include "data/base/text.h"
+#include "base/messages.h"
+#include "base/text.h"
 #include "detr/detr.h"
 #include "detr/tables.h"
 #include "tools/commands.h"

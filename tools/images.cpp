@@ -1,9 +1,9 @@
 #include "tools/images.h"
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "data/images/image.h"
 #include "data/words/words.h"
-#include "detr/runtime.h"
+#include "detr/runtime/process.h"
 
 namespace detr::cli {
 

@@ -1,5 +1,5 @@
-#include "data/base/messages.h"
-#include "detr/runtime.h"
+#include "base/messages.h"
+#include "detr/runtime/process.h"
 #include "tools/commands.h"
 #include "tools/common.h"
 

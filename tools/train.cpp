@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "detr/detr.h"
 #include "tools/commands.h"
 #include "tools/common.h"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "data/dataset.h"
 
 namespace detr {

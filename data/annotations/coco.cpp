@@ -5,11 +5,12 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/text.h"
 #include "data/annotations/image_finder.h"
 #include "data/annotations/json_file.h"
 #include "data/annotations/json_list.h"
-#include "data/base/text.h"
 #include "data/images/image.h"
+#include "data/limits.h"
 
 namespace detr {
 namespace {

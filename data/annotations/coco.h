@@ -1,8 +1,8 @@
 // COCO's JSON files: annotations, and results.
 #pragma once
 
+#include "base/files.h"
 #include "data/annotations/box_repair.h"
-#include "data/base/files.h"
 
 namespace detr {
 

@@ -3,9 +3,9 @@
 #include <iterator>
 #include <unordered_set>
 
+#include "base/messages.h"
+#include "base/text.h"
 #include "data/annotations/coco.h"
-#include "data/base/messages.h"
-#include "data/base/text.h"
 #include "data/data.h"
 
 namespace detr {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "data/base/messages.h"
-#include "data/base/unicode.h"
+#include "base/messages.h"
+#include "base/unicode.h"
 
 namespace detr {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <iterator>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "data/images/image.h"
 
 namespace detr {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "data/base/files.h"
+#include "base/files.h"
 
 namespace detr {
 

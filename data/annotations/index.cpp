@@ -2,10 +2,10 @@
 
 #include <sys/stat.h>
 
-#include "data/base/byte_writer.h"
-#include "data/base/checksum.h"
-#include "data/base/parallel.h"
-#include "data/base/text.h"
+#include "base/byte_writer.h"
+#include "base/checksum.h"
+#include "base/parallel.h"
+#include "base/text.h"
 
 namespace detr {
 namespace {

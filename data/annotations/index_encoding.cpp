@@ -1,8 +1,8 @@
 #include <cmath>
 
+#include "base/byte_reader.h"
+#include "base/byte_writer.h"
 #include "data/annotations/index.h"
-#include "data/base/byte_reader.h"
-#include "data/base/byte_writer.h"
 
 namespace detr {
 namespace {

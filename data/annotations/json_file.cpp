@@ -3,8 +3,8 @@
 #include <array>
 #include <cmath>
 
-#include "data/base/messages.h"
-#include "data/base/text.h"
+#include "base/messages.h"
+#include "base/text.h"
 
 namespace detr {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "data/base/files.h"
+#include "base/files.h"
 #include "data/dataset.h"
 
 namespace detr {

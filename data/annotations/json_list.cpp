@@ -2,8 +2,8 @@
 
 #include <fstream>
 
-#include "data/base/messages.h"
-#include "data/base/parallel.h"
+#include "base/messages.h"
+#include "base/parallel.h"
 
 namespace detr {
 namespace {

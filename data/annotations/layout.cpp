@@ -7,8 +7,8 @@
 #include <sstream>
 #include <unordered_map>
 
+#include "base/text.h"
 #include "data/annotations/yolo.h"
-#include "data/base/text.h"
 
 namespace detr {
 namespace {

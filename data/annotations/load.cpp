@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
 #include "data/annotations/voc.h"
 #include "data/annotations/yolo.h"
-#include "data/base/parallel.h"
 #include "data/data.h"
 
 namespace detr {

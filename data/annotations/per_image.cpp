@@ -1,7 +1,7 @@
 #include "data/annotations/per_image.h"
 
-#include "data/base/parallel.h"
-#include "data/base/text.h"
+#include "base/parallel.h"
+#include "base/text.h"
 
 namespace detr {
 namespace {

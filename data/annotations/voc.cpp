@@ -4,9 +4,10 @@
 #include <cmath>
 #include <pugixml.hpp>
 
+#include "base/text.h"
 #include "data/annotations/per_image.h"
-#include "data/base/text.h"
 #include "data/images/image.h"
+#include "data/limits.h"
 
 namespace detr {
 namespace {

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "data/annotations/per_image.h"
-#include "data/base/text.h"
 #include "data/images/image.h"
+#include "data/limits.h"
 
 namespace detr {
 namespace {

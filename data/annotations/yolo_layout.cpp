@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/text.h"
 #include "data/annotations/yolo.h"
-#include "data/base/text.h"
 #include "data/images/image.h"
+#include "data/limits.h"
 
 namespace detr {
 namespace {

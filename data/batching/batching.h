@@ -7,8 +7,8 @@
 #include <span>
 #include <stop_token>
 
-#include "data/base/random.h"
-#include "data/loader.h"
+#include "base/random.h"
+#include "data/batching/loader.h"
 
 namespace detr {
 

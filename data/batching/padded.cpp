@@ -44,8 +44,7 @@ cv::Rect zoomed(cv::Rect area, Random& random) {
           size.width, size.height};
 }
 
-View choose_view(const Sample& sample, const Resizing& resizing, const ColourAugmentation& augmentation,
-                 Random& random) {
+View choose_view(const Sample& sample, const Resizing& resizing, const Augmentation& augmentation, Random& random) {
   const cv::Rect whole(0, 0, sample.width, sample.height);
   cv::Rect area = whole & (random.chance(augmentation.object_crop) && !sample.objects.empty()
                                ? near_objects(sample, random.pick(augmentation.object_margins), random)
@@ -76,7 +75,7 @@ Batch assemble(std::span<const View> views, const LoaderOptions& options) {
     batch.max_targets = std::max(batch.max_targets, std::ssize(view.sample->objects));
   }
   batch.pixels.resize(batch.size * batch.height * batch.width * 3);
-  const double erase = std::get<ColourAugmentation>(options.augmentation).erase;
+  const double erase = options.augmentation.erase;
   uint8_t* next = batch.pixels.data();
   for (const View& view : views.subspan(options.rank * batch.size, batch.size)) {
     Random random{view.seed};
@@ -99,8 +98,7 @@ std::deque<Batch> padded_batches(Samples window, const LoaderOptions& options, R
                                  const std::stop_token& stop) {
   std::vector<View> views;
   for (const Sample* sample : window) {
-    views.push_back(choose_view(*sample, std::get<Resizing>(options.preprocessing),
-                                std::get<ColourAugmentation>(options.augmentation), random));
+    views.push_back(choose_view(*sample, std::get<Resizing>(options.preprocessing), options.augmentation, random));
   }
   std::ranges::stable_sort(views, {}, [](const View& view) { return view.size.aspectRatio(); });
   std::deque<Batch> batches;

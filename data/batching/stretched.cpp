@@ -28,7 +28,7 @@ struct Crop {
   double rank;
 };
 
-void rearrange(cv::Mat& page, Sample& sample, const GreyAugmentation& augmentation, Random& random) {
+void rearrange(cv::Mat& page, Sample& sample, const Augmentation& augmentation, Random& random) {
   if (random.chance(augmentation.shuffle_rows)) shuffle_rows(page, sample.objects, random);
   if (augmentation.warp_columns > 0) warp_columns(page, sample.objects, augmentation.warp_columns, random);
   sample.width = page.cols;
@@ -48,7 +48,7 @@ void add_white_margin(Crop& crop, double scale, Random& random) {
 
 Crop read_crop(const Sample& sample, const LoaderOptions& options, Random& random) {
   const auto& scaling = std::get<TextScaling>(options.preprocessing);
-  const auto& augmentation = std::get<GreyAugmentation>(options.augmentation);
+  const auto& augmentation = options.augmentation;
   cv::Mat page = read_image(sample, Colour::kGrey);
   const double scale = page_scale(page, scaling);
   Crop crop{.sample = sample, .with_words = options.word_features > 0 && !random.chance(augmentation.drop_words)};
@@ -81,7 +81,7 @@ WordBatch words_of(std::span<const Crop> crops, int features) {
 }
 
 Batch assemble(std::span<const Crop> crops, const LoaderOptions& options, Random& random) {
-  const auto& augmentation = std::get<GreyAugmentation>(options.augmentation);
+  const auto& augmentation = options.augmentation;
   Batch batch{.size = std::ssize(crops), .max_targets = 1};
   cv::Size2d mean;
   for (const Crop& crop : crops) {

@@ -1,7 +1,7 @@
 #include "data/checks/checks.h"
 
+#include "base/parallel.h"
 #include "data/annotations/load.h"
-#include "data/base/parallel.h"
 #include "data/data.h"
 
 namespace detr {

@@ -1,7 +1,7 @@
 #include <opencv2/core.hpp>
 #include <unordered_map>
 
-#include "data/base/parallel.h"
+#include "base/parallel.h"
 #include "data/checks/checks.h"
 #include "data/images/image.h"
 #include "data/words/words.h"

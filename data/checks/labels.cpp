@@ -3,7 +3,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "data/base/text.h"
+#include "base/text.h"
 #include "data/checks/checks.h"
 
 namespace detr {

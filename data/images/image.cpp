@@ -6,7 +6,8 @@
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
+#include "data/limits.h"
 
 namespace detr {
 namespace {

@@ -1,7 +1,7 @@
 // Reading and writing image files.
 #pragma once
 
-#include "data/base/files.h"
+#include "base/files.h"
 #include "data/data.h"
 #include "data/dataset.h"
 #include "data/images/header.h"

@@ -58,7 +58,7 @@ cv::Rect2d bounds_of_objects(const Sample& sample) {
   return bounds;
 }
 
-cv::Rect random_crop(const Sample& sample, double scale, const GreyAugmentation& augmentation, Random& random) {
+cv::Rect random_crop(const Sample& sample, double scale, const Augmentation& augmentation, Random& random) {
   const cv::Rect whole(0, 0, sample.width, sample.height);
   const cv::Rect2d objects = bounds_of_objects(sample);
   const double kind = random.uniform(0, 1);

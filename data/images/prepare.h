@@ -3,7 +3,7 @@
 
 #include <opencv2/core/mat.hpp>
 
-#include "data/base/random.h"
+#include "base/random.h"
 #include "data/dataset.h"
 #include "data/images/image.h"
 #include "data/options.h"
@@ -28,7 +28,7 @@ cv::Mat prepare_image(const cv::Mat& page, const Preprocessing& preprocessing);
 cv::Rect2d bounds_of_objects(const Sample& sample);
 
 // A part of the sample's image that holds all its objects.
-cv::Rect random_crop(const Sample& sample, double scale, const GreyAugmentation& augmentation, Random& random);
+cv::Rect random_crop(const Sample& sample, double scale, const Augmentation& augmentation, Random& random);
 
 // Scales the darkness of every pixel.
 void scale_ink(cv::Mat& grey, double factor);

@@ -3,7 +3,7 @@
 
 #include <opencv2/core/mat.hpp>
 
-#include "data/base/random.h"
+#include "base/random.h"
 #include "data/types.h"
 
 namespace detr {

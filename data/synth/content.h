@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "data/base/random.h"
+#include "base/random.h"
 
 namespace detr::synth {
 

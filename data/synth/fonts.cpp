@@ -6,8 +6,8 @@
 #include <cmath>
 #include <optional>
 
-#include "data/base/messages.h"
-#include "data/base/text.h"
+#include "base/messages.h"
+#include "base/text.h"
 
 namespace detr::synth {
 namespace {

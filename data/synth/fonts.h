@@ -6,7 +6,7 @@
 #include <memory>
 #include <opencv2/core/mat.hpp>
 
-#include "data/base/files.h"
+#include "base/files.h"
 
 // NOLINTBEGIN(readability-identifier-naming): FreeType's names
 struct FT_LibraryRec_;

@@ -4,8 +4,8 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "data/base/messages.h"
-#include "data/base/parallel.h"
+#include "base/messages.h"
+#include "base/parallel.h"
 #include "data/data.h"
 #include "data/images/image.h"
 #include "data/synth/pictures.h"

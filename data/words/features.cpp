@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/base/text.h"
+#include "base/text.h"
 
 namespace detr {
 namespace {

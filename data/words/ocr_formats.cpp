@@ -2,9 +2,9 @@
 
 #include <sstream>
 
+#include "base/messages.h"
+#include "base/text.h"
 #include "data/annotations/html_file.h"
-#include "data/base/messages.h"
-#include "data/base/text.h"
 
 namespace detr {
 namespace {

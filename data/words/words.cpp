@@ -2,11 +2,12 @@
 
 #include <cmath>
 
+#include "base/messages.h"
+#include "base/text.h"
+#include "base/unicode.h"
 #include "data/annotations/json_file.h"
-#include "data/base/messages.h"
-#include "data/base/text.h"
-#include "data/base/unicode.h"
 #include "data/data.h"
+#include "data/limits.h"
 #include "data/words/ocr_formats.h"
 
 namespace detr {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "data/base/files.h"
+#include "base/files.h"
 #include "data/dataset.h"
 
 namespace detr {

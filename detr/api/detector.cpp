@@ -1,10 +1,11 @@
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "data/images/prepare.h"
 #include "detr/detr.h"
 #include "detr/eval/evaluate.h"
-#include "detr/hub/hub.h"
-#include "detr/runtime.h"
-#include "detr/weights/export.h"
+#include "detr/runtime/devices.h"
+#include "detr/runtime/process.h"
+#include "detr/zoo/export.h"
+#include "detr/zoo/hub/hub.h"
 
 namespace detr {
 

@@ -9,7 +9,7 @@
 #include "detr/api/internals.h"
 #include "detr/eval/evaluate.h"
 #include "detr/eval/table_scores.h"
-#include "detr/runtime.h"
+#include "detr/runtime/process.h"
 
 namespace detr {
 namespace {

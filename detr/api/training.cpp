@@ -1,11 +1,12 @@
 #include <opencv2/imgproc.hpp>
 
 #include "data/annotations/adopt.h"
-#include "data/loader.h"
+#include "data/batching/loader.h"
 #include "detr/api/internals.h"
-#include "detr/hub/hub.h"
-#include "detr/runtime.h"
+#include "detr/runtime/devices.h"
+#include "detr/runtime/process.h"
 #include "detr/train/trainer.h"
+#include "detr/zoo/hub/hub.h"
 
 namespace detr {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/settings.h"
 #include "detr/config/registry.h"
-#include "detr/config/settings.h"
 
 namespace detr {
 

@@ -7,10 +7,10 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
+#include "base/settings.h"
 #include "detr/config/registry.h"
-#include "detr/config/settings.h"
-#include "detr/config/tatr_config.h"
+#include "detr/models/detr/tatr_config.h"
 
 namespace detr {
 namespace {
@@ -72,29 +72,29 @@ std::vector<std::array<int, 2>> read_margins(const Settings& settings, const std
 
 Augmentation read_colour_augmentation(const Settings& settings) {
   const double least_scale = settings.number("min_scale", 0.1, 2);
-  return ColourAugmentation{.flip = settings.number("flip", 0, 1),
-                            .object_crop = settings.number("object_crop", 0, 1),
-                            .object_margins = read_margins(settings, "object_margins"),
-                            .edge_crop = settings.number("edge_crop", 0, 0.4),
-                            .zoom_crop = settings.number("zoom_crop", 0, 1),
-                            .min_scale = least_scale,
-                            .max_scale = settings.number("max_scale", least_scale, 2),
-                            .erase = settings.number("erase", 0, 1)};
+  return Augmentation{.flip = settings.number("flip", 0, 1),
+                      .object_crop = settings.number("object_crop", 0, 1),
+                      .object_margins = read_margins(settings, "object_margins"),
+                      .edge_crop = settings.number("edge_crop", 0, 0.4),
+                      .zoom_crop = settings.number("zoom_crop", 0, 1),
+                      .min_scale = least_scale,
+                      .max_scale = settings.number("max_scale", least_scale, 2),
+                      .erase = settings.number("erase", 0, 1)};
 }
 
 Augmentation read_grey_augmentation(const Settings& settings) {
   const double least_stretch = settings.number("min_y_stretch", 0.1, 10);
-  return GreyAugmentation{.crop_margins = settings.number("crop_margins", 0, 1),
-                          .tight_crop = settings.number("tight_crop", 0, 1),
-                          .min_y_stretch = least_stretch,
-                          .max_y_stretch = settings.number("max_y_stretch", least_stretch, 10),
-                          .contrast = settings.number("contrast", 0, 0.9),
-                          .drop_words = settings.number("drop_words", 0, 1),
-                          .x_stretch = settings.number("x_stretch", 0, 0.9),
-                          .warp_columns = settings.number("warp_columns", 0, 0.9),
-                          .shuffle_rows = settings.number("shuffle_rows", 0, 1),
-                          .pad = settings.number("pad", 0, 1),
-                          .scan = settings.number("scan", 0, 1)};
+  return Augmentation{.crop_margins = settings.number("crop_margins", 0, 1),
+                      .tight_crop = settings.number("tight_crop", 0, 1),
+                      .min_y_stretch = least_stretch,
+                      .max_y_stretch = settings.number("max_y_stretch", least_stretch, 10),
+                      .contrast = settings.number("contrast", 0, 0.9),
+                      .drop_words = settings.number("drop_words", 0, 1),
+                      .x_stretch = settings.number("x_stretch", 0, 0.9),
+                      .warp_columns = settings.number("warp_columns", 0, 0.9),
+                      .shuffle_rows = settings.number("shuffle_rows", 0, 1),
+                      .pad = settings.number("pad", 0, 1),
+                      .scan = settings.number("scan", 0, 1)};
 }
 
 LossOptions read_loss(const Settings& settings, const ModelOptions& model) {

@@ -6,7 +6,7 @@
 #include <map>
 #include <mutex>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "detr/config/model_options.h"
 
 namespace detr {

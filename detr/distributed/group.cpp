@@ -1,8 +1,8 @@
 #include <array>
 #include <cstdlib>
 
-#include "data/base/messages.h"
-#include "data/base/text.h"
+#include "base/messages.h"
+#include "base/text.h"
 #include "detr/distributed/engines.h"
 
 namespace detr {

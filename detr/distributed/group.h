@@ -32,12 +32,12 @@ class Group {
   [[nodiscard]] int size() const { return launch_.size; }
 
   // Begins to replace a contiguous float32 tensor by its sum over all processes.
-  virtual void start_sum(const at::Tensor& /*tensor*/) {}
+  virtual void start_all_reduce(const at::Tensor& /*tensor*/) {}
   // On a GPU, the stream waits and the host does not.
-  virtual void finish_sums() {}
+  virtual void finish_all_reduces() {}
 
   // Replaces each number by its greatest over all processes.
-  virtual void greatest(std::span<double> /*numbers*/) {}
+  virtual void all_reduce_max(std::span<double> /*numbers*/) {}
   virtual void broadcast(std::string& /*bytes*/, int /*root*/) {}
 
   // For an orderly end. A process that ends without it makes its launcher end the others.

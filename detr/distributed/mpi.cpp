@@ -3,9 +3,9 @@
 
 #include <thread>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
+#include "base/stopwatch.h"
 #include "detr/distributed/engines.h"
-#include "detr/train/schedule.h"
 
 namespace detr {
 namespace {
@@ -31,16 +31,16 @@ class MpiGroup final : public Group {
         launch.size, found);
   }
 
-  void start_sum(const at::Tensor& tensor) override {
+  void start_all_reduce(const at::Tensor& tensor) override {
     tensors_.push_back(tensor);
     check(MPI_Iallreduce(MPI_IN_PLACE, tensor.data_ptr<float>(), static_cast<int>(tensor.numel()), MPI_FLOAT, MPI_SUM,
                          MPI_COMM_WORLD, &requests_.emplace_back()));
     all_done();  // MPI moves data only within its calls
   }
 
-  void finish_sums() override { wait(); }
+  void finish_all_reduces() override { wait(); }
 
-  void greatest(std::span<double> numbers) override {
+  void all_reduce_max(std::span<double> numbers) override {
     check(MPI_Iallreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()), MPI_DOUBLE, MPI_MAX,
                          MPI_COMM_WORLD, &requests_.emplace_back()));
     wait();
@@ -48,7 +48,7 @@ class MpiGroup final : public Group {
 
   void broadcast(std::string& bytes, int root) override {
     std::array length = {rank() == root ? static_cast<double>(bytes.size()) : 0};
-    greatest(length);
+    all_reduce_max(length);
     bytes.resize(static_cast<size_t>(length[0]));
     for (size_t first = 0; first < bytes.size(); first += kLargestMessage) {
       check(MPI_Ibcast(&bytes[first], static_cast<int>(std::min(bytes.size() - first, kLargestMessage)), MPI_BYTE, root,

@@ -5,8 +5,8 @@
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
 
-#include "data/base/messages.h"
-#include "data/base/text.h"
+#include "base/messages.h"
+#include "base/text.h"
 #include "detr/distributed/engines.h"
 
 namespace detr {
@@ -45,16 +45,16 @@ class NcclGroup final : public Group {
     nccl_ = c10::make_intrusive<c10d::ProcessGroupNCCL>(meeting_place(launch, patience), rank(), size(), options);
   }
 
-  void start_sum(const at::Tensor& tensor) override {
+  void start_all_reduce(const at::Tensor& tensor) override {
     std::vector tensors = {tensor};
     sums_.push_back(nccl_->allreduce(tensors));
   }
 
-  void finish_sums() override {
+  void finish_all_reduces() override {
     for (const auto& work : std::exchange(sums_, {})) work->wait();
   }
 
-  void greatest(std::span<double> numbers) override {
+  void all_reduce_max(std::span<double> numbers) override {
     const at::Tensor host = at::from_blob(numbers.data(), {std::ssize(numbers)}, at::kDouble);
     std::vector tensors = {host.to(device_)};
     c10d::AllreduceOptions options;
@@ -65,7 +65,7 @@ class NcclGroup final : public Group {
 
   void broadcast(std::string& bytes, int root) override {
     std::array length = {rank() == root ? static_cast<double>(bytes.size()) : 0};
-    greatest(length);
+    all_reduce_max(length);
     bytes.resize(static_cast<size_t>(length[0]));
     if (bytes.empty()) return;
     const at::Tensor host = at::from_blob(bytes.data(), {std::ssize(bytes)}, at::kByte);

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <span>
 
-#include "data/base/parallel.h"
+#include "base/parallel.h"
 
 namespace detr {
 namespace {

@@ -1,10 +1,10 @@
 #include "detr/eval/evaluate.h"
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "data/images/image.h"
 #include "data/images/prepare.h"
 #include "data/words/features.h"
-#include "detr/runtime.h"
+#include "detr/runtime/process.h"
 
 namespace detr {
 

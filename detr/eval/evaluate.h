@@ -6,7 +6,7 @@
 
 #include "data/words/words.h"
 #include "detr/eval/report.h"
-#include "detr/model/model.h"
+#include "detr/zoo/model.h"
 
 namespace detr {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "detr/config/settings.h"
+#include "base/settings.h"
 #include "detr/eval/coco_metrics.h"
 
 namespace detr {

@@ -1,7 +1,7 @@
 #include "detr/eval/table_scores.h"
 
-#include "data/base/messages.h"
-#include "data/base/parallel.h"
+#include "base/messages.h"
+#include "base/parallel.h"
 #include "detr/table/grid.h"
 #include "detr/table/grits.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "detr/config/recipe.h"
-#include "detr/loss/targets.h"
+#include "detr/models/axial/targets.h"
 
 namespace detr {
 

@@ -1,6 +1,6 @@
 #include "detr/loss/terms.h"
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "detr/model/custom.h"
 
 namespace detr {

@@ -1,7 +1,7 @@
 #include "detr/model/custom.h"
 
 #include "detr/config/registry.h"
-#include "detr/model/pixels.h"
+#include "detr/models/layers/pixels.h"
 
 namespace detr {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-#include "data/base/text.h"
+#include "base/text.h"
 
 namespace detr {
 namespace {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "data/base/text.h"
+#include "base/text.h"
 #include "detr/report/plot.h"
 
 namespace detr {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "data/base/text.h"
+#include "base/text.h"
 #include "data/images/draw.h"
 #include "data/images/prepare.h"
 #include "detr/eval/tally.h"

@@ -1,6 +1,6 @@
 #include "detr/table/cell_text.h"
 
-#include "data/base/unicode.h"
+#include "base/unicode.h"
 
 namespace detr {
 namespace {

@@ -1,7 +1,7 @@
 #include "detr/table/grits.h"
 
-#include "data/base/messages.h"
-#include "data/base/unicode.h"
+#include "base/messages.h"
+#include "base/unicode.h"
 #include "detr/table/text_similarity.h"
 
 namespace detr {

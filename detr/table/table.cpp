@@ -1,6 +1,6 @@
 #include "detr/table/table.h"
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "detr/table/geometry.h"
 
 namespace detr {

@@ -1,8 +1,8 @@
 #include "detr/train/checkpoints.h"
 
-#include "data/base/byte_writer.h"
-#include "data/base/checksum.h"
-#include "data/base/messages.h"
+#include "base/byte_writer.h"
+#include "base/checksum.h"
+#include "base/messages.h"
 
 namespace detr {
 namespace {

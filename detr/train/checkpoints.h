@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "data/base/files.h"
+#include "base/files.h"
 
 namespace detr {
 

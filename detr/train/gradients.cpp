@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-#include "detr/tasks.h"
+#include "detr/runtime/tasks.h"
 
 namespace detr {
 namespace {
@@ -87,7 +87,7 @@ void Gradients::add_and_share(const at::Tensor& loss, Turn turn) const {
     store(index, gradient, turn);
     stored[index] = 1;
     for (; next != buckets_.end() && std::count(&stored[next->first], stored.data() + next->last, 0) == 0; ++next) {
-      group_->start_sum(next->values);
+      group_->start_all_reduce(next->values);
     }
   };
   const auto remove_hooks = c10::make_scope_exit([&] {

@@ -21,7 +21,7 @@ class Gradients {
   Gradients(std::vector<at::Tensor> parameters, const at::Tensor& values, Group* group);
 
   // In the last turn, each bucket's sum over the processes starts while the others are still being computed.
-  // Group::finish_sums completes them.
+  // Group::finish_all_reduces completes them.
   void add(const at::Tensor& loss, Turn turn);
 
   // For one process on the CPU. Each part's loss is computed and differentiated on a thread of its own.

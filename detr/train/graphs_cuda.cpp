@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "data/base/messages.h"
-#include "detr/runtime.h"
+#include "base/messages.h"
+#include "detr/runtime/process.h"
 #include "detr/train/graphs.h"
 
 namespace detr {

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "data/base/messages.h"
-#include "data/base/text.h"
-#include "detr/report/tensorboard.h"
+#include "base/messages.h"
+#include "base/text.h"
+#include "detr/train/tensorboard.h"
 
 namespace detr {
 namespace {

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <map>
 
-#include "detr/tasks.h"
+#include "detr/runtime/tasks.h"
 #include "detr/train/muon.h"
 #include "kernels/sizes.h"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "detr/config/settings.h"
+#include "base/settings.h"
 #include "detr/train/schedule.h"
 
 namespace detr {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 
 namespace detr {
 namespace {

@@ -4,7 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "detr/report/run_report.h"
 
 namespace detr {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 
 namespace detr {
 namespace {

@@ -1,22 +1,13 @@
 // How far a run has come, and the learning rate there.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <utility>
 
+#include "base/stopwatch.h"
 #include "detr/config/recipe.h"
 
 namespace detr {
-
-class Stopwatch {
- public:
-  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 // A run lasts either a number of steps, or until the whole command has taken some seconds.
 struct Budget {

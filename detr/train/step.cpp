@@ -5,12 +5,12 @@
 
 #include <set>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "detr/loss/set_loss.h"
 #include "detr/model/network.h"
-#include "detr/tasks.h"
-#include "detr/train/average.h"
+#include "detr/runtime/tasks.h"
 #include "detr/train/checkpoints.h"
+#include "detr/train/ema.h"
 #include "detr/train/graphs.h"
 #include "detr/train/optimizer.h"
 #include "detr/train/upload.h"
@@ -127,9 +127,9 @@ struct Stepper::State {
       end(kBackward);
     }
     if (group->size() > 1) {
-      group->start_sum(terms);
-      if (shares_statistics) group->start_sum(statistics.div_(group->size()));
-      group->finish_sums();
+      group->start_all_reduce(terms);
+      if (shares_statistics) group->start_all_reduce(statistics.div_(group->size()));
+      group->finish_all_reduces();
       end(kExchange);
     }
     const auto [norm, skipped] = optimizer.update(terms[kFailures].gt(0) | ~terms[kTotal].isfinite());
@@ -159,8 +159,8 @@ struct Stepper::State {
     if (uploaded.size() == 1 && group->size() == 1) return {};
     at::Tensor totals = count_targets(targets_of(uploaded[0]));
     for (const Fields& fields : uploaded.subspan(1)) totals += count_targets(targets_of(fields));
-    group->start_sum(totals);
-    group->finish_sums();
+    group->start_all_reduce(totals);
+    group->finish_all_reduces();
     end(group->size() > 1 ? kExchange : kLoss);
     return totals;
   }

@@ -6,9 +6,9 @@
 
 #include "data/batch.h"
 #include "detr/distributed/group.h"
-#include "detr/model/model.h"
 #include "detr/train/phases.h"
 #include "detr/weights/formats/stored_tensors.h"
+#include "detr/zoo/model.h"
 
 namespace detr {
 

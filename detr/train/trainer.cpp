@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/base/messages.h"
-#include "data/loader.h"
+#include "base/messages.h"
+#include "data/batching/loader.h"
 #include "detr/eval/table_scores.h"
 #include "detr/report/run_report.h"
-#include "detr/runtime.h"
+#include "detr/runtime/process.h"
 #include "detr/table/grid.h"
 #include "detr/train/progress.h"
 #include "detr/train/run_folder.h"
 #include "detr/train/training_data.h"
 #include "detr/train/validation.h"
-#include "detr/weights/fine_tuning.h"
+#include "detr/zoo/fine_tuning.h"
 #include "kernels/sizes.h"
 
 namespace detr {
@@ -210,7 +210,7 @@ class Trainer {
     state_.position.training_seconds += std::exchange(uncounted_seconds_, 0);
     std::array numbers = {position().training_seconds, command_seconds(), expected_validation_seconds() + kSpareSeconds,
                           was_interrupted() ? 1.0 : 0.0};
-    group_.greatest(numbers);
+    group_.all_reduce_max(numbers);
     state_.position = {position().steps, numbers[0], numbers[1], numbers[2]};
     return numbers[3] > 0;
   }
@@ -285,7 +285,7 @@ class Trainer {
     if (!request_.asked.callback) return;
     const Progress progress{position().steps, state_.images_seen, share(), state_.loss, validation};
     std::array stop = {group_.rank() == 0 && !request_.asked.callback(progress) ? 1.0 : 0.0};
-    group_.greatest(stop);
+    group_.all_reduce_max(stop);
     told_to_stop_ |= stop[0] > 0;
   }
 

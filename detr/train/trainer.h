@@ -1,7 +1,7 @@
 // A whole training run: data, steps, validation, and the best model kept.
 #pragma once
 
-#include "data/base/files.h"
+#include "base/files.h"
 #include "detr/config/recipe.h"
 #include "detr/detr.h"
 #include "detr/distributed/group.h"

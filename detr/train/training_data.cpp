@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
+#include "base/checksum.h"
+#include "base/parallel.h"
+#include "base/random.h"
 #include "data/annotations/adopt.h"
 #include "data/annotations/index.h"
-#include "data/base/checksum.h"
-#include "data/base/parallel.h"
-#include "data/base/random.h"
 #include "data/checks/checks.h"
 #include "data/images/image.h"
 #include "data/words/words.h"
 #include "detr/eval/evaluate.h"
 #include "detr/eval/table_scores.h"
-#include "detr/runtime.h"
+#include "detr/runtime/process.h"
 
 namespace detr {
 namespace {

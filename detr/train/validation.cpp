@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "detr/eval/table_scores.h"
-#include "detr/runtime.h"
+#include "detr/runtime/process.h"
 
 namespace detr {
 namespace {
@@ -18,7 +18,7 @@ std::vector<Detection> detect_own_share(const Model& model, const Dataset& val, 
   } catch (const Interrupted&) {
     interrupted[0] = 1;
   }
-  group.greatest(interrupted);
+  group.all_reduce_max(interrupted);
   if (interrupted[0] > 0) throw Interrupted();
   for (Detection& detection : detections) detection.image = (detection.image * group.size()) + group.rank();
   return detections;

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "data/base/byte_writer.h"
-#include "detr/config/settings.h"
+#include "base/byte_writer.h"
+#include "base/settings.h"
 
 namespace detr {
 namespace {

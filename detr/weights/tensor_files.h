@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "data/base/files.h"
+#include "base/files.h"
 #include "detr/weights/formats/stored_tensors.h"
 
 namespace detr {

@@ -29,7 +29,7 @@ def test_the_public_headers_need_no_private_one():
 
 
 def test_the_commands_work_through_the_public_api():
-    helpers = re.compile(r"tools/|data/base/|detr/runtime.h")  # for options, files, messages and the thread count
+    helpers = re.compile(r"tools/|data/base/|detr/runtime/process.h")  # for options, files, messages and the thread count
     commands = [file for file in (ROOT / "tools").glob("*.cpp") if not re.match(r"bench_|images", file.name)]
     assert len(commands) > 8
     for file in commands:

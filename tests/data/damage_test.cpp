@@ -1,10 +1,10 @@
 // Seeded changes to the files of a data set end in a result or an InputError, never in a sanitizer's report.
 #include <opencv2/core.hpp>
 
+#include "base/checksum.h"
+#include "base/random.h"
 #include "data/annotations/index.h"
 #include "data/annotations/load.h"
-#include "data/base/checksum.h"
-#include "data/base/random.h"
 #include "data/checks/checks.h"
 #include "data/images/image.h"
 #include "tests/support/files.h"

@@ -1,4 +1,4 @@
-#include "data/loader.h"
+#include "data/batching/loader.h"
 
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
@@ -29,7 +29,7 @@ class LoaderTest : public testing::Test {
   }
 
   static LoaderOptions grey(uint64_t seed, int workers) {
-    return {4, seed, workers, TextScaling{0, 1, 1, 64, 512, 32, 512}, GreyAugmentation{0.6, 0.2, 0.8, 1.2, 0.2}};
+    return {4, seed, workers, TextScaling{0, 1, 1, 64, 512, 32, 512}, Augmentation{0.6, 0.2, 0.8, 1.2, 0.2}};
   }
 
   [[nodiscard]] std::vector<Batch> load(int count, uint64_t seed, int workers) const {
@@ -80,7 +80,13 @@ TEST_F(LoaderTest, BoxesFollowTheirPixelsThroughAugmentation) {
 }
 
 TEST_F(LoaderTest, BoxesFollowTheirPixelsThroughCropsFlipsAndPadding) {
-  const ColourAugmentation changes{0.5, 0.5, {{10, 30}}, 0.3, 0.5, 0.6, 1.1};
+  const Augmentation changes{.flip = 0.5,
+                             .object_crop = 0.5,
+                             .object_margins = {{10, 30}},
+                             .edge_crop = 0.3,
+                             .zoom_crop = 0.5,
+                             .min_scale = 0.6,
+                             .max_scale = 1.1};
   Loader loader(dataset_, {3, 0, 2, Resizing{100, 180, Filter::kBicubic}, changes, 0, 32});
   int boxes = 0;
   for (int round = 0; round < 40; ++round) {

@@ -3,7 +3,7 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include "data/base/random.h"
+#include "base/random.h"
 #include "detr/custom.h"
 #include "detr/detr.h"
 #include "tests/support/files.h"

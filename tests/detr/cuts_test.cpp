@@ -1,4 +1,4 @@
-#include "detr/model/cuts.h"
+#include "detr/models/axial/cuts.h"
 
 #include <ATen/ops/tensor.h>
 

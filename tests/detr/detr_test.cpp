@@ -2,10 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "detr/loss/set_loss.h"
-#include "detr/model/model.h"
 #include "detr/model/network.h"
-#include "detr/weights/published.h"
+#include "detr/models/detr/published.h"
 #include "detr/weights/tensor_files.h"
+#include "detr/zoo/model.h"
 #include "tests/support/files.h"
 #include "tests/support/tensors.h"
 

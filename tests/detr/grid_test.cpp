@@ -1,6 +1,6 @@
 #include "detr/table/grid.h"
 
-#include "data/base/random.h"
+#include "base/random.h"
 #include "detr/table/formats/formats.h"
 #include "detr/table/geometry.h"
 #include "detr/table/grits.h"

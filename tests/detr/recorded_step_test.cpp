@@ -4,11 +4,11 @@
 
 #include <set>
 
-#include "data/base/random.h"
+#include "base/random.h"
 #include "detr/model/network.h"
+#include "detr/models/detr/published.h"
 #include "detr/train/graphs.h"
 #include "detr/train/step.h"
-#include "detr/weights/published.h"
 #include "kernels/twins.h"
 #include "tests/support/files.h"
 #include "tests/support/steps.h"

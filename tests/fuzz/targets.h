@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "detr/weights/formats/stored_tensors.h"
 
 namespace detr::test {

@@ -1,5 +1,5 @@
 // The fuzz targets on seeded changes to whole files, under sanitizers.
-#include "data/base/random.h"
+#include "base/random.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/files.h"
 

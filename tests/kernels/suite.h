@@ -4,7 +4,7 @@
 #include <ATen/Context.h>
 #include <ATen/ops/randint.h>
 
-#include "data/base/random.h"
+#include "base/random.h"
 #include "kernels/compare.h"
 #include "kernels/twins.h"
 #include "tests/support/tensors.h"

@@ -13,7 +13,7 @@
 #include <cmath>
 #include <set>
 
-#include "data/base/random.h"
+#include "base/random.h"
 #include "detr/weights/tensor_files.h"
 #include "matcher/reference.h"
 #include "tests/support/files.h"

@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "data/base/temporary_folder.h"
+#include "base/temporary_folder.h"
 
 namespace detr::test {
 

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "detr/config/settings.h"
+#include "base/settings.h"
 #include "kernels/compare.h"
 
 namespace detr::bench {

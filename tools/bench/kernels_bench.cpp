@@ -5,7 +5,7 @@
 #include <ATen/ops/rand.h>
 #include <ATen/ops/rand_like.h>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "tools/bench/kernel_cases.h"
 #include "tools/bench/measure.h"
 

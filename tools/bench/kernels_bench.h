@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "detr/config/settings.h"
+#include "base/settings.h"
 
 namespace detr::bench {
 

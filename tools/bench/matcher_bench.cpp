@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "matcher/reference.h"
 #include "tools/bench/matcher_variants.h"
 #include "tools/bench/measure.h"

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/settings.h"
 #include "data/batch.h"
-#include "detr/config/settings.h"
-#include "detr/model/model.h"
+#include "detr/zoo/model.h"
 
 namespace detr::bench {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "detr/model/network.h"
 #include "detr/train/upload.h"
 #include "detr/weights/tensor_files.h"

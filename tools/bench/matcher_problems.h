@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "data/base/files.h"
+#include "base/files.h"
 #include "data/batch.h"
-#include "detr/model/model.h"
+#include "detr/zoo/model.h"
 #include "matcher/matcher.h"
 
 namespace detr::bench {

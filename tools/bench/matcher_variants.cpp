@@ -7,7 +7,7 @@
 #include <ATen/ops/cdist.h>
 #include <ATen/ops/zeros.h>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "matcher/boxes.h"
 #include "matcher/reference.h"
 

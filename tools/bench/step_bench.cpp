@@ -4,11 +4,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "data/base/messages.h"
-#include "data/base/random.h"
+#include "base/messages.h"
+#include "base/random.h"
+#include "detr/models/detr/published.h"
 #include "detr/train/schedule.h"
 #include "detr/train/step.h"
-#include "detr/weights/published.h"
 #include "kernels/sizes.h"
 #include "tools/bench/measure.h"
 

@@ -1,7 +1,7 @@
 // Whole training steps, on a made-up batch of a typical shape: no image is read.
 #pragma once
 
-#include "detr/config/settings.h"
+#include "base/settings.h"
 
 namespace detr::bench {
 

@@ -1,12 +1,12 @@
+#include "base/messages.h"
+#include "base/temporary_folder.h"
 #include "data/annotations/load.h"
-#include "data/base/messages.h"
-#include "data/base/temporary_folder.h"
+#include "data/batching/loader.h"
 #include "data/data.h"
-#include "data/loader.h"
-#include "detr/hub/hub.h"
-#include "detr/runtime.h"
+#include "detr/runtime/process.h"
 #include "detr/train/schedule.h"
 #include "detr/train/step.h"
+#include "detr/zoo/hub/hub.h"
 #include "tools/bench/matcher_bench.h"
 
 namespace detr::bench {
@@ -49,9 +49,7 @@ TrainedWorkload prepare_trained_workload(const MatcherRequest& request) {
                                                  : Model::load(locate_model(request.model), request.device)};
   const ModelCard& card = workload.model.card();
   relabel(dataset, card.classes);
-  LoaderOptions options{
-      .seed = 1, .workers = 1, .preprocessing = card.preprocessing, .augmentation = kNoGreyAugmentation};
-  if (is_detr(card.model)) options.augmentation.emplace<ColourAugmentation>();
+  LoaderOptions options{.seed = 1, .workers = 1, .preprocessing = card.preprocessing};
   for (const int64_t size : request.batches.empty() ? std::vector<int64_t>{1, 2, 4, 8, 32} : request.batches) {
     options.batch_size = static_cast<int>(size);
     workload.batches.push_back(Loader(dataset, options).next());

@@ -1,8 +1,8 @@
 // pack_tables DATA FILE: decodes and augments as many of a data set's tables as are easy to carry.
-#include "data/base/messages.h"
-#include "data/loader.h"
+#include "base/messages.h"
+#include "data/batching/loader.h"
 #include "detr/config/recipe.h"
-#include "detr/runtime.h"
+#include "detr/runtime/process.h"
 #include "detr/train/training_data.h"
 #include "tools/gpu_check/packed_tables.h"
 
@@ -24,7 +24,7 @@ void pack(const fs::path& data_set, const fs::path& file) {
   const TrainingData data = load_training_data({data_set}, {}, BadBoxes::kRepair, recipe.train.max_validation_images);
   write_packed_tables(
       file, {load(data.train, {recipe.train.batch_size, 0, 1, recipe.preprocessing, recipe.augmentation}, kTrainBytes),
-             load(data.val, {1, 0, 1, recipe.preprocessing, kNoGreyAugmentation}, kValBytes)});
+             load(data.val, {1, 0, 1, recipe.preprocessing, {}}, kValBytes)});
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <ATen/ops/tensor.h>
 
-#include "data/base/messages.h"
+#include "base/messages.h"
 #include "detr/weights/tensor_files.h"
 
 namespace detr::gpu_check {

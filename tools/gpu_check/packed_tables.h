@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "data/base/files.h"
+#include "base/files.h"
 #include "data/batch.h"
 
 namespace detr::gpu_check {

@@ -2,10 +2,11 @@
 // leaves the model's predictions in the folder PROBLEMS, for `detr bench matcher --problem`.
 #include <algorithm>
 
-#include "data/base/messages.h"
-#include "data/base/random.h"
+#include "base/messages.h"
+#include "base/random.h"
 #include "detr/eval/coco_metrics.h"
-#include "detr/runtime.h"
+#include "detr/runtime/devices.h"
+#include "detr/runtime/process.h"
 #include "detr/train/schedule.h"
 #include "detr/train/step.h"
 #include "tools/bench/matcher_problems.h"

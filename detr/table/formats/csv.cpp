@@ -1,6 +1,6 @@
-#include "data/base/messages.h"
-#include "data/base/text.h"
-#include "data/base/unicode.h"
+#include "base/messages.h"
+#include "base/text.h"
+#include "base/unicode.h"
 #include "detr/table/formats/formats.h"
 
 namespace detr {

@@ -1,7 +1,7 @@
 #include "detr/table/formats/formats.h"
 
-#include "data/base/messages.h"
-#include "data/base/text.h"
+#include "base/messages.h"
+#include "base/text.h"
 #include "detr/table/grits.h"
 
 namespace detr {

@@ -1,7 +1,7 @@
 // The readers of each format.
 #pragma once
 
-#include "detr/config/settings.h"
+#include "base/settings.h"
 #include "detr/table/table.h"
 
 namespace detr {

@@ -1,7 +1,7 @@
+#include "base/messages.h"
+#include "base/text.h"
+#include "base/unicode.h"
 #include "data/annotations/html_file.h"
-#include "data/base/messages.h"
-#include "data/base/text.h"
-#include "data/base/unicode.h"
 #include "detr/table/formats/formats.h"
 
 namespace detr {

@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "base/messages.h"
+#include "base/text.h"
+#include "base/unicode.h"
 #include "data/annotations/json_file.h"
-#include "data/base/messages.h"
-#include "data/base/text.h"
-#include "data/base/unicode.h"
 #include "detr/table/formats/formats.h"
 #include "detr/table/geometry.h"
 

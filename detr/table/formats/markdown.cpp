@@ -1,4 +1,4 @@
-#include "data/base/text.h"
+#include "base/text.h"
 #include "detr/table/formats/formats.h"
 
 namespace detr {

@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "data/base/text.h"
+#include "base/text.h"
 
 namespace detr {
 namespace {

@@ -5,7 +5,7 @@
 #include <deque>
 #include <vector>
 
-#include "data/base/byte_reader.h"
+#include "base/byte_reader.h"
 
 namespace detr {
 

@@ -2,7 +2,7 @@
 // PyTorch 1.6, follow the pickle.
 #include <algorithm>
 
-#include "data/base/text.h"
+#include "base/text.h"
 #include "detr/weights/formats/pickle.h"
 #include "detr/weights/formats/stored_tensors.h"
 #include "detr/weights/formats/zip.h"

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "data/base/byte_reader.h"
-#include "detr/config/settings.h"
+#include "base/byte_reader.h"
+#include "base/settings.h"
 #include "detr/weights/formats/stored_tensors.h"
 
 namespace detr {

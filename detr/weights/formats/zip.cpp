@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "data/base/byte_reader.h"
+#include "base/byte_reader.h"
 
 namespace detr {
 namespace {

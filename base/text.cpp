@@ -1,0 +1,192 @@
+#include "base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "base/unicode.h"
+
+namespace detr {
+namespace {
+
+constexpr std::string_view kSpace = " \t\r\n";
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
+    }
+  }
+  return row.back();
+}
+
+// Keeps nothing but the first fault, so that a file of any size can be searched for it.
+struct FaultFinder final : nlohmann::json_sax<nlohmann::json> {
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
+  bool string(string_t& /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool start_object(size_t /*size*/) override { return true; }
+  bool key(string_t& /*value*/) override { return true; }
+  bool end_object() override { return true; }
+  bool start_array(size_t /*size*/) override { return true; }
+  bool end_array() override { return true; }
+  bool parse_error(size_t position, const std::string& /*token*/, const nlohmann::json::exception& error) override {
+    offset = position;
+    reason = error.what();
+    return false;
+  }
+
+  size_t offset = 0;
+  std::string reason;
+};
+
+}  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::string_view trimmed(std::string_view text) {
+  const size_t first = text.find_first_not_of(kSpace);
+  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    parts.push_back(text.substr(0, text.find_first_of(separators)));
+    text.remove_prefix(std::min(parts.back().size() + 1, text.size()));
+  }
+  return parts;
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  return split(text, text.find('\n') == std::string_view::npos ? "\r" : "\n");
+}
+
+std::string name_key(std::string_view name) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  std::string plain = lower_case(name);
+  for (size_t at = 0; (at = plain.find(kNoBreakSpace, at)) != std::string::npos;) {
+    plain.replace(at, kNoBreakSpace.size(), " ");
+  }
+  std::string key;
+  for (const char letter : trimmed(plain)) {
+    if (kSpace.find(letter) == std::string_view::npos) {
+      key += letter;
+    } else if (!key.ends_with(' ')) {
+      key += ' ';
+    }
+  }
+  return key;
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  text = trimmed(text);
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return std::nullopt;
+  return value;
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr size_t kLongest = 60;
+  return text.size() <= kLongest ? std::string(text) : std::string(text.substr(0, kLongest)) + "...";
+}
+
+std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates) {
+  return *std::ranges::min_element(candidates, {},
+                                   [&](const std::string& other) { return edit_distance(word, other); });
+}
+
+uint64_t fnv1a(std::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325U;
+  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3U;
+  return hash;
+}
+
+void append_utf8(std::string& text, uint32_t code) {
+  if (code < 0x80) {
+    text += static_cast<char>(code);
+    return;
+  }
+  const int trailing = 1 + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
+  text += static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing)));
+  for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
+}
+
+std::string utf16_to_utf8(std::string_view bytes, std::endian order) {
+  const size_t high = order == std::endian::big ? 0 : 1;
+  const auto unit = [&](size_t at) -> uint32_t {
+    return (static_cast<uint8_t>(bytes[at + high]) * 256U) + static_cast<uint8_t>(bytes[at + 1 - high]);
+  };
+  std::string text;
+  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    uint32_t code = unit(at);
+    if ((code & 0xFC00U) == 0xD800 && at + 3 < bytes.size() && (unit(at + 2) & 0xFC00U) == 0xDC00) {
+      at += 2;
+      code = 0x10000 + ((code - 0xD800) << 10U) + (unit(at) - 0xDC00);
+    }
+    append_utf8(text, code);
+  }
+  return text;
+}
+
+std::string html_escaped(std::string_view text) {
+  std::string safe;
+  for (const char letter : as_utf8(text)) {
+    switch (letter) {
+      case '&':
+        safe += "&amp;";
+        break;
+      case '<':
+        safe += "&lt;";
+        break;
+      case '>':
+        safe += "&gt;";
+        break;
+      case '"':
+        safe += "&quot;";
+        break;
+      default:
+        safe += letter;
+    }
+  }
+  return safe;
+}
+
+std::string json_syntax_fault(std::string_view text) {
+  if (trimmed(text).empty()) return "1:1: not valid JSON: the file is empty";
+  FaultFinder finder;
+  if (nlohmann::json::sax_parse(text, &finder)) return {};
+  const std::string_view before = text.substr(0, std::max<size_t>(finder.offset, 1) - 1);
+  // The library's message starts with its own codes and place, and may quote a token of any length.
+  const size_t dash = finder.reason.find(" - ");
+  std::string reason = finder.reason.substr(dash == std::string::npos ? finder.reason.find(' ') + 1 : dash + 3);
+  reason = reason.substr(0, reason.find("; last read"));
+  return fmt::format("{}:{}: not valid JSON: {}, at \"{}\"", std::ranges::count(before, '\n') + 1,
+                     before.size() - (before.rfind('\n') + 1) + 1, reason.substr(0, 200),
+                     trimmed(text.substr(before.size(), 20)));
+}
+
+std::string json_string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace detr

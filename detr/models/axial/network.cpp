@@ -1,0 +1,116 @@
+// The axial model as a whole: it makes queries out of the encoder's tokens, and refines them in the decoder.
+#include <numbers>
+
+#include "detr/model/network.h"
+#include "detr/models/axial/cells.h"
+#include "detr/models/layers/layers.h"
+
+namespace detr {
+namespace {
+
+// Anchors: heights in input pixels, since text has a known size there; widths as shares of the image.
+constexpr double kRowPixels = 16;
+constexpr double kRowWidth = 0.9;
+constexpr double kColumnWidth = 0.12;
+constexpr double kColumnHeight = 0.8;
+
+// Boxes [rows * columns, 4] of one size, centred on the cells of a grid.
+at::Tensor anchors(int64_t rows, int64_t columns, double width, double height, const at::Tensor& like) {
+  const at::Tensor x = centres(columns, like).expand({rows, columns});
+  const at::Tensor y = centres(rows, like).unsqueeze(1).expand({rows, columns});
+  return at::stack({x, y, at::full_like(x, width), at::full_like(x, height)}, -1).flatten(0, 1);
+}
+
+// Class scores, and a box relative to each token's anchor.
+struct ProposerImpl : nn::Module {
+  ProposerImpl(int64_t width, int64_t classes)
+      : norm(register_module("norm", layer_norm(width))),
+        label(register_module("label", class_layer(width, classes))),
+        box(register_module("box", mlp(width, width, 4))) {
+    box->layers.back()->weight.detach().zero_();
+    box->layers.back()->bias.detach().zero_();
+  }
+
+  Predictions forward(const at::Tensor& tokens, const at::Tensor& anchor, TargetGroup group) {
+    const at::Tensor x = norm(tokens);
+    const std::vector<at::Tensor> change = box(x).chunk(2, -1);
+    const std::vector<at::Tensor> start = anchor.chunk(2, -1);
+    const at::Tensor boxes =
+        at::cat({start[0].addcmul(change[0], start[1], 0.5), start[1] * change[1].clamp(-4, 4).exp()}, -1);
+    return {.logits = label(x).unsqueeze(0), .boxes = boxes.unsqueeze(0), .group = group, .first_guesses = true};
+  }
+
+  nn::LayerNorm norm;
+  Linear label;
+  FusedMlp box;
+};
+TORCH_MODULE(Proposer);
+
+class Axial final : public Network {
+ public:
+  Axial(const AxialOptions& options, int64_t classes)
+      : options_(options),
+        encoder_(register_module("encoder", make_axial_encoder(options))),
+        place_(register_module("place", mlp(options.width, options.width, options.width))),
+        proposer_(register_module("proposer", Proposer(options.width, classes))) {
+    for (int i = 0; i < options.decoder_layers; ++i) {
+      layers_.push_back(register_module("decoder" + std::to_string(i), make_axial_decoder_layer(options, classes, i)));
+    }
+    if (options.cell_channels > 0) cells_ = register_module("cells", make_axial_cells(options, classes));
+  }
+
+  std::vector<Predictions> forward(const Inputs& inputs) override {
+    const at::Tensor& images = inputs.images;
+    const at::Tensor ink = images.to(at::kFloat).mul_(-1.0 / 255).add_(1).unsqueeze(-1).permute({0, 3, 1, 2});
+    const auto height = static_cast<double>(images.size(1));
+    const Encoding encoding = encoder_->forward(ink, inputs.words);
+
+    // Every row and column token is a query, so a larger table has more of them.
+    const at::Tensor bands = at::cat({anchors(encoding.rows.size(1), 1, kRowWidth, kRowPixels / height, ink),
+                                      anchors(1, encoding.columns.size(1), kColumnWidth, kColumnHeight, ink)});
+    const at::Tensor tokens = at::cat({encoding.rows, encoding.columns}, 1) + encode_place(bands);
+    const TargetGroup group = cells_ ? TargetGroup::kLines : TargetGroup::kAll;
+    const Predictions guesses = proposer_(tokens, bands, group);
+
+    Queries queries{.content = tokens, .boxes = guesses.boxes.detach()[0]};
+    std::vector<Queries> refined;
+    for (const auto& layer : layers_) {
+      queries = layer->forward(queries, encode_place(queries.boxes.detach()), encoding);
+      refined.push_back(queries);
+    }
+    const auto stacked = [&](at::Tensor Queries::* field) {
+      std::vector<at::Tensor> layers;
+      layers.reserve(refined.size());
+      for (const Queries& layer : refined) layers.push_back(layer.*field);
+      return at::stack(layers);
+    };
+    std::vector<Predictions> sets = {guesses,
+                                     {stacked(&Queries::logits), stacked(&Queries::boxes), stacked(&Queries::x_edges),
+                                      stacked(&Queries::y_edges), group}};
+    if (cells_) sets.push_back(cells_->forward(queries, encoding, inputs.fixed_shapes));
+    return sets;
+  }
+
+ private:
+  // Sines of a box's four numbers, from half a turn across the image to 32 turns.
+  at::Tensor encode_place(const at::Tensor& boxes) {
+    const at::Tensor angle =
+        boxes.unsqueeze(-1) * (std::numbers::pi * at::logspace(0, 6, options_.width / 8, 2, boxes.options()));
+    return place_(at::cat({angle.sin(), angle.cos()}, -1).flatten(-2));
+  }
+
+  AxialOptions options_;
+  std::shared_ptr<AxialEncoder> encoder_;
+  FusedMlp place_;
+  Proposer proposer_;
+  std::vector<std::shared_ptr<AxialDecoderLayer>> layers_;
+  std::shared_ptr<AxialCells> cells_;
+};
+
+}  // namespace
+
+std::shared_ptr<Network> make_axial_network(const AxialOptions& options, int64_t classes) {
+  return std::make_shared<Axial>(options, classes);
+}
+
+}  // namespace detr

@@ -1,0 +1,11 @@
+// A DETR or Table Transformer for the Python code. Both forms carry our card too, so they read back whole.
+#pragma once
+
+#include "detr/zoo/model.h"
+
+namespace detr {
+
+void export_to_hub_folder(const Model& model, const fs::path& folder);
+void export_to_pth(const Model& model, const fs::path& file);
+
+}  // namespace detr

@@ -1,0 +1,46 @@
+// A network with its description, on a device. No torch header, so that its users compile quickly.
+#pragma once
+
+#include <memory>
+
+#include "data/batch.h"
+#include "detr/config/model_card.h"
+
+namespace detr {
+
+class Network;
+struct Checkpoint;
+
+// An image from prepare_image, whose rows follow each other without gaps.
+struct InputImage {
+  const uint8_t* pixels;
+  int width, height;
+};
+
+class Model {
+ public:
+  // With random weights; `seed` restarts libtorch's generator. `device` is one that choose_device gave.
+  Model(ModelCard card, std::optional<uint64_t> seed, std::string device);
+
+  Model(const Checkpoint& stored, std::string device);
+
+  // From a run, a model folder, a Hugging Face folder or a .pth file.
+  static Model load(const fs::path& path, const std::string& device);
+  void save(const fs::path& folder) const;
+
+  // Best first, in the pixels of a page of `width` x `height`. Safe to call from several threads.
+  [[nodiscard]] std::vector<Detection> detect(const InputImage& input, int width, int height,
+                                              const WordBatch& words = {}) const;
+
+  [[nodiscard]] const ModelCard& card() const { return card_; }
+  [[nodiscard]] const std::string& device() const { return device_; }
+  [[nodiscard]] Network& network() const { return *network_; }
+  [[nodiscard]] int64_t parameter_count() const;
+
+ private:
+  ModelCard card_;
+  std::string device_;
+  std::shared_ptr<Network> network_;  // in evaluation mode, except within a training step
+};
+
+}  // namespace detr
