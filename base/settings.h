@@ -1,35 +1,24 @@
-// Checked reading and overriding of JSON settings.
+// Public API: checked reading of settings.
 #pragma once
 
+#include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
-#include "base/files.h"
-
 namespace detr {
 
+// Include <nlohmann/json.hpp> to look inside one.
 using Json = nlohmann::ordered_json;
 
-// A small JSON file that holds an object.
-Json read_json_object(const fs::path& path);
-Json parse_json_object(std::string_view text, const std::string& source);
-
-// Bytes that are not UTF-8, which file names may have, are replaced. A negative indent gives one line.
-std::string json_text(const Json& value, int indent = -1);
-
-// Replaces values of `settings` by those of `changes`. A key that `settings` lacks is an error that suggests
-// the nearest; `source` says where the changes came from.
-void override_settings(Json& settings, const Json& changes, const std::string& source);
-
-// "a.b=3" as {"a": {"b": 3}}. A value that is not JSON is a string.
-Json parse_assignment(const std::string& assignment);
-
-// One object of a settings file. A missing, mistyped or out-of-range value is an InputError.
+// One object of a settings file. A missing, mistyped or out-of-range value throws a detr::Error that names the file,
+// the key, what was expected and what was found. It never changes, so threads may share it.
 class Settings {
  public:
+  // Messages begin with `source`, and put `prefix` before each key.
   Settings(const Json& object, std::string source, std::string prefix = {});
 
+  [[nodiscard]] bool has(const std::string& key) const;
   [[nodiscard]] Settings section(const std::string& key) const;
   [[nodiscard]] std::vector<Settings> sections(const std::string& key) const;
   [[nodiscard]] double number(const std::string& key, double least, double most) const;
@@ -39,10 +28,13 @@ class Settings {
   [[nodiscard]] std::string choice(const std::string& key, const std::vector<std::string>& choices) const;
   [[nodiscard]] const Json& value(const std::string& key) const;  // null if it is missing
 
+  [[nodiscard]] const Json& json() const { return *object_; }
+  [[nodiscard]] const std::string& source() const { return source_; }
+
   [[noreturn]] void refuse(const std::string& key, const std::string& expected) const;
 
  private:
-  const Json* object_;
+  std::shared_ptr<const Json> object_;
   std::string source_, prefix_;
 };
 

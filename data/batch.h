@@ -3,18 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "data/types.h"
+
 namespace detr {
-
-// The words of each image. With max_words 0 there are none.
-struct WordBatch {
-  int64_t max_words = 0;
-  std::vector<float> corners;  // [size, max_words, 4]: (x0, y0, x1, y1) in 0..1; 0 in the padding
-  // The features of [size * max_words] words, as the entries of a sparse matrix.
-  std::vector<int64_t> rows, columns;
-  std::vector<float> values;
-
-  bool operator==(const WordBatch&) const = default;
-};
 
 // Images of one shape with their padded targets, in plain memory.
 struct Batch {

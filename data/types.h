@@ -65,4 +65,15 @@ struct Word {
   std::optional<std::array<double, 3>> order;  // its block, line and place in the reading order, if its file says
 };
 
+// The words of each image of a batch, as a network takes them. With max_words 0 there are none.
+struct WordBatch {
+  int64_t max_words = 0;
+  std::vector<float> corners;  // [size, max_words, 4]: (x0, y0, x1, y1) in 0..1; 0 in the padding
+  // The features of [size * max_words] words, as the entries of a sparse matrix.
+  std::vector<int64_t> rows, columns;
+  std::vector<float> values;
+
+  bool operator==(const WordBatch&) const = default;
+};
+
 }  // namespace detr

@@ -11,12 +11,11 @@ file(CONFIGURE OUTPUT generated/builtin_recipes.inc CONTENT "@recipes@" @ONLY)
 
 # What needs no libtorch.
 detr_library(detr_plain
-  SOURCES config/model_options.cpp config/recipe.cpp models/detr/tatr_config.cpp eval/coco_metrics.cpp
-          eval/report.cpp eval/tally.cpp report/plot.cpp report/run_report.cpp train/tensorboard.cpp
+  SOURCES config/defaults.cpp config/model_card.cpp config/model_options.cpp config/preprocessing.cpp config/recipe.cpp
+          eval/coco_metrics.cpp eval/report.cpp eval/tally.cpp report/plot.cpp report/run_report.cpp
           train/checkpoints.cpp train/metrics_log.cpp train/progress.cpp train/run_state.cpp train/schedule.cpp
-          weights/formats/pickle.cpp weights/formats/pth_index.cpp
-          weights/formats/safetensors_index.cpp weights/formats/zip.cpp models/detr/hub_config.cpp config/model_card.cpp
-          models/detr/published.cpp
+          train/tensorboard.cpp weights/formats/pickle.cpp weights/formats/pth_index.cpp
+          weights/formats/safetensors_index.cpp weights/formats/zip.cpp
   PUBLIC detr_data_base nlohmann_json::nlohmann_json)
 target_include_directories(detr_plain PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # A fused multiply-add would round areas and thresholds differently from pycocotools, and break GriTS's ties.
@@ -24,12 +23,12 @@ set_property(SOURCE eval/coco_metrics.cpp table/grits.cpp PROPERTY COMPILE_OPTIO
 
 # The models, the loss and the training step: libtorch, but no OpenCV.
 detr_library(detr_core
-  SOURCES runtime/allocator.cpp distributed/group.cpp loss/set_loss.cpp models/axial/targets.cpp loss/terms.cpp models/axial/network.cpp
-          models/axial/cells.cpp models/axial/decoder.cpp models/axial/encoder.cpp models/layers/conv_relu.cpp model/custom.cpp
-          models/axial/cuts.cpp models/detr/network.cpp zoo/model.cpp models/backbones/resnet.cpp models/detr/transformer.cpp runtime/devices.cpp runtime/process.cpp
-          train/gradients.cpp train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/muon.cpp
-          train/optimizer.cpp train/step.cpp train/upload.cpp zoo/builtin.cpp zoo/stored_model.cpp
-          zoo/export.cpp zoo/fine_tuning.cpp weights/tensor_files.cpp models/detr/tensor_names.cpp
+  SOURCES distributed/group.cpp loss/losses.cpp loss/pairs.cpp loss/set_loss.cpp loss/terms.cpp runtime/allocator.cpp
+          runtime/devices.cpp runtime/process.cpp train/gradients.cpp
+          train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/loss_sums.cpp train/muon.cpp
+          train/optimizer.cpp train/step.cpp train/upload.cpp weights/tensor_files.cpp zoo/architectures.cpp
+          zoo/builtin.cpp zoo/export.cpp zoo/fine_tuning.cpp zoo/forward.cpp zoo/model.cpp zoo/recipes.cpp
+          zoo/simple_models.cpp zoo/stored_model.cpp
   PUBLIC detr_plain
   PRIVATE detr_matcher)
 # These files only call libtorch, and torch::nn's templates take a long time to optimise.
@@ -37,6 +36,19 @@ target_compile_options(detr_core PRIVATE $<$<CONFIG:Release>:-O1>)
 set(builtin ${PROJECT_SOURCE_DIR}/models/table)
 set_source_files_properties(zoo/builtin.cpp PROPERTIES COMPILE_DEFINITIONS "DETR_BUILTIN_DIR=\"${builtin}\""
                             OBJECT_DEPENDS "${builtin}/config.json;${builtin}/model.safetensors")
+
+# Each folder of models/ lists its own files: `plain_sources` need no libtorch, and `tensor_sources` do.
+file(GLOB source_lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} models/*/sources.cmake)
+foreach(source_list IN LISTS source_lists)
+  set(plain_sources "")
+  set(tensor_sources "")
+  include(${source_list})
+  cmake_path(GET source_list PARENT_PATH folder)
+  list(TRANSFORM plain_sources PREPEND ${folder}/)
+  list(TRANSFORM tensor_sources PREPEND ${folder}/)
+  target_sources(detr_plain PRIVATE ${plain_sources})
+  target_sources(detr_core PRIVATE ${tensor_sources})
+endforeach()
 
 if(DETR_WITH_MPI)
   target_sources(detr_core PRIVATE distributed/mpi.cpp)
@@ -64,7 +76,7 @@ if(DETR_WITH_OPENCV)
 
   detr_library(detr_library
     SOURCES api/detector.cpp api/evaluation.cpp api/training.cpp eval/evaluate.cpp report/validation_report.cpp
-            documents/extract.cpp train/run_folder.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
+            documents/extract.cpp train/first_state.cpp train/run_folder.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
     PUBLIC detr_core detr_data detr_hub detr_tables
     PRIVATE opencv_imgproc)
   # A user of detr::detr also gets libtorch's headers, which the command line compiles faster without.

@@ -1,4 +1,5 @@
-// Public API: models, backbones, heads and loss terms of your own. Link detr::detr. docs/api.md has examples.
+// Public API: simple models, backbones, heads and loss terms of your own. Link detr::detr. docs/api.md has examples.
+// A detector that needs more, such as the targets or a criterion of its own, is an Architecture: architecture.h.
 //
 // Shapes: L decoder layers, B images, Q queries, C logits, T the most targets in an image. Tensors are float32, and on
 // the run's device. Modules register their tensors as any torch::nn::Module does, which is all that saving needs. In
@@ -42,6 +43,9 @@ struct ModelType {
   // kSoftmax: DETR's cross-entropy, and one more logit, the last, for "no object".
   // kFocal: a logit a class, trained towards the box's IoU.
   ClassCost class_cost = ClassCost::kSoftmax;
+  // Lets a training step be recorded as a CUDA graph: forward reads no tensor's value, copies nothing from the host,
+  // and does no work on the host that a replay would leave out.
+  bool capturable = false;
 };
 
 // The name then serves as a Config's, and as a file's "architecture". Its other settings start as tatr-structure's.
@@ -52,15 +56,28 @@ class BackboneModule : public torch::nn::Module {
   // From Images::pixels to [B, channels, h, w].
   virtual at::Tensor forward(const at::Tensor& pixels) = 0;
   [[nodiscard]] virtual int64_t channels() const = 0;
+
+  // Feature maps from the finest to the coarsest, which is forward's, and their channels.
+  virtual std::vector<at::Tensor> forward_scales(const at::Tensor& pixels) { return {forward(pixels)}; }
+  [[nodiscard]] virtual std::vector<int64_t> scale_channels() const { return {channels()}; }
+
+  // Called after tensors are loaded or moved, to work out what never trains.
+  virtual void fold_constants() {}
+  [[nodiscard]] virtual bool capturable() const { return false; }  // as in ModelType
 };
 
 // For the setting model.backbone of a DETR.
 void register_backbone(const std::string& name, std::function<std::shared_ptr<BackboneModule>()> make);
 
+// A registered one, or "resnet18", "resnet34", "resnet50" or "resnet101", which give strides 4, 8, 16 and 32, or with
+// `dilation` 16 for the last. Register it as "backbone", and --init can fill a ResNet with ImageNet's weights.
+std::shared_ptr<BackboneModule> make_backbone(const std::string& name, bool dilation = false);
+
 class HeadModule : public torch::nn::Module {
  public:
   // From the decoder's [L, B, Q, width]. The last logit is "no object".
   virtual Outputs forward(const at::Tensor& decoded) = 0;
+  [[nodiscard]] virtual bool capturable() const { return false; }  // as in ModelType
 };
 
 // For the setting model.head of a DETR.
@@ -80,6 +97,10 @@ class LossTerm {
                                         const Match& /*match*/) const {
     return {};
   }
+
+  // Letters, digits and underscores. Logs and the report show the loss under it.
+  [[nodiscard]] virtual std::string loss_name() const { return "term"; }
+  [[nodiscard]] virtual bool capturable() const { return false; }  // as in ModelType
 };
 
 }  // namespace detr

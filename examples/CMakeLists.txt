@@ -13,3 +13,6 @@ target_link_libraries(custom_detector PRIVATE detr::detr)
 
 add_executable(application application.cpp)
 target_link_libraries(application PRIVATE detr::detr)
+
+add_executable(denoising_detector denoising_detector.cpp)
+target_link_libraries(denoising_detector PRIVATE detr::detr)

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "base/settings.h"
+#include "base/json.h"
 #include "data/dataset.h"
 
 namespace detr::cli {

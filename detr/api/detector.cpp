@@ -25,7 +25,7 @@ const std::vector<Category>& Detector::classes() const { return model_->card().c
 
 Colour Detector::colour() const { return colour_for(model_->card().preprocessing); }
 
-bool Detector::reads_words() const { return word_features_of(model_->card().model) > 0; }
+bool Detector::reads_words() const { return model_->card().model.traits.word_features > 0; }
 
 void Detector::export_to(ExportFormat format, const fs::path& out, bool overwrite) const {
   const bool folder = format == ExportFormat::kHuggingFace;

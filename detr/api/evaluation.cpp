@@ -98,7 +98,7 @@ Scores evaluate(const Detector& detector, const Evaluation& evaluation) {
   const std::vector<Detection> detections = detect_all(model, truth, evaluation.words);
   if (!evaluation.save_detections.empty()) write_coco_detections(evaluation.save_detections, detections, truth);
   Scores scores = score(truth, detections, evaluation.max_detections);
-  const double threshold = evaluation.threshold > 0 ? evaluation.threshold : usual_threshold(model.card().model);
+  const double threshold = evaluation.threshold > 0 ? evaluation.threshold : model.card().model.traits.threshold;
   if (evaluation.grits) scores.grits = score_tables(truth, detections, threshold, thread_count());
   return scores;
 }

@@ -3,10 +3,12 @@
 #include "data/annotations/adopt.h"
 #include "data/batching/loader.h"
 #include "detr/api/internals.h"
+#include "detr/report/run_report.h"
 #include "detr/runtime/devices.h"
 #include "detr/runtime/process.h"
 #include "detr/train/trainer.h"
 #include "detr/zoo/hub/hub.h"
+#include "detr/zoo/recipes.h"
 
 namespace detr {
 namespace {
@@ -61,6 +63,7 @@ TrainResult train(const Training& training) {
   request.recipe.loss.terms = training.terms;
   request.device = choose_device(training.device, request.launch.local_rank);
   request.init = locate_model(training.init);
+  request.observer = {validation_report, write_run_report};
   return run_training(request);
 }
 

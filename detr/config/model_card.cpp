@@ -3,8 +3,8 @@
 #include <climits>
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "base/messages.h"
-#include "base/settings.h"
 
 namespace detr {
 
@@ -20,34 +20,58 @@ Category read_class(const Settings& settings) {
 
 }  // namespace
 
-ModelCard parse_model_card(const Json& json, const std::string& source) {
-  const Settings settings(json, source);
-  if (!json.contains("format_version")) {
-    throw InputError("{}: there is no \"format_version\", so this is not a model that `detr train` saved.", source);
+void check_card_version(const Settings& card) {
+  if (!card.json().contains("format_version")) {
+    throw InputError("{}: there is no \"format_version\", so this is not a model that `detr train` saved.",
+                     card.source());
   }
-  if (const int version = settings.integer("format_version", 1, INT_MAX); version > kFormatVersion) {
-    throw InputError("{}: the model has format version {}, and this program reads up to {}.\nUpdate detr-cpp.", source,
-                     version, kFormatVersion);
+  if (const int version = card.integer("format_version", 1, INT_MAX); version > kFormatVersion) {
+    throw InputError("{}: the model has format version {}, and this program reads up to {}.\nUpdate detr-cpp.",
+                     card.source(), version, kFormatVersion);
   }
-  ModelCard card{.model = read_model_options(settings), .preprocessing = read_preprocessing(settings)};
-  for (const Settings& entry : settings.sections("classes")) card.classes.push_back(read_class(entry));
-  for (const Json& entry : settings.value("held_out_from")) {
-    if (!entry.is_string()) settings.refuse("held_out_from", "a list of strings");
-    card.held_out_from.push_back(entry.get<std::string>());
+}
+
+std::vector<Category> read_classes(const Settings& card) {
+  std::vector<Category> classes;
+  for (const Settings& entry : card.sections("classes")) classes.push_back(read_class(entry));
+  return classes;
+}
+
+ModelCard read_model_card(const Settings& card, const Architecture& architecture) {
+  ModelCard result{read_model_options(card, architecture),
+                   read_preprocessing(card.section("preprocessing"), architecture.images), read_classes(card)};
+  for (const Json& entry : card.value("held_out_from")) {
+    if (!entry.is_string()) card.refuse("held_out_from", "a list of strings");
+    result.held_out_from.push_back(entry.get<std::string>());
   }
-  return card;
+  return result;
+}
+
+Json card_json(const std::string& architecture, const Json& model, const Preprocessing& preprocessing,
+               const std::vector<Category>& classes) {
+  Json list = Json::array();
+  for (const Category& category : classes) {
+    list.push_back({{"id", Json::parse(to_json_text(category.id))}, {"name", category.name}});
+  }
+  return {{"format_version", kFormatVersion},
+          {"architecture", architecture},
+          {"model", model},
+          {"preprocessing", preprocessing_json(preprocessing)},
+          {"classes", list},
+          {"held_out_from", Json::array()}};
 }
 
 Json to_json(const ModelCard& card) {
-  Json classes = Json::array();
-  for (const Category& category : card.classes) {
-    classes.push_back({{"id", Json::parse(to_json_text(category.id))}, {"name", category.name}});
-  }
-  Json json = {{"format_version", kFormatVersion}};
-  json.update(model_sections(card.model, card.preprocessing));
-  json["classes"] = classes;
+  Json json = card_json(card.model.architecture->name, card.model.settings.json(), card.preprocessing, card.classes);
   json["held_out_from"] = card.held_out_from;
   return json;
+}
+
+std::vector<Category> numbered(const std::vector<std::string>& names) {
+  std::vector<Category> classes;
+  classes.reserve(names.size());
+  for (const std::string& name : names) classes.push_back({std::ssize(classes), name});
+  return classes;
 }
 
 }  // namespace detr

@@ -1,9 +1,10 @@
 // A model folder's config.json: all that is needed to rebuild and use the model, but for its weights.
 #pragma once
 
-#include "base/settings.h"
+#include "base/json.h"
 #include "data/dataset.h"
-#include "detr/config/recipe.h"
+#include "detr/config/model_options.h"
+#include "detr/config/preprocessing.h"
 
 namespace detr {
 
@@ -20,7 +21,17 @@ struct ModelCard {
   std::vector<std::string> held_out_from;
 };
 
-ModelCard parse_model_card(const Json& json, const std::string& source);
+// Throws unless this is a card, of a version that this program reads.
+void check_card_version(const Settings& card);
+
+ModelCard read_model_card(const Settings& card, const Architecture& architecture);
+std::vector<Category> read_classes(const Settings& card);
+
 Json to_json(const ModelCard& card);
+Json card_json(const std::string& architecture, const Json& model, const Preprocessing& preprocessing,
+               const std::vector<Category>& classes);
+
+// With their places for ids.
+std::vector<Category> numbered(const std::vector<std::string>& names);
 
 }  // namespace detr

@@ -101,7 +101,7 @@ class TableExtractor::Steps {
 
 TableExtractor::Steps::Steps(const Detector& structure, const Detector* detector, double threshold)
     : structure_(Internals::of(structure)),
-      threshold_(threshold > 0 ? threshold : usual_threshold(structure_.card().model)),
+      threshold_(threshold > 0 ? threshold : structure_.card().model.traits.threshold),
       parts_(require_table_parts(structure.classes(), "--model")) {
   if (detector == nullptr) return;
   detector_ = Internals::of(*detector);
@@ -121,7 +121,7 @@ auto TableExtractor::Steps::find_tables(const cv::Mat& page) const -> std::vecto
   std::vector<Box> found;
   std::vector<Region> regions;
   for (const auto& [box, score, category, image] : detect(*detector_, page)) {
-    if (score < usual_threshold(detector_->card().model) || (category != upright_class_ && category != turned_class_))
+    if (score < detector_->card().model.traits.threshold || (category != upright_class_ && category != turned_class_))
       continue;
     bool repeats = false;
     for (const Box& better : found) repeats |= std::max(share_in(box, better), share_in(better, box)) > 0.5;

@@ -12,7 +12,7 @@ std::vector<Detection> detect(const Model& model, const cv::Mat& image, std::vec
   const Preprocessing& preprocessing = model.card().preprocessing;
   const cv::Mat input = prepare_image(in_colour(image, colour_for(preprocessing), "detect"), preprocessing);
   const PageWords page{std::move(words), {0, 0, static_cast<double>(image.cols), static_cast<double>(image.rows)}};
-  const int features = word_features_of(model.card().model);
+  const int features = model.card().model.traits.word_features;
   return model.detect({input.data, input.cols, input.rows}, image.cols, image.rows,
                       features > 0 ? encode_words({&page, 1}, features) : WordBatch());
 }

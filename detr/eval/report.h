@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "base/settings.h"
+#include "base/json.h"
 #include "detr/eval/coco_metrics.h"
 
 namespace detr {

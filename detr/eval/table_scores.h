@@ -1,13 +1,9 @@
 // GriTS over a data set: true and predicted boxes become tables by the same rules, with the same words.
 #pragma once
 
-#include "detr/config/model_options.h"
 #include "detr/eval/report.h"
 
 namespace detr {
-
-// The score from which a detection counts: Table Transformer's own, and for the axial model the best on validation.
-inline double usual_threshold(const ModelOptions& model) { return uses_softmax(model) ? 0.5 : 0.4; }
 
 // table_parts_of, but it throws, naming `owner`, if there are no rows and columns.
 std::vector<int> require_table_parts(const std::vector<Category>& categories, const std::string& owner);

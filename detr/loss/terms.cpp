@@ -1,14 +1,15 @@
 #include "detr/loss/terms.h"
 
+#include <ATen/ExpandUtils.h>
+
 #include "base/messages.h"
-#include "detr/model/custom.h"
+#include "detr/runtime/shape_text.h"
 
 namespace detr {
 
-Match match_with_terms(const Predictions& predictions, const Targets& targets, const CostOptions& cost,
-                       const LossOptions& options) {
+void add_term_costs(const at::Tensor& costs, const Predictions& predictions, const Targets& targets,
+                    const LossOptions& options) {
   const at::NoGradGuard no_gradients;
-  const at::Tensor costs = cost_matrix(predictions.logits, predictions.boxes, targets, cost);
   for (const auto& term : options.terms) {
     const at::Tensor added = term->cost({predictions.logits, predictions.boxes}, targets);
     if (!added.defined()) continue;
@@ -17,19 +18,17 @@ Match match_with_terms(const Predictions& predictions, const Targets& targets, c
     }
     costs.add_(added);
   }
-  return assign(costs, targets.counts, {.solver = options.solver});
 }
 
-at::Tensor loss_of_terms(const Predictions& predictions, const Targets& targets, const Match& match,
-                         const LossOptions& options) {
-  at::Tensor sum = predictions.logits.new_zeros({}, at::kFloat);
+Losses term_losses(const Predictions& predictions, const Targets& targets, const Match& match,
+                   const LossOptions& options, const at::Tensor& per_target) {
+  Losses losses;
+  if (!has_terms(predictions, options)) return losses;
   for (const auto& term : options.terms) {
     const at::Tensor added = term->loss({predictions.logits, predictions.boxes}, targets, match);
-    if (!added.defined()) continue;
-    if (added.dim() != 0) throw InputError("a loss term: expected a scalar loss, found {}.", shape_text(added));
-    sum = sum + added;
+    losses.add(term->loss_name(), added.defined() ? added.mul(per_target) : per_target.new_zeros({}));
   }
-  return sum;
+  return losses;
 }
 
 }  // namespace detr

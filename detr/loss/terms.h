@@ -1,17 +1,20 @@
-// A caller's own additions to the cost and the loss.
+// A caller's own additions to the cost and the loss. They leave auxiliary sets alone.
 #pragma once
 
-#include "detr/config/recipe.h"
-#include "detr/model/predictions.h"
-#include "matcher/matcher.h"
+#include "detr/network.h"
 
 namespace detr {
 
-Match match_with_terms(const Predictions& predictions, const Targets& targets, const CostOptions& cost,
-                       const LossOptions& options);
+inline bool has_terms(const Predictions& predictions, const LossOptions& options) {
+  return !options.terms.empty() && !predictions.auxiliary;
+}
 
-// Their sum, not yet divided by the number of targets.
-at::Tensor loss_of_terms(const Predictions& predictions, const Targets& targets, const Match& match,
-                         const LossOptions& options);
+// To `costs` [L, B, Q, T].
+void add_term_costs(const at::Tensor& costs, const Predictions& predictions, const Targets& targets,
+                    const LossOptions& options);
+
+// Each under its name, times the scalar `per_target`.
+Losses term_losses(const Predictions& predictions, const Targets& targets, const Match& match,
+                   const LossOptions& options, const at::Tensor& per_target);
 
 }  // namespace detr

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "detr/report/plot.h"
+#include "detr/train/metrics_log.h"
 
 namespace detr {
 namespace {
@@ -50,17 +51,19 @@ std::string curves(std::string_view metrics) {
   Plot scores{.title = "Validation", .x_label = "step", .y_label = "AP", .linear_x = true, .shares = true};
   for (const std::string_view text : lines_of(metrics)) {
     const Json line = Json::parse(text, nullptr, /*allow_exceptions=*/false);
-    const auto add = [&](Plot& plot, const char* name, const char* path) {
-      const Json::json_pointer pointer(path);
-      if (!line.contains(pointer) || !line[pointer].is_number() || !line.contains("step")) return;
-      const double value = line[pointer];
-      if (value > 0 || (value == 0 && plot.shares)) plot.lines[name][line["step"].get<double>()] = value;
+    if (!line.contains("step")) continue;
+    const auto add_point = [&](Plot& plot, const std::string& name, const Json& number) {
+      if (number.is_number() && (number > 0 || (number == 0 && plot.shares))) {
+        plot.lines[name][line["step"].get<double>()] = number;
+      }
     };
-    add(losses, "total", "/loss");
-    add(losses, "label", "/label_loss");
-    add(losses, "L1", "/l1_loss");
-    add(losses, "GIoU", "/giou_loss");
-    add(losses, "edges", "/edge_loss");
+    const auto add = [&](Plot& plot, const char* name, const char* path) {
+      if (const Json::json_pointer pointer(path); line.contains(pointer)) add_point(plot, name, line[pointer]);
+    };
+    add(losses, "weighted total", "/loss");
+    for (const auto& [key, value] : line.items()) {
+      if (key.ends_with(kLossSuffix)) add_point(losses, key.substr(0, key.size() - kLossSuffix.size()), value);
+    }
     add(scores, "AP", "/val/coco/AP");
     add(scores, "AP50", "/val/coco/AP50");
     add(scores, "AP75", "/val/coco/AP75");
@@ -88,8 +91,6 @@ std::string phase_table(const PhaseSeconds& phases) {
   return html + "</table>\n";
 }
 
-}  // namespace
-
 std::string run_report(const std::string& name, const RunState& state, std::string_view metrics) {
   const std::string best =
       state.best.step == 0 ? "It has not been validated yet."
@@ -100,9 +101,17 @@ std::string run_report(const std::string& name, const RunState& state, std::stri
       "<meta name=\"viewport\" content=\"width=device-width\">\n<title>{0}</title><style>{1}</style></head><body>\n"
       "<h1>{0}</h1>\n<p>{2} steps ({3:.0f}% of the run) on {4} images, in {5:.1f} minutes. {6}</p>\n{7}{8}{9}"
       "<details><summary>Settings</summary><pre>{10}</pre></details>\n</body></html>\n",
-      html_escaped(name), kStyle, state.position.steps, 100 * std::min(share_done(state.budget, state.position), 1.0),
-      state.images_seen, state.position.command_seconds / 60, best, curves(metrics), phase_table(state.phases),
-      state.best.html, html_escaped(state.identity.recipe));
+      html_escaped(name), kStyle, state.position.steps,
+      100 * std::min(fraction_done(state.budget, state.position), 1.0), state.images_seen,
+      state.position.command_seconds / 60, best, curves(metrics), phase_table(state.phases), state.best.html,
+      html_escaped(state.identity.recipe));
+}
+
+}  // namespace
+
+void write_run_report(const fs::path& run, const RunState& state) {
+  const std::string name = (fs::absolute(run) / "").lexically_normal().parent_path().filename().string();
+  write_file(run / "report.html", run_report(name, state, read_bytes(run / kMetricsFile)));
 }
 
 }  // namespace detr

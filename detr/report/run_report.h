@@ -5,8 +5,8 @@
 
 namespace detr {
 
-// `metrics` is the content of metrics.jsonl.
-std::string run_report(const std::string& name, const RunState& state, std::string_view metrics);
+// From the state and the run's metrics.jsonl.
+void write_run_report(const fs::path& run, const RunState& state);
 
 // For BestModel::html: precision and recall by class, and the worst images. A detection counts from `threshold`.
 std::string validation_report(const Dataset& truth, const std::vector<Detection>& detections, const Scores& scores,

@@ -20,7 +20,28 @@ std::optional<std::string> read_whole(const fs::path& file) {
   return {};
 }
 
+// Format 1 kept its sums in one tensor, with four fixed losses, and called the EMA "average".
+void upgrade_from_format_1(std::map<std::string, StoredTensor>& tensors) {
+  constexpr std::array kSums = {"sum/loss",          "loss/label",  "loss/l1",   "loss/giou",           "loss/edge",
+                                "sum/gradient_norm", "sum/skipped", "sum/steps", "sum/skipped_in_a_row"};
+  constexpr std::string_view kAverage = "average/";
+  const auto sums = tensors.find("sums");
+  if (sums == tensors.end() || sums->second.shape != std::vector<int64_t>{kSums.size()}) return;
+  const StoredTensor all = sums->second;
+  const auto size = static_cast<size_t>(all.type->bytes);
+  for (size_t i = 0; i < kSums.size(); ++i) tensors[kSums.at(i)] = {all.type, {}, {}, all.bytes.substr(i * size, size)};
+  for (const auto& [name, tensor] : std::map(tensors)) {
+    if (name.starts_with(kAverage)) tensors["ema/" + name.substr(kAverage.size())] = tensor;
+  }
+}
+
 }  // namespace
+
+StoredWeights index_checkpoint(std::string_view bytes, const std::string& file) {
+  StoredWeights stored = index_safetensors(bytes, file);
+  upgrade_from_format_1(stored.tensors);
+  return stored;
+}
 
 std::optional<std::string> Checkpoints::read() const {
   if (!exist()) return {};

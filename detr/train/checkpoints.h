@@ -4,12 +4,19 @@
 #include <optional>
 
 #include "base/files.h"
+#include "detr/weights/formats/stored_tensors.h"
 
 namespace detr {
 
 // Two tensors of bytes, beside the stepper's own. The checksum's name sorts last.
 inline constexpr const char* kStateTensor = "state";
 inline constexpr const char* kChecksumTensor = "~crc32c";
+
+// Before the name of each loss, for its sum since the last report.
+inline constexpr std::string_view kLossPrefix = "loss/";
+
+// The tensors of a checkpoint of any format, under today's names. They are views of `bytes`.
+StoredWeights index_checkpoint(std::string_view bytes, const std::string& file);
 
 class Checkpoints {
  public:

@@ -1,4 +1,4 @@
-// A running average of the weights, which is what is scored and saved.
+// An exponential moving average (EMA) of the weights, which is what is scored and saved.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -7,18 +7,18 @@
 
 namespace detr {
 
-class WeightAverage {
+class Ema {
  public:
-  // It reaches back over about `share` of the updates so far, and so fits a run of any length. With 0 there is none.
-  WeightAverage(const std::vector<at::Tensor>& buffers, double share) : share_(share) {
-    if (share == 0) return;
+  // It reaches back over about `span` of the updates so far, and so fits a run of any length. With 0 there is none.
+  Ema(const std::vector<at::Tensor>& buffers, double span) : span_(span) {
+    if (span == 0) return;
     for (const at::Tensor& buffer : buffers) pairs_.push_back({buffer, buffer.clone()});
   }
 
   // `updates` counts this one, unless it was `skipped`.
   void follow(const at::Tensor& updates, const at::Tensor& skipped) const {
     if (pairs_.empty()) return;
-    const at::Tensor weight = updates.mul(share_).add_(1 - share_).reciprocal_().masked_fill_(skipped, 0);
+    const at::Tensor weight = updates.mul(span_).add_(1 - span_).reciprocal_().masked_fill_(skipped, 0);
     for (const Pair& pair : pairs_) pair.average.lerp_(pair.own, weight);
   }
 
@@ -37,7 +37,7 @@ class WeightAverage {
   [[nodiscard]] const std::vector<Pair>& pairs() const { return pairs_; }
 
  private:
-  double share_;
+  double span_;
   std::vector<Pair> pairs_;
 };
 

@@ -15,8 +15,7 @@ constexpr std::string_view kEventsSuffix = ".detr";
 
 void add_numbers(const Json& object, const std::string& prefix, Scalars& scalars) {
   for (const auto& [key, value] : object.items()) {
-    // -1 stands for a figure with no object to measure it on.
-    if (value.is_number() && value >= 0) scalars.emplace_back(prefix + key, value.get<float>());
+    if (value.is_number()) scalars.emplace_back(prefix + key, value.get<float>());
   }
 }
 
@@ -50,15 +49,11 @@ void MetricsLog::start(size_t bytes) {
 }
 
 void MetricsLog::log_steps(const Position& position, int64_t images, double learning_rate, const StepReport& report) {
-  log(position, {{"images_seen", images},
-                 {"loss", report.loss},
-                 {"label_loss", report.label},
-                 {"l1_loss", report.l1},
-                 {"giou_loss", report.giou},
-                 {"edge_loss", report.edges},
-                 {"gradient_norm", report.gradient_norm},
-                 {"learning_rate", learning_rate},
-                 {"skipped_steps", report.skipped}});
+  Json values = {{"images_seen", images}, {"loss", report.loss}};
+  for (const auto& [name, loss] : report.losses) values[name + std::string(kLossSuffix)] = loss;
+  values.update(
+      {{"gradient_norm", report.gradient_norm}, {"learning_rate", learning_rate}, {"skipped_steps", report.skipped}});
+  log(position, values);
 }
 
 void MetricsLog::log_validation(const Position& position, const Scores& scores) {
@@ -81,6 +76,8 @@ std::string MetricsLog::event_of(const Json& line) const {
          {std::pair("coco", "val/"), {"per_class", "val_class/"}, {"grits", "val_grits/"}}) {
       if (line["val"].contains(key)) add_numbers(line["val"][key], prefix, scalars);
     }
+    // -1 stands for a figure with no object to measure it on.
+    std::erase_if(scalars, [](const auto& scalar) { return scalar.second < 0; });
   } else {
     Json values = line;
     for (const char* key : {"format_version", "step", "seconds"}) values.erase(key);

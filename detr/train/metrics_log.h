@@ -3,11 +3,14 @@
 
 #include "detr/eval/report.h"
 #include "detr/train/schedule.h"
-#include "detr/train/step.h"
+#include "detr/train/step_report.h"
 
 namespace detr {
 
 inline constexpr const char* kMetricsFile = "metrics.jsonl";
+
+// After each loss's name, in its key.
+inline constexpr std::string_view kLossSuffix = "_loss";
 
 class MetricsLog {
  public:

@@ -59,7 +59,7 @@ std::vector<at::Tensor> Optimizer::arrange(const std::vector<at::Tensor>& parame
   std::map<std::pair<int64_t, int64_t>, std::vector<at::Tensor>> matrices;
   std::vector<at::Tensor> others;
   for (const at::Tensor& tensor : parameters) {
-    const bool for_muon = options_.muon_share > 0 && suits_muon(tensor);
+    const bool for_muon = options_.muon_lr_scale > 0 && suits_muon(tensor);
     (for_muon ? matrices[{tensor.size(0), tensor.stride(0)}] : others).push_back(tensor);
   }
   for (const auto& [shape, tensors] : matrices) {
@@ -72,17 +72,17 @@ std::vector<at::Tensor> Optimizer::arrange(const std::vector<at::Tensor>& parame
       muon_parts_.push_back({first, end, shape.first, shape.second});
     }
   }
-  const auto add_part = [&](const std::vector<at::Tensor>& tensors, double rate_share, bool decays) {
+  const auto add_part = [&](const std::vector<at::Tensor>& tensors, double lr_scale, bool decays) {
     const int64_t first = end;
     for (const at::Tensor& tensor : tensors) {
-      if (decays != (options_.decays_vectors || tensor.dim() > 1)) continue;
+      if (decays != (options_.decay_biases_and_norms || tensor.dim() > 1)) continue;
       arranged.push_back(tensor);
       end += room_for(tensor);
     }
-    if (end > first) parts_.push_back({first, end, rate_share, decays ? options_.weight_decay : 0});
+    if (end > first) parts_.push_back({first, end, lr_scale, decays ? options_.weight_decay : 0});
   };
   for (const bool decays : {false, true}) {
-    add_part(backbone, options_.backbone_share, decays);
+    add_part(backbone, options_.backbone_lr_scale, decays);
     add_part(others, 1, decays);
   }
   return arranged;
@@ -108,14 +108,14 @@ Optimizer::Outcome Optimizer::update(const at::Tensor& veto) {
   for (const Part& range : parts_) {
     const auto part = [&](const at::Tensor& flat) { return flat.slice(0, range.first, range.last); };
     at::_fused_adamw_({part(values_)}, {part(gradients)}, {part(mean_)}, {part(variance_)}, {}, {steps_},
-                      rate_ * range.rate_share, options_.beta1, options_.beta2, range.weight_decay, kEpsilon,
+                      rate_ * range.lr_scale, options_.beta1, options_.beta2, range.weight_decay, kEpsilon,
                       /*amsgrad=*/false, /*maximize=*/false, excess, skip_flag);
   }
   return {norm, skipped};
 }
 
 void Optimizer::update_matrices(const at::Tensor& go, const std::optional<at::Tensor>& excess) {
-  const at::Tensor rate = rate_ * options_.muon_share;
+  const at::Tensor rate = rate_ * options_.muon_lr_scale;
   const at::Tensor shrink = excess ? go / *excess : go;
   const auto update_part = [&](int64_t index) {
     const MuonPart& part = muon_parts_[index];

@@ -12,7 +12,7 @@ at::Tensor gather_into_one(const std::vector<at::Tensor>& tensors);
 
 class Optimizer {
  public:
-  // Takes over the tensors' memory. `backbone` learns at the options' share of the rate.
+  // Takes over the tensors' memory. `backbone` learns at the options' scale of the rate.
   Optimizer(const std::vector<at::Tensor>& parameters, const OptimizerOptions& options,
             const std::vector<at::Tensor>& backbone = {}, Group* processes = nullptr);
 
@@ -43,7 +43,7 @@ class Optimizer {
   // A range of the buffer.
   struct Part {
     int64_t first, last;
-    double rate_share, weight_decay;
+    double lr_scale, weight_decay;
   };
 
   // A range of matrices of one shape.

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "base/settings.h"
+#include "base/json.h"
 #include "detr/train/schedule.h"
 
 namespace detr {

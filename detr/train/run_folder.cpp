@@ -2,17 +2,29 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/messages.h"
-#include "detr/report/run_report.h"
 
 namespace detr {
 namespace {
 
 constexpr const char* kBest = "model";
 constexpr const char* kLast = "last";
+constexpr const char* kPrevious = "previous-model";
 constexpr const char* kLock = ".lock";
+
+// Only what a run writes: the folder may hold the user's own files too.
+void remove_model(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::path& path : {folder / kCardFile, folder / kWeightsFile, folder}) fs::remove(path, ignored);
+}
+
+bool is_unlinked(int descriptor) {
+  struct stat status {};
+  return fstat(descriptor, &status) == 0 && status.st_nlink == 0;
+}
 
 }  // namespace
 
@@ -29,7 +41,12 @@ RunFolder::RunFolder(fs::path path, bool overwrite, bool resume)
 }
 
 RunFolder::~RunFolder() {
-  if (lock_ >= 0) close(lock_);
+  std::error_code ignored;
+  if (lock_ >= 0) {
+    fs::remove(path_ / kLock, ignored);
+    close(lock_);
+  }
+  for (const fs::path& folder : made_folders_) fs::remove(folder, ignored);  // only if it is empty
 }
 
 // The system lets go of it however the process ends.
@@ -40,7 +57,12 @@ void RunFolder::lock() {
     throw InputError("{}: cannot write in the folder: {}.\nCheck its permissions and the free space.", path_.string(),
                      std::generic_category().message(errno));
   }
-  if (flock(lock_, LOCK_EX | LOCK_NB) == 0) return;
+  if (flock(lock_, LOCK_EX | LOCK_NB) == 0) {
+    if (!is_unlinked(lock_)) return;
+    close(std::exchange(lock_, -1));  // its last holder removed it between our two calls
+    lock();
+    return;
+  }
   if (errno != EWOULDBLOCK) {
     warn("{}: this file system has no locks. Take care that no other process trains here.", path_.string());
     return;
@@ -65,6 +87,12 @@ void RunFolder::refuse_other_run() const {
 }
 
 std::optional<std::string> RunFolder::take() {
+  std::error_code ignored;
+  for (fs::path folder = path_;
+       !folder.empty() && fs::symlink_status(folder, ignored).type() == fs::file_type::not_found;
+       folder = folder.parent_path()) {
+    made_folders_.push_back(folder);
+  }
   make_folder(path_);
   lock();
   refuse_other_run();  // one may have come and gone while the data was read
@@ -74,13 +102,28 @@ std::optional<std::string> RunFolder::take() {
   return checkpoint;
 }
 
-void RunFolder::start(const RunState& state) {
-  // Only what a run writes: the folder may hold the user's own files too. The old best model stays until
-  // there is a new one.
-  if (state.position.steps == 0) checkpoints_.remove();
-  for (const char* name : {".", kBest, kLast, "tensorboard"}) remove_partial_files(path_ / name);
+std::string RunFolder::read_best_record() const {
+  return is_file(path_ / kBestRecord) ? read_bytes(path_ / kBestRecord) : "";
+}
+
+// The old model is kept until there is a new best one, but not where it would be taken for this run's.
+void RunFolder::set_old_run_aside() const {
+  checkpoints_.remove();
   std::error_code ignored;
-  for (const char* name : {"last/config.json", "last/model.safetensors", kLast}) fs::remove(path_ / name, ignored);
+  fs::remove(path_ / kBestRecord, ignored);
+  for (const char* name : {kCardFile, kWeightsFile}) {
+    if (!is_file(path_ / kBest / name)) continue;
+    // Not a rename: the model's folder may be a link to another disk.
+    write_file(path_ / kPrevious / name, read_bytes(path_ / kBest / name), /*durable=*/true);
+    fs::remove(path_ / kBest / name, ignored);
+  }
+  if (!fs::is_symlink(path_ / kBest, ignored)) fs::remove(path_ / kBest, ignored);
+}
+
+void RunFolder::start(const RunState& state, bool resumed) {
+  for (const char* name : {".", kBest, kLast, "tensorboard"}) remove_partial_files(path_ / name);
+  if (!resumed) set_old_run_aside();
+  remove_model(path_ / kLast);
   write_file(path_ / "recipe.json", state.identity.recipe);
   metrics_.start(state.metrics_bytes);
 }
@@ -90,15 +133,14 @@ void RunFolder::save_checkpoint(RunState& state, const Stepper& stepper) const {
   checkpoints_.write(stepper.save(encode_state(state)));
 }
 
-void RunFolder::save_best(const Model& model) const { model.save(path_ / kBest); }
-
-void RunFolder::save_report(const RunState& state) const {
-  const std::string name = (fs::absolute(path_) / "").lexically_normal().parent_path().filename().string();
-  write_file(path_ / "report.html", run_report(name, state, read_bytes(metrics_.file())));
+void RunFolder::save_best(const Model& model, const BestModel& best) const {
+  model.save(path_ / kBest);
+  write_file(path_ / kBestRecord, encode_best(best), /*durable=*/true);
+  remove_model(path_ / kPrevious);
 }
 
-fs::path RunFolder::save_unfinished(const Model& model) const {
-  const fs::path folder = path_ / (is_folder(path_ / kBest) ? kLast : kBest);
+fs::path RunFolder::save_unfinished(const Model& model, const BestModel& best) const {
+  const fs::path folder = path_ / (best.step > 0 ? kLast : kBest);
   model.save(folder);
   return folder;
 }

@@ -10,7 +10,8 @@
 namespace detr {
 namespace {
 
-constexpr int kCheckpointVersion = 1;
+constexpr int kCheckpointVersion = 2;
+constexpr int kBestVersion = 1;
 
 // Calls field(key, member) for all that is stored as it stands.
 template <typename State, typename Field>
@@ -31,16 +32,43 @@ void for_each_field(State& state, const Field& field) {
   field("images_seen", state.images_seen);
   field("skipped_steps", state.skipped_steps);
   field("metrics_bytes", state.metrics_bytes);
-  field("best_step", state.best.step);
-  field("best_coco", state.best.scores.metrics.figures);
-  field("best_class_ap", state.best.scores.metrics.class_ap);
-  field("best_class_precision", state.best.scores.metrics.class_precision);
-  field("best_images", state.best.scores.images);
-  field("best_html", state.best.html);
   field("validated_step", state.validated_step);
   field("validated_images", state.validated_images);
   field("validations_since_best", state.validations_since_best);
   field("validation_seconds", state.validation_seconds);
+}
+
+template <typename Best, typename Field>
+void for_each_field_of_best(Best& best, const Field& field) {
+  field("best_step", best.step);
+  field("best_coco", best.scores.metrics.figures);
+  field("best_class_ap", best.scores.metrics.class_ap);
+  field("best_class_precision", best.scores.metrics.class_precision);
+  field("best_images", best.scores.images);
+  field("best_html", best.html);
+}
+
+void write_best(const BestModel& best, Json& json) {
+  for_each_field_of_best(best, [&](const char* key, const auto& value) { json[key] = value; });
+  json["best_grits"] = Json::array();
+  for (const auto& [name, tables, top, con, loc, exact] : best.scores.grits) {
+    json["best_grits"].push_back({name, tables, top, con, loc, exact});
+  }
+}
+
+BestModel read_best(const Json& json) {
+  BestModel best;
+  for_each_field_of_best(best, [&](const char* key, auto& value) { json.at(key).get_to(value); });
+  for (const Json& group : json.at("best_grits")) {
+    best.scores.grits.push_back({group.at(0), group.at(1), group.at(2), group.at(3), group.at(4), group.at(5)});
+  }
+  return best;
+}
+
+void require_known_version(const Json& json, int newest, std::string_view what, const std::string& file) {
+  if (json.at("format_version") <= newest) return;
+  throw InputError("{}: the {} has format {}, and this program knows up to {}.\nUse a newer release.", file, what,
+                   json_text(json["format_version"]), newest);
 }
 
 // These leave the weights as they would have been.
@@ -53,7 +81,11 @@ bool is_harmless(const std::string& key) {
 void compare_recipes(const RunIdentity& before, const RunIdentity& now, std::vector<std::string>& refused) {
   const Json old_values = Json::parse(before.recipe).flatten();
   const Json new_values = Json::parse(now.recipe).flatten();
-  for (const auto& [pointer, value] : old_values.items()) {
+  Json either = new_values;
+  either.update(old_values);
+  for (const auto& item : either.items()) {
+    const std::string& pointer = item.key();
+    const Json value = old_values.value(pointer, Json());
     std::string key = pointer.substr(1);
     std::ranges::replace(key, '/', '.');
     const Json found = new_values.value(pointer, Json());
@@ -78,31 +110,39 @@ Json to_json(const PhaseSeconds& phases) {
 }
 
 std::string encode_state(const RunState& state) {
-  Json json = {{"format_version", kCheckpointVersion}, {"loss", state.loss}, {"best_grits", Json::array()}};
+  Json json = {{"format_version", kCheckpointVersion}, {"loss", state.loss}};
   for_each_field(state, [&](const char* key, const auto& value) { json[key] = value; });
   json["phases"] = to_json(state.phases);
-  for (const auto& [name, tables, top, con, loc, exact] : state.best.scores.grits) {
-    json["best_grits"].push_back({name, tables, top, con, loc, exact});
-  }
+  write_best(state.best, json);
   return json_text(json);
 }
 
 RunState decode_state(std::string_view text, const std::string& file) try {
   const Json json = parse_json_object(text, file);
-  if (json.at("format_version") > kCheckpointVersion) {
-    throw InputError("{}: the checkpoint has format {}, and this program knows up to {}.\nUse a newer release.", file,
-                     json_text(json["format_version"]), kCheckpointVersion);
-  }
+  require_known_version(json, kCheckpointVersion, "checkpoint", file);
   RunState state;
   for_each_field(state, [&](const char* key, auto& value) { json.at(key).get_to(value); });
   if (json.at("loss").is_number()) state.loss = json["loss"];
   for (size_t i = 0; i < kPhases; ++i) state.phases[i] = json.at("phases").value(kPhaseNames[i], 0.0);
-  for (const Json& group : json.at("best_grits")) {
-    state.best.scores.grits.push_back({group.at(0), group.at(1), group.at(2), group.at(3), group.at(4), group.at(5)});
-  }
+  state.best = read_best(json);
   return state;
 } catch (const Json::exception& error) {
   throw InputError("{}: this is not a checkpoint of `detr train`: {}", file, error.what());
+}
+
+std::string encode_best(const BestModel& best) {
+  Json json = {{"format_version", kBestVersion}};
+  write_best(best, json);
+  return json_text(json) + '\n';
+}
+
+BestModel decode_best(std::string_view text, const std::string& file) try {
+  const Json json = parse_json_object(text, file);
+  require_known_version(json, kBestVersion, "record of the best model", file);
+  return read_best(json);
+} catch (const Json::exception& error) {
+  throw InputError("{}: this is not the record of a best model: {}\nDelete it to resume without it.", file,
+                   error.what());
 }
 
 void check_resumable(const RunIdentity& before, const RunIdentity& now, const fs::path& folder) {

@@ -42,6 +42,9 @@ struct RunState {
 std::string encode_state(const RunState& state);
 RunState decode_state(std::string_view text, const std::string& file);
 
+std::string encode_best(const BestModel& best);
+BestModel decode_best(std::string_view text, const std::string& file);
+
 // Throws if the run in `folder` cannot go on as `now`, and warns of what will keep it from ending as an unbroken one.
 void check_resumable(const RunIdentity& before, const RunIdentity& now, const fs::path& folder);
 

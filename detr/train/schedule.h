@@ -23,10 +23,10 @@ struct Position {
 };
 
 // From 0 to 1, which ends the run.
-double share_done(const Budget& budget, const Position& position);
+double fraction_done(const Budget& budget, const Position& position);
 
-// Rises over the warm-up, which takes at most a tenth of the run; drops at even shares of the run; and
-// over the last share falls in a line to 0.
-double learning_rate(const OptimizerOptions& options, int64_t steps_done, double share);
+// Rises over the warm-up, which takes at most a tenth of the run; drops at even intervals; and
+// over the last part falls in a line to 0.
+double learning_rate(const OptimizerOptions& options, int64_t steps_done, double fraction);
 
 }  // namespace detr

@@ -7,24 +7,20 @@
 
 #include "base/messages.h"
 #include "detr/loss/set_loss.h"
-#include "detr/model/network.h"
 #include "detr/runtime/tasks.h"
 #include "detr/train/checkpoints.h"
 #include "detr/train/ema.h"
 #include "detr/train/graphs.h"
+#include "detr/train/loss_sums.h"
 #include "detr/train/optimizer.h"
 #include "detr/train/upload.h"
 #include "detr/weights/tensor_files.h"
+#include "detr/zoo/forward.h"
 #include "kernels/cuda/stream.h"
 #include "kernels/twins.h"
 
 namespace detr {
 namespace {
-
-enum Sum : uint8_t { kTotal, kLabel, kL1, kGiou, kEdges, kGradientNorm, kSkipped, kSteps, kSkippedInARow, kSums };
-
-// Until the gradient's norm is known, its place counts the matchings that failed.
-constexpr int64_t kFailures = kGradientNorm;
 
 using Fields = std::vector<at::Tensor>;
 
@@ -40,35 +36,40 @@ at::Tensor gather_statistics(const Network& network, const at::TensorOptions& op
   return buffers.empty() ? at::zeros({0}, options) : gather_into_one(buffers);
 }
 
-Optimizer optimizer_for(const Network& network, const OptimizerOptions& options, Group* group) {
+Optimizer optimizer_for(const Model& model, const OptimizerOptions& options, Group* group) {
+  const std::string& prefix = model.card().model.architecture->backbone_prefix;
   std::vector<at::Tensor> backbone;
   std::vector<at::Tensor> others;
   std::set<const void*> seen;
-  for (const auto& item : network.named_parameters()) {
+  for (const auto& item : model.network().named_parameters()) {
     if (!seen.insert(item.value().unsafeGetTensorImpl()).second) continue;  // one that two layers share
-    const bool in_backbone = item.key().starts_with("backbone.");
-    if (in_backbone && options.backbone_share == 0) item.value().requires_grad_(false);
+    const bool in_backbone = !prefix.empty() && item.key().starts_with(prefix);
+    if (in_backbone && options.backbone_lr_scale == 0) item.value().requires_grad_(false);
     if (item.value().requires_grad()) (in_backbone ? backbone : others).push_back(item.value());
+  }
+  if (backbone.empty() && others.empty()) {
+    throw InputError("none of the model's parameters is left to train.\nRaise optimizer.backbone_lr_scale above 0.");
   }
   return {others, options, backbone, group};
 }
 
-at::ScalarType precision_on(at::Device device, TrainingPrecision asked) {
-  if (asked == TrainingPrecision::kAuto) return computes_bfloat16(device) ? at::kBFloat16 : at::kFloat;
-  return asked == TrainingPrecision::kBFloat16 ? at::kBFloat16 : at::kFloat;
+at::ScalarType precision_on(at::Device device, const Recipe& recipe) {
+  const TrainingPrecision asked = recipe.train.precision;
+  const bool by_default = recipe.model.traits.prefers_bfloat16 && computes_bfloat16(device);
+  return asked == TrainingPrecision::kBFloat16 || (asked == TrainingPrecision::kAuto && by_default) ? at::kBFloat16
+                                                                                                    : at::kFloat;
 }
 
 // dlib's solver is on the host, and the number of words differs from batch to batch. Several batches a step
-// would have too many sets of shapes, and NCCL has not been recorded on real GPUs. A user's code may wait for the
-// device, or do work on the host that a replay would leave out.
-bool uses_graphs(const Recipe& recipe, const std::string& device, int processes) {
-  const bool all_ours = (is_axial(recipe.model) || is_published_detr(recipe.model)) && recipe.loss.terms.empty();
-  return all_ours && processes == 1 && recipe.train.accumulate == 1 && device != "cpu" && recipe.train.cuda_graphs &&
-         recipe.loss.solver == Solver::kNative && word_features_of(recipe.model) == 0 &&
+// would have too many sets of shapes, and NCCL has not been recorded on real GPUs.
+bool uses_graphs(const Model& model, const Recipe& recipe, int processes) {
+  const bool capturable = model.network().capturable() && std::ranges::all_of(recipe.loss.terms, &LossTerm::capturable);
+  return capturable && processes == 1 && recipe.train.accumulate == 1 && model.device() != "cpu" &&
+         recipe.train.cuda_graphs && recipe.loss.solver == Solver::kNative && recipe.model.traits.word_features == 0 &&
          !twin_selected(Kernel::kMatcher);
 }
 
-// The axial model's operations are too small to share well, so threads take a part of the batch each. A part has a
+// Where a model's operations are too small to share well, threads take a part of the batch each. A part has a
 // batch norm's statistics of its own, and so needs two images.
 int64_t parts_of(const Fields& fields) {
   const int64_t images = fields[kImages].size(0);
@@ -85,126 +86,122 @@ Fields part_of(Fields fields, int64_t part, int64_t parts) {
 
 }  // namespace
 
-int batch_padding(const Recipe& recipe, const std::string& device, int processes) {
-  return uses_graphs(recipe, device, processes) ? kImageStep : 1;
-}
-
 struct Stepper::State {
   State(const Model& model, const Recipe& recipe, Group* processes)
       : network(&model.network()),
+        card(&model.card()),
         group(processes != nullptr ? processes : &alone),
-        loss_options(recipe.loss),
-        optimizer(optimizer_for(*network, recipe.optimizer, group)),
+        criterion(make_criterion(recipe)),
+        optimizer(optimizer_for(model, recipe.optimizer, group)),
         statistics(gather_statistics(*network, optimizer.values().options())),
-        average({optimizer.values(), statistics}, recipe.train.average),
-        sums(statistics.new_zeros({kSums})),
-        precision(precision_on(sums.device(), recipe.train.precision)),
-        uploader(sums.device()),
-        shares_statistics(!is_published_detr(recipe.model) && statistics.numel() > 0 && group->size() > 1),
-        splits_batches(is_axial(recipe.model) && word_features_of(recipe.model) == 0 && recipe.loss.terms.empty() &&
+        ema({optimizer.values(), statistics}, recipe.train.ema_span),
+        sums(statistics.options()),
+        device(statistics.device()),
+        precision(precision_on(device, recipe)),
+        uploader(device),
+        auxiliary(recipe.loss.auxiliary),
+        splits_batches(traits().splits_batches && traits().word_features == 0 && recipe.loss.terms.empty() &&
                        group->size() == 1),
-        fixed_shapes(!sums.is_cpu()),
-        queries_key(is_axial(recipe.model) ? "preprocessing.y_scale" : "model.queries") {
-    if (!uses_graphs(recipe, model.device(), group->size())) return;
+        fixed_shapes(!device.is_cpu()) {
+    if (!uses_graphs(model, recipe, group->size())) return;
     graphs.emplace([this](const Fields& fields) { learn({&fields, 1}, {}); });
   }
+
+  [[nodiscard]] const Traits& traits() const { return card->model.traits; }
 
   // All that happens on the device. Nothing here may read a tensor's value. `batches` are only for their words.
   void learn(std::span<const Fields> uploaded, std::span<const Batch> batches) {
     const at::Tensor statistics_before = statistics.clone();
     network->train();
     const auto back_to_evaluation = c10::make_scope_exit([&] { network->eval(); });
-    const at::Tensor totals = count_all_targets(uploaded);
-    const at::Tensor terms = sums.new_zeros({kFailures + 1});
+    StepCounts counts = count_step(uploaded);
+    at::Tensor row;
     for (size_t i = 0; i < uploaded.size(); ++i) {
       const Turn turn{i == 0, i + 1 == uploaded.size()};
-      if (const int64_t parts = splits_batches ? parts_of(uploaded[i]) : 1; parts > 1) {
-        terms.add_(learn_in_parts(uploaded[i], parts, totals, turn));
+      std::vector<BatchLoss> parts(splits_batches ? parts_of(uploaded[i]) : 1);
+      if (const int64_t count = std::ssize(parts); count > 1) {
+        counts.one_batch = false;
+        const auto loss_of_part = [&](int64_t part) {
+          return (parts[part] = loss_of(part_of(uploaded[i], part, count), nullptr, counts)).total;
+        };
+        optimizer.gradients().add_parts(count, loss_of_part, turn);
       } else {
-        optimizer.add_gradients(loss_of(uploaded[i], batches.empty() ? nullptr : &batches[i].words, totals, terms),
-                                turn);
+        parts[0] = loss_of(uploaded[i], batches.empty() ? nullptr : &batches[i].words, counts);
+        optimizer.add_gradients(parts[0].total, turn);
       }
+      for (const BatchLoss& part : parts) row = row.defined() ? row + sums.row_of(part) : sums.row_of(part);
       end(kBackward);
     }
-    if (group->size() > 1) {
-      group->start_all_reduce(terms);
-      if (shares_statistics) group->start_all_reduce(statistics.div_(group->size()));
-      group->finish_all_reduces();
-      end(kExchange);
-    }
-    const auto [norm, skipped] = optimizer.update(terms[kFailures].gt(0) | ~terms[kTotal].isfinite());
+    if (group->size() > 1) all_reduce(row, statistics_before);
+    const auto [norm, skipped] = optimizer.update(LossSums::is_bad(row));
     statistics.copy_(at::where(skipped, statistics_before, statistics));
-    average.follow(optimizer.updates(), skipped);
-
-    terms[kGradientNorm].copy_(norm);
-    sums.narrow(0, 0, kSkipped).add_(at::where(skipped, 0.0, terms));
-    sums[kSkipped].add_(skipped);
-    sums[kSkippedInARow].add_(1).mul_(skipped);
+    ema.follow(optimizer.updates(), skipped);
+    sums.add(row, norm, skipped);
   }
 
-  // Returns the loss's terms.
-  at::Tensor learn_in_parts(const Fields& fields, int64_t parts, const at::Tensor& totals, Turn turn) {
-    const at::Tensor whole = totals.defined() ? totals : count_targets(targets_of(fields));
-    std::vector<at::Tensor> terms(parts);
-    const auto loss_of_part = [&](int64_t part) {
-      terms[part] = sums.new_zeros({kFailures + 1});
-      return loss_of(part_of(fields, part, parts), nullptr, whole, terms[part]);
+  // The statistics become their mean over the processes. Only the change is sent, so frozen ones keep their bits.
+  void all_reduce(const at::Tensor& row, const at::Tensor& statistics_before) {
+    group->start_all_reduce(row);
+    if (statistics.numel() > 0) group->start_all_reduce(statistics.sub_(statistics_before).div_(group->size()));
+    group->finish_all_reduces();
+    statistics.add_(statistics_before);
+    end(kExchange);
+  }
+
+  StepCounts count_step(std::span<const Fields> uploaded) {
+    const auto count_batch = [&](const Fields& fields) {
+      StepCounts counts = counts_of(targets_of(fields));
+      counts.own = criterion->count(targets_of(fields));
+      return counts;
     };
-    optimizer.gradients().add_parts(parts, loss_of_part, turn);
-    return at::stack(terms).sum(0);
-  }
-
-  // Undefined if the step has only one batch, which the loss counts itself.
-  at::Tensor count_all_targets(std::span<const Fields> uploaded) {
-    if (uploaded.size() == 1 && group->size() == 1) return {};
-    at::Tensor totals = count_targets(targets_of(uploaded[0]));
-    for (const Fields& fields : uploaded.subspan(1)) totals += count_targets(targets_of(fields));
-    group->start_all_reduce(totals);
+    if (uploaded.size() == 1 && group->size() == 1) return count_batch(uploaded[0]);
+    at::Tensor all;
+    for (const Fields& fields : uploaded) {
+      const StepCounts counts = count_batch(fields);
+      at::Tensor flat = at::stack({counts.targets, counts.images});
+      if (counts.own.defined()) flat = at::cat({flat, counts.own.flatten().to(at::kFloat)});
+      all = all.defined() ? all + flat : flat;
+    }
+    group->start_all_reduce(all);
     group->finish_all_reduces();
     end(group->size() > 1 ? kExchange : kLoss);
-    return totals;
+    return {all[0], all[1], all.size(0) > 2 ? all.slice(0, 2) : at::Tensor(), /*one_batch=*/false};
   }
 
-  // Also adds its parts to `terms`. Of calls that run at once, only the first task's changes this state.
-  at::Tensor loss_of(const Fields& fields, const WordBatch* words, const at::Tensor& totals, const at::Tensor& terms) {
+  // Of calls that run at once, only the first task's changes this state.
+  BatchLoss loss_of(const Fields& fields, const WordBatch* words, const StepCounts& counts) {
     const bool leads = current_task == 0;
-    const std::vector<Predictions> sets =
-        network->forward({fields[kImages], fields[kExtents], words, precision, loss_options.auxiliary, fixed_shapes});
+    const Targets targets = targets_of(fields);
+    const std::vector<Predictions> sets = run_network(
+        *network, *card, {fields[kImages], fields[kExtents], words, precision, auxiliary, fixed_shapes, &targets});
     if (leads) {
       end(kForward);
       queries = 0;
+      for (const Predictions& set : sets) queries += set.auxiliary ? 0 : set.logits.size(2);
     }
-    at::Tensor total = sums.new_zeros({});
-    for (const Predictions& predictions : sets) {
-      if (leads && !predictions.first_guesses) queries += predictions.logits.size(2);
-      const Losses losses = set_loss(predictions, targets_of(fields), loss_options, totals);
-      const double weight = predictions.group == TargetGroup::kSpots ? loss_options.cell_weight : 1;
-      const at::Tensor weighted = losses.total(loss_options);
-      total = total.add(weighted, weight);
-      terms.narrow(0, 0, kFailures)
-          .add_(at::stack({weighted, losses.label, losses.l1, losses.giou, losses.edges}).detach(), weight);
-      terms[kFailures].add_(losses.failed);
-    }
+    BatchLoss loss{criterion->losses(sets, targets, counts)};
+    loss.total = loss.losses.total();
     if (leads) end(kLoss);
-    return total;
+    return loss;
   }
 
-  void end(Phase phase) { laps.end(sums.is_cpu() ? phase : kStep); }
+  void end(Phase phase) { laps.end(device.is_cpu() ? phase : kStep); }
 
   // Under the model's names, so that the buffers' layout is no part of the format.
   [[nodiscard]] NamedTensors tensors() const {
-    NamedTensors named = {{"updates", optimizer.updates()}, {"sums", sums}};
+    NamedTensors named = sums.fixed_tensors();
+    named["updates"] = optimizer.updates();
     for (const auto& [name, tensor] : network->state()) {
-      const auto place_in = [&own = tensor](const at::Tensor& flat) {
+      const auto view_in = [&own = tensor](const at::Tensor& flat) {
         return flat.as_strided(own.sizes(), own.strides(), own.storage_offset());
       };
       named["model/" + name] = tensor.detach();
-      for (const WeightAverage::Pair& pair : average.pairs()) {
-        if (tensor.is_alias_of(pair.own)) named["average/" + name] = place_in(pair.average);
+      for (const Ema::Pair& pair : ema.pairs()) {
+        if (tensor.is_alias_of(pair.own)) named["ema/" + name] = view_in(pair.average);
       }
       if (!tensor.is_alias_of(optimizer.values())) continue;
-      named["mean/" + name] = place_in(optimizer.mean());
-      named["variance/" + name] = place_in(optimizer.variance());
+      named["mean/" + name] = view_in(optimizer.mean());
+      named["variance/" + name] = view_in(optimizer.variance());
     }
     return named;
   }
@@ -213,25 +210,25 @@ struct Stepper::State {
     const int64_t most = std::ranges::max(batch.counts);
     if (most <= queries || std::exchange(warned_of_queries, true)) return;
     warn("an image has {} objects and the model has {} queries for it, so {} are not learned.\nRaise {}.", most,
-         queries, most - queries, queries_key);
+         queries, most - queries, traits().queries_setting);
   }
 
   Network* network;
+  const ModelCard* card;
   Group alone;
   Group* group;
-  LossOptions loss_options;
+  std::shared_ptr<const Criterion> criterion;
   Optimizer optimizer;
   at::Tensor statistics;  // the batch norms', which a skipped step must not leave changed
-  WeightAverage average;
-  at::Tensor sums;  // [kSums]
+  Ema ema;
+  LossSums sums;
+  at::Device device;
   at::ScalarType precision;
   Uploader uploader;
   std::optional<GraphCache> graphs;
-  bool shares_statistics;  // DETR's are frozen
-  bool splits_batches, fixed_shapes;
+  bool auxiliary, splits_batches, fixed_shapes;
   PhaseSeconds phases{};
   Laps laps{phases};
-  std::string_view queries_key;
   int64_t queries = 0;
   bool warned_of_queries = false;
 };
@@ -240,6 +237,8 @@ Stepper::Stepper(const Model& model, const Recipe& recipe, Group* group)
     : state_(std::make_unique<State>(model, recipe, group)) {}
 
 Stepper::~Stepper() = default;
+
+int Stepper::batch_padding() const { return state_->graphs ? kImageStep : 1; }
 
 void Stepper::step(const Batch& batch, double learning_rate) { step({&batch, 1}, learning_rate); }
 
@@ -256,9 +255,8 @@ void Stepper::step(std::span<const Batch> batches, double learning_rate) {
   } else {
     state.learn(uploaded, batches);
   }
-  // The axial model's queries depend on the shape, and a replay does not count them.
-  if (replayed_steps() == replayed || !batches.back().extents.empty()) state.warn_if_queries_run_out(batches.back());
-  state.sums[kSteps].add_(1);
+  // A replay does not count queries that depend on the shape.
+  if (replayed_steps() == replayed || state.traits().queries > 0) state.warn_if_queries_run_out(batches.back());
   state.end(kOptimizer);
 }
 
@@ -266,21 +264,22 @@ void Stepper::fix_shapes() { state_->fixed_shapes = true; }
 
 void Stepper::seed(uint64_t seed) const {
   // The CPU's generator takes only the low 32 bits.
-  for (const at::Device device : {at::Device(at::kCPU), state_->sums.device()}) {
+  for (const at::Device device : {at::Device(at::kCPU), state_->device}) {
     at::Generator generator = at::globalContext().defaultGenerator(device);
     const std::scoped_lock lock(generator.mutex());
     generator.set_current_seed(seed ^ (seed >> 32U));
   }
 }
 
-void Stepper::with_average(const std::function<void()>& work) const {
-  state_->average.swap();
-  const auto swap_back = c10::make_scope_exit([&] { state_->average.swap(); });
+void Stepper::with_ema(const std::function<void()>& work) const {
+  state_->ema.swap();
+  const auto swap_back = c10::make_scope_exit([&] { state_->ema.swap(); });
   work();
 }
 
 std::string Stepper::save(std::string_view state) const {
   NamedTensors tensors = state_->tensors();
+  tensors.merge(state_->sums.named_tensors());
   tensors[kStateTensor] = at::from_blob(const_cast<char*>(state.data()), {std::ssize(state)}, at::kByte);
   tensors[kChecksumTensor] = at::zeros({4}, at::kByte);
   return encode_safetensors(tensors);
@@ -295,6 +294,7 @@ void Stepper::load(const StoredWeights& stored, const std::string& file) {
     }
     tensor.copy_(tensor_of(entry->second));
   }
+  state_->sums.load_named(stored);
   state_->network->fold_constants();
 }
 
@@ -302,23 +302,8 @@ PhaseSeconds Stepper::take_phase_seconds() { return std::exchange(state_->phases
 
 int64_t Stepper::replayed_steps() const { return state_->graphs ? state_->graphs->replays() : 0; }
 
-bool Stepper::skipped_last_step() const { return state_->sums[kSkippedInARow].item<float>() > 0; }
+bool Stepper::skipped_last_step() const { return state_->sums.skipped_last_step(); }
 
-StepReport Stepper::read_report() {
-  const at::Tensor host = state_->sums.to(at::kCPU, at::kDouble);
-  const auto sums = host.accessor<double, 1>();
-  state_->sums.narrow(0, 0, kSkippedInARow).zero_();
-  const auto steps = static_cast<int64_t>(sums[kSteps]);
-  const auto mean = [&](Sum sum) { return sums[sum] / (sums[kSteps] - sums[kSkipped]); };
-  return {mean(kTotal),
-          mean(kLabel),
-          mean(kL1),
-          mean(kGiou),
-          mean(kEdges),
-          mean(kGradientNorm),
-          steps,
-          static_cast<int64_t>(sums[kSkipped]),
-          static_cast<int64_t>(sums[kSkippedInARow])};
-}
+StepReport Stepper::read_report() { return state_->sums.take_report(); }
 
 }  // namespace detr

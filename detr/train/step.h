@@ -5,22 +5,14 @@
 #include <memory>
 
 #include "data/batch.h"
+#include "detr/config/recipe.h"
 #include "detr/distributed/group.h"
 #include "detr/train/phases.h"
+#include "detr/train/step_report.h"
 #include "detr/weights/formats/stored_tensors.h"
 #include "detr/zoo/model.h"
 
 namespace detr {
-
-// The steps since the last reading. Losses are means over those that were not skipped.
-struct StepReport {
-  double loss, label, l1, giou, edges, gradient_norm;
-  int64_t steps, skipped;
-  int64_t skipped_in_a_row;  // up to now, across readings
-};
-
-// The multiple to which a loader should pad images for this stepper.
-int batch_padding(const Recipe& recipe, const std::string& device, int processes = 1);
 
 class Stepper {
  public:
@@ -29,6 +21,9 @@ class Stepper {
   ~Stepper();
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
+
+  // The multiple to which a loader should pad images for this stepper.
+  [[nodiscard]] int batch_padding() const;
 
   // A step with a cost, loss or gradient that is not finite changes nothing, and is counted.
   void step(const Batch& batch, double learning_rate);
@@ -42,8 +37,8 @@ class Stepper {
   // Restarts the random numbers that dropout draws.
   void seed(uint64_t seed) const;
 
-  // Calls `work` while the model has its averaged weights.
-  void with_average(const std::function<void()>& work) const;
+  // Calls `work` while the model has the EMA of its weights.
+  void with_ema(const std::function<void()>& work) const;
 
   // The model, the optimizer and `state`, as a checkpoint that lacks only its checksum.
   [[nodiscard]] std::string save(std::string_view state) const;

@@ -5,16 +5,12 @@
 
 #include "base/messages.h"
 #include "data/batching/loader.h"
-#include "detr/eval/table_scores.h"
-#include "detr/report/run_report.h"
 #include "detr/runtime/process.h"
-#include "detr/table/grid.h"
+#include "detr/train/first_state.h"
 #include "detr/train/progress.h"
 #include "detr/train/run_folder.h"
 #include "detr/train/training_data.h"
 #include "detr/train/validation.h"
-#include "detr/zoo/fine_tuning.h"
-#include "kernels/sizes.h"
 
 namespace detr {
 namespace {
@@ -30,29 +26,7 @@ constexpr int64_t kSmallestValidationSet = 50;
 // From here on, the validation at the end is soon enough.
 constexpr double kNearlyDone = 0.95;
 
-// DETR's authors trained on 118,000 images, from an ImageNet backbone.
-constexpr size_t kFewestFromScratch = 100000;
-
-std::string_view suggested_start(const DetrOptions& options) {
-  if (!options.norm_first) return "facebook/detr-resnet-50";
-  return options.queries <= 15 ? "microsoft/table-transformer-detection"
-                               : "microsoft/table-transformer-structure-recognition";
-}
-
-int64_t images_a_step(const TrainRequest& request) {
-  return int64_t{request.recipe.train.batch_size} * request.recipe.train.accumulate * request.launch.size;
-}
-
-// Epochs are counted in images, since a resumed run may have another number of processes.
-Budget budget_of(const TrainRequest& request, const TrainingData& data, const RunState& so_far) {
-  if (request.asked.minutes > 0) return {.seconds = 60 * request.asked.minutes};
-  if (request.asked.steps > 0) return {.steps = request.asked.steps};
-  const int64_t epochs = request.asked.epochs > 0 ? request.asked.epochs : request.recipe.train.epochs;
-  const int64_t images_left = std::max<int64_t>((epochs * std::ssize(data.train.samples)) - so_far.images_seen, 0);
-  return {.steps = so_far.position.steps + divide_up(images_left, images_a_step(request))};
-}
-
-LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen) {
+LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen, int pad_to) {
   const Recipe& recipe = request.recipe;
   return {.batch_size = recipe.train.batch_size,
           .seed = request.asked.seed,
@@ -60,8 +34,8 @@ LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen) {
           .workers = std::max(request.device == "cpu" ? thread_count() / 4 : thread_count() - 1, 1),
           .preprocessing = recipe.preprocessing,
           .augmentation = recipe.augmentation,
-          .word_features = word_features_of(recipe.model),
-          .pad_to = batch_padding(recipe, request.device, request.launch.size),
+          .word_features = recipe.model.traits.word_features,
+          .pad_to = pad_to,
           .first_batch = images_seen / recipe.train.batch_size / request.launch.size,
           .rank = request.launch.rank,
           .ranks = request.launch.size,
@@ -69,67 +43,24 @@ LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen) {
           .transform = request.asked.transform};
 }
 
-// Cells lie between rows and columns. Without those, the decoder answers for every object.
-ModelOptions model_for(ModelOptions options, const std::vector<Category>& classes) {
-  if (is_axial(options) && table_parts_of(classes).empty()) std::get<AxialOptions>(options).cell_channels = 0;
-  return options;
-}
-
-Model first_model(const TrainRequest& request, const TrainingData& data, bool resumed) {
-  const Recipe& recipe = request.recipe;
-  Model model(
-      {model_for(recipe.model, data.train.categories), recipe.preprocessing, data.train.categories, data.held_out_from},
-      request.asked.seed, request.device);
-  if (resumed) return model;
-  if (!request.init.empty()) {
-    start_from(request.init, model);
-  } else if (is_published_detr(recipe.model) && data.train.samples.size() < kFewestFromScratch) {
-    warn(
-        "from random weights this model learns next to nothing from {} images.\nAdd --init, such as --init hf:{}; or, "
-        "for tables, use --config table, which learns in minutes.",
-        data.train.samples.size(), suggested_start(std::get<DetrOptions>(recipe.model)));
-  }
-  return model;
-}
-
-RunState first_state(const TrainRequest& request, const TrainingData& data, const StoredWeights* checkpoint) {
-  RunIdentity identity{request.recipe.json, request.asked.seed, {}, fingerprint(data.val), checksum_of(data),
-                       request.launch.size, thread_count()};
-  for (const Category& category : data.train.categories) identity.classes.push_back(category.name);
-  if (checkpoint == nullptr) return {identity, budget_of(request, data, {})};
-
-  const auto stored = checkpoint->tensors.find(kStateTensor);
-  RunState state =
-      decode_state(stored != checkpoint->tensors.end() ? stored->second.bytes : "{}", request.asked.out.string());
-  check_resumable(state.identity, identity, request.asked.out);
-  if (request.asked.minutes > 0 || request.asked.epochs > 0 || request.asked.steps > 0) {
-    state.budget = budget_of(request, data, state);
-  } else if (const int64_t left = state.budget.steps - state.position.steps; left > 0) {
-    state.budget.steps = state.position.steps + divide_up(left * state.identity.processes, identity.processes);
-  }
-  state.identity = identity;
-  state.best.scores.categories = data.val.categories;
-  note("Resuming {} from step {}.", request.asked.out.string(), state.position.steps);
-  return state;
-}
-
 // Between two calls of take_step or validate, the state and the stepper are all there is to a run.
 class Trainer {
  public:
   // Only the first process has a `folder`.
   Trainer(const TrainRequest& request, const TrainingData& data, Group& group, RunFolder* folder,
-          const StoredWeights* checkpoint)
+          const StoredRun* stored)
       : request_(request),
         recipe_(request.recipe),
         data_(data),
         group_(group),
         folder_(folder),
-        state_(first_state(request, data, checkpoint)),
+        state_(first_state(request, data, stored)),
         resumed_at_(state_.position),
-        loader_(data.train, loader_options(request, state_.images_seen)),
-        model_(first_model(request, data, checkpoint != nullptr)),
-        stepper_(model_, recipe_, &group) {
-    if (checkpoint != nullptr) stepper_.load(*checkpoint, request.asked.out.string());
+        model_(first_model(request, data, stored != nullptr)),
+        stepper_(model_, recipe_, &group),
+        loader_(data.train, loader_options(request, state_.images_seen, stepper_.batch_padding())),
+        resumed_(stored != nullptr) {
+    if (stored != nullptr) stepper_.load(stored->checkpoint, request.asked.out.string());
   }
 
   TrainResult run() {
@@ -139,7 +70,7 @@ class Trainer {
     try {
       while (true) {
         if (validation_is_due()) validate();
-        if (share() >= 1 || told_to_stop_ || has_lost_patience()) break;
+        if (done() >= 1 || told_to_stop_ || has_lost_patience()) break;
         if (since_saved_.seconds() >= 60 * recipe_.train.checkpoint_minutes) save();
         take_step();
       }
@@ -147,7 +78,7 @@ class Trainer {
       save_what_there_is();
       throw;
     }
-    const bool early = share() < 1;
+    const bool early = done() < 1;
     if (early && !told_to_stop_)
       note("Stopping early: {} validations in a row found no better model.", state_.validations_since_best);
     TrainResult result{position().steps,   state_.images_seen,  state_.skipped_steps,
@@ -163,11 +94,11 @@ class Trainer {
  private:
   void start() {
     if (folder_ != nullptr) {
-      folder_->start(state_);
+      folder_->start(state_, resumed_);
       // The process may have died between the checkpoint and the model.
       if (position().steps > 0 && state_.best.step == position().steps) save_best();
       if (position().steps == 0) folder_->save_checkpoint(state_, stepper_);
-      folder_->save_report(state_);
+      tell_observer();
     }
     note("Training {:.2f}M parameters on {} images of {} classes, validating on {}; {} with {} threads{}.",
          static_cast<double>(model_.parameter_count()) / 1e6, data_.train.samples.size(), data_.train.categories.size(),
@@ -182,7 +113,7 @@ class Trainer {
     for (Batch& batch : batches) batch = loader_.next();
     laps.end(kData);
 
-    const double rate = learning_rate(recipe_.optimizer, position().steps, share());
+    const double rate = learning_rate(recipe_.optimizer, position().steps, done());
     const auto step = static_cast<uint64_t>(position().steps);
     whole_ = false;
     stepper_.seed((request_.asked.seed * 0x9E3779B97F4A7C15U) + (step * group_.size()) + group_.rank());
@@ -194,15 +125,15 @@ class Trainer {
     uncounted_seconds_ += watch.seconds();
 
     // To agree, GPUs would have to wait for their steps, which they do for a report in any case.
-    const bool reports = position().steps % recipe_.train.log_every == 0 || share() >= 1;
+    const bool reports = position().steps % recipe_.train.log_every == 0 || done() >= 1;
     const bool interrupted = (reports || group_.size() == 1 || request_.device == "cpu") && agree_on_clock();
-    if (reports || share() >= 1) read_report(rate);
+    if (reports || done() >= 1) read_report(rate);
     whole_ = true;
     if (interrupted) throw Interrupted();
     if (reports) call_back(nullptr);
-    const double seconds_left = state_.budget.steps > 0 ? position().training_seconds * (1 - share()) / share()
+    const double seconds_left = state_.budget.steps > 0 ? position().training_seconds * (1 - done()) / done()
                                                         : state_.budget.seconds - position().command_seconds;
-    if (folder_ != nullptr) bar_.show({share(), position().steps, state_.loss, images_per_second(), seconds_left});
+    if (folder_ != nullptr) bar_.show({done(), position().steps, state_.loss, images_per_second(), seconds_left});
   }
 
   // All processes take the slowest one's times, and so the same learning rate. True if any was interrupted.
@@ -242,8 +173,8 @@ class Trainer {
     if (position().steps == state_.validated_step) return false;
     const auto weight = static_cast<double>(std::max(std::ssize(data_.val.samples), kSmallestValidationSet));
     const auto images = static_cast<double>(state_.images_seen - state_.validated_images);
-    return share() >= 1 || told_to_stop_ ||
-           (recipe_.train.validate_every > 0 && share() < kNearlyDone &&
+    return done() >= 1 || told_to_stop_ ||
+           (recipe_.train.validate_every > 0 && done() < kNearlyDone &&
             images >= recipe_.train.validate_every * weight);
   }
 
@@ -254,18 +185,20 @@ class Trainer {
   void validate() {
     const Stopwatch watch;
     Validation found;
-    stepper_.with_average([&] { found = detr::validate(model_, data_.val, recipe_, group_); });
+    stepper_.with_ema([&] { found = detr::validate(model_, data_.val, recipe_, group_); });
     const Scores& scores = found.scores;
     const auto to_beat = state_.best.step == 0 ? std::pair(-2.0, 0.0) : merit(state_.best.scores, recipe_.train);
     const bool best = merit(scores, recipe_.train) >= to_beat;
     std::string html;
-    if (best && folder_ != nullptr) {
-      html = validation_report(data_.val, found.detections, scores, usual_threshold(recipe_.model));
+    if (best && folder_ != nullptr && request_.observer.describe_best) {
+      html = request_.observer.describe_best(data_.val, found.detections, scores, recipe_.model.traits.threshold);
     }
     if (folder_ != nullptr) folder_->metrics().log_validation({position().steps, 0, command_seconds()}, scores);
 
+    // A run that fell back to an older checkpoint comes to its best model's step a second time.
+    const bool advanced = merit(scores, recipe_.train) > to_beat || position().steps <= state_.best.step;
+    state_.validations_since_best = advanced ? 0 : state_.validations_since_best + 1;
     if (best) state_.best = {position().steps, scores, std::move(html)};
-    state_.validations_since_best = merit(scores, recipe_.train) > to_beat ? 0 : state_.validations_since_best + 1;
     state_.validated_step = position().steps;
     state_.validated_images = state_.images_seen;
     state_.validation_seconds = watch.seconds();
@@ -283,7 +216,7 @@ class Trainer {
 
   void call_back(const Scores* validation) {
     if (!request_.asked.callback) return;
-    const Progress progress{position().steps, state_.images_seen, share(), state_.loss, validation};
+    const Progress progress{position().steps, state_.images_seen, done(), state_.loss, validation};
     std::array stop = {group_.rank() == 0 && !request_.asked.callback(progress) ? 1.0 : 0.0};
     group_.all_reduce_max(stop);
     told_to_stop_ |= stop[0] > 0;
@@ -296,20 +229,24 @@ class Trainer {
     Laps laps(state_.phases);
     folder_->save_checkpoint(state_, stepper_);
     saved_step_ = position().steps;
-    folder_->save_report(state_);
+    tell_observer();
     laps.end(kSaving);
   }
 
+  void tell_observer() const {
+    if (request_.observer.saved) request_.observer.saved(request_.asked.out, state_);
+  }
+
   void save_best() {
-    if (folder_ != nullptr) stepper_.with_average([&] { folder_->save_best(model_); });
+    if (folder_ != nullptr) stepper_.with_ema([&] { folder_->save_best(model_, state_.best); });
   }
 
   void save_what_there_is() try {
     if (folder_ == nullptr || !whole_ || position().steps == 0) return;
     save();
-    stepper_.with_average([&] {
+    stepper_.with_ema([&] {
       note("Stopped at step {}. The weights so far are in {}, and --resume goes on from here.", position().steps,
-           folder_->save_unfinished(model_).string());
+           folder_->save_unfinished(model_, state_.best).string());
     });
   } catch (const InputError& error) {
     warn("{}", error.what());
@@ -325,7 +262,7 @@ class Trainer {
     return static_cast<double>(state_.images_seen) / position().training_seconds;
   }
   [[nodiscard]] double command_seconds() const { return resumed_at_.command_seconds + request_.command.seconds(); }
-  [[nodiscard]] double share() const { return share_done(state_.budget, position()); }
+  [[nodiscard]] double done() const { return fraction_done(state_.budget, position()); }
   [[nodiscard]] const Position& position() const { return state_.position; }
 
   const TrainRequest& request_;
@@ -335,9 +272,10 @@ class Trainer {
   RunFolder* folder_;
   RunState state_;
   Position resumed_at_;
-  Loader loader_;
   Model model_;
   Stepper stepper_;
+  Loader loader_;
+  bool resumed_;
 
   ProgressBar bar_;
   Stopwatch since_saved_;
@@ -360,8 +298,11 @@ TrainResult run_training(const TrainRequest& request) {
 
   std::string checkpoint = folder ? folder->take().value_or("") : "";
   group->broadcast(checkpoint, 0);
-  const StoredWeights stored =
-      checkpoint.empty() ? StoredWeights() : index_safetensors(checkpoint, request.asked.out.string());
+  StoredRun stored;
+  if (!checkpoint.empty()) {
+    stored = {index_checkpoint(checkpoint, request.asked.out.string()), folder ? folder->read_best_record() : ""};
+    group->broadcast(stored.best_record, 0);
+  }
   Trainer trainer(request, data, *group, folder ? &*folder : nullptr, checkpoint.empty() ? nullptr : &stored);
   std::string().swap(checkpoint);
   try {

@@ -5,9 +5,18 @@
 #include "detr/config/recipe.h"
 #include "detr/detr.h"
 #include "detr/distributed/group.h"
-#include "detr/train/schedule.h"
+#include "detr/train/run_state.h"
 
 namespace detr {
+
+// Called only in the first process. Either may be empty.
+struct RunObserver {
+  // What to keep about a new best model, as BestModel::html. A detection counts from `threshold`.
+  std::function<std::string(const Dataset& truth, const std::vector<Detection>&, const Scores&, double threshold)>
+      describe_best;
+  // At the start, and after each checkpoint.
+  std::function<void(const fs::path& run, const RunState&)> saved;
+};
 
 // What a caller asked for, and what its names came to.
 struct TrainRequest {
@@ -17,6 +26,7 @@ struct TrainRequest {
   std::string device;
   fs::path init;      // empty for random weights
   Stopwatch command;  // `minutes` counts from its start, and goes on counting when a run is resumed
+  RunObserver observer;
 };
 
 TrainResult run_training(const TrainRequest& request);

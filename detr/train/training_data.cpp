@@ -135,10 +135,10 @@ void check_words(const Dataset& train) {
 }
 
 void check_for_recipe(const TrainingData& data, const Recipe& recipe) {
-  if (word_features_of(recipe.model) > 0) check_words(data.train);
+  if (recipe.model.traits.word_features > 0) check_words(data.train);
   if (recipe.train.keep_best != "ap") require_tables_with_words(data.val);
-  if (!is_detr(recipe.model)) return;
-  const std::vector<std::string> crowded = images_over(data.train, std::get<DetrOptions>(recipe.model).queries);
+  if (recipe.model.traits.queries == 0) return;
+  const std::vector<std::string> crowded = images_over(data.train, static_cast<int>(recipe.model.traits.queries));
   if (!crowded.empty()) warn("{}\nTraining images with too many: {}.", crowded[0], crowded.size());
 }
 

@@ -8,13 +8,13 @@
 namespace detr {
 namespace {
 
-std::vector<Detection> detect_own_share(const Model& model, const Dataset& val, Group& group) {
-  Dataset share{val.categories};
-  for (size_t i = group.rank(); i < val.samples.size(); i += group.size()) share.samples.push_back(val.samples[i]);
+std::vector<Detection> detect_own_shard(const Model& model, const Dataset& val, Group& group) {
+  Dataset shard{val.categories};
+  for (size_t i = group.rank(); i < val.samples.size(); i += group.size()) shard.samples.push_back(val.samples[i]);
   std::vector<Detection> detections;
   std::array interrupted = {0.0};
   try {
-    detections = detect_all(model, share);
+    detections = detect_all(model, shard);
   } catch (const Interrupted&) {
     interrupted[0] = 1;
   }
@@ -41,10 +41,10 @@ std::vector<Detection> gather(std::vector<Detection> own, Group& group) {
 }  // namespace
 
 Validation validate(const Model& model, const Dataset& val, const Recipe& recipe, Group& group) {
-  Validation result{gather(detect_own_share(model, val, group), group)};
+  Validation result{gather(detect_own_shard(model, val, group), group)};
   result.scores = score(val, result.detections);
   if (recipe.train.keep_best != "ap") {
-    result.scores.grits = score_tables(val, result.detections, usual_threshold(recipe.model), thread_count());
+    result.scores.grits = score_tables(val, result.detections, recipe.model.traits.threshold, thread_count());
   }
   return result;
 }

@@ -11,7 +11,7 @@ struct Validation {
   Scores scores;
 };
 
-// Each process runs the model on its share of the images, and all get the whole result. If one is interrupted, all are.
+// Each process runs the model on its shard of the images, and all get the whole result. If one is interrupted, all are.
 Validation validate(const Model& model, const Dataset& val, const Recipe& recipe, Group& group);
 
 // By which a run keeps its best model. The second breaks ties.

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/byte_writer.h"
-#include "base/settings.h"
+#include "base/json.h"
 
 namespace detr {
 namespace {

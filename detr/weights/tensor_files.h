@@ -3,14 +3,11 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <map>
-
 #include "base/files.h"
+#include "detr/architecture.h"
 #include "detr/weights/formats/stored_tensors.h"
 
 namespace detr {
-
-using NamedTensors = std::map<std::string, at::Tensor>;
 
 // Contiguous copies, on the CPU.
 at::Tensor tensor_of(const StoredTensor& stored);

@@ -1,4 +1,4 @@
-// A DETR or Table Transformer for the Python code. Both forms carry our card too, so they read back whole.
+// A model for the Python code that published its architecture. Both forms carry our card too, so they read back whole.
 #pragma once
 
 #include "detr/zoo/model.h"

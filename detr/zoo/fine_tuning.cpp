@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 
 #include "base/messages.h"
-#include "detr/model/network.h"
-#include "detr/models/detr/tensor_names.h"
+#include "detr/network.h"
+#include "detr/zoo/recipes.h"
 #include "detr/zoo/stored_model.h"
 
 namespace detr {
@@ -17,8 +17,9 @@ std::string listed(std::vector<std::string> names) {
   return fmt::format("{}{}", fmt::join(names, ", "), count > kShown ? fmt::format(" and {} more", count - kShown) : "");
 }
 
-bool has_a_row_a_class(const std::string& name) {
-  return name.starts_with("class_embed.") || name.ends_with(".label.weight") || name.ends_with(".label.bias");
+bool has_a_row_a_class(const std::string& name, const Traits& traits) {
+  return std::ranges::any_of(traits.class_layers,
+                             [&](const std::string& layer) { return name.starts_with(layer + '.'); });
 }
 
 // For each row of the new class head, the old one's row or -1.
@@ -30,9 +31,10 @@ std::vector<int> match_classes(const ModelCard& from, const ModelCard& to) {
     rows.push_back(find_category(from.classes, category));
     (rows.back() >= 0 ? kept : fresh).push_back(category.name);
   }
-  if (uses_softmax(to.model)) rows.push_back(static_cast<int>(from.classes.size()));  // "no object"
-  const bool own_head = is_detr(to.model) ? std::get<DetrOptions>(to.model).head != kDetrHead : !is_axial(to.model);
-  if (own_head) {
+  if (to.model.uses_softmax()) {
+    rows.push_back(from.model.uses_softmax() ? static_cast<int>(from.classes.size()) : -1);  // "no object"
+  }
+  if (to.model.traits.class_layers.empty()) {
     if (!std::ranges::equal(from.classes, to.classes, {}, &Category::name, &Category::name)) {
       warn("--init: the classes or their order differ, and a custom head's are not matched by name.");
     }
@@ -44,16 +46,26 @@ std::vector<int> match_classes(const ModelCard& from, const ModelCard& to) {
   return rows;
 }
 
-bool copy_what_fits(const std::string& name, const at::Tensor& from, const at::Tensor& to,
-                    const std::vector<int>& classes) {
+// How the rows of a stored model's tensors map to a new one's.
+struct RowMapping {
+  const Traits& traits;
+  std::vector<int> classes;
+  int64_t stored_logits;
+};
+
+bool copy_what_fits(const std::string& name, const at::Tensor& from, const at::Tensor& to, const RowMapping& rows) {
   const bool same_rows = from.dim() > 0 && to.dim() > 0 && from.sizes().slice(1) == to.sizes().slice(1);
-  if (same_rows && has_a_row_a_class(name)) {
+  if (same_rows && has_a_row_a_class(name, rows.traits)) {
+    if (from.size(0) != rows.stored_logits || to.size(0) != std::ssize(rows.classes)) {
+      throw InputError("--init: Traits::class_layers names {}; expected it to have {} rows, one a logit, and found {}.",
+                       name, rows.classes.size(), to.size(0));
+    }
     for (int64_t row = 0; row < to.size(0); ++row) {
-      if (classes.at(row) >= 0) to[row].copy_(from[classes[row]]);
+      if (rows.classes[row] >= 0) to[row].copy_(from[rows.classes[row]]);
     }
   } else if (from.sizes() == to.sizes()) {
     to.copy_(from);
-  } else if (same_rows && name == "query_embed.weight") {
+  } else if (same_rows && name == rows.traits.query_embedding) {
     const int64_t kept = std::min(from.size(0), to.size(0));
     to.narrow(0, 0, kept).copy_(from.narrow(0, 0, kept));
     note("--init: {} of its {} queries are kept, and {} start at random.", kept, from.size(0), to.size(0) - kept);
@@ -63,35 +75,28 @@ bool copy_what_fits(const std::string& name, const at::Tensor& from, const at::T
   return true;
 }
 
-// These leave the tensors' shapes as they are, and change what they mean.
-void require_same_kind(const fs::path& file, const ModelOptions& from, const ModelOptions& to) {
-  if (architecture_of(from) != architecture_of(to)) {
-    const std::string recipe = is_axial(from) ? "table" : architecture_of(from);
-    throw InputError("--init {}: this model's architecture is {}, and that of --config is {}.\nUse --config {}.",
-                     file.string(), architecture_of(from), architecture_of(to),
-                     is_detr(from) ? "tatr-structure, tatr-detection or detr-r50" : recipe);
+void require_same_kind(const fs::path& file, const ModelOptions& from, const ModelOptions& to) try {
+  if (from.architecture != to.architecture) {
+    throw InputError("this model's architecture is {}, and that of --config is {}.\nUse --config {}.",
+                     from.architecture->name, to.architecture->name, recipes_for(*from.architecture));
   }
-  if (!is_detr(to)) return;
-  const auto& old = std::get<DetrOptions>(from);
-  const auto& wanted = std::get<DetrOptions>(to);
-  if (old.backbone == wanted.backbone && old.norm_first == wanted.norm_first && old.heads == wanted.heads &&
-      old.width == wanted.width) {
-    if (old.dilation != wanted.dilation) warn("--init: it was trained with model.dilation={}.", old.dilation);
-    return;
-  }
-  throw InputError(
-      "--init {}: its architecture is not that of --config.\nChoose its own recipe, or add --set model.backbone={} "
-      "--set model.norm_first={} --set model.width={} --set model.heads={}.",
-      file.string(), old.backbone, old.norm_first, old.width, old.heads);
+  if (to.architecture->check_init) to.architecture->check_init(from.settings, to.settings);
+} catch (const Error& error) {
+  throw InputError("--init {}: {}", file.string(), error.what());
 }
 
 void take_backbone(const Checkpoint& stored, const Model& model) {
-  if (!is_detr(model.card().model)) {
-    throw InputError("--init {}: this is a ResNet, and the {} model has none.\nUse --config tatr-structure.",
-                     stored.file.string(), architecture_of(model.card().model));
+  const Architecture& architecture = *model.card().model.architecture;
+  const std::string& prefix = architecture.backbone_prefix;
+  NamedTensors own;
+  for (const auto& [name, tensor] : model.network().state()) {
+    if (name.starts_with(prefix)) own["backbone." + name.substr(prefix.size())] = tensor;
   }
-  NamedTensors own = model.network().state();
-  std::erase_if(own, [](const auto& item) { return !item.first.starts_with(kBackbonePrefix); });
+  if (std::ranges::none_of(stored.tensors, [&](const auto& item) { return own.contains(item.first); })) {
+    throw InputError(
+        "--init {}: this is an ImageNet backbone, and the {} model has none like it.\nUse --config tatr-structure.",
+        stored.file.string(), architecture.name);
+  }
   copy_all(stored, own);
   note("--init: took the backbone. The transformer and the heads start at random.");
 }
@@ -99,12 +104,13 @@ void take_backbone(const Checkpoint& stored, const Model& model) {
 void take_model(const Checkpoint& stored, const Model& model) {
   const Model source(stored, "cpu");  // refuses one that is not whole
   require_same_kind(stored.file, source.card().model, model.card().model);
-  const std::vector<int> classes = match_classes(source.card(), model.card());
+  const RowMapping rows{model.card().model.traits, match_classes(source.card(), model.card()),
+                        source.card().model.logits_for(std::ssize(source.card().classes))};
   NamedTensors left = stored.tensors;
   std::vector<std::string> fresh;
   int64_t taken = 0;
   for (const auto& [name, tensor] : model.network().state()) {
-    if (left.contains(name) && copy_what_fits(name, left[name], tensor.detach(), classes)) {
+    if (left.contains(name) && copy_what_fits(name, left[name], tensor.detach(), rows)) {
       left.erase(name);
       taken += tensor.numel();
     } else {

@@ -8,7 +8,6 @@
 
 namespace detr {
 
-class Network;
 struct Checkpoint;
 
 // An image from prepare_image, whose rows follow each other without gaps.
@@ -36,6 +35,8 @@ class Model {
   [[nodiscard]] const std::string& device() const { return device_; }
   [[nodiscard]] Network& network() const { return *network_; }
   [[nodiscard]] int64_t parameter_count() const;
+  // Whether any parameter has the architecture's backbone_prefix.
+  [[nodiscard]] bool has_backbone() const;
 
  private:
   ModelCard card_;

@@ -6,10 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/messages.h"
-#include "base/text.h"
-#include "detr/models/detr/hub_config.h"
-#include "detr/models/detr/published.h"
-#include "detr/models/detr/tensor_names.h"
+#include "detr/zoo/architectures.h"
 #include "detr/zoo/builtin.h"
 
 namespace detr {
@@ -17,63 +14,6 @@ namespace {
 
 constexpr const char* kExpected =
     "Expected builtin, a run of `detr train`, a model folder, a Hugging Face folder, hf:OWNER/NAME or a .pth file.";
-
-bool has_any(const NamedTensors& tensors, const std::string& prefix) {
-  const auto first = tensors.lower_bound(prefix);
-  return first != tensors.end() && first->first.starts_with(prefix);
-}
-
-bool is_backbone(const NamedTensors& tensors) {
-  return !tensors.empty() &&
-         std::ranges::all_of(tensors, [](const auto& item) { return item.first.starts_with(kBackbonePrefix); });
-}
-
-int rows_of(const Checkpoint& stored, const std::string& name, int64_t dimension = 0) {
-  const auto found = stored.tensors.find(name);
-  if (found == stored.tensors.end() || found->second.dim() != 2 || found->second.numel() == 0) {
-    throw InputError("{}: there is no matrix {}, so this is not a whole DETR or Table Transformer.\n{}",
-                     stored.file.string(), name, kExpected);
-  }
-  return static_cast<int>(std::min<int64_t>(found->second.size(dimension), 1 << 30));
-}
-
-DetrOptions options_shown_by(const Checkpoint& stored, const StoredWeights& notes) {
-  const auto count = [&](const std::string& prefix) {
-    int found = 0;
-    for (int i = 0; i < 100; ++i) found = has_any(stored.tensors, fmt::format("{}{}.", prefix, i)) ? i + 1 : found;
-    return found;
-  };
-  const int depth = count(std::string(kBackbonePrefix) + "layer3.");
-  std::string backbone = depth > 2 ? "resnet34" : "resnet18";
-  if (has_any(stored.tensors, std::string(kBackbonePrefix) + "layer1.0.bn3."))
-    backbone = depth > 6 ? "resnet101" : "resnet50";
-  // The published dilated files, such as detr-r50-dc5-f0fb7ef5.pth, say so only by name.
-  const bool named_dilated = lower_case(stored.file.filename().string()).find("dc5") != std::string::npos;
-  return {.backbone = backbone,
-          .dilation = notes.dilation.value_or(named_dilated),
-          .width = rows_of(stored, "query_embed.weight", 1),
-          .heads = static_cast<int>(notes.heads.value_or(8)),
-          .encoder_layers = count("transformer.encoder.layers."),
-          .decoder_layers = count("transformer.decoder.layers."),
-          .feed_forward = rows_of(stored, "transformer.encoder.layers.0.linear1.weight"),
-          .queries = rows_of(stored, "query_embed.weight"),
-          .norm_first = has_any(stored.tensors, "transformer.encoder.norm."),
-          .dropout = 0.1};
-}
-
-ModelCard guess_card(const fs::path& file, const DetrOptions& options, int64_t classes) {
-  const bool version_1_1 = file.filename().string().find("v1.1") != std::string::npos;
-  if (const std::optional<Published> published = published_like(options, classes, version_1_1)) {
-    note("Taking {} as {}{}, with its class names; images get {}.", file.string(), published->title,
-         options.dilation ? ", dilated" : "", describe(published->resizing));
-    return {options, published->resizing, numbered(published->classes)};
-  }
-  note("{} names no classes, so its {} are called by number; images get {}.", file.string(), classes,
-       describe(usual_resizing(options)));
-  std::vector<std::string> names;
-  while (std::ssize(names) < classes) names.push_back(std::to_string(names.size()));
-  return {options, usual_resizing(options), numbered(names)};
-}
 
 StoredWeights index_any(std::string_view bytes, const fs::path& file) {
   if (is_pth(bytes)) return index_pth(bytes, file.string());
@@ -85,24 +25,47 @@ StoredWeights index_any(std::string_view bytes, const fs::path& file) {
                    file.string(), bytes.size());
 }
 
-// DETR's tensors, in a file that a Hugging Face config.json describes if `described`.
-Checkpoint read_foreign(const fs::path& file, bool described) {
-  constexpr int kMostClasses = 100000;
+const Converter& converter_for_hub(const Settings& config) {
+  std::vector<std::string> types;
+  std::map<std::string, const Converter*> converters;
+  for (const Architecture* architecture : all_architectures()) {
+    for (const std::string& type : architecture->converter.hub_types) {
+      if (converters.emplace(type, &architecture->converter).second) types.push_back(type);
+    }
+  }
+  return *converters.at(config.choice("model_type", types));
+}
+
+const Converter& converter_for_tensors(const NamedTensors& tensors, const fs::path& file) {
+  for (const Architecture* architecture : all_architectures()) {
+    const Converter& converter = architecture->converter;
+    if (converter.recognises && converter.recognises(tensors)) return converter;
+  }
+  throw InputError("{}: its {} tensors are not those of a DETR, or of another model that this program knows.\n{}",
+                   file.string(), tensors.size(), kExpected);
+}
+
+Settings arguments_in(const StoredWeights& stored, const fs::path& file) {
+  Json arguments = Json::object();
+  if (stored.dilation) arguments["dilation"] = *stored.dilation;
+  if (stored.heads) arguments["heads"] = *stored.heads;
+  return {arguments, file.string()};
+}
+
+// A file of tensors, alone or in a Hugging Face folder. Without a `converter`, the tensors' names choose one.
+Checkpoint read_foreign(const fs::path& file, bool in_hub_folder, const Converter* converter = nullptr) {
   const std::string bytes = read_bytes(file);
   const StoredWeights stored = index_any(bytes, file);
-  Checkpoint checkpoint{.file = file, .tensors = with_original_names(tensors_of(stored))};
-  if (is_backbone(checkpoint.tensors)) return checkpoint;
-  if (!stored.card.empty() && !described) {
-    checkpoint.card = parse_model_card(parse_json_object(stored.card, file.string()), file.string());
-    return checkpoint;
+  const NamedTensors tensors = tensors_of(stored);
+  if (!stored.card.empty() && !in_hub_folder) {
+    const ModelCard card = parse_model_card(parse_json_object(stored.card, file.string()), file.string());
+    const auto& with_own_names = card.model.architecture->converter.with_own_names;
+    return {file, card, with_own_names ? with_own_names(tensors) : tensors};
   }
-  const DetrOptions options = options_shown_by(checkpoint, stored);
-  const int classes = std::min(rows_of(checkpoint, "class_embed.weight") - 1, kMostClasses);
-  const bool timm_names = std::ranges::none_of(
-      stored.tensors, [](const auto& item) { return item.first.find(".embedder.") != std::string::npos; });
-  const ModelCard card =
-      described ? read_hub_card(file.parent_path(), options, classes, timm_names) : guess_card(file, options, classes);
-  checkpoint.card = parse_model_card(to_json(card), file.string());  // holds every size to its limits
+  if (converter == nullptr) converter = &converter_for_tensors(tensors, file);
+  Checkpoint checkpoint{.file = file, .tensors = converter->with_own_names(tensors)};
+  const Json card = converter->card_of({file, &tensors, arguments_in(stored, file), in_hub_folder});
+  if (!card.is_null()) checkpoint.card = parse_model_card(card, file.string());  // holds every size to its limits
   return checkpoint;
 }
 
@@ -114,11 +77,10 @@ Checkpoint read_folder(const fs::path& folder) {
     return {folder / kWeightsFile, parse_model_card(config, card_file.string()),
             read_safetensors(folder / kWeightsFile)};
   }
-  if (config.contains("model_type")) {
-    std::ignore = Settings(config, card_file.string()).choice("model_type", {"detr", "table-transformer", "resnet"});
-  }
+  const Converter* converter =
+      config.contains("model_type") ? &converter_for_hub({config, card_file.string()}) : nullptr;
   const bool older = !is_file(folder / kWeightsFile) && is_file(folder / kOlderWeightsFile);
-  return read_foreign(folder / (older ? kOlderWeightsFile : kWeightsFile), true);
+  return read_foreign(folder / (older ? kOlderWeightsFile : kWeightsFile), true, converter);
 }
 
 }  // namespace

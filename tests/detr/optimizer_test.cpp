@@ -53,7 +53,7 @@ TEST(Muon, StepsAlongTheGradientsSingularVectorsAndSkipsBadSteps) {
   const at::Tensor convolution = at::zeros({16, 3, 3, 16}).permute({0, 3, 1, 2}).detach();
   const std::vector<at::Tensor> weights = {at::zeros({64, 16}), convolution, at::zeros({64, 16})};
   for (const at::Tensor& weight : weights) weight.requires_grad_();
-  Optimizer optimizer(weights, {.clip_norm = 1, .muon_share = 2});
+  Optimizer optimizer(weights, {.clip_norm = 1, .muon_lr_scale = 2});
   optimizer.set_learning_rate(0.5);
   EXPECT_TRUE(optimizer.step(weights[0].sum().mul(NAN), at::scalar_tensor(false, at::kBool)).skipped.item<bool>());
   EXPECT_FALSE(optimizer.values().any().item<bool>() || optimizer.mean().any().item<bool>());

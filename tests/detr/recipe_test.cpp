@@ -26,7 +26,7 @@ TEST(Recipe, TakesTableTransformersOwnFiles) {
   };
   const Recipe recipe = load(R"({"lr": 1e-4, "lr_backbone": 1e-5, "epochs": 8, "lr_drop": 2, "lr_gamma": 0.5,
       "num_classes": 2, "num_queries": 20, "aux_loss": true, "emphasized_weights": {}, "device": "cuda"})");
-  EXPECT_DOUBLE_EQ(recipe.optimizer.backbone_share, 0.1);
+  EXPECT_DOUBLE_EQ(recipe.optimizer.backbone_lr_scale, 0.1);
   EXPECT_DOUBLE_EQ(recipe.optimizer.drop_every, 0.25);
   EXPECT_EQ(std::get<DetrOptions>(recipe.model).queries, 20);
   EXPECT_EQ(std::get<Resizing>(recipe.preprocessing).long_side, 800);
@@ -50,8 +50,11 @@ TEST(Recipe, NamesWhatIsWrong) {
 
 TEST(Recipe, AllowsAZeroCostWeightButNotThree) {
   EXPECT_EQ(load_recipe("table", {"loss.class_weight=0", "loss.l1_weight=0"}).loss.cost.l1_weight, 0);
-  EXPECT_THAT([] { load_recipe("table", {"loss.class_weight=0", "loss.l1_weight=0", "loss.giou_weight=0"}); },
-              is_refused_with("giou_weight"));
+  EXPECT_THAT(
+      [] {
+        load_recipe("table", {"loss.class_weight=0", "loss.l1_weight=0", "loss.giou_weight=0"});
+      },
+      is_refused_with("giou_weight"));
 }
 
 }  // namespace

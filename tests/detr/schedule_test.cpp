@@ -7,10 +7,10 @@
 namespace detr {
 namespace {
 
-constexpr OptimizerOptions kOptions{.learning_rate = 2, .warmup_steps = 100, .decay_share = 0.5};
+constexpr OptimizerOptions kOptions{.learning_rate = 2, .warmup_steps = 100, .decay_fraction = 0.5};
 
 double rate_at(int64_t step, int64_t steps) {
-  return learning_rate(kOptions, step, share_done({.steps = steps}, {.steps = step}));
+  return learning_rate(kOptions, step, fraction_done({.steps = steps}, {.steps = step}));
 }
 
 TEST(Schedule, WarmsUpHoldsAndDecays) {
@@ -27,14 +27,14 @@ TEST(Schedule, TableTransformersDropsOnceAnEpochOfTwenty) {
   const OptimizerOptions options = load_recipe("tatr-structure").optimizer;
   for (int step = 0; step < 200; ++step) {
     const int epoch = step / 10;
-    EXPECT_NEAR(learning_rate(options, step, share_done({200}, {step})), 5e-5 * std::pow(0.9, epoch), 1e-15) << step;
+    EXPECT_NEAR(learning_rate(options, step, fraction_done({200}, {step})), 5e-5 * std::pow(0.9, epoch), 1e-15) << step;
   }
 }
 
 TEST(Schedule, ATimedRunLeavesRoomToClose) {
   const Budget budget{.seconds = 100};
-  EXPECT_DOUBLE_EQ(share_done(budget, {1, 40, 50, 10}), 0.5);
-  EXPECT_DOUBLE_EQ(share_done(budget, {1, 80, 90, 10}), 1);
+  EXPECT_DOUBLE_EQ(fraction_done(budget, {1, 40, 50, 10}), 0.5);
+  EXPECT_DOUBLE_EQ(fraction_done(budget, {1, 80, 90, 10}), 1);
 }
 
 }  // namespace

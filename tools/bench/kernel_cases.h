@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/settings.h"
+#include "base/json.h"
 #include "kernels/compare.h"
 
 namespace detr::bench {

@@ -3,9 +3,9 @@
 #include <map>
 
 #include "base/messages.h"
-#include "detr/model/network.h"
 #include "detr/train/upload.h"
 #include "detr/weights/tensor_files.h"
+#include "detr/zoo/forward.h"
 
 namespace detr::bench {
 namespace {
@@ -55,11 +55,11 @@ std::vector<Problem> random_problems(const std::string& workload, const std::vec
 Problem predicted_problem(const Model& model, const Batch& batch) {
   const at::NoGradGuard no_gradients;
   const std::vector<at::Tensor> fields = Uploader(at::Device(model.device())).upload(batch, 1);
-  const std::vector<Predictions> sets = model.network().forward({fields[kImages], fields[kExtents]});
-  const Predictions& last = *std::ranges::find(sets, false, &Predictions::first_guesses);  // the decoder's
+  const std::vector<Predictions> sets = run_network(model.network(), model.card(), {fields[kImages], fields[kExtents]});
+  const Predictions& last = *std::ranges::find(sets, false, &Predictions::auxiliary);  // the decoder's
   // Beside a "no object" logit of 0, a softmax gives about the probability that the axial model's sigmoid does.
   return {"trained",
-          at::constant_pad_nd(last.logits.cpu(), {0, uses_softmax(model.card().model) ? 0 : 1}),
+          at::constant_pad_nd(last.logits.cpu(), {0, model.card().model.uses_softmax() ? 0 : 1}),
           last.boxes.cpu(),
           {fields[kLabels].cpu().clone(), fields[kBoxes].cpu().clone(), fields[kCounts].cpu().clone()}};
 }

@@ -6,9 +6,9 @@
 
 #include "base/messages.h"
 #include "base/random.h"
-#include "detr/models/detr/published.h"
 #include "detr/train/schedule.h"
 #include "detr/train/step.h"
+#include "detr/zoo/recipes.h"
 #include "kernels/sizes.h"
 #include "tools/bench/measure.h"
 
@@ -34,11 +34,13 @@ void add_table(Batch& batch) {
   batch.counts.push_back(batch.max_targets);
 }
 
+bool takes_colour(const Recipe& recipe) { return recipe.model.architecture->images == ImageKind::kColour; }
+
 // With the padding that training would give it.
-Batch made_up_batch(const Recipe& recipe, int64_t size, const std::string& device) {
-  const bool colour = is_detr(recipe.model);
+Batch made_up_batch(const Recipe& recipe, int64_t size, int padding) {
+  const bool colour = takes_colour(recipe);
   const auto [height, width] = colour ? kColourSize : kGreySize;
-  const int step = colour ? batch_padding(recipe, device) : 1;
+  const int step = colour ? padding : 1;
   Batch batch{size, round_up(height, step), round_up(width, step), 2 + kRows + kColumns};
   batch.pixels.resize(size * batch.height * batch.width * (colour ? 3 : 1));
   Random random{0};
@@ -78,7 +80,7 @@ Json time_steps(const StepRequest& request, const std::string& config, const Rec
   const Model model({recipe.model, recipe.preprocessing, numbered({kTableClasses.begin(), kTableClasses.end()})}, 0,
                     request.device);
   Stepper stepper(model, recipe);
-  const Batch batch = made_up_batch(recipe, size, request.device);
+  const Batch batch = made_up_batch(recipe, size, stepper.batch_padding());
   const auto take = [&](int64_t steps) {
     for (int64_t i = 0; i < steps; ++i) stepper.step(batch, recipe.optimizer.learning_rate / 10);
     return stepper.read_report();
@@ -98,7 +100,7 @@ Json time_steps(const StepRequest& request, const std::string& config, const Rec
   PhaseSeconds phases = stepper.take_phase_seconds();
   for (double& phase : phases) phase *= 1e6 / static_cast<double>(steps);
   const bool graph = stepper.replayed_steps() > 0;
-  const std::array<int64_t, 2> shape = is_detr(recipe.model) ? kColourSize : kGreySize;
+  const std::array<int64_t, 2> shape = takes_colour(recipe) ? kColourSize : kGreySize;
   Json row = {{"name", config},
               {"variant", graph ? "graph" : "eager"},
               {"device", request.device},

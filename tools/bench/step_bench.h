@@ -1,7 +1,7 @@
 // Whole training steps, on a made-up batch of a typical shape: no image is read.
 #pragma once
 
-#include "base/settings.h"
+#include "base/json.h"
 
 namespace detr::bench {
 

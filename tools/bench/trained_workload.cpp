@@ -7,6 +7,7 @@
 #include "detr/train/schedule.h"
 #include "detr/train/step.h"
 #include "detr/zoo/hub/hub.h"
+#include "detr/zoo/recipes.h"
 #include "tools/bench/matcher_bench.h"
 
 namespace detr::bench {
@@ -23,7 +24,7 @@ Model train_briefly(const Dataset& dataset, const std::string& device) {
   Loader loader(dataset, {recipe.train.batch_size, 0, 1, recipe.preprocessing, recipe.augmentation});
   Stepper stepper(model, recipe);
   for (int64_t step = 0; step < kSteps; ++step) {
-    stepper.step(loader.next(), learning_rate(recipe.optimizer, step, share_done({kSteps}, {step})));
+    stepper.step(loader.next(), learning_rate(recipe.optimizer, step, fraction_done({kSteps}, {step})));
   }
   return model;
 }

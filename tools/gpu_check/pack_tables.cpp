@@ -4,6 +4,7 @@
 #include "detr/config/recipe.h"
 #include "detr/runtime/process.h"
 #include "detr/train/training_data.h"
+#include "detr/zoo/recipes.h"
 #include "tools/gpu_check/packed_tables.h"
 
 namespace detr::gpu_check {

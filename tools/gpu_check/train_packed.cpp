@@ -9,6 +9,7 @@
 #include "detr/runtime/process.h"
 #include "detr/train/schedule.h"
 #include "detr/train/step.h"
+#include "detr/zoo/recipes.h"
 #include "tools/bench/matcher_problems.h"
 #include "tools/gpu_check/packed_tables.h"
 
@@ -59,7 +60,7 @@ bool learns(const fs::path& file, const std::string& device, const fs::path& pro
   for (int64_t step = 0; step < kSteps; ++step) {
     const size_t place = step % tables.train.size();
     if (place == 0) Random{static_cast<uint64_t>(step)}.shuffle(tables.train);
-    stepper.step(tables.train[place], learning_rate(recipe.optimizer, step, share_done({kSteps}, {step})));
+    stepper.step(tables.train[place], learning_rate(recipe.optimizer, step, fraction_done({kSteps}, {step})));
   }
   const StepReport report = stepper.read_report();
   const double rate = static_cast<double>(kSteps * recipe.train.batch_size) / watch.seconds();

@@ -16,7 +16,7 @@ constexpr double kFirstLinkLogit = -2;
 constexpr double kLeastLogChance = -8;
 constexpr int64_t kChances = 4;
 
-// Added to a box's log chance, which is the first guess of its logit.
+// Added to a box's log chance, which is where its logit starts.
 constexpr double kHeadStart = 2;
 
 // [B, bands * zones, tokens]: the weights of a mean over each zone.
@@ -26,8 +26,8 @@ at::Tensor zone_weights(const Bands& bands, int64_t tokens) {
   const at::Tensor middle = (from + to) / 2;
   const at::Tensor starts = at::stack({to - 1, from, middle}, 2).flatten(1).unsqueeze(-1);
   const at::Tensor ends = at::stack({to + 1, middle, to}, 2).flatten(1).unsqueeze(-1);
-  const at::Tensor places = at::arange(tokens, from.options());
-  const at::Tensor overlap = (ends.minimum(places + 1) - starts.maximum(places)).clamp_min_(0);
+  const at::Tensor positions = at::arange(tokens, from.options());
+  const at::Tensor overlap = (ends.minimum(positions + 1) - starts.maximum(positions)).clamp_min_(0);
   return overlap / overlap.sum(-1, /*keepdim=*/true).clamp_min_(1e-3);
 }
 
@@ -161,8 +161,9 @@ class Cells final : public AxialCells {
         {(left + right) / 2, (top + bottom) / 2, (right - left).clamp_min_(1e-4), (bottom - top).clamp_min_(1e-4)}, -1);
     return {.logits = logits.flatten(1, 2),
             .boxes = boxes.flatten(1, 2).unsqueeze(0),
-            .group = TargetGroup::kSpots,
-            .links = {links, (columns.from + columns.to) / 2, (rows.from + rows.to) / 2}};
+            .extras = {{kLinks, links},
+                       {kColumnCentres, (columns.from + columns.to) / 2},
+                       {kRowCentres, (rows.from + rows.to) / 2}}};
   }
 
   Linear look_;

@@ -1,8 +1,8 @@
 // The last stage of the axial model: a query for each cell of the grid that the decoder found.
 #pragma once
 
-#include "detr/model/predictions.h"
 #include "detr/models/axial/decoder.h"
+#include "detr/models/axial/network.h"
 
 namespace detr {
 

@@ -36,7 +36,7 @@ struct SelfAttentionImpl : nn::Module {
 };
 TORCH_MODULE(SelfAttention);
 
-// In the place of cross-attention: each token reads its own line of the map again, and then its neighbours.
+// In the reference of cross-attention: each token reads its own line of the map again, and then its neighbours.
 struct RereadImpl : nn::Module {
   RereadImpl(int64_t channels, int64_t width, int64_t dilation)
       : pool(register_module("pool", CrossPool(channels, width / 2, width))),
@@ -65,7 +65,7 @@ struct PointerImpl : nn::Module {
   Edges forward(const at::Tensor& x, const at::Tensor& tokens, const at::Tensor& centre, const at::Tensor& size) {
     const int64_t count = tokens.size(1);
     const double pitch = 1 / static_cast<double>(count);
-    const at::Tensor places = centres(count, centre);
+    const at::Tensor positions = centres(count, centre);
     // For each kind of edge a token has a key, and a shift that says where within the token that edge lies.
     const std::vector<at::Tensor> key_and_shift =
         key(tokens).unflatten(-1, {2, -1}).permute({0, 2, 3, 1}).split_with_sizes({kPointerWidth, 1}, 2);
@@ -73,12 +73,12 @@ struct PointerImpl : nn::Module {
 
     const at::Tensor before = at::stack({centre.sub(size, 0.5), centre.add(size, 0.5)}, 1).unsqueeze(-1);
     const at::Tensor reach = ((kEdgeReach * size) + pitch).unsqueeze(1).unsqueeze(-1);
-    const at::Tensor logits = asked.matmul(key_and_shift[0]) - (places - before).abs_().div_(reach);
+    const at::Tensor logits = asked.matmul(key_and_shift[0]) - (positions - before).abs_().div_(reach);
 
     // The mean over the best token and its two neighbours: a second, distant peak must not pull the edge.
     const at::Tensor best = logits.detach().argmax(-1, /*keepdim=*/true);
     const at::Tensor near = (best + at::arange(-1, 2, best.options())).clamp_(0, count - 1);
-    const at::Tensor exact = places.add(key_and_shift[1].squeeze(2).tanh(), pitch);
+    const at::Tensor exact = positions.add(key_and_shift[1].squeeze(2).tanh(), pitch);
     const std::vector<at::Tensor> edge =
         (logits.gather(-1, near).softmax(-1) * exact.gather(-1, near.flatten(2)).view_as(near)).sum(-1).unbind(1);
     const at::Tensor extent = (edge[1] - edge[0]).clamp_min(kThinnestBox);
@@ -104,12 +104,12 @@ class Layer final : public AxialDecoderLayer {
         x_pointer_(register_module("x_pointer", Pointer(width))),
         y_pointer_(register_module("y_pointer", Pointer(width))) {}
 
-  Queries forward(const Queries& queries, const at::Tensor& place, const Encoding& encoding) override {
+  Queries forward(const Queries& queries, const at::Tensor& reference, const Encoding& encoding) override {
     const std::array counts = {encoding.rows.size(1), encoding.columns.size(1)};
     const std::vector<at::Tensor> before = queries.content.split_with_sizes(counts, 1);
     const at::Tensor rows = rows_(before[0], encoding.tall, before[1]);
     at::Tensor x = at::cat({rows, columns_(before[1], encoding.wide, rows)}, 1);
-    x = x + self_attention_(self_norm_(x) + place);
+    x = x + self_attention_(self_norm_(x) + reference);
     x = x + feed_forward_(feed_norm_(x));
 
     const at::Tensor head = head_norm_(x);

@@ -15,8 +15,8 @@ struct Queries {
 
 class AxialDecoderLayer : public torch::nn::Module {
  public:
-  // `place` [B, Q, width] encodes the queries' boxes.
-  virtual Queries forward(const Queries& queries, const at::Tensor& place, const Encoding& encoding) = 0;
+  // `reference` [B, Q, width] embeds the queries' reference boxes.
+  virtual Queries forward(const Queries& queries, const at::Tensor& reference, const Encoding& encoding) = 0;
 };
 
 std::shared_ptr<AxialDecoderLayer> make_axial_decoder_layer(const AxialOptions& options, int64_t classes, int index);

@@ -22,14 +22,20 @@ struct ConvBlockImpl : nn::Module {
         conv->weight.detach().to(conv->weight.options(), false, true, at::MemoryFormat::ChannelsLast));
   }
 
-  at::Tensor before_relu(const at::Tensor& x) {
-    const RunningStatistics running = statistics();
-    return at::batch_norm(conv(x), norm->weight, norm->bias, running.mean, running.variance, is_training(),
-                          running.momentum, running.epsilon, /*cudnn_enabled=*/true);
+  at::Tensor convolved(const at::Tensor& x, at::ScalarType precision) {
+    if (precision == at::kFloat) return conv(x);
+    return at::conv2d(x.to(precision), conv->weight.to(precision), {}, *conv->options.stride(), 1).to(at::kFloat);
   }
 
-  at::Tensor forward(const at::Tensor& x) {
-    return is_training() ? norm_relu(conv(x), norm->weight, norm->bias, statistics()) : before_relu(x).relu_();
+  at::Tensor before_relu(const at::Tensor& x, at::ScalarType precision) {
+    const RunningStatistics running = statistics();
+    return at::batch_norm(convolved(x, precision), norm->weight, norm->bias, running.mean, running.variance,
+                          is_training(), running.momentum, running.epsilon, /*cudnn_enabled=*/true);
+  }
+
+  at::Tensor forward(const at::Tensor& x, at::ScalarType precision) {
+    if (!is_training()) return before_relu(x, precision).relu_();
+    return norm_relu(convolved(x, precision), norm->weight, norm->bias, statistics());
   }
 
   // When threads train on parts of a batch, the first one's statistics are kept.
@@ -49,7 +55,7 @@ struct BranchImpl : nn::Module {
       : first(register_module("first", ConvBlock(in, (in + out) / 2, stride))),
         second(register_module("second", ConvBlock((in + out) / 2, out, stride))) {}
 
-  at::Tensor forward(const at::Tensor& x) { return second(first(x)); }
+  at::Tensor forward(const at::Tensor& x, at::ScalarType precision) { return second(first(x, precision), precision); }
 
   ConvBlock first, second;
 };
@@ -87,10 +93,11 @@ class Encoder final : public AxialEncoder {
     if (word_features > 0) words_ = register_module("words", WordEncoder(word_features, width));
   }
 
-  Encoding forward(const at::Tensor& ink, const WordBatch* words) override {
-    const at::Tensor stem = stem_(pool_ ? pool_(patches_->before_relu(ink)) : patches_(ink));
-    const at::Tensor tall = tall_(stem).permute({0, 2, 3, 1});
-    const at::Tensor wide = wide_(stem).permute({0, 3, 2, 1}).contiguous();
+  Encoding forward(const at::Tensor& ink, const WordBatch* words, at::ScalarType precision) override {
+    const at::Tensor stem =
+        stem_(pool_ ? pool_(patches_->before_relu(ink, precision)) : patches_(ink, precision), precision);
+    const at::Tensor tall = tall_(stem, precision).permute({0, 2, 3, 1});
+    const at::Tensor wide = wide_(stem, precision).permute({0, 3, 2, 1}).contiguous();
     WordTokens read;
     if (words_ && words != nullptr && words->max_words > 0) read = words_(*words, tall, wide.size(1));
     const auto plus = [](const at::Tensor& tokens, const at::Tensor& more) {

@@ -1,9 +1,11 @@
 // The axial model as a whole: it makes queries out of the encoder's tokens, and refines them in the decoder.
+#include "detr/models/axial/network.h"
+
 #include <numbers>
 
-#include "detr/model/network.h"
 #include "detr/models/axial/cells.h"
 #include "detr/models/layers/layers.h"
+#include "detr/models/layers/pixels.h"
 
 namespace detr {
 namespace {
@@ -31,13 +33,13 @@ struct ProposerImpl : nn::Module {
     box->layers.back()->bias.detach().zero_();
   }
 
-  Predictions forward(const at::Tensor& tokens, const at::Tensor& anchor, TargetGroup group) {
+  Predictions forward(const at::Tensor& tokens, const at::Tensor& anchor) {
     const at::Tensor x = norm(tokens);
     const std::vector<at::Tensor> change = box(x).chunk(2, -1);
     const std::vector<at::Tensor> start = anchor.chunk(2, -1);
     const at::Tensor boxes =
         at::cat({start[0].addcmul(change[0], start[1], 0.5), start[1] * change[1].clamp(-4, 4).exp()}, -1);
-    return {.logits = label(x).unsqueeze(0), .boxes = boxes.unsqueeze(0), .group = group, .first_guesses = true};
+    return {.logits = label(x).unsqueeze(0), .boxes = boxes.unsqueeze(0), .auxiliary = true};
   }
 
   nn::LayerNorm norm;
@@ -51,7 +53,7 @@ class Axial final : public Network {
   Axial(const AxialOptions& options, int64_t classes)
       : options_(options),
         encoder_(register_module("encoder", make_axial_encoder(options))),
-        place_(register_module("place", mlp(options.width, options.width, options.width))),
+        reference_embedding_(register_module("place", mlp(options.width, options.width, options.width))),
         proposer_(register_module("proposer", Proposer(options.width, classes))) {
     for (int i = 0; i < options.decoder_layers; ++i) {
       layers_.push_back(register_module("decoder" + std::to_string(i), make_axial_decoder_layer(options, classes, i)));
@@ -61,47 +63,50 @@ class Axial final : public Network {
 
   std::vector<Predictions> forward(const Inputs& inputs) override {
     const at::Tensor& images = inputs.images;
-    const at::Tensor ink = images.to(at::kFloat).mul_(-1.0 / 255).add_(1).unsqueeze(-1).permute({0, 3, 1, 2});
+    const at::Tensor ink = normalised_pixels(inputs, at::kFloat);
     const auto height = static_cast<double>(images.size(1));
-    const Encoding encoding = encoder_->forward(ink, inputs.words);
+    const Encoding encoding = encoder_->forward(ink, inputs.words, inputs.precision);
 
     // Every row and column token is a query, so a larger table has more of them.
-    const at::Tensor bands = at::cat({anchors(encoding.rows.size(1), 1, kRowWidth, kRowPixels / height, ink),
-                                      anchors(1, encoding.columns.size(1), kColumnWidth, kColumnHeight, ink)});
-    const at::Tensor tokens = at::cat({encoding.rows, encoding.columns}, 1) + encode_place(bands);
-    const TargetGroup group = cells_ ? TargetGroup::kLines : TargetGroup::kAll;
-    const Predictions guesses = proposer_(tokens, bands, group);
+    const at::Tensor anchor_boxes = at::cat({anchors(encoding.rows.size(1), 1, kRowWidth, kRowPixels / height, ink),
+                                             anchors(1, encoding.columns.size(1), kColumnWidth, kColumnHeight, ink)});
+    const at::Tensor tokens = at::cat({encoding.rows, encoding.columns}, 1) + embed_reference(anchor_boxes);
+    const Predictions proposals = proposer_(tokens, anchor_boxes);
 
-    Queries queries{.content = tokens, .boxes = guesses.boxes.detach()[0]};
+    Queries queries{.content = tokens, .boxes = proposals.boxes.detach()[0]};
     std::vector<Queries> refined;
     for (const auto& layer : layers_) {
-      queries = layer->forward(queries, encode_place(queries.boxes.detach()), encoding);
+      queries = layer->forward(queries, embed_reference(queries.boxes.detach()), encoding);
       refined.push_back(queries);
     }
-    const auto stacked = [&](at::Tensor Queries::* field) {
+    const auto stacked = [&](at::Tensor Queries::*field) {
       std::vector<at::Tensor> layers;
       layers.reserve(refined.size());
       for (const Queries& layer : refined) layers.push_back(layer.*field);
       return at::stack(layers);
     };
-    std::vector<Predictions> sets = {guesses,
-                                     {stacked(&Queries::logits), stacked(&Queries::boxes), stacked(&Queries::x_edges),
-                                      stacked(&Queries::y_edges), group}};
+    const Predictions decoded{.logits = stacked(&Queries::logits),
+                              .boxes = stacked(&Queries::boxes),
+                              .extras = {{kXEdges, stacked(&Queries::x_edges)}, {kYEdges, stacked(&Queries::y_edges)}}};
+    std::vector<Predictions> sets = {proposals, decoded};
     if (cells_) sets.push_back(cells_->forward(queries, encoding, inputs.fixed_shapes));
     return sets;
   }
 
+  // The number of words differs from batch to batch.
+  [[nodiscard]] bool capturable() const override { return options_.word_features == 0; }
+
  private:
-  // Sines of a box's four numbers, from half a turn across the image to 32 turns.
-  at::Tensor encode_place(const at::Tensor& boxes) {
+  // Sines of a reference box's four numbers, from half a turn across the image to 32 turns.
+  at::Tensor embed_reference(const at::Tensor& boxes) {
     const at::Tensor angle =
         boxes.unsqueeze(-1) * (std::numbers::pi * at::logspace(0, 6, options_.width / 8, 2, boxes.options()));
-    return place_(at::cat({angle.sin(), angle.cos()}, -1).flatten(-2));
+    return reference_embedding_(at::cat({angle.sin(), angle.cos()}, -1).flatten(-2));
   }
 
   AxialOptions options_;
   std::shared_ptr<AxialEncoder> encoder_;
-  FusedMlp place_;
+  FusedMlp reference_embedding_;
   Proposer proposer_;
   std::vector<std::shared_ptr<AxialDecoderLayer>> layers_;
   std::shared_ptr<AxialCells> cells_;

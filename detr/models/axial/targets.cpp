@@ -2,7 +2,6 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/arange.h>
-#include <ATen/ops/stack.h>
 #include <ATen/ops/where.h>
 #include <ATen/ops/zeros.h>
 
@@ -12,7 +11,7 @@ namespace detr {
 namespace {
 
 // A target that covers this much of the labelled area's width or height is a line.
-constexpr double kLineShare = 0.9;
+constexpr double kLineCoverage = 0.9;
 
 // As a share of the image.
 constexpr double kSameBox = 2e-3;
@@ -30,26 +29,25 @@ Targets keep_targets(const Targets& targets, const at::Tensor& kept) {
           kept.sum(1)};
 }
 
-}  // namespace
-
-at::Tensor real_targets(const Targets& targets) {
-  return at::arange(targets.labels.size(1), targets.counts.options()) < targets.counts.unsqueeze(1);
-}
-
-Targets select_targets(const Targets& targets, TargetGroup group) {
-  if (group == TargetGroup::kAll || targets.labels.size(1) == 0) return targets;
+// bool [B, T], where T is above 0.
+at::Tensor in_group(const Targets& targets, TargetGroup group) {
   const at::Tensor real = real_targets(targets);
   const std::vector<at::Tensor> corners = box_corners(targets.boxes).chunk(2, -1);
   const at::Tensor extent = at::where(real.unsqueeze(-1), corners[1], 0.0).amax(1, /*keepdim=*/true) -
                             at::where(real.unsqueeze(-1), corners[0], 1.0).amin(1, /*keepdim=*/true);
-  const at::Tensor is_line = (corners[1] - corners[0]).ge(kLineShare * extent).any(-1);
-  return keep_targets(targets, real & (group == TargetGroup::kLines ? is_line : ~is_line));
+  const at::Tensor is_line = (corners[1] - corners[0]).ge(kLineCoverage * extent).any(-1);
+  return real & (group == TargetGroup::kLines ? is_line : ~is_line);
 }
 
-at::Tensor count_targets(const Targets& targets) {
-  const at::Tensor all = targets.counts.sum();
-  const at::Tensor lines = select_targets(targets, TargetGroup::kLines).counts.sum();
-  return at::stack({all, lines, all - lines, all.new_full({}, targets.counts.size(0))}).to(at::kFloat);
+}  // namespace
+
+Targets select_targets(const Targets& targets, TargetGroup group) {
+  if (group == TargetGroup::kAll || targets.labels.size(1) == 0) return targets;
+  return keep_targets(targets, in_group(targets, group));
+}
+
+at::Tensor count_lines(const Targets& targets) {
+  return (targets.labels.size(1) == 0 ? targets.counts : in_group(targets, TargetGroup::kLines)).sum(at::kFloat);
 }
 
 at::Tensor class_weights(const Targets& targets, int64_t classes) {
@@ -60,8 +58,8 @@ at::Tensor class_weights(const Targets& targets, int64_t classes) {
   return counts.clamp_min_(1).div_(kUsualCount).rsqrt_();
 }
 
-Match match_each_box_once(const Predictions& predictions, const Targets& targets, const CostOptions& cost,
-                          const AssignOptions& options) {
+Match match_each_box_once(const Predictions& predictions, const Targets& targets, const LossOptions& options,
+                          int64_t copies) {
   const at::Tensor real = real_targets(targets);
   const auto leaders = [](const at::Tensor& values) { return values.slice(1, 0, kMostLeaders).unsqueeze(1); };
   const at::Tensor same = (targets.boxes.unsqueeze(2) - leaders(targets.boxes)).abs_().amax(-1).lt(kSameBox);
@@ -69,12 +67,12 @@ Match match_each_box_once(const Predictions& predictions, const Targets& targets
   const auto [lead, lowest] = (below * (same & leaders(real))).max(-1);
   const at::Tensor kept = real & lead.le(0);
   const at::Tensor leader = at::where(kept, at::arange(real.size(1), lowest.options()), lowest);
-  const at::Tensor place = kept.cumsum(1).sub_(1).clamp_min_(0).gather(1, leader);
+  const at::Tensor slot = kept.cumsum(1).sub_(1).clamp_min_(0).gather(1, leader);
 
-  Match found = match(predictions.logits, predictions.boxes, keep_targets(targets, kept), cost, options);
-  const at::Tensor copies = found.query_of_target.unflatten(-1, {options.copies, -1});
+  Match found = match_predictions(predictions, keep_targets(targets, kept), options, copies);
+  const at::Tensor queries = found.query_of_target.unflatten(-1, {copies, -1});
   const at::Tensor follows = (real & kept.gather(1, leader)).unsqueeze(1);
-  found.query_of_target = at::where(follows, copies.gather(-1, place.unsqueeze(1).expand_as(copies)), -1).flatten(-2);
+  found.query_of_target = at::where(follows, queries.gather(-1, slot.unsqueeze(1).expand_as(queries)), -1).flatten(-2);
   return found;
 }
 

@@ -1,7 +1,7 @@
 // What a page's words add to the row and column tokens that their boxes cover.
 #pragma once
 
-#include "data/batch.h"
+#include "data/types.h"
 #include "detr/models/layers/layers.h"
 #include "detr/models/layers/transfer.h"
 #include "kernels/linear_max/module.h"

@@ -2,7 +2,8 @@
 
 #include <cmath>
 
-#include "detr/config/model_options.h"
+#include "detr/models/backbones/resnet_sizes.h"
+#include "detr/models/layers/autocast.h"
 #include "kernels/max_pool_backward/relu_max_pool.h"
 
 namespace detr {
@@ -35,15 +36,16 @@ at::Tensor ResNet::ConvNorm::folded_weight(at::ScalarType type) const {
   return (weight * scale.view({-1, 1, 1, 1})).to(type);
 }
 
-ResNet::ResNet(Scope scope, const std::string& name, bool dilation)
-    : stem_(scope / "conv1", scope / "bn1", {3, kStemChannels, 7}, {2}, false) {
+ResNet::ResNet(std::string_view name, bool dilation)
+    : stem_(body() / "conv1", body() / "bn1", {3, kStemChannels, 7}, {2}, false) {
   const bool bottleneck = name == "resnet50" || name == "resnet101";
   for (int stage = 0; stage < 4; ++stage) {
     const int64_t spread = dilation && stage == 3 ? 2 : 1;
     for (int i = 0; i < resnet_depths(name).at(stage); ++i) {
       const ConvSteps first = i > 0 ? ConvSteps{1, spread} : ConvSteps{stage == 0 ? 1 : 2 / spread, 1};
-      add_block(scope / ("layer" + std::to_string(stage + 1)) / i, stage, bottleneck, first, spread);
+      add_block(body() / ("layer" + std::to_string(stage + 1)) / i, stage, bottleneck, first, spread);
     }
+    blocks_.back().ends_stage = true;
   }
 }
 
@@ -82,21 +84,33 @@ void ResNet::fold_constants() {
   }
 }
 
-at::Tensor ResNet::forward(const at::Tensor& images) const {
-  const at::ScalarType type = images.scalar_type();
+std::vector<int64_t> ResNet::scale_channels() const {
+  std::vector<int64_t> widths;
+  for (const Block& block : blocks_) {
+    if (block.ends_stage) widths.push_back(block.channels());
+  }
+  return widths;
+}
+
+std::vector<at::Tensor> ResNet::forward_scales(const at::Tensor& pixels) {
+  const at::ScalarType type = Autocast::type_for(pixels);
+  const Autocast by_hand(pixels.device(), at::kFloat);
+  const at::Tensor images = pixels.to(type).contiguous(at::MemoryFormat::ChannelsLast);
   const at::Tensor weight = stem_.folded_weight(type);
   // cuDNN adds the bias for nothing only along with a ReLU, and the fused pooling is float32's.
   at::Tensor x = type == at::kFloat
                      ? relu_max_pool(convolve(images, weight, stem_.shift, stem_.steps), {{3, 3}, {2, 2}, {1, 1}})
                      : at::max_pool2d(conv_relu(images, weight, stem_.shift.to(type), stem_.steps), 3, 2, 1);
-  for (const auto& [path, projection] : blocks_) {
+  std::vector<at::Tensor> scales;
+  for (const auto& [path, projection, ends_stage] : blocks_) {
     const at::Tensor shortcut = projection ? convolve(x, projection->folded_weight(type), {}, projection->steps) : x;
     for (const ConvNorm& layer : path) {
       x = conv_relu(x, layer.folded_weight(type), layer.shift.to(type), layer.steps,
                     &layer == &path.back() ? shortcut : at::Tensor());
     }
+    if (ends_stage) scales.push_back(x);
   }
-  return x;
+  return scales;
 }
 
 }  // namespace detr

@@ -3,21 +3,26 @@
 
 #include <optional>
 
+#include "detr/custom.h"
 #include "detr/models/layers/conv_relu.h"
 #include "detr/models/layers/scope.h"
 
 namespace detr {
 
-class ResNet {
+class ResNet final : public BackboneModule {
  public:
   // `dilation` keeps the last stage at a 16th of the image.
-  ResNet(Scope scope, const std::string& name, bool dilation);
+  ResNet(std::string_view name, bool dilation);
 
-  void fold_constants();
+  // Channels last, in the input's precision or autocast's.
+  at::Tensor forward(const at::Tensor& pixels) override { return forward_scales(pixels).back(); }
+  std::vector<at::Tensor> forward_scales(const at::Tensor& pixels) override;
 
-  // Channels last, in the input's precision.
-  [[nodiscard]] at::Tensor forward(const at::Tensor& images) const;
-  [[nodiscard]] int64_t channels() const { return blocks_.back().path.back().weight.size(0); }
+  [[nodiscard]] int64_t channels() const override { return blocks_.back().channels(); }
+  [[nodiscard]] std::vector<int64_t> scale_channels() const override;
+
+  void fold_constants() override;
+  [[nodiscard]] bool capturable() const override { return true; }
 
  private:
   struct ConvNorm {
@@ -33,8 +38,12 @@ class ResNet {
   struct Block {
     std::vector<ConvNorm> path;
     std::optional<ConvNorm> shortcut;
+    bool ends_stage = false;
+
+    [[nodiscard]] int64_t channels() const { return path.back().weight.size(0); }
   };
 
+  Scope body() { return Scope(*this) / 0 / "body"; }
   void add_block(Scope scope, int stage, bool bottleneck, ConvSteps first, int64_t dilation);
 
   ConvNorm stem_;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/messages.h"
+#include "detr/models/backbones/resnet_sizes.h"
 #include "detr/models/detr/published.h"
 
 namespace detr {
@@ -50,7 +51,7 @@ std::vector<std::string> read_class_names(const Settings& config, int64_t classe
   return names;
 }
 
-Resizing read_resizing(const fs::path& file, Resizing resizing) {
+Resizing read_hub_resizing(const fs::path& file, Resizing resizing) {
   const Json json = read_json_object(file);
   const Settings settings(json, file.string());
   require(settings, "image_mean", kMean);
@@ -103,37 +104,41 @@ Json preprocessor_config(const Resizing& resizing) {
 
 }  // namespace
 
-ModelCard read_hub_card(const fs::path& folder, DetrOptions options, int64_t classes, bool timm_names) {
+Json read_hub_card(const fs::path& folder, DetrOptions options, int64_t classes, bool timm_names) {
   const std::string file = (folder / "config.json").string();
   const Json json = read_json_object(file);
   const Settings config(json, file);
   std::ignore = config.choice("model_type", {"detr", "table-transformer"});
   read_options(config, options);
   const std::vector<std::string> names = read_class_names(config, classes);
-  ModelCard card{options, usual_resizing(options), numbered(names)};
 
   // transformers keeps our card when it saves a model again, which may by then have other classes.
   if (json.contains(kOurCard)) {
-    ModelCard ours = parse_model_card(json[kOurCard], file);
-    if (is_published_detr(ours.model) && std::ranges::equal(ours.classes, names, {}, &Category::name)) {
-      ours.model = options;
-      return ours;
+    const Settings ours(json[kOurCard], file);
+    check_card_version(ours);
+    if (ours.value("architecture") == kDetrName && std::ranges::equal(read_classes(ours), names, {}, &Category::name)) {
+      Json card = ours.json();
+      card["model"] = detr_options_json(options);
+      return card;
     }
   }
+  Resizing resizing = usual_resizing(options);
   const std::optional<Published> published = published_like(options, classes, !timm_names);
   if (options.norm_first && published && published->classes == names) {
     note("Taking this as {}: images get {}, as in its training.", published->title, describe(published->resizing));
-    card.preprocessing = published->resizing;
+    resizing = published->resizing;
   } else if (is_file(folder / kPreprocessorFile)) {
-    card.preprocessing = read_resizing(folder / kPreprocessorFile, usual_resizing(options));
+    resizing = read_hub_resizing(folder / kPreprocessorFile, resizing);
   } else {
-    note("{} has no {}: images get {}.", folder.string(), kPreprocessorFile, describe(usual_resizing(options)));
+    note("{} has no {}: images get {}.", folder.string(), kPreprocessorFile, describe(resizing));
   }
-  return card;
+  return detr_card(options, resizing, names);
 }
 
-void write_hub_card(const fs::path& folder, const ModelCard& card) {
-  const auto& options = std::get<DetrOptions>(card.model);
+void write_hub_card(const fs::path& folder, const Settings& card) {
+  const DetrOptions options = read_detr_options(card.section("model"));
+  const std::vector<Category> classes = read_classes(card);
+  const Preprocessing preprocessing = read_preprocessing(card.section("preprocessing"), ImageKind::kColour);
   Json config = {
       {"model_type", options.norm_first ? "table-transformer" : "detr"},
       {"architectures", {options.norm_first ? "TableTransformerForObjectDetection" : "DetrForObjectDetection"}},
@@ -148,13 +153,12 @@ void write_hub_card(const fs::path& folder, const ModelCard& card) {
       {"dropout", options.dropout},
       {"use_pretrained_backbone", false}};
   config.update(backbone_config(options));
-  for (size_t i = 0; i < card.classes.size(); ++i) {
-    config["id2label"][std::to_string(i)] = card.classes[i].name;
-    config["label2id"][card.classes[i].name] = i;
+  for (size_t i = 0; i < classes.size(); ++i) {
+    config["id2label"][std::to_string(i)] = classes[i].name;
+    config["label2id"][classes[i].name] = i;
   }
-  config[kOurCard] = to_json(card);
-  write_file(folder / kPreprocessorFile,
-             json_text(preprocessor_config(std::get<Resizing>(card.preprocessing)), 2) + '\n');
+  config[kOurCard] = card.json();
+  write_file(folder / kPreprocessorFile, json_text(preprocessor_config(std::get<Resizing>(preprocessing)), 2) + '\n');
   write_file(folder / "config.json", json_text(config, 2) + '\n', /*durable=*/true);
 }
 

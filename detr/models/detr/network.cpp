@@ -1,12 +1,13 @@
 // DETR as a whole: normalisation, padding, positions and heads, round the backbone and the transformer.
+#include "detr/models/detr/network.h"
+
 #include <cmath>
 #include <numbers>
 
-#include "detr/config/registry.h"
-#include "detr/model/custom.h"
-#include "detr/models/backbones/resnet.h"
+#include "detr/models/backbones/resnet_sizes.h"
 #include "detr/models/detr/transformer.h"
 #include "detr/models/layers/pixels.h"
+#include "detr/runtime/shape_text.h"
 #include "kernels/fused_mlp/fused_mlp.h"
 
 namespace detr {
@@ -22,7 +23,7 @@ MlpLayer make_linear(Scope scope, int64_t in, int64_t out, bool convolution = fa
 }
 
 // [B, rows * columns, width]
-at::Tensor sine_places(const at::Tensor& inside, int64_t width) {
+at::Tensor sine_positions(const at::Tensor& inside, int64_t width) {
   const at::TensorOptions floats = inside.options().dtype(at::kFloat);
   const at::Tensor periods = at::pow(kTemperature, at::arange(width / 4, floats) * (4 / static_cast<double>(width)));
   const auto turns = [&](int64_t axis) {
@@ -33,38 +34,28 @@ at::Tensor sine_places(const at::Tensor& inside, int64_t width) {
   return at::stack({angles.sin(), angles.cos()}, -1).view({inside.size(0), -1, width});
 }
 
-std::optional<ResNet> make_resnet(torch::nn::Module& owner, const DetrOptions& options) {
-  if (registered_backbones().find(options.backbone) != nullptr) return std::nullopt;
-  return ResNet(Scope(owner) / "backbone" / 0 / "body", options.backbone, options.dilation);
-}
-
-// Null where `make` is.
-template <typename Make, typename... Sizes>
-auto add_custom(torch::nn::Module& owner, const std::string& name, const Make* make, Sizes... sizes) {
-  return make != nullptr ? owner.register_module(name, (*make)(sizes...)) : nullptr;
+// Null for DETR's own.
+std::shared_ptr<HeadModule> add_head(torch::nn::Module& owner, const DetrOptions& options, int64_t logits) {
+  const MakeHead& make = *registered_heads().find(options.head);
+  return make ? owner.register_module("head", make(options.width, logits)) : nullptr;
 }
 
 class Detr final : public Network {
  public:
-  Detr(const DetrOptions& options, int64_t classes)
-      : resnet_(make_resnet(*this, options)),
-        backbone_(add_custom(*this, "backbone", registered_backbones().find(options.backbone))),
+  Detr(const DetrOptions& options, int64_t logits)
+      : backbone_(register_module("backbone", make_backbone(options.backbone, options.dilation))),
+        backbone_casts_(is_resnet(options.backbone)),
         transformer_(Scope(*this) / "transformer", options),
-        projection_(make_linear(Scope(*this) / "input_proj", resnet_ ? resnet_->channels() : backbone_->channels(),
-                                options.width, true)),
-        logits_(classes + 1),
-        head_(add_custom(*this, "head", registered_heads().find(options.head), options.width, logits_)),
-        label_(head_ ? MlpLayer() : make_linear(Scope(*this) / "class_embed", options.width, logits_)),
+        projection_(make_linear(Scope(*this) / "input_proj", backbone_->channels(), options.width, true)),
+        head_(add_head(*this, options, logits)),
+        label_(head_ ? MlpLayer() : make_linear(Scope(*this) / "class_embed", options.width, logits)),
         queries_((Scope(*this) / "query_embed").parameter("weight", at::randn({options.queries, options.width}))) {
     for (int i = 0; i < 3 && !head_; ++i) {
       box_.push_back(make_linear(Scope(*this) / "bbox_embed" / "layers" / i, options.width, i < 2 ? options.width : 4));
     }
   }
 
-  void fold_constants() override {
-    if (resnet_) resnet_->fold_constants();
-    normalised_.move_to(queries_.device());
-  }
+  [[nodiscard]] bool capturable() const override { return backbone_->capturable() && (!head_ || head_->capturable()); }
 
   std::vector<Predictions> forward(const Inputs& inputs) override {
     const at::ScalarType type = inputs.precision;
@@ -76,16 +67,17 @@ class Detr final : public Network {
         padded ? inside_images(inputs.extents, inputs.images.sizes().slice(1), map.size(2), map.size(3))
                : map.new_ones({1, map.size(2), map.size(3)}, at::kBool);
     const at::Tensor decoded =
-        transformer_.forward({tokens, sine_places(inside, queries_.size(1)), padded ? ~inside.flatten(1) : at::Tensor(),
-                              queries_, is_training(), inputs.all_layers});
-    if (head_) return {checked(head_->forward(decoded), "the head", map.size(0), logits_)};
-    return {{at::linear(decoded, label_.weight, label_.bias), fused_mlp(decoded, box_).sigmoid()}};
+        transformer_.forward({tokens, sine_positions(inside, queries_.size(1)),
+                              padded ? ~inside.flatten(1) : at::Tensor(), queries_, is_training(), inputs.auxiliary});
+    if (!head_) return {{at::linear(decoded, label_.weight, label_.bias), fused_mlp(decoded, box_).sigmoid()}};
+    const Outputs outputs = head_->forward(decoded);
+    return {{outputs.logits, outputs.boxes}};
   }
 
  private:
   [[nodiscard]] at::Tensor features(const Inputs& inputs) const {
-    if (resnet_) return resnet_->forward(normalised_(inputs, inputs.precision));
-    const at::Tensor map = backbone_->forward(normalised_(inputs, at::kFloat));
+    const at::Tensor map =
+        backbone_->forward(normalised_pixels(inputs, backbone_casts_ ? inputs.precision : at::kFloat));
     if (!map.defined() || map.dim() != 4 || map.size(0) != inputs.images.size(0) ||
         map.size(1) != backbone_->channels()) {
       throw InputError("the backbone: expected features [{}, {}, h, w], found {}.", inputs.images.size(0),
@@ -94,22 +86,27 @@ class Detr final : public Network {
     return map.to(inputs.precision);
   }
 
-  std::optional<ResNet> resnet_;
-  std::shared_ptr<BackboneModule> backbone_;  // if there is no ResNet
+  std::shared_ptr<BackboneModule> backbone_;
+  bool backbone_casts_;  // a registered one is promised float32
   Transformer transformer_;
   MlpLayer projection_;
-  int64_t logits_;
   std::shared_ptr<HeadModule> head_;  // or else the next two
   MlpLayer label_;
   std::vector<MlpLayer> box_;
   at::Tensor queries_;
-  Normaliser normalised_;
 };
 
 }  // namespace
 
-std::shared_ptr<Network> make_detr_network(const DetrOptions& options, int64_t classes) {
-  return std::make_shared<Detr>(options, classes);
+std::shared_ptr<Network> make_detr_network(const DetrOptions& options, int64_t logits) {
+  return std::make_shared<Detr>(options, logits);
 }
+
+Registry<MakeHead>& registered_heads() {
+  static Registry<MakeHead> heads("register_head", {{kDetrHead, nullptr}});
+  return heads;
+}
+
+void register_head(const std::string& name, MakeHead make) { registered_heads().add(name, std::move(make)); }
 
 }  // namespace detr

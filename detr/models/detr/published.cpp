@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 namespace detr {
@@ -45,11 +46,8 @@ std::optional<Published> published_like(const DetrOptions& options, int64_t clas
 
 Resizing usual_resizing(const DetrOptions& options) { return options.norm_first ? kStructure : kDetr; }
 
-std::vector<Category> numbered(const std::vector<std::string>& names) {
-  std::vector<Category> classes;
-  classes.reserve(names.size());
-  for (const std::string& name : names) classes.push_back({std::ssize(classes), name});
-  return classes;
+Json detr_card(const DetrOptions& options, const Resizing& resizing, const std::vector<std::string>& classes) {
+  return card_json(kDetrName, detr_options_json(options), resizing, numbered(classes));
 }
 
 std::string describe(const Resizing& resizing) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "detr/config/model_card.h"
+#include "detr/models/detr/options.h"
 
 namespace detr {
 
@@ -18,8 +19,8 @@ std::optional<Published> published_like(const DetrOptions& options, int64_t clas
 // For a model that says nothing of its own: the structure model's if norms come first, else DETR's.
 Resizing usual_resizing(const DetrOptions& options);
 
-// With their places for ids.
-std::vector<Category> numbered(const std::vector<std::string>& names);
+// With the classes numbered.
+Json detr_card(const DetrOptions& options, const Resizing& resizing, const std::vector<std::string>& classes);
 
 std::string describe(const Resizing& resizing);
 

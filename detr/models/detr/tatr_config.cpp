@@ -4,6 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "base/messages.h"
 #include "base/text.h"
 
@@ -11,7 +12,7 @@ namespace detr {
 namespace {
 
 // Their keys, and where ours stand. Those with no place are read below, or mean nothing here.
-const std::map<std::string, std::string> kPlaces = {
+const std::map<std::string, std::string> kOurKeys = {
     {"aux_loss", "/loss/auxiliary"},
     {"backbone", "/model/backbone"},
     {"batch_size", "/train/batch_size"},
@@ -60,27 +61,28 @@ void refuse_what_we_lack(const Json& file, const Settings& settings) {
 
 }  // namespace
 
-bool is_tatr_config(const Json& file) {
-  return file.contains("lr") || file.contains("num_queries") || file.contains("hidden_dim");
-}
-
-void apply_tatr_config(Json& recipe, const Json& file, const std::string& source) {
-  const Settings settings(file, source);
+Json recipe_of_tatr_config(const Settings& settings, const Converter::BuiltinRecipe& builtin) {
+  const Json& file = settings.json();
+  const std::string& source = settings.source();
+  if (!file.contains("lr") && !file.contains("num_queries") && !file.contains("hidden_dim")) return nullptr;
+  const bool detection =
+      settings.value("num_classes") == 2 || (!file.contains("num_classes") && settings.value("num_queries") == 15);
+  Json recipe = builtin(detection ? "tatr-detection" : "tatr-structure");
   refuse_what_we_lack(file, settings);
   for (const auto& [key, value] : file.items()) {
-    if (!kPlaces.contains(key)) {
+    if (!kOurKeys.contains(key)) {
       std::vector<std::string> known;
-      known.reserve(kPlaces.size());
-      for (const auto& place : kPlaces) known.push_back(place.first);
+      known.reserve(kOurKeys.size());
+      for (const auto& entry : kOurKeys) known.push_back(entry.first);
       throw InputError("{}: unknown key \"{}\". Did you mean \"{}\"?", source, excerpt(key),
                        nearest_word(excerpt(key), known));
     }
-    if (!kPlaces.at(key).empty()) recipe[Json::json_pointer(kPlaces.at(key))] = value;
+    if (!kOurKeys.at(key).empty()) recipe[Json::json_pointer(kOurKeys.at(key))] = value;
   }
   const Settings ours(recipe, source);
   if (file.contains("lr_backbone")) {
     const double rate = ours.section("optimizer").number("learning_rate", 1e-30, 1e30);
-    recipe["optimizer"]["backbone_share"] = settings.number("lr_backbone", 0, 1e30) / rate;
+    recipe["optimizer"]["backbone_lr_scale"] = settings.number("lr_backbone", 0, 1e30) / rate;
   }
   const double epochs_a_drop = file.contains("lr_drop") ? settings.integer("lr_drop", 1, 1000000) : 1;
   recipe["optimizer"]["drop_every"] = epochs_a_drop / ours.section("train").integer("epochs", 1, 1000000);
@@ -92,6 +94,7 @@ void apply_tatr_config(Json& recipe, const Json& file, const std::string& source
            json_text(recipe["loss"][weight]));
     }
   }
+  return recipe;
 }
 
 }  // namespace detr

@@ -1,13 +1,11 @@
 // Table Transformer's own structure_config.json and detection_config.json.
 #pragma once
 
-#include "base/settings.h"
+#include "detr/architecture.h"
 
 namespace detr {
 
-bool is_tatr_config(const Json& file);
-
-// Applies the file to `recipe`, which is tatr-structure or tatr-detection.
-void apply_tatr_config(Json& recipe, const Json& file, const std::string& source);
+// tatr-structure or tatr-detection with the file's changes; null for a file of another kind.
+Json recipe_of_tatr_config(const Settings& settings, const Converter::BuiltinRecipe& builtin);
 
 }  // namespace detr

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "detr/models/backbones/resnet_sizes.h"
+
 namespace detr {
 namespace {
 
@@ -60,7 +62,7 @@ std::string_view without_wrappers(std::string_view name) {
 }
 
 std::string original_name(std::string_view given, bool classifier) {
-  std::string name = fmt::format("..{}{}", classifier ? kBackbonePrefix : "", given);
+  std::string name = fmt::format("..{}{}", classifier ? kResNetPrefix : "", given);
   // transformers 5 has these in memory.
   name = replaced(name, "..backbone.model.", "..backbone.0.body.");
   name = replaced(replaced(name, ".mlp.fc", ".fc"), ".o_proj.", ".out_proj.");

@@ -5,8 +5,6 @@
 
 namespace detr {
 
-inline constexpr std::string_view kBackbonePrefix = "backbone.0.body.";
-
 // From any of them. An ImageNet classifier becomes a backbone, and loses its head.
 NamedTensors with_original_names(const NamedTensors& tensors);
 

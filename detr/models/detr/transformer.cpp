@@ -22,13 +22,13 @@ class Transformer::Pass {
     return at::layer_norm(x, {options_.width}, norm.weight, norm.bias);
   }
 
-  [[nodiscard]] at::Tensor attend_to_self(const at::Tensor& stream, const Attention& layer, const at::Tensor& places,
+  [[nodiscard]] at::Tensor attend_to_self(const at::Tensor& stream, const Attention& layer, const at::Tensor& positions,
                                           const at::Tensor& mask) const {
     const at::Tensor x = enter(stream, layer.norm);
     const int64_t width = options_.width;
     const auto weights = weights_[layer.in].split_with_sizes({2 * width, width});
     const auto biases = weights_[layer.in + 1].split_with_sizes({2 * width, width});
-    const auto query_and_key = fused_linear(x + places, weights[0], biases[0]).chunk(2, -1);
+    const auto query_and_key = fused_linear(x + positions, weights[0], biases[0]).chunk(2, -1);
     const at::Tensor value = fused_linear(x, weights[1], biases[1]);
     return leave(stream, attend(query_and_key[0], query_and_key[1], value, mask, layer.out), layer.norm);
   }
@@ -37,11 +37,11 @@ class Transformer::Pass {
     at::Tensor keys, values, mask;
   };
 
-  [[nodiscard]] at::Tensor attend_to_memory(const at::Tensor& stream, const Attention& layer, const at::Tensor& places,
-                                            const Memory& memory) const {
+  [[nodiscard]] at::Tensor attend_to_memory(const at::Tensor& stream, const Attention& layer,
+                                            const at::Tensor& positions, const Memory& memory) const {
     const auto weights = weights_[layer.in].chunk(3);
     const auto biases = weights_[layer.in + 1].chunk(3);
-    const at::Tensor query = fused_linear(enter(stream, layer.norm) + places, weights[0], biases[0]);
+    const at::Tensor query = fused_linear(enter(stream, layer.norm) + positions, weights[0], biases[0]);
     const at::Tensor key = fused_linear(memory.keys, weights[1], biases[1]);
     const at::Tensor value = fused_linear(memory.values, weights[2], biases[2]);
     return leave(stream, attend(query, key, value, memory.mask, layer.out), layer.norm);
@@ -114,16 +114,16 @@ Transformer::Layer Transformer::make_layer(Scope scope, bool decodes) {
 at::Tensor Transformer::forward(const Input& input) const {
   const Pass pass(*this, input);
   const at::ScalarType type = input.tokens.scalar_type();
-  const at::Tensor places = input.places.to(type);
+  const at::Tensor positions = input.positions.to(type);
   at::Tensor mask;
   if (input.padding.defined()) {
     mask = at::zeros_like(input.padding, type).masked_fill_(input.padding, -INFINITY).unsqueeze(1).unsqueeze(1);
   }
   at::Tensor stream = input.tokens.to(at::kFloat);
   for (const Layer& layer : encoder_)
-    stream = pass.feed_forward(pass.attend_to_self(stream, layer.self, places, mask), layer);
+    stream = pass.feed_forward(pass.attend_to_self(stream, layer.self, positions, mask), layer);
   const at::Tensor encoded = (options_.norm_first ? pass.normalise(stream, encoder_norm_) : stream).to(type);
-  const Pass::Memory memory{encoded + places, encoded, mask};
+  const Pass::Memory memory{encoded + positions, encoded, mask};
 
   const at::Tensor queries = input.queries.to(type).expand({encoded.size(0), -1, -1}).contiguous();
   stream = at::zeros_like(queries, at::kFloat);
@@ -131,7 +131,7 @@ at::Tensor Transformer::forward(const Input& input) const {
   for (const Layer& layer : decoder_) {
     stream = pass.attend_to_self(stream, layer.self, queries, {});
     stream = pass.feed_forward(pass.attend_to_memory(stream, layer.cross, queries, memory), layer);
-    if (input.all_layers || &layer == &decoder_.back()) decoded.push_back(stream);
+    if (input.auxiliary || &layer == &decoder_.back()) decoded.push_back(stream);
   }
   return pass.normalise(at::stack(decoded), decoder_norm_);
 }

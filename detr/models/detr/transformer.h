@@ -1,7 +1,7 @@
 // DETR's encoder and decoder. Positions are added to queries and keys, never to values.
 #pragma once
 
-#include "detr/config/model_options.h"
+#include "detr/models/detr/options.h"
 #include "detr/models/layers/scope.h"
 
 namespace detr {
@@ -11,10 +11,10 @@ class Transformer {
   Transformer(Scope scope, DetrOptions options);
 
   struct Input {
-    at::Tensor tokens, places;  // [B, N, width]; products are computed in the tokens' precision
-    at::Tensor padding;         // bool [B, N], or undefined
-    at::Tensor queries;         // [Q, width]
-    bool training, all_layers;
+    at::Tensor tokens, positions;  // [B, N, width]; products are computed in the tokens' precision
+    at::Tensor padding;            // bool [B, N], or undefined
+    at::Tensor queries;            // [Q, width]
+    bool training, auxiliary;
   };
 
   // float32 [layers, B, Q, width].

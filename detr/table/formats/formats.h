@@ -1,7 +1,7 @@
 // The readers of each format.
 #pragma once
 
-#include "base/settings.h"
+#include "base/json.h"
 #include "detr/table/table.h"
 
 namespace detr {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/byte_reader.h"
-#include "base/settings.h"
+#include "base/json.h"
 #include "detr/weights/formats/stored_tensors.h"
 
 namespace detr {

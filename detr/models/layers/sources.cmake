@@ -1,0 +1,1 @@
+set(tensor_sources conv_relu.cpp network.cpp pixels.cpp)

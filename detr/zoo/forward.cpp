@@ -1,0 +1,99 @@
+#include "detr/zoo/forward.h"
+
+#include "base/messages.h"
+#include "detr/models/layers/autocast.h"
+#include "detr/runtime/shape_text.h"
+
+namespace detr {
+namespace {
+
+// Without softmax, the best pairs of query and class are kept: as many as there are queries, and at least this many.
+constexpr int64_t kFewestDetections = 200;
+
+at::Tensor with_layers(const at::Tensor& tensor) {
+  if (!tensor.defined()) return tensor;
+  return (tensor.dim() == 3 ? tensor.unsqueeze(0) : tensor).to(at::kFloat);
+}
+
+bool has_shape(const Predictions& set, int64_t images, int64_t logits) {
+  if (!set.logits.defined() || !set.boxes.defined() || set.logits.dim() != 4 || set.logits.numel() == 0) return false;
+  const int64_t layers = set.logits.size(0);
+  const int64_t queries = set.logits.size(2);
+  return set.logits.sizes().equals({layers, images, queries, logits}) &&
+         set.boxes.sizes().equals({layers, images, queries, 4});
+}
+
+// For the first image, [Q, ...] on the host.
+at::Tensor last_layers(const std::vector<Predictions>& sets, at::Tensor Predictions::*field) {
+  std::vector<at::Tensor> parts;
+  for (const Predictions& set : sets) {
+    if (!set.auxiliary) parts.push_back((set.*field)[-1][0]);
+  }
+  return at::cat(parts).cpu().to(at::kDouble);
+}
+
+// Scores, best first, and for each the index of its query and class in `logits` [Q, C].
+std::tuple<at::Tensor, at::Tensor> best_pairs(const at::Tensor& logits) {
+  return logits.sigmoid().nan_to_num_(0).flatten().topk(
+      std::min(logits.numel(), std::max(logits.size(0), kFewestDetections)));
+}
+
+// As DETR does: the best class of each query, other than "no object".
+std::tuple<at::Tensor, at::Tensor> best_of_each_query(const at::Tensor& logits) {
+  const auto [scores, classes] = logits.softmax(-1).nan_to_num_(0).slice(1, 0, -1).max(1);
+  const auto [sorted, queries] = scores.sort(/*stable=*/true, 0, /*descending=*/true);
+  return {sorted, classes.gather(0, queries).add(queries, logits.size(1))};
+}
+
+Answer checked_answer(const Answer& answer, const ModelCard& card) {
+  const auto& [scores, labels, boxes] = answer;
+  const bool whole = scores.defined() && labels.defined() && boxes.defined() && scores.dim() == 1 &&
+                     labels.sizes() == scores.sizes() && boxes.sizes().equals({scores.size(0), 4});
+  if (!whole || labels.scalar_type() != at::kLong ||
+      (labels.lt(0) | labels.ge(std::ssize(card.classes))).any().item<bool>()) {
+    throw InputError(
+        "postprocess of \"{}\": expected scores [N], int64 labels [N] from 0 to {}, and boxes [N, 4]; found {}, {} and "
+        "{}.",
+        card.model.architecture->name, card.classes.size() - 1, shape_text(scores), shape_text(labels),
+        shape_text(boxes));
+  }
+  const auto [sorted, order] = scores.cpu().to(at::kDouble).nan_to_num(0).sort(/*stable=*/true, 0, /*descending=*/true);
+  return {sorted, labels.cpu().index_select(0, order), boxes.cpu().to(at::kDouble).index_select(0, order)};
+}
+
+}  // namespace
+
+std::vector<Predictions> run_network(Network& network, const ModelCard& card, const Inputs& inputs) {
+  std::vector<Predictions> sets;
+  {
+    const Autocast cast(inputs.images.device(), card.model.traits.casts_itself ? at::kFloat : inputs.precision);
+    sets = network.forward(inputs);
+  }
+  const std::string& name = card.model.architecture->name;
+  const int64_t images = inputs.images.size(0);
+  const int64_t logits = card.model.logits_for(std::ssize(card.classes));
+  for (Predictions& set : sets) {
+    const Outputs given{set.logits, set.boxes};
+    set.logits = with_layers(given.logits);
+    set.boxes = with_layers(given.boxes);
+    if (set.auxiliary || has_shape(set, images, logits)) continue;
+    throw InputError(
+        "the model \"{}\": expected logits [{}, Q, {}] and boxes [{}, Q, 4], with or without layers in front; found {} "
+        "and {}.",
+        name, images, logits, images, shape_text(given.logits), shape_text(given.boxes));
+  }
+  if (std::ranges::all_of(sets, &Predictions::auxiliary)) {
+    throw InputError("the model \"{}\": expected a set of predictions that is not auxiliary, found none.", name);
+  }
+  return sets;
+}
+
+Answer answer_of(const std::vector<Predictions>& sets, const ModelCard& card) {
+  if (const auto& own = card.model.architecture->postprocess) return checked_answer(own(sets), card);
+  const at::Tensor logits = last_layers(sets, &Predictions::logits);
+  const auto [scores, pairs] = card.model.uses_softmax() ? best_of_each_query(logits) : best_pairs(logits);
+  return {scores, pairs.remainder(logits.size(1)),
+          last_layers(sets, &Predictions::boxes).index_select(0, pairs.div(logits.size(1), "floor"))};
+}
+
+}  // namespace detr
