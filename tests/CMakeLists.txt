@@ -32,7 +32,7 @@ detr_defaults(detr_gpu_tests)
 
 detr_tests(tensor_tests
   SOURCES detr/cuts_test.cpp detr/detr_test.cpp detr/optimizer_test.cpp detr/recorded_step_test.cpp detr/safetensors_test.cpp
-          detr/set_loss_test.cpp detr/step_test.cpp kernels/kernels_test.cpp kernels/twins_test.cpp matcher/matcher_test.cpp
+          detr/recipe_test.cpp detr/schedule_test.cpp detr/set_loss_test.cpp detr/step_test.cpp kernels/kernels_test.cpp kernels/twins_test.cpp matcher/matcher_test.cpp
   LIBRARIES detr_gpu_tests detr_suites)
 
 # detr_sanitized_copy(NAME SANITIZERS TARGET...): the targets' sources once more. Objects come first on the link line,
@@ -61,11 +61,11 @@ if(DETR_WITH_OPENCV)
   set_property(SOURCE ../data/synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
   detr_tests(plain_tests
     SOURCES data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp data/words_test.cpp detr/grid_test.cpp
-            detr/grits_reference_test.cpp detr/recipe_test.cpp detr/schedule_test.cpp fuzz/weights_fuzzer.cpp
+            detr/grits_reference_test.cpp fuzz/weights_fuzzer.cpp
             fuzz/weights_test.cpp support/sanitizer_options.cpp
     LIBRARIES detr_sanitized_plain opencv_imgproc)
 
-  detr_tests(api_tests SOURCES detr/api_test.cpp LIBRARIES detr::detr opencv_imgproc)
+  detr_tests(api_tests SOURCES detr/api_test.cpp detr/architecture_test.cpp detr/run_folder_test.cpp LIBRARIES detr::detr opencv_imgproc)
 
   # The whole program on those objects, for the command line's tests that are marked `sanitized`.
   add_executable(detr_sanitized support/sanitizer_options.cpp)

@@ -1,5 +1,7 @@
 #include "data/images/prepare.h"
+#include "base/json.h"
 
+#include <nlohmann/json.hpp>
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
 #include <set>
@@ -8,16 +10,21 @@
 #include "data/images/image.h"
 #include "data/images/patches.h"
 #include "data/images/skew.h"
-#include "detr/config/recipe.h"
+#include "detr/config/defaults.h"
+#include "detr/config/preprocessing.h"
 #include "tests/support/files.h"
 
 namespace detr::test {
 namespace {
 
+Preprocessing preprocessing_of(const std::string& recipe, ImageKind kind) {
+  return read_preprocessing({Json::parse(builtin_recipes().at(recipe))["preprocessing"], recipe}, kind);
+}
+
 TEST(Prepare, AScanAtThreeTimesTheResolutionGivesAboutTheSameInput) {
   const TemporaryFolder folder;
   write_synthetic_tables({.out = folder / "tables", .count = 10});
-  const auto preprocessing = std::get<TextScaling>(load_recipe("table").preprocessing);
+  const auto preprocessing = std::get<TextScaling>(preprocessing_of("table", ImageKind::kGrey));
   for (const fs::path& file : list_folder(folder / "tables/images")) {
     const cv::Mat page = read_image(file, Colour::kGrey);
     const double ratio = page_scale(page, preprocessing) / page_scale(resized(page, page.size() * 3), preprocessing);
@@ -60,11 +67,11 @@ TEST(Prepare, PatchesOfInkAreOpenCvs) {
 }
 
 TEST(Prepare, NoSideRoundsToZero) {
-  const auto preprocessing = std::get<TextScaling>(load_recipe("table").preprocessing);
+  const auto preprocessing = std::get<TextScaling>(preprocessing_of("table", ImageKind::kGrey));
   EXPECT_EQ(prepare_image(cv::Mat(3000, 1, CV_8U, 200), preprocessing).cols, preprocessing.min_width);
   EXPECT_EQ(prepare_image(cv::Mat(1, 3000, CV_8U, 200), preprocessing).rows, preprocessing.min_height);
-  for (const char* recipe : {"tatr-structure", "detr-r50"}) {
-    EXPECT_EQ(prepare_image(cv::Mat(1, 3000, CV_8UC3), load_recipe(recipe).preprocessing).rows, 1);
+  for (const Resizing resizing : {Resizing{0, 1000, Filter::kBicubic}, Resizing{800, 1333, Filter::kBilinear}}) {
+    EXPECT_EQ(prepare_image(cv::Mat(1, 3000, CV_8UC3), resizing).rows, 1);
   }
 }
 

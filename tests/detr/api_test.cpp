@@ -1,38 +1,9 @@
 // Custom models, parts, data, transforms and callbacks, through the public API.
-#include <ATen/ATen.h>
-
-#include <opencv2/imgproc.hpp>
-
-#include "base/random.h"
-#include "detr/custom.h"
-#include "detr/detr.h"
-#include "tests/support/files.h"
+#include "detr/weights/tensor_files.h"
+#include "tests/support/squares.h"
 
 namespace detr::test {
 namespace {
-
-constexpr int kSide = 64;
-
-class Squares final : public ImageSource {
- public:
-  [[nodiscard]] cv::Mat image(const Sample& sample) const override {
-    cv::Mat pixels(kSide, kSide, CV_8UC1, cv::Scalar(255));
-    for (const Object& object : sample.objects) {
-      cv::rectangle(pixels, cv::Rect2d(object.box.x, object.box.y, object.box.w, object.box.h), 0, cv::FILLED);
-    }
-    return pixels;
-  }
-};
-
-Dataset squares() {
-  Random random{1};
-  Dataset dataset{{{7, "square"}}};
-  for (int i = 0; i < 60; ++i) {
-    const Box box{1.0 * random.integer(0, 40), 1.0 * random.integer(0, 40), 24, 24};
-    dataset.samples.push_back({.objects = {{.box = box}}, .source = std::make_shared<Squares>()});
-  }
-  return dataset;
-}
 
 // One query, at the centre of the ink. It has no buffers, and one parameter under two names.
 class Centre final : public DetectorModule {
@@ -45,12 +16,8 @@ class Centre final : public DetectorModule {
 
   Outputs forward(const Images& images) override {
     const at::Tensor ink = (images.pixels.select(1, 0) < 0) & ~images.padding;
-    const auto middle = [](const at::Tensor& counts) {
-      return (counts * (at::arange(counts.size(1)) + 0.5)).sum(1, true) / counts.sum(1, true) / counts.size(1);
-    };
     const int64_t batch = ink.size(0);
-    return {logits_.expand({batch, 1, -1}),
-            at::cat({middle(ink.sum(1)), middle(ink.sum(2)), size_.expand({batch, 2})}, 1).unsqueeze(1)};
+    return {logits_.expand({batch, 1, -1}), at::cat({centre_of(ink), size_.expand({batch, 2})}, 1).unsqueeze(1)};
   }
 
  private:
@@ -80,7 +47,21 @@ class OneLayer final : public HeadModule {
   at::Tensor weight_;
 };
 
-class Api : public testing::Test {
+// Its head is named as a built-in model's is, and has more rows than there are classes.
+class OnPatches final : public DetectorModule {
+ public:
+  explicit OnPatches(int64_t logits) : head_(register_module("label", std::make_shared<OneLayer>(8, logits))) {}
+
+  Outputs forward(const Images& images) override {
+    return head_->forward(backbone_->forward(images.pixels).flatten(2).mT());
+  }
+
+ private:
+  std::shared_ptr<Patches> backbone_ = register_module("backbone", std::make_shared<Patches>());
+  std::shared_ptr<OneLayer> head_;
+};
+
+class Api : public OnSquares {
  protected:
   static void SetUpTestSuite() {
     for (const int64_t extra : {0, 1}) {
@@ -89,20 +70,11 @@ class Api : public testing::Test {
       };
       register_model(extra == 0 ? "centre" : "misshapen", {make, {{"size", 0.1}}});
     }
+    register_model("on patches", {[](int64_t logits, const ModelSettings& /*settings*/) {
+                     return std::make_shared<OnPatches>(logits);
+                   }});
     register_backbone("patches", [] { return std::make_shared<Patches>(); });
     register_head("one layer", [](int64_t width, int64_t logits) { return std::make_shared<OneLayer>(width, logits); });
-  }
-
-  Training training(const std::string& config = "centre", std::vector<std::string> settings = {}) {
-    settings.insert(settings.begin(), {"preprocessing.long_side=64", "augmentation.object_crop=0",
-                                       "augmentation.erase=0", "augmentation.min_scale=1", "augmentation.max_scale=1",
-                                       "optimizer.learning_rate=0.01", "train.validate_every=0", "train.log_every=5"});
-    return {.config = Config(config, settings),
-            .datasets = {squares()},
-            .out = folder_ / "run",
-            .steps = 100,
-            .device = "cpu",
-            .overwrite = true};
   }
 
   Training with_parts() {
@@ -112,18 +84,10 @@ class Api : public testing::Test {
     run.steps = 10;
     return run;
   }
-
-  [[nodiscard]] Detector detector() const { return Detector((folder_ / "run").string(), "cpu"); }
-  [[nodiscard]] std::vector<Detection> detect() const {
-    return detector().detect(Squares().image(squares().samples[0]), 0);
-  }
-  [[nodiscard]] std::string weights() const { return read_bytes(folder_ / "run/model/model.safetensors"); }
-
-  TemporaryFolder folder_;
 };
 
 TEST_F(Api, ARegisteredModelLearnsFromMemoryAndLoadsAgain) {
-  const TrainResult result = train(training());
+  const TrainResult result = train(training("centre"));
   EXPECT_GT(result.val.metrics.ap(), 0.9);
   const Scores scores = evaluate(detector(), {.datasets = {squares()}});
   EXPECT_EQ(scores.json(), result.val.json());
@@ -144,7 +108,7 @@ TEST_F(Api, ATrainingThatNamesNoConfigurationHasTheTableRecipe) {
 }
 
 TEST_F(Api, ATransformChangesWhatIsLearned) {
-  Training run = training();
+  Training run = training("centre");
   run.transform = [](cv::Mat& /*image*/, std::vector<Object>& objects, uint64_t /*seed*/) {
     objects[0].box = {objects[0].box.x + 6, objects[0].box.y, 12, 24};
   };
@@ -159,6 +123,7 @@ TEST_F(Api, ACallbackStopsARunWhichResumesToTheSameBits) {
   };
   train(run);
   const std::string unbroken = weights();
+  const NamedTensors unbroken_end = read_safetensors(run.out / "checkpoint.safetensors");
 
   run.callback = [](const Progress& progress) { return progress.step < 5; };
   const TrainResult stopped = train(run);
@@ -170,19 +135,54 @@ TEST_F(Api, ACallbackStopsARunWhichResumesToTheSameBits) {
   run.overwrite = false;
   run.resume = true;
   EXPECT_EQ(train(run).resumed_from_step, 5);
-  // The best model may be the earlier one, so look for the unbroken run's last tensor in the checkpoint.
-  EXPECT_NE(read_bytes(run.out / "checkpoint.safetensors").find(unbroken.substr(unbroken.size() - 128)),
-            std::string::npos);
+  const NamedTensors end = read_safetensors(run.out / "checkpoint.safetensors");
+  ASSERT_EQ(end.size(), unbroken_end.size());
+  for (const auto& [name, tensor] : end) {
+    if (name != "state" && name != "~crc32c") {  // these hold times
+      EXPECT_TRUE(tensor.equal(unbroken_end.at(name))) << name;
+    }
+  }
+}
+
+TEST_F(Api, ARegisteredModelsBackboneLearnsAtItsOwnRate) {
+  const auto trained = [&](const std::string& setting) {
+    Training run = training("on patches", {setting});
+    run.steps = 2;
+    train(run);
+    return read_safetensors(run.out / "model/model.safetensors");
+  };
+  const NamedTensors start = trained("optimizer.learning_rate=0");
+  const NamedTensors frozen = trained("optimizer.backbone_share=0");
+  EXPECT_TRUE(frozen.at("model.backbone.weight").equal(start.at("model.backbone.weight")));
+  EXPECT_FALSE(frozen.at("model.label.weight").equal(start.at("model.label.weight")));
+  EXPECT_FALSE(
+      trained("optimizer.backbone_share=1").at("model.backbone.weight").equal(start.at("model.backbone.weight")));
+}
+
+TEST_F(Api, InitTakesALayerNamedLabelWhole) {
+  Training run = training("on patches", {"optimizer.learning_rate=0"});
+  run.steps = 1;
+  train(run);
+  const std::string first = weights();
+  run.init = run.out.string();
+  run.seed = 1;
+  train(run);
+  EXPECT_TRUE(weights() == first);
 }
 
 // Gives every target the last query, whose box it wants wide.
 class LastAndWide final : public LossTerm {
+ public:
+  mutable int matched_last = 0;
+
+  [[nodiscard]] std::string loss_name() const override { return "width"; }
+
   [[nodiscard]] at::Tensor cost(const Outputs& outputs, const Targets& /*targets*/) const override {
     return at::arange(outputs.logits.size(2)).unsqueeze(1) * -1000.0;
   }
 
   [[nodiscard]] at::Tensor loss(const Outputs& outputs, const Targets& /*targets*/, const Match& match) const override {
-    EXPECT_TRUE(match.query_of_target.eq(outputs.logits.size(2) - 1).all().item<bool>());
+    matched_last += match.query_of_target.eq(outputs.logits.size(2) - 1).all().item<int>();
     return 1000 * (outputs.boxes.select(-1, 2) - 0.9).square().sum();
   }
 };
@@ -190,8 +190,11 @@ class LastAndWide final : public LossTerm {
 TEST_F(Api, ATermSteersTheMatchingAndTheLoss) {
   Training run = with_parts();
   run.steps = 60;
-  run.terms = {std::make_shared<LastAndWide>()};
+  const auto term = std::make_shared<LastAndWide>();
+  run.terms = {term};
   train(run);
+  EXPECT_EQ(term->matched_last, run.steps);
+  EXPECT_THAT(read_bytes(run.out / "metrics.jsonl"), testing::HasSubstr("\"width_loss\":"));
   EXPECT_NEAR(detect().at(0).box.w, 0.9 * kSide, 3);
   EXPECT_THAT([&] { detector().export_to(ExportFormat::kPth, folder_ / "a.pth"); }, is_refused_with("custom"));
 }
@@ -206,7 +209,7 @@ TEST_F(Api, MistakesAreNamed) {
   EXPECT_THAT([] { return Detector("tests/stored/model_v1").detect(cv::Mat(9, 9, CV_32FC3)); },
               is_refused_with("CV_32FC3"));
 
-  Training run = training();
+  Training run = training("centre");
   run.minutes = 1;
   EXPECT_THAT([&] { train(run); }, is_refused_with("at most one"));
   run.minutes = 0;

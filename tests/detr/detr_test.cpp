@@ -1,11 +1,10 @@
 // The full-size models against values from the original code.
 #include <nlohmann/json.hpp>
 
-#include "detr/loss/set_loss.h"
-#include "detr/model/network.h"
-#include "detr/models/detr/published.h"
+#include "detr/network.h"
 #include "detr/weights/tensor_files.h"
 #include "detr/zoo/model.h"
+#include "detr/zoo/recipes.h"
 #include "tests/support/files.h"
 #include "tests/support/tensors.h"
 
@@ -81,7 +80,7 @@ TEST_P(Reference, OutputsLossesAndGradientsAgree) {
   model.network().fold_constants();
 
   Inputs inputs = reference_inputs();
-  inputs.all_layers = recipe.loss.auxiliary;
+  inputs.auxiliary = recipe.loss.auxiliary;
   const Predictions found = model.network().forward(inputs).at(0);
   const NamedTensors outputs = read_safetensors(shared_file("reference/" + GetParam().first + "_outputs.safetensors"));
   EXPECT_LT((found.logits[-1] - outputs.at("logits")).abs().max().item<double>(), 1e-4);
@@ -95,14 +94,16 @@ TEST_P(Reference, OutputsLossesAndGradientsAgree) {
   const int64_t layers = found.logits.size(0);
   ASSERT_EQ(3 * layers, std::ssize(expected["losses"]));
   for (int64_t i = 0; i < layers; ++i) {
-    const Losses losses = set_loss({found.logits.narrow(0, i, 1), found.boxes.narrow(0, i, 1)}, targets, recipe.loss);
+    const Losses losses =
+        set_loss({found.logits.narrow(0, i, 1), found.boxes.narrow(0, i, 1)}, targets, recipe.loss, counts_of(targets));
     const std::string layer = i + 1 < layers ? "_" + std::to_string(i) : "";
-    for (const auto& [name, loss] :
-         NamedTensors{{"loss_ce", losses.label}, {"loss_bbox", losses.l1}, {"loss_giou", losses.giou}}) {
+    for (const auto& [name, loss] : NamedTensors{{"loss_ce", losses.value("label")},
+                                                 {"loss_bbox", losses.value("l1")},
+                                                 {"loss_giou", losses.value("giou")}}) {
       expect_near(loss, expected["losses"][name + layer], name + layer);
     }
   }
-  const at::Tensor total = set_loss(found, targets, recipe.loss).total(recipe.loss);
+  const at::Tensor total = set_loss(found, targets, recipe.loss, counts_of(targets)).total();
   expect_near(total, expected["total_loss"], "total");
   total.backward();
   for (const auto& [name, tensor] : state) {

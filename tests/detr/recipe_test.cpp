@@ -1,5 +1,6 @@
-#include "detr/config/recipe.h"
+#include <nlohmann/json.hpp>
 
+#include "detr/zoo/recipes.h"
 #include "tests/support/files.h"
 
 namespace detr::test {
@@ -12,7 +13,7 @@ TEST(Recipe, AFileChangesTheTableRecipeAndSetChangesTheFile) {
   EXPECT_EQ(recipe.train.batch_size, 7);
   EXPECT_EQ(recipe.train.epochs, 5);
   EXPECT_EQ(recipe.loss.solver, Solver::kDlib);
-  EXPECT_EQ(std::get<AxialOptions>(recipe.model).width, std::get<AxialOptions>(load_recipe("table").model).width);
+  EXPECT_EQ(recipe.model.settings.json(), load_recipe("table").model.settings.json());
 
   write_file(folder / "saved.json", recipe.json);
   EXPECT_EQ(load_recipe(folder / "saved.json").json, recipe.json);
@@ -28,13 +29,40 @@ TEST(Recipe, TakesTableTransformersOwnFiles) {
       "num_classes": 2, "num_queries": 20, "aux_loss": true, "emphasized_weights": {}, "device": "cuda"})");
   EXPECT_DOUBLE_EQ(recipe.optimizer.backbone_lr_scale, 0.1);
   EXPECT_DOUBLE_EQ(recipe.optimizer.drop_every, 0.25);
-  EXPECT_EQ(std::get<DetrOptions>(recipe.model).queries, 20);
+  EXPECT_EQ(recipe.model.traits.queries, 20);
   EXPECT_EQ(std::get<Resizing>(recipe.preprocessing).long_side, 800);
   EXPECT_TRUE(recipe.loss.auxiliary);
   EXPECT_EQ(load(recipe.json).json, recipe.json);
   EXPECT_EQ(load(R"({"lr": 5e-5, "num_classes": 6})").json, load_recipe("tatr-structure").json);
   EXPECT_THAT([&] { load(R"({"lr": 1, "masks": true})"); }, is_refused_with("masks"));
   EXPECT_THAT([&] { load(R"({"lr": 1, "nhead": 4})"); }, is_refused_with("nheads"));
+}
+
+TEST(Recipe, TakesTheEarlierNamesOfSettings) {
+  const Recipe recipe = load_recipe("table", {"train.average=0.5", "optimizer.backbone_share=0.25",
+                                              "optimizer.muon_share=3", "optimizer.decay_share=0.125"});
+  EXPECT_EQ(recipe.train.ema_span, 0.5);
+  EXPECT_EQ(recipe.optimizer.backbone_lr_scale, 0.25);
+  EXPECT_EQ(recipe.optimizer.muon_lr_scale, 3);
+  EXPECT_EQ(recipe.optimizer.decay_fraction, 0.125);
+  EXPECT_EQ(load_recipe("tests/stored/run_v1/recipe.json").optimizer.muon_lr_scale, 2);
+
+  const TemporaryFolder folder;
+  write_file(folder / "both.json", R"({"train": {"average": 0.1, "ema_span": 0.2}})");
+  EXPECT_THAT([&] { load_recipe(folder / "both.json"); }, is_refused_with("both are set"));
+}
+
+TEST(Recipe, HasTheSameEngineSettingsForEveryArchitecture) {
+  const auto keys_of = [](const char* recipe, const char* section) {
+    const auto values = Json::parse(load_recipe(recipe).json)[section].get<std::map<std::string, Json>>();
+    std::vector<std::string> keys;
+    keys.reserve(values.size());
+    for (const auto& item : values) keys.push_back(item.first);
+    return keys;
+  };
+  for (const char* section : {"augmentation", "optimizer", "train"}) {
+    EXPECT_EQ(keys_of("table", section), keys_of("tatr-structure", section));
+  }
 }
 
 TEST(Recipe, NamesWhatIsWrong) {
@@ -44,6 +72,7 @@ TEST(Recipe, NamesWhatIsWrong) {
   EXPECT_THAT(with("train.batch_size=2.5"), is_refused_with("2.5"));
   EXPECT_THAT(with("model.width=100"), is_refused_with("model.width"));
   EXPECT_THAT(with("loss.solver=scipy"), is_refused_with("dlib"));
+  EXPECT_THAT(with("loss.line_copies=0"), is_refused_with("loss.line_copies"));
   EXPECT_THAT(with("optimizer=3"), is_refused_with("optimizer"));
   EXPECT_THAT([] { load_recipe("tabel"); }, is_refused_with("table"));
 }

@@ -5,10 +5,11 @@
 #include <set>
 
 #include "base/random.h"
-#include "detr/model/network.h"
-#include "detr/models/detr/published.h"
+#include "detr/network.h"
 #include "detr/train/graphs.h"
 #include "detr/train/step.h"
+#include "detr/zoo/architectures.h"
+#include "detr/zoo/recipes.h"
 #include "kernels/twins.h"
 #include "tests/support/files.h"
 #include "tests/support/steps.h"
@@ -17,9 +18,40 @@
 namespace detr::test {
 namespace {
 
+// A user's: each cell of a ResNet's last two scales is a query.
+class Pyramid final : public Network {
+ public:
+  explicit Pyramid(int64_t logits) {
+    for (const size_t scale : {2, 3}) {
+      const at::Tensor weight = at::randn({4 + logits, backbone_->scale_channels().at(scale), 1, 1}) / 500;
+      heads_.push_back(register_parameter("head" + std::to_string(scale), weight));
+    }
+  }
+
+  std::vector<Predictions> forward(const Inputs& inputs) override {
+    const std::vector<at::Tensor> maps = backbone_->forward_scales(normalised(inputs).pixels);
+    std::vector<at::Tensor> cells;
+    for (size_t i = 0; i < 2; ++i) cells.push_back(at::conv2d(maps.at(2 + i), heads_[i]).flatten(2).mT());
+    const at::Tensor all = at::cat(cells, 1);
+    return {{all.slice(2, 4), all.slice(2, 0, 4).sigmoid()}};
+  }
+
+  [[nodiscard]] bool capturable() const override { return true; }
+
+ private:
+  std::shared_ptr<BackboneModule> backbone_ = register_module("backbone", make_backbone("resnet18"));
+  std::vector<at::Tensor> heads_;
+};
+
 Recipe small(const std::string& name, std::vector<std::string> changes = {}) {
+  if (name == "pyramid" && find_architecture(name) == nullptr) {
+    register_architecture(
+        {.name = name,
+         .defaults = R"({"model": {"width": 0, "dropout": 0}, "optimizer": {"muon_lr_scale": 1}})",
+         .network = [](const Settings& /*model*/, int64_t logits) { return std::make_shared<Pyramid>(logits); }});
+  }
   changes.insert(changes.end(), {"model.width=64", "train.cuda_graphs=true"});
-  if (name != "table")
+  if (name != "table" && name != "pyramid")
     changes.insert(changes.end(), {"model.encoder_layers=1", "model.decoder_layers=2", "model.queries=9"});
   return load_recipe(name, changes);
 }
@@ -31,13 +63,14 @@ Model model_of(const Recipe& recipe, const std::string& device) {
 // The seed changes every value, and no shape.
 Batch random_batch(const Recipe& recipe, uint64_t seed, int64_t height = 64) {
   Random random{seed};
+  const bool colour = recipe.model.architecture->images == ImageKind::kColour;
   Batch batch{.size = 2, .height = height, .width = 128, .max_targets = 3};
-  batch.pixels.resize(2 * height * batch.width * (is_detr(recipe.model) ? 3 : 1));
+  batch.pixels.resize(2 * height * batch.width * (colour ? 3 : 1));
   for (uint8_t& pixel : batch.pixels) pixel = static_cast<uint8_t>(random.integer(0, 255));
   for (int i = 0; i < 6; ++i) batch.labels.push_back(random.integer(0, 1));
   for (int i = 0; i < 24; ++i) batch.boxes.push_back(static_cast<float>(random.uniform(0.1, 0.6)));
   batch.counts = {static_cast<int64_t>(seed % 4), random.integer(0, 3)};
-  if (is_detr(recipe.model)) batch.extents = {height, random.integer(40, 128), random.integer(20, 64), 128};
+  if (colour) batch.extents = {height, random.integer(40, 128), random.integer(20, 64), 128};
   return batch;
 }
 
@@ -161,7 +194,7 @@ TEST_P(RecordedStep, OnAGpuGivesTheLossesOfTheCpu) {
   expect_within(5e-2, losses_of(recipe, "cuda", 6));
 }
 
-INSTANTIATE_TEST_SUITE_P(Recipes, RecordedStep, testing::Values("table", "tatr-structure", "detr-r50"),
+INSTANTIATE_TEST_SUITE_P(Recipes, RecordedStep, testing::Values("table", "tatr-structure", "detr-r50", "pyramid"),
                          [](const auto& recipe) { return recipe.param.substr(0, recipe.param.find('-')); });
 
 TEST(GraphsOnGpu, DropOtherValuesInEachReplay) {

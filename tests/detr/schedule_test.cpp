@@ -4,13 +4,15 @@
 
 #include <cmath>
 
+#include "detr/zoo/recipes.h"
+
 namespace detr {
 namespace {
 
-constexpr OptimizerOptions kOptions{.learning_rate = 2, .warmup_steps = 100, .decay_fraction = 0.5};
+constexpr OptimizerOptions kSchedule{.learning_rate = 2, .warmup_steps = 100, .decay_fraction = 0.5};
 
 double rate_at(int64_t step, int64_t steps) {
-  return learning_rate(kOptions, step, fraction_done({.steps = steps}, {.steps = step}));
+  return learning_rate(kSchedule, step, fraction_done({.steps = steps}, {.steps = step}));
 }
 
 TEST(Schedule, WarmsUpHoldsAndDecays) {

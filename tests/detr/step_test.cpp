@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "detr/weights/tensor_files.h"
+#include "detr/zoo/recipes.h"
 #include "kernels/twins.h"
 #include "tests/support/files.h"
 #include "tests/support/steps.h"
@@ -69,6 +70,20 @@ TEST_P(Step, LearnsABatchAndTheSavedModelPredictsTheSame) {
   const Model loaded = Model::load(folder_ / "saved", GetParam());
   EXPECT_NEAR(loaded.detect(image, 640, 320).at(0).score, best.score, 1e-6);
   EXPECT_EQ(loaded.card().classes.at(1).id, Id("x"));
+}
+
+TEST_P(Step, InBFloat16HasNearlyTheSameLoss) {
+  const auto first_loss = [&](TrainingPrecision precision) {
+    recipe_.train.precision = precision;
+    const Model model = new_model();
+    Stepper stepper(model, recipe_);
+    stepper.step(batch_, 0);
+    return stepper.read_report().loss;
+  };
+  const double exact = first_loss(TrainingPrecision::kFloat);
+  const double rounded = first_loss(TrainingPrecision::kBFloat16);
+  EXPECT_NE(rounded, exact);
+  EXPECT_NEAR(rounded, exact, 0.05 * exact);
 }
 
 TEST_P(Step, WithANanChangesNothingAndIsCounted) {
