@@ -2,11 +2,7 @@
 //
 // A small DETR with two feature scales, anchor queries as in DAB-DETR, a denoising branch as in DN-DETR, and a loss on
 // the boxes' sizes. Run it again to go on from its checkpoint.
-#include <torch/nn/modules/activation.h>
-#include <torch/nn/modules/batchnorm.h>
-#include <torch/nn/modules/container/sequential.h>
-#include <torch/nn/modules/conv.h>
-#include <torch/nn/modules/linear.h>
+#include <torch/nn/modules.h>
 
 #include <iostream>
 
@@ -14,6 +10,8 @@
 #include "detr/network.h"
 
 namespace nn = torch::nn;
+
+at::Tensor joined(const at::Tensor& a, const at::Tensor& b, int dim) { return a.defined() ? at::cat({a, b}, dim) : b; }
 
 class TwoScales : public detr::BackboneModule {
  public:
@@ -100,33 +98,27 @@ class DenoisingDetr : public detr::Network {
                            const at::Tensor& bias) {
     const auto heads = [](const at::Tensor& x) { return x.unflatten(-1, {4, x.size(-1) / 4}).transpose(1, 2); };
     const at::Tensor logits = heads(query).matmul(heads(key).mT()) / std::sqrt(query.size(-1) / 4);
-    return (bias.defined() ? logits + bias.unsqueeze(1) : logits)
-        .softmax(-1)
-        .matmul(heads(value))
-        .transpose(1, 2)
-        .flatten(2);
+    const at::Tensor weights = (bias.defined() ? logits + bias.unsqueeze(1) : logits).softmax(-1);
+    return weights.matmul(heads(value)).transpose(1, 2).flatten(2);
   }
 
   Memory encode(const detr::Images& images) {
-    std::vector<at::Tensor> tokens, centres, padding;  // NOLINT(readability-isolate-declaration)
+    Memory all;
     for (int64_t stride = 8; const at::Tensor& map : backbone_->forward_scales(images.pixels)) {
       const at::Tensor inside = images.padding.slice(1, 0, {}, stride).slice(2, 0, {}, stride).logical_not();
-      const auto along = [&](int64_t axis) {
-        return (inside.cumsum(axis) - 0.5) / inside.sum(axis, true).clamp_min(1);
-      };
-      tokens.push_back(map.flatten(2).mT());
-      centres.push_back(at::stack({along(2), along(1)}, -1).flatten(1, 2));
-      padding.push_back(inside.logical_not().flatten(1));
+      const auto along = [&](int dim) { return (inside.cumsum(dim) - 0.5) / inside.sum(dim, true).clamp_min(1); };
+      const at::Tensor centres = at::stack({along(2), along(1)}, -1).flatten(1, 2);
+      all = {joined(all.tokens, map.flatten(2).mT() + embed(centres), 1), joined(all.centres, centres, 1),
+             joined(all.padding, inside.logical_not().flatten(1), 1)};
       stride *= 2;
     }
-    const at::Tensor all_centres = at::cat(centres, 1);
-    return {at::cat(tokens, 1) + embed(all_centres), all_centres, at::cat(padding, 1)};
+    return all;
   }
 
   // Each layer looks near the reference boxes [B, Q, 4], and refines them. `unused` [B, Q] may be undefined.
   detr::Predictions decode(at::Tensor reference, const at::Tensor& unused, const Memory& memory) {
     at::Tensor x = embed(reference);
-    std::vector<at::Tensor> logits, boxes;  // NOLINT(readability-isolate-declaration)
+    detr::Predictions all;
     for (Layer& layer : layers_) {
       const at::Tensor position = embed(reference);
       const std::vector<at::Tensor> own = layer.self(norm(x) + position).chunk(3, -1);
@@ -139,11 +131,11 @@ class DenoisingDetr : public detr::Network {
                      (memory.padding.unsqueeze(1) * -1e4) - (2 * distance));
       x = x + layer.narrow(layer.widen(norm(x)).relu());
 
-      logits.push_back(label_(norm(x)) - 4);  // most queries find nothing
-      boxes.push_back((reference.logit(1e-3) + layer.box(norm(x))).sigmoid());
-      reference = boxes.back().detach();
+      const at::Tensor refined = (reference.logit(1e-3) + layer.box(norm(x))).sigmoid();
+      all = {joined(all.logits, label_(norm(x)).unsqueeze(0) - 4, 0), joined(all.boxes, refined.unsqueeze(0), 0)};
+      reference = refined.detach();
     }
-    return {at::stack(logits), at::stack(boxes)};
+    return all;
   }
 
   int64_t width_;
@@ -189,11 +181,8 @@ int main(int argc, char** argv) try {
       .name = "denoising",
       .defaults = R"({"model": {"width": 64, "queries": 60, "box_noise": 0.8}, "loss": {"size_weight": 0.5},
                       "preprocessing": {"long_side": 192}, "train": {"batch_size": 8, "ema_span": 0.02},
-                      "optimizer": {"learning_rate": 2e-3, "muon_lr_scale": 2, "backbone_lr_scale": 1, "clip_norm": 1}})",
-      .describe =
-          [](auto& /*model*/) {
-            return detr::Traits{.class_cost = detr::ClassCost::kFocal, .class_layers = {"label"}};
-          },
+                      "optimizer": {"learning_rate": 2e-3, "muon_lr_scale": 2, "backbone_lr_scale": 1}})",
+      .describe = [](auto&) { return detr::Traits{.class_cost = detr::ClassCost::kFocal, .class_layers = {"label"}}; },
       .network = [](auto& model, int64_t logits) { return std::make_shared<DenoisingDetr>(model, logits); },
       .criterion = [](auto& loss, auto& options) { return std::make_shared<DenoisingCriterion>(loss, options); },
   });

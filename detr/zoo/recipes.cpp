@@ -46,7 +46,8 @@ Json whole_recipe(const std::string& name_or_file) {
 
 Recipe load_recipe(const std::string& name_or_file, const std::vector<std::string>& assignments) {
   Json json = whole_recipe(name_or_file);
-  const Architecture& architecture = architecture_of({json, name_or_file});
+  const Settings unchanged(json, name_or_file);
+  const Architecture& architecture = architecture_of(unchanged);
   for (const std::string& assignment : assignments) change_recipe(json, parse_assignment(assignment), "--set");
   const Settings file(json, "--config " + name_or_file + (assignments.empty() ? "" : " with --set"));
   std::ignore = file.choice("architecture", {architecture.name});
