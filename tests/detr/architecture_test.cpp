@@ -97,7 +97,7 @@ class Architectures : public OnSquares {
 };
 
 TEST_F(Architectures, SeeTargetsOnlyInTrainingAndLearnWithMuonAndAnEma) {
-  EXPECT_GT(train(training("ink", {"optimizer.muon_lr_scale=1", "train.ema_span=0.05"})).val.metrics.ap(), 0.9);
+  EXPECT_GT(train(training("ink", {"optimizer.muon_lr_scale=4", "train.ema_span=0.05"})).val.metrics.ap(), 0.9);
   EXPECT_EQ(seen.targets, 2);
   const NamedTensors tensors = checkpoint();
   EXPECT_FALSE(tensors.at("variance/matrix").any().item<bool>());  // Muon keeps none
