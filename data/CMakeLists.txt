@@ -29,6 +29,6 @@ detr_library(detr_data_synth
 set_property(SOURCE synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
 
 detr_library(detr_data
-  SOURCES batching/loader.cpp batching/padded.cpp batching/stretched.cpp batching/targets.cpp
+  SOURCES batching/augment.cpp batching/loader.cpp batching/padded.cpp batching/stretched.cpp batching/targets.cpp
   PUBLIC detr_data_annotations detr_data_images detr_data_synth)
 detr_public_name(detr_data data)

@@ -34,14 +34,15 @@ struct Resizing {
 
 using Preprocessing = std::variant<TextScaling, Resizing>;
 
-// Random changes to training images. The defaults change nothing.
+// Random changes to training images, with either preprocessing. The defaults change nothing. Grey images are
+// stretched and scaled a batch at a time, and colour ones each alone.
 struct Augmentation {
   double crop_margins = 0;  // the share of images whose margins are cut at random
   double tight_crop = 0;    // the share cut to within a few pixels of their objects
   double min_y_stretch = 1, max_y_stretch = 1;
   double contrast = 0;      // ink is scaled by up to this much either way
   double drop_words = 0;    // the share of images that are shown without their words
-  double x_stretch = 0;     // a batch's width is scaled by up to this much either way
+  double x_stretch = 0;     // the width is scaled by up to this much either way
   double warp_columns = 0;  // and so is each gap between two columns' centres
   double shuffle_rows = 0;  // the share of tables whose plain rows change places
   double pad = 0;           // the share of images that get a white margin
@@ -52,7 +53,7 @@ struct Augmentation {
   std::vector<std::array<int, 2>> object_margins = {{10, 10}};  // ...within one of these (x, y) margins
   double edge_crop = 0;                                         // the others lose up to this share at each edge
   double zoom_crop = 0;                                         // the share of which only a part is shown
-  double min_scale = 1, max_scale = 1;                          // of the side that decides the size
+  double min_scale = 1, max_scale = 1;                          // of both sides alike
   double erase = 0;                                             // the chance of each of two patches of noise
 };
 

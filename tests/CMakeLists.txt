@@ -60,7 +60,7 @@ if(DETR_WITH_OPENCV)
     detr_base detr_data_base detr_data_images detr_data_annotations detr_data_synth detr_data detr_plain detr_tables detr_hub)
   set_property(SOURCE ../data/synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
   detr_tests(plain_tests
-    SOURCES data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp data/words_test.cpp detr/grid_test.cpp
+    SOURCES data/augmentation_test.cpp data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp data/words_test.cpp detr/grid_test.cpp
             detr/grits_reference_test.cpp detr/recipe_test.cpp detr/schedule_test.cpp fuzz/weights_fuzzer.cpp
             fuzz/weights_test.cpp support/sanitizer_options.cpp
     LIBRARIES detr_sanitized_plain opencv_imgproc)

@@ -22,7 +22,7 @@ std::deque<Batch> stretched_batches(Samples window, const LoaderOptions& options
 std::deque<Batch> padded_batches(Samples window, const LoaderOptions& options, Random& random,
                                  const std::stop_token& stop);
 
-// Appends the next image's targets: what lies within `area` of the sample's objects.
-void add_targets(const Sample& sample, const cv::Rect2d& area, bool mirrored, Batch& batch);
+// Appends the next image's targets: what lies within `area` of the sample's objects, as shares of `frame`.
+void add_targets(const Sample& sample, const cv::Rect2d& area, const cv::Rect2d& frame, bool mirrored, Batch& batch);
 
 }  // namespace detr

@@ -2,10 +2,12 @@
 #include <cmath>
 #include <opencv2/core.hpp>
 
+#include "data/batching/augment.h"
 #include "data/batching/batching.h"
 #include "data/images/image.h"
 #include "data/images/prepare.h"
 #include "data/images/resample.h"
+#include "data/images/scan.h"
 #include "kernels/sizes.h"
 
 namespace detr {
@@ -15,59 +17,58 @@ namespace {
 struct View {
   const Sample* sample;
   cv::Rect area;
+  cv::Rect frame;  // the area with its white margin, if it gets one
   cv::Size size;
   bool mirrored;
-  uint64_t seed;  // of its patches of noise
+  uint64_t seed;  // of the changes that need its pixels
 };
 
-cv::Rect near_objects(const Sample& sample, std::array<int, 2> most, Random& random) {
-  const cv::Rect2d objects = bounds_of_objects(sample);
-  const int x0 = cvFloor(objects.x) - random.integer(0, most[0]);
-  const int y0 = cvFloor(objects.y) - random.integer(0, most[1]);
-  const int x1 = cvCeil(objects.br().x) + random.integer(0, most[0]);
-  const int y1 = cvCeil(objects.br().y) + random.integer(0, most[1]);
-  return {x0, y0, x1 - x0, y1 - y0};
-}
-
-cv::Rect without_edges(cv::Size size, double most, Random& random) {
-  const auto cut = [&](int side) { return random.integer(0, static_cast<int>(most * side)); };
-  const cv::Point first{cut(size.width), cut(size.height)};
-  return {first, cv::Point{size.width - cut(size.width), size.height - cut(size.height)}};
-}
-
-// DETR's: 384 to 600 pixels each way, of the image at a short side of 400, 500 or 600.
-cv::Rect zoomed(cv::Rect area, Random& random) {
-  const double pixel = std::min(area.width, area.height) / (100.0 * random.integer(4, 6));
-  const auto part = [&](int side) { return cvCeil(random.uniform(384 * pixel, std::min(600 * pixel, 1.0 * side))); };
-  const cv::Size size{std::min(part(area.width), area.width), std::min(part(area.height), area.height)};
-  return {area.x + random.integer(0, area.width - size.width), area.y + random.integer(0, area.height - size.height),
-          size.width, size.height};
-}
-
 View choose_view(const Sample& sample, const Resizing& resizing, const Augmentation& augmentation, Random& random) {
-  const cv::Rect whole(0, 0, sample.width, sample.height);
-  cv::Rect area = whole & (random.chance(augmentation.object_crop) && !sample.objects.empty()
-                               ? near_objects(sample, random.pick(augmentation.object_margins), random)
-                               : without_edges(whole.size(), augmentation.edge_crop, random));
-  if (area.empty()) area = whole;
-  if (random.chance(augmentation.zoom_crop)) area = zoomed(area, random);
-  const double scale = random.uniform(augmentation.min_scale, augmentation.max_scale);
-  return {&sample, area, resized_size(area.size(), resizing, scale), random.chance(augmentation.flip),
+  const auto scale_of = [&](cv::Rect part) { return 1.0 * resized_size(part.size(), resizing).width / part.width; };
+  cv::Rect area(0, 0, sample.width, sample.height);
+  if (augmentation.crop_margins + augmentation.tight_crop > 0) {
+    area = random_crop(sample, scale_of(area), augmentation, random);
+  }
+  area = choose_part(sample, area, augmentation, random);
+  const cv::Rect frame = happens(augmentation.pad, random) ? with_margin(area, scale_of(area), random) : area;
+  const cv::Size size =
+      resized_size(frame.size(), resizing, random.uniform(augmentation.min_scale, augmentation.max_scale));
+  const double across = augmentation.x_stretch > 0 ? std::pow(1 + augmentation.x_stretch, random.uniform(-1, 1)) : 1;
+  const double down = factor_between(augmentation.min_y_stretch, augmentation.max_y_stretch, random);
+  return {&sample,
+          area,
+          frame,
+          {std::max(cvRound(size.width * across), 1), std::max(cvRound(size.height * down), 1)},
+          random.chance(augmentation.flip),
           static_cast<uint64_t>(random.integer(0, 1 << 30))};
 }
 
-// Table Transformer's: 0.3% to 3% of the image, with a height of `flattest` to `tallest` times the width.
-void erase_patch(cv::Mat& image, double flattest, double tallest, Random& random) {
-  const double area = random.uniform(0.003, 0.03) * static_cast<double>(image.total());
-  const double shape = std::exp(random.uniform(std::log(flattest), std::log(tallest)));
-  const cv::Size size(cvCeil(std::sqrt(area / shape)), cvCeil(std::sqrt(area * shape)));
-  if (size.width >= image.cols || size.height >= image.rows) return;
-  const cv::Point corner{random.integer(0, image.cols - size.width), random.integer(0, image.rows - size.height)};
-  cv::RNG(random.integer(1, 1 << 30)).fill(image({corner, size}), cv::RNG::UNIFORM, 0, 256);
+// The sample's objects as far as they lie in the view's area, from the corner of its frame.
+Sample in_frame(const View& view) {
+  Sample part{.width = view.frame.width, .height = view.frame.height};
+  for (Object object : view.sample->objects) {
+    const cv::Rect2d box = cv::Rect2d(object.box.x, object.box.y, object.box.w, object.box.h) & cv::Rect2d(view.area);
+    object.box = {box.x - view.frame.x, box.y - view.frame.y, box.width, box.height};
+    if (!box.empty()) part.objects.push_back(object);
+  }
+  return part;
+}
+
+// From the BGR pixels of the view's frame to the model's RGB input.
+cv::Mat input_of(cv::Mat page, const View& view, const LoaderOptions& options, Random& random) {
+  const Augmentation& augmentation = options.augmentation;
+  if (happens(augmentation.scan, random)) page = coarsened(page, 1.0 * view.size.height / page.rows, random);
+  cv::Mat image = resample_to_rgb(page, view.size, std::get<Resizing>(options.preprocessing).filter);
+  if (view.mirrored) cv::flip(image, image, 1);
+  if (augmentation.contrast > 0) scale_ink(image, 1 + random.uniform(-augmentation.contrast, augmentation.contrast));
+  if (happens(augmentation.scan, random)) soil(image, random);
+  erase_patches(image, augmentation.erase, random);
+  return image;
 }
 
 // This process's share of the views, in the shape of them all.
 Batch assemble(std::span<const View> views, const LoaderOptions& options) {
+  const Augmentation& augmentation = options.augmentation;
   Batch batch{.size = options.batch_size, .max_targets = 1};
   for (const View& view : views) {
     batch.height = std::max(batch.height, round_up(view.size.height, options.pad_to));
@@ -75,20 +76,25 @@ Batch assemble(std::span<const View> views, const LoaderOptions& options) {
     batch.max_targets = std::max(batch.max_targets, std::ssize(view.sample->objects));
   }
   batch.pixels.resize(batch.size * batch.height * batch.width * 3);
-  const double erase = options.augmentation.erase;
   uint8_t* next = batch.pixels.data();
+  std::vector<PageWords> words;
   for (const View& view : views.subspan(options.rank * batch.size, batch.size)) {
     Random random{view.seed};
-    cv::Mat image = resample_to_rgb(read_image(*view.sample, Colour::kBgr)(view.area), view.size,
-                                    std::get<Resizing>(options.preprocessing).filter);
-    if (view.mirrored) cv::flip(image, image, 1);
-    if (random.chance(erase)) erase_patch(image, 0.1, 0.3, random);
-    if (random.chance(erase)) erase_patch(image, 0.3, 1, random);
-    image.copyTo(cv::Mat(view.size, CV_8UC3, next, batch.width * 3));
+    const bool with_words = options.word_features > 0 && !happens(augmentation.drop_words, random);
+    words.push_back(with_words ? words_in_frame(*view.sample, view.frame, view.mirrored) : PageWords());
+    cv::Mat page = framed_in_white(read_image(*view.sample, Colour::kBgr)(view.area), view.area, view.frame);
+    if (!with_words && augmentation.shuffle_rows + augmentation.warp_columns > 0) {  // words would be left behind
+      Sample part = in_frame(view);
+      rearrange(page, part, augmentation, random);
+      add_targets(part, cv::Rect({}, page.size()), cv::Rect({}, page.size()), view.mirrored, batch);
+    } else {
+      add_targets(*view.sample, view.area, view.frame, view.mirrored, batch);
+    }
+    input_of(page, view, options, random).copyTo(cv::Mat(view.size, CV_8UC3, next, batch.width * 3));
     next += batch.height * batch.width * 3;
     batch.extents.insert(batch.extents.end(), {view.size.height, view.size.width});
-    add_targets(*view.sample, view.area, view.mirrored, batch);
   }
+  if (options.word_features > 0) batch.words = encode_words(words, options.word_features);
   return batch;
 }
 

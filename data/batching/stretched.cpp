@@ -2,18 +2,14 @@
 #include <cmath>
 #include <opencv2/core.hpp>
 
+#include "data/batching/augment.h"
 #include "data/batching/batching.h"
 #include "data/images/image.h"
 #include "data/images/prepare.h"
-#include "data/images/rearrange.h"
 #include "data/images/scan.h"
-#include "data/words/features.h"
 
 namespace detr {
 namespace {
-
-// In pixels at the model's text height.
-constexpr double kMostPadding = 50;
 
 // For CUDA graphs, each of which has one shape.
 constexpr int kFewWidthsStep = 64;
@@ -23,28 +19,11 @@ struct Crop {
   Sample sample;  // as augmented
   bool with_words;
   cv::Rect area;
+  cv::Rect frame;  // the area with its white margin, if it gets one
   cv::Mat pixels;
   cv::Size2d scaled;  // its size at the model's text height
   double rank;
 };
-
-void rearrange(cv::Mat& page, Sample& sample, const Augmentation& augmentation, Random& random) {
-  if (random.chance(augmentation.shuffle_rows)) shuffle_rows(page, sample.objects, random);
-  if (augmentation.warp_columns > 0) warp_columns(page, sample.objects, augmentation.warp_columns, random);
-  sample.width = page.cols;
-}
-
-void add_white_margin(Crop& crop, double scale, Random& random) {
-  const double usual = random.uniform(0, kMostPadding / scale);
-  const auto side = [&] { return cvRound(usual * random.uniform(0.7, 1)); };
-  const cv::Point before{side(), side()};
-  const cv::Point after{side(), side()};
-  cv::Mat padded;
-  cv::copyMakeBorder(crop.pixels, padded, before.y, after.y, before.x, after.x,
-                     cv::BORDER_CONSTANT | cv::BORDER_ISOLATED, 255);
-  crop.pixels = padded;
-  crop.area = {crop.area.tl() - before, crop.area.br() + after};
-}
 
 Crop read_crop(const Sample& sample, const LoaderOptions& options, Random& random) {
   const auto& scaling = std::get<TextScaling>(options.preprocessing);
@@ -54,10 +33,13 @@ Crop read_crop(const Sample& sample, const LoaderOptions& options, Random& rando
   Crop crop{.sample = sample, .with_words = options.word_features > 0 && !random.chance(augmentation.drop_words)};
   if (!crop.with_words) rearrange(page, crop.sample, augmentation, random);  // words would be left behind
   crop.area = random_crop(crop.sample, scale, augmentation, random);
-  crop.pixels = page(crop.area);
-  if (random.chance(augmentation.pad)) add_white_margin(crop, scale, random);
+  if (augmentation.object_crop + augmentation.edge_crop + augmentation.zoom_crop > 0) {
+    crop.area = choose_part(crop.sample, crop.area, augmentation, random);
+  }
+  crop.frame = random.chance(augmentation.pad) ? with_margin(crop.area, scale, random) : crop.area;
+  crop.pixels = framed_in_white(page(crop.area), crop.area, crop.frame);
   if (random.chance(augmentation.scan)) crop.pixels = coarsened(crop.pixels, scale, random);
-  crop.scaled = cv::Size2d(crop.area.size()) * scale;
+  crop.scaled = cv::Size2d(crop.frame.size()) * scale;
   crop.rank = crop.scaled.height * random.uniform(0.9, 1.1);  // so that a table's companions vary
 
   // A window of full-size scans would not fit in memory.
@@ -69,17 +51,6 @@ Crop read_crop(const Sample& sample, const LoaderOptions& options, Random& rando
   return crop;
 }
 
-WordBatch words_of(std::span<const Crop> crops, int features) {
-  std::vector<PageWords> pages;
-  for (const Crop& crop : crops) {
-    const cv::Rect2d area = crop.area;
-    const fs::path file = crop.with_words ? words_file_of(crop.sample.path) : fs::path();
-    pages.push_back(
-        {is_file(file) ? read_words(file) : std::vector<Word>(), {area.x, area.y, area.width, area.height}});
-  }
-  return encode_words(pages, features);
-}
-
 Batch assemble(std::span<const Crop> crops, const LoaderOptions& options, Random& random) {
   const auto& augmentation = options.augmentation;
   Batch batch{.size = std::ssize(crops), .max_targets = 1};
@@ -88,22 +59,28 @@ Batch assemble(std::span<const Crop> crops, const LoaderOptions& options, Random
     mean += crop.scaled / static_cast<double>(crops.size());
     batch.max_targets = std::max(batch.max_targets, std::ssize(crop.sample.objects));
   }
-  mean.height *= random.uniform(augmentation.min_y_stretch, augmentation.max_y_stretch);
+  const double scale = factor_between(augmentation.min_scale, augmentation.max_scale, random);
+  mean.height *= scale * random.uniform(augmentation.min_y_stretch, augmentation.max_y_stretch);
   cv::Size shape = input_size(mean, std::get<TextScaling>(options.preprocessing));
   // After the limits, since most tables are at the least width.
-  const double stretch = std::pow(1 + augmentation.x_stretch, random.uniform(-1, 1));
+  const double stretch = scale * std::pow(1 + augmentation.x_stretch, random.uniform(-1, 1));
   const int step = options.pad_to > 1 && stretch != 1 ? kFewWidthsStep : kInputStep;
   shape.width = step * std::max(cvRound(shape.width * stretch / step), 1);
   batch.height = shape.height;
   batch.width = shape.width;
+  std::vector<PageWords> words;
   for (const Crop& crop : crops) {
     cv::Mat pixels = resized(crop.pixels, shape);
+    const bool mirrored = happens(augmentation.flip, random);
+    if (mirrored) cv::flip(pixels, pixels, 1);
     scale_ink(pixels, 1 + random.uniform(-augmentation.contrast, augmentation.contrast));
     if (random.chance(augmentation.scan)) soil(pixels, random);
+    erase_patches(pixels, augmentation.erase, random);
     batch.pixels.insert(batch.pixels.end(), pixels.data, pixels.data + pixels.total());
-    add_targets(crop.sample, crop.area, /*mirrored=*/false, batch);
+    add_targets(crop.sample, crop.area, crop.frame, mirrored, batch);
+    words.push_back(crop.with_words ? words_in_frame(crop.sample, crop.frame, mirrored) : PageWords());
   }
-  if (options.word_features > 0) batch.words = words_of(crops, options.word_features);
+  if (options.word_features > 0) batch.words = encode_words(words, options.word_features);
   return batch;
 }
 

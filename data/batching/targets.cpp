@@ -2,15 +2,15 @@
 
 namespace detr {
 
-void add_targets(const Sample& sample, const cv::Rect2d& area, bool mirrored, Batch& batch) {
+void add_targets(const Sample& sample, const cv::Rect2d& area, const cv::Rect2d& frame, bool mirrored, Batch& batch) {
   int64_t count = 0;
   for (const Object& object : sample.objects) {
     const cv::Rect2d box = cv::Rect2d(object.box.x, object.box.y, object.box.w, object.box.h) & area;
     if (object.crowd || box.empty()) continue;
     batch.labels.push_back(object.category);
-    const double x = (box.x + (box.width / 2) - area.x) / area.width;
-    for (const double value : {mirrored ? 1 - x : x, (box.y + (box.height / 2) - area.y) / area.height,
-                               box.width / area.width, box.height / area.height}) {
+    const double x = (box.x + (box.width / 2) - frame.x) / frame.width;
+    for (const double value : {mirrored ? 1 - x : x, (box.y + (box.height / 2) - frame.y) / frame.height,
+                               box.width / frame.width, box.height / frame.height}) {
       batch.boxes.push_back(static_cast<float>(value));
     }
     ++count;

@@ -76,6 +76,6 @@ cv::Rect random_crop(const Sample& sample, double scale, const Augmentation& aug
   return crop.empty() ? whole : crop;
 }
 
-void scale_ink(cv::Mat& grey, double factor) { grey.convertTo(grey, CV_8U, factor, 255 * (1 - factor)); }
+void scale_ink(cv::Mat& image, double factor) { image.convertTo(image, CV_8U, factor, 255 * (1 - factor)); }
 
 }  // namespace detr

@@ -31,6 +31,6 @@ cv::Rect2d bounds_of_objects(const Sample& sample);
 cv::Rect random_crop(const Sample& sample, double scale, const Augmentation& augmentation, Random& random);
 
 // Scales the darkness of every pixel.
-void scale_ink(cv::Mat& grey, double factor);
+void scale_ink(cv::Mat& image, double factor);
 
 }  // namespace detr

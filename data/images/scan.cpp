@@ -7,22 +7,27 @@
 
 namespace detr {
 
-cv::Mat coarsened(const cv::Mat& grey, double scale, Random& random) {
+cv::Mat coarsened(const cv::Mat& image, double scale, Random& random) {
   const double factor = std::min(scale * random.uniform(0.45, 0.85), 1.0);
-  return resized(grey, {cvCeil(grey.cols * factor), cvCeil(grey.rows * factor)});
+  return resized(image, {cvCeil(image.cols * factor), cvCeil(image.rows * factor)});
 }
 
-void soil(cv::Mat& grey, Random& random) {
+void soil(cv::Mat& image, Random& random) {
   constexpr double kDarkestPaper = 0.75;
   constexpr double kMostNoise = 8;
   cv::RNG numbers(random.integer(1, 1 << 30));
   cv::Mat light(3, 3, CV_32F);
   numbers.fill(light, cv::RNG::UNIFORM, random.uniform(kDarkestPaper, 1), 1);
-  cv::Mat noise(grey.size(), CV_32F);
+  cv::Mat noise(image.size(), CV_32F);
   numbers.fill(noise, cv::RNG::NORMAL, 0, random.uniform(0, kMostNoise));
+  const auto in_each_channel = [&](const cv::Mat& plane) {
+    cv::Mat planes;
+    cv::merge(std::vector(image.channels(), plane), planes);
+    return planes;
+  };
   cv::Mat lit;
-  cv::multiply(grey, resized(light, grey.size()), lit, 1, CV_32F);
-  cv::add(lit, noise, grey, cv::noArray(), CV_8U);
+  cv::multiply(image, in_each_channel(resized(light, image.size())), lit, 1, CV_32F);
+  cv::add(lit, in_each_channel(noise), image, cv::noArray(), CV_8U);
 }
 
 }  // namespace detr

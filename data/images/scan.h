@@ -8,9 +8,9 @@
 namespace detr {
 
 // Fewer pixels: text that `scale` would bring to the model's height gets 45% to 85% of that.
-cv::Mat coarsened(const cv::Mat& grey, double scale, Random& random);
+cv::Mat coarsened(const cv::Mat& image, double scale, Random& random);
 
 // Uneven grey paper, and noise.
-void soil(cv::Mat& grey, Random& random);
+void soil(cv::Mat& image, Random& random);
 
 }  // namespace detr
