@@ -1,3 +1,3 @@
 detr_library(detr_base
-  SOURCES checksum.cpp files.cpp messages.cpp settings.cpp text.cpp unicode.cpp
+  SOURCES checksum.cpp files.cpp log.cpp messages.cpp settings.cpp text.cpp unicode.cpp
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cstdio>
-#include <string>
+
+#include "base/log.h"
 
 namespace detr {
 namespace {
@@ -22,16 +22,13 @@ void remark(std::string_view prefix, std::string_view text) {
 bool stderr_is_terminal() { return isatty(STDERR_FILENO) != 0; }
 
 void print_message(std::string_view prefix, std::string_view text) {
-  std::string line = stderr_is_terminal() ? "\r\x1b[K" : "";
-  line += prefix;
-  for (const char character : text) {
-    // Messages quote users' files, whose control characters must not drive the terminal.
-    const bool control = static_cast<unsigned char>(character) < ' ' && character != '\n';
-    line += control ? '?' : character;
-    if (character == '\n') line.append(prefix.size(), ' ');
+  if (prefix == "warning: ") {
+    log_message(LogLevel::kWarning, text);
+  } else if (prefix == "error: ") {
+    log_message(LogLevel::kError, text);
+  } else {
+    log_message(LogLevel::kInfo, fmt::format("{}{}", prefix, text));
   }
-  line += '\n';
-  std::fputs(line.c_str(), stderr);
 }
 
 }  // namespace detr

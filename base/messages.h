@@ -1,4 +1,4 @@
-// Errors, warnings and notes for the person at the terminal.
+// Errors, warnings and notes for the user.
 #pragma once
 
 #include <fmt/format.h>
@@ -19,7 +19,7 @@ class InputError : public Error {
 
 bool stderr_is_terminal();
 
-// Writes to standard error, over any progress bar. Later lines are indented under the first.
+// Gives the text to the log sink. The prefixes "warning: " and "error: " stand for those levels.
 void print_message(std::string_view prefix, std::string_view text);
 
 // From here on warn and note print nothing: of several processes, only the first speaks.

@@ -1,6 +1,6 @@
 // Public API: data sets, images and words. Link detr::data, which needs no libtorch.
 //
-// Every function is safe to call from several threads. Bad input throws detr::Error, and warnings go to standard error.
+// Every function is safe to call from several threads. Bad input throws detr::Error, and warnings go to log.h's sink.
 // An image has 8 bits a channel, and is grey or BGR. 0 threads is one for each core.
 #pragma once
 
@@ -8,6 +8,7 @@
 #include <functional>
 #include <opencv2/core/mat.hpp>
 
+#include "base/log.h"
 #include "data/types.h"
 
 namespace detr {

@@ -30,6 +30,7 @@ detr_library(detr_core
           train/gradients.cpp train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/muon.cpp
           train/optimizer.cpp train/step.cpp train/upload.cpp zoo/builtin.cpp zoo/stored_model.cpp
           zoo/export.cpp zoo/fine_tuning.cpp weights/tensor_files.cpp models/detr/tensor_names.cpp
+          runtime/warnings.cpp
   PUBLIC detr_plain
   PRIVATE detr_matcher)
 # These files only call libtorch, and torch::nn's templates take a long time to optimise.

@@ -1,6 +1,6 @@
 // Public API: training, prediction and evaluation. Link detr::detr. custom.h adds models and losses of your own.
 //
-// Bad input throws detr::Error, and a failure within libtorch c10::Error. Progress and warnings go to standard error.
+// Bad input throws detr::Error, and a failure within libtorch c10::Error. Progress and warnings go to log.h's sink.
 // The threads are libtorch's. A device is "cpu", "cuda", "cuda:N", or empty for a GPU if there is one.
 // Options are structs, to be filled by name: later releases may add members at the end.
 #pragma once

@@ -3,18 +3,20 @@
 #include "detr/detr.h"
 #include "detr/eval/evaluate.h"
 #include "detr/runtime/devices.h"
-#include "detr/runtime/process.h"
+#include "detr/runtime/warnings.h"
 #include "detr/zoo/export.h"
 #include "detr/zoo/hub/hub.h"
 
 namespace detr {
 
 Detector::Detector(const std::string& model, const std::string& device) {
+  const LoggedWarnings logged;
   const std::string chosen = choose_device(device);
   model_ = std::make_shared<Model>(Model::load(locate_model(model), chosen));
 }
 
 std::vector<Detection> Detector::detect(const cv::Mat& image, double threshold, const std::vector<Word>& words) const {
+  const LoggedWarnings logged;
   std::vector<Detection> found = detr::detect(*model_, image, words);
   std::erase_if(found, [&](const Detection& detection) { return detection.score < threshold; });
   found.shrink_to_fit();
@@ -37,6 +39,7 @@ void Detector::export_to(ExportFormat format, const fs::path& out, bool overwrit
   if (taken && !overwrite) {
     throw InputError("{} is there already.\nChoose another --out, or add --overwrite to replace it.", out.string());
   }
+  const LoggedWarnings logged;
   (folder ? export_to_hub_folder : export_to_pth)(*model_, out);
 }
 

@@ -5,6 +5,7 @@
 #include "detr/api/internals.h"
 #include "detr/runtime/devices.h"
 #include "detr/runtime/process.h"
+#include "detr/runtime/warnings.h"
 #include "detr/train/trainer.h"
 #include "detr/zoo/hub/hub.h"
 
@@ -54,6 +55,7 @@ cv::Mat Config::draw_augmented(const Sample& sample, const std::vector<Category>
 
 TrainResult train(const Training& training) {
   check(training);
+  const LoggedWarnings logged;
   TrainRequest request{.asked = training, .recipe = Internals::of(training.config), .launch = find_launch()};
   if (request.launch.rank > 0) keep_quiet();
   // Built with OpenMP, OpenCV heeds the limit that set_up_process gives it only when asked for its default.

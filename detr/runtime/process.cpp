@@ -8,9 +8,9 @@
 #include <climits>
 #include <csignal>
 
-#include "base/messages.h"
 #include "detr/runtime/allocator.h"
 #include "detr/runtime/tasks.h"
+#include "detr/runtime/warnings.h"
 
 namespace detr {
 namespace {
@@ -31,12 +31,6 @@ void keep_freed_memory() {
 #endif
 }
 
-class PlainWarnings final : public c10::WarningHandler {
-  void process(const c10::Warning& warning) override {
-    if (!warning.msg().starts_with("Sparse CSR tensor support is in beta")) warn("{}", warning.msg());
-  }
-};
-
 }  // namespace
 
 void start_runtime(int threads) {
@@ -44,8 +38,7 @@ void start_runtime(int threads) {
   keep_freed_memory();
   allocate_tensors_by_malloc();
   std::signal(SIGXFSZ, SIG_IGN);  // so that a file past its limit fails as on a full disk
-  static PlainWarnings plain_warnings;
-  c10::WarningUtils::set_warning_handler(&plain_warnings);
+  static const LoggedWarnings for_this_thread;
   at::set_num_threads(threads > 0 ? threads : at::get_num_threads());
   // Images are shared out among our own threads; OpenCV's would only fight them.
   c10::utils::set_env("OPENCV_FOR_THREADS_NUM", "1");
@@ -61,6 +54,7 @@ int thread_count() { return at::get_num_threads(); }
 
 void for_each_image(size_t count, const std::function<void(size_t)>& work) {
   for_each_task(static_cast<int64_t>(count), [&](int64_t i) {
+    const LoggedWarnings logged;
     stop_if_interrupted();
     work(i);
   });

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
+#include "base/log.h"
 #include "base/messages.h"
 
 namespace detr {
@@ -27,14 +27,18 @@ std::string progress_line(const ProgressState& state) {
 }
 
 void ProgressBar::show(const ProgressState& state) {
-  const bool terminal = stderr_is_terminal();
-  if (state.share >= 1 || (!terminal && since_shown_.seconds() >= 30)) {
+  if (state.share >= 1) {
+    end();
     note("{}", progress_line(state));
-    since_shown_ = {};
-  } else if (terminal && since_shown_.seconds() >= 0.2) {
-    fmt::print(stderr, "\r{}\x1b[K", progress_line(state));
-    since_shown_ = {};
+  } else if (!since_shown_ || since_shown_->seconds() >= 0.2) {
+    log_message(LogLevel::kProgress, progress_line(state));
+    since_shown_ = Stopwatch();
   }
+}
+
+void ProgressBar::end() {
+  if (since_shown_) log_message(LogLevel::kProgress, "");
+  since_shown_.reset();
 }
 
 }  // namespace detr

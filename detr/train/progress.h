@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
-#include "detr/train/schedule.h"
+#include "base/stopwatch.h"
 
 namespace detr {
 
@@ -16,13 +17,20 @@ struct ProgressState {
 
 std::string progress_line(const ProgressState& state);
 
-// Redraws one line on a terminal. In a log it prints a line every half minute instead.
+// Logs a line of progress a few times a second, and the last as a note.
 class ProgressBar {
  public:
+  ProgressBar() = default;
+  ~ProgressBar() { end(); }
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+
   void show(const ProgressState& state);
 
  private:
-  Stopwatch since_shown_;
+  void end();
+
+  std::optional<Stopwatch> since_shown_;
 };
 
 }  // namespace detr

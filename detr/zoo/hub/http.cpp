@@ -5,6 +5,7 @@
 #include <fstream>
 #include <memory>
 
+#include "base/log.h"
 #include "base/messages.h"
 #include "base/text.h"
 
@@ -80,7 +81,8 @@ int show_progress(void* state, curl_off_t total, curl_off_t done, curl_off_t /*t
   auto& progress = *static_cast<Progress*>(state);
   const curl_off_t megabytes = (progress.before + done) / kMegabyte;
   if (total > kMegabyte && std::exchange(progress.shown, megabytes) != megabytes) {
-    fmt::print(stderr, "\r\x1b[K{}: {} of {} MB", progress.label, megabytes, (progress.before + total) / kMegabyte);
+    log_message(LogLevel::kProgress,
+                fmt::format("{}: {} of {} MB", progress.label, megabytes, (progress.before + total) / kMegabyte));
   }
   return 0;
 }
@@ -103,11 +105,11 @@ Response append_to_file(const Request& request, const fs::path& file, const std:
   transfer.set(CURLOPT_RESUME_FROM_LARGE, progress.before);
   transfer.set(CURLOPT_WRITEFUNCTION, write_on);
   transfer.set(CURLOPT_WRITEDATA, &stream);
-  transfer.set(CURLOPT_NOPROGRESS, stderr_is_terminal() ? 0L : 1L);
+  transfer.set(CURLOPT_NOPROGRESS, 0L);
   transfer.set(CURLOPT_XFERINFOFUNCTION, show_progress);
   transfer.set(CURLOPT_XFERINFODATA, &progress);
   Response response = transfer.perform();
-  if (progress.shown >= 0) fmt::print(stderr, "\r\x1b[K");
+  if (progress.shown >= 0) log_message(LogLevel::kProgress, "");
   if (!stream.flush()) {
     throw InputError("{}: cannot write the file: {}.\nCheck the free space, or set HF_HOME to another folder.",
                      file.string(), std::generic_category().message(errno));

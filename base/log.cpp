@@ -1,0 +1,88 @@
+#include "base/log.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/messages.h"
+#include "base/stopwatch.h"
+
+namespace detr {
+namespace {
+
+constexpr std::string_view kClearLine = "\r\x1b[K";
+constexpr double kSecondsBetweenProgressLines = 30;
+
+// Later lines are indented under the first.
+std::string as_lines(LogLevel level, std::string_view text) {
+  std::string lines;
+  if (level == LogLevel::kWarning) lines = "warning: ";
+  if (level == LogLevel::kError) lines = "error: ";
+  const size_t indent = lines.size();
+  for (const char character : text) {
+    lines += character;
+    if (character == '\n') lines.append(indent, ' ');
+  }
+  return lines + '\n';
+}
+
+// On a terminal, progress redraws one line. In a file it is a line every half minute.
+class StandardError {
+ public:
+  void operator()(LogLevel level, std::string_view text) {
+    std::string output;
+    if (stderr_is_terminal()) {
+      output = std::string(kClearLine) + (level == LogLevel::kProgress ? std::string(text) : as_lines(level, text));
+    } else if (level != LogLevel::kProgress || is_due(text)) {
+      output = as_lines(level, text);
+    }
+    std::fputs(output.c_str(), stderr);
+  }
+
+ private:
+  bool is_due(std::string_view progress) {
+    if (progress.empty()) {
+      since_progress_.reset();
+      return false;
+    }
+    const bool due = since_progress_ && since_progress_->seconds() >= kSecondsBetweenProgressLines;
+    if (due || !since_progress_) since_progress_ = Stopwatch();
+    return due;
+  }
+
+  std::optional<Stopwatch> since_progress_;
+};
+
+// Recursive and shared, so that a sink may log, or replace itself.
+struct CurrentSink {
+  std::recursive_mutex mutex;
+  std::shared_ptr<LogSink> sink = std::make_shared<LogSink>(StandardError());
+};
+
+CurrentSink& current_sink() {
+  static auto* const current = new CurrentSink;  // never destroyed: a static object may log as the program ends
+  return *current;
+}
+
+}  // namespace
+
+LogSink set_log_sink(LogSink sink) {
+  if (!sink) sink = StandardError();
+  const std::scoped_lock lock(current_sink().mutex);
+  return *std::exchange(current_sink().sink, std::make_shared<LogSink>(std::move(sink)));
+}
+
+void log_message(LogLevel level, std::string_view text) {
+  // Messages quote users' files, whose control characters must not drive a terminal.
+  std::string safe(text);
+  std::ranges::replace_if(safe, [](unsigned char character) { return character < ' ' && character != '\n'; }, '?');
+  const std::scoped_lock lock(current_sink().mutex);
+  const std::shared_ptr<LogSink> sink = current_sink().sink;
+  (*sink)(level, safe);
+}
+
+}  // namespace detr

@@ -1,0 +1,32 @@
+// Public API: where the library's progress, notes and warnings go. Link detr::data or detr::detr.
+//
+// By default they go to standard error. Only OpenCV and its codecs write there by themselves, about an image that they
+// cannot read or write.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+namespace detr {
+
+enum class LogLevel : uint8_t {
+  kProgress,  // one line that takes the place of the last, a few times a second; an empty one says that the work is
+              // over
+  kInfo,
+  kWarning,
+  kError,
+};
+
+// The text may have several lines, and has no other control characters, no prefix and no final newline. Calls come
+// from any thread, one at a time. A sink must not throw.
+using LogSink = std::function<void(LogLevel level, std::string_view text)>;
+
+// For the whole process; an empty sink restores the default. Returns the sink that it replaces, which the new one may
+// call, and which the library no longer does.
+LogSink set_log_sink(LogSink sink);
+
+// Gives a message to the sink.
+void log_message(LogLevel level, std::string_view text);
+
+}  // namespace detr
