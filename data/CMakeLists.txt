@@ -7,6 +7,7 @@ endif()
 detr_library(detr_data_images
   SOURCES images/draw.cpp images/header.cpp images/image.cpp images/patches.cpp images/prepare.cpp
           images/rearrange.cpp images/resample.cpp images/scan.cpp images/skew.cpp images/text_height.cpp
+          images/listing.cpp
   PUBLIC detr_data_base opencv_core
   PRIVATE opencv_imgproc opencv_imgcodecs)
 

@@ -70,6 +70,9 @@ SynthCounts write_synthetic_tables(const SynthOptions& options);
 
 enum class Colour : uint8_t { kGrey, kBgr };
 
+// The files given, and the images directly in the folders given, by name. Throws on a PDF, or a folder without images.
+std::vector<std::filesystem::path> list_images(const std::vector<std::filesystem::path>& inputs);
+
 // Upright by its EXIF orientation, with transparency laid on white.
 cv::Mat read_image(const std::filesystem::path& path, Colour colour = Colour::kBgr);
 
@@ -85,6 +88,12 @@ cv::Mat draw_detections(const cv::Mat& image, const std::vector<Detection>& dete
 
 // The same for a sample's own labels.
 cv::Mat draw_labels(const Sample& sample, const std::vector<Category>& categories);
+
+// `given`, unless that is a folder or empty. Then it is the image's STEM_words.json, STEM.tsv, STEM.hocr, STEM.html or
+// STEM.json in that folder, or by default near the image. If there is none, it is where the first was looked for.
+std::filesystem::path find_words_file(const std::filesystem::path& image, const std::filesystem::path& given = {});
+
+size_t count_word_pages(const std::filesystem::path& file);
 
 struct WordsRequest {
   std::filesystem::path file;

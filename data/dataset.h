@@ -7,14 +7,6 @@
 
 namespace detr {
 
-// As JSON writes it.
-std::string to_json_text(const Id& id);
-
-std::string_view split_name(Split split);
-
-// Also knows "valid", "val2017" and the like.
-std::optional<Split> parse_split(std::string_view word);
-
 // Table Transformer's classes. Their places here are their ids.
 inline constexpr std::array<std::string_view, 6> kTableClasses = {
     "table", "table column", "table row", "table column header", "table projected row header", "table spanning cell"};
@@ -27,12 +19,6 @@ void require_few_classes(size_t count, const std::string& owner);
 
 // Adds `other` to `dataset`. Categories are joined by name; a new one whose id is taken gets a free id.
 void append(Dataset& dataset, Dataset other);
-
-// Gives new ids to images that share one, sparing those of the validation split, then the test split.
-void make_image_ids_unique(Dataset& dataset);
-
-bool has_split(const Dataset& dataset, Split split);
-Dataset select(Dataset dataset, Split split);
 
 // Makes a tenth of the training or unsplit images, chosen by a hash of their names, the validation split.
 void hold_out_validation(Dataset& dataset);

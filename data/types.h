@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -64,5 +65,22 @@ struct Word {
   std::string text;
   std::optional<std::array<double, 3>> order;  // its block, line and place in the reading order, if its file says
 };
+
+// "train", "val" or "test", and "all" for kNone.
+std::string_view split_name(Split split);
+
+// "train", "val" or "test". Also knows "valid", "val2017" and the like.
+std::optional<Split> parse_split(std::string_view word);
+
+bool has_split(const Dataset& dataset, Split split);
+
+// Only the samples of that split.
+Dataset select(Dataset dataset, Split split);
+
+// Gives new ids to images that share one, sparing those of the validation split, then the test split.
+void make_image_ids_unique(Dataset& dataset);
+
+// As JSON writes it.
+std::string to_json_text(const Id& id);
 
 }  // namespace detr

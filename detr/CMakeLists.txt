@@ -30,7 +30,7 @@ detr_library(detr_core
           train/gradients.cpp train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/muon.cpp
           train/optimizer.cpp train/step.cpp train/upload.cpp zoo/builtin.cpp zoo/stored_model.cpp
           zoo/export.cpp zoo/fine_tuning.cpp weights/tensor_files.cpp models/detr/tensor_names.cpp
-          runtime/warnings.cpp
+          api/process.cpp runtime/warnings.cpp
   PUBLIC detr_plain
   PRIVATE detr_matcher)
 # These files only call libtorch, and torch::nn's templates take a long time to optimise.
@@ -57,7 +57,7 @@ if(DETR_WITH_OPENCV)
   detr_library(detr_tables
     SOURCES eval/table_scores.cpp table/cell_text.cpp table/formats/csv.cpp table/formats/formats.cpp
             table/formats/html.cpp table/formats/json.cpp table/formats/markdown.cpp table/grid.cpp table/grits.cpp
-            table/lines.cpp table/table.cpp table/text_similarity.cpp
+            table/lines.cpp table/table.cpp table/text_similarity.cpp table/formats/document.cpp
     PUBLIC detr_plain detr_data_annotations
     PRIVATE simdjson::simdjson)
 
@@ -66,6 +66,7 @@ if(DETR_WITH_OPENCV)
   detr_library(detr_library
     SOURCES api/detector.cpp api/evaluation.cpp api/training.cpp eval/evaluate.cpp report/validation_report.cpp
             documents/extract.cpp train/run_folder.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
+            api/tables.cpp documents/draw.cpp
     PUBLIC detr_core detr_data detr_hub detr_tables
     PRIVATE opencv_imgproc)
   # A user of detr::detr also gets libtorch's headers, which the command line compiles faster without.

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "data/data.h"
+#include "detr/process.h"
 #include "detr/scores.h"
 
 namespace detr {
@@ -15,11 +16,6 @@ namespace detr {
 class LossTerm;
 class Model;
 struct Recipe;
-
-// Optional, and for the start of a program that does little else, before any use of libtorch. It sets libtorch's
-// threads (0: one a core), has tensors come from a malloc that keeps freed memory, which speeds a step, and lets
-// `train` save a checkpoint on Ctrl-C or SIGTERM.
-void set_up_process(int threads = 0);
 
 // A model's architecture and how to train it: docs/configuration.md. It never changes, so threads may share it.
 class Config {

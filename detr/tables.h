@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <span>
 
 #include "data/types.h"
 
@@ -72,6 +73,7 @@ struct ExtractedTable {
   bool words_seem_wrong = false;  // there are words, and yet many rows and columns hold none
   Box box{};
   bool turned = false;  // it stands on its left side; rows and columns are those of the upright table
+  std::string source;   // names the image
 };
 
 class TableExtractor {
@@ -94,6 +96,17 @@ std::string to_html(const Table& table);  // one <table> element
 std::string to_csv(const Table& table);
 std::string to_markdown(const Table& table);
 std::string to_json_text(const Table& table);  // a list of cells
+
+enum class TableFormat : uint8_t { kHtml, kCsv, kMarkdown, kJson };
+
+// A whole file, as `detr extract` writes it: a web page, one JSON object, or tables with an empty line between them.
+std::string format_tables(std::span<const ExtractedTable> tables, TableFormat format);
+
+// Makes missing folders. A failure leaves an older file whole.
+void write_tables(const std::filesystem::path& file, std::span<const ExtractedTable> tables, TableFormat format);
+
+// As draw_detections, with a colour for each kind of cell, and one for unplaced words.
+cv::Mat draw_cells(const cv::Mat& image, std::span<const ExtractedTable> tables);
 
 // HTML, CSV or JSON, by the file's ending or else by its content.
 Table read_table(const std::filesystem::path& file);

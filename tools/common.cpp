@@ -2,10 +2,9 @@
 
 #include <cstdio>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
-#include "base/messages.h"
-#include "base/text.h"
-#include "detr/runtime/process.h"
+#include "data/types.h"
 
 namespace detr::cli {
 namespace {
@@ -19,10 +18,16 @@ CLI::Validator accepting(const std::function<bool(const std::string&)>& accepts,
 
 }  // namespace
 
+bool is_existing_file(const fs::path& path) {
+  std::error_code absent;
+  return fs::is_regular_file(path, absent);
+}
+
 void CommonOptions::print(const Json& object, const std::string& text) const {
-  const std::string output = json ? json_text(object) + '\n' : text;
+  // File names may have bytes that are not UTF-8.
+  const std::string output = json ? object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n' : text;
   if (std::fwrite(output.data(), 1, output.size(), stdout) != output.size() || std::fflush(stdout) != 0) {
-    throw InputError("cannot write the result to standard output: {}.", std::generic_category().message(errno));
+    throw Error(fmt::format("cannot write the result to standard output: {}.", std::generic_category().message(errno)));
   }
 }
 
@@ -32,7 +37,7 @@ CLI::App& add_command(CLI::App& parent, const std::string& name, const std::stri
   command.add_option("--threads", options.threads, "Threads to use (default: one a core)")->check(between(1, 1024));
   command.add_flag("--json", options.json, "Print the result as one JSON object");
   command.callback([&options, action = std::move(action)] {
-    start_runtime(options.threads);
+    set_up_process(options.threads);
     action();
   });
   return command;
@@ -65,8 +70,9 @@ void add_bench_options(CLI::App& command, double& seconds, fs::path& plot) {
 CLI::Validator between(double least, double most) {
   return accepting(
       [=](const std::string& value) {
-        const std::optional<double> number = parse_number(value);
-        return number && *number >= least && *number <= most;
+        std::istringstream text(value);
+        double number = 0;
+        return text >> number && (text >> std::ws).eof() && number >= least && number <= most;
       },
       fmt::format("a number from {} to {}", least, most));
 }

@@ -1,17 +1,27 @@
 // The options and output that commands share.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
+#include <filesystem>
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "base/settings.h"
-#include "data/dataset.h"
+#include "base/log.h"
+#include "detr/process.h"
 
 namespace detr::cli {
 
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+
 // Ends a command with status 1, when it has printed its errors itself.
 struct AlreadyReported : std::exception {};
+
+// A regular file, or a link to one.
+bool is_existing_file(const fs::path& path);
 
 struct CommonOptions {
   int threads = 0;

@@ -1,8 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "base/messages.h"
 #include "data/data.h"
-#include "detr/runtime/process.h"
 #include "tools/commands.h"
 #include "tools/common.h"
 
@@ -17,9 +15,10 @@ struct DataCheckFlags : CommonOptions {
   size_t queries = 0;
 };
 
-void show(std::string_view kind, const std::vector<std::string>& lines) {
-  for (size_t i = 0; i < std::min(lines.size(), kMostShown); ++i) print_message(fmt::format("{}: ", kind), lines[i]);
-  if (lines.size() > kMostShown) note("{} more {}s are listed by --json.", lines.size() - kMostShown, kind);
+void show(LogLevel level, std::string_view kind, const std::vector<std::string>& lines) {
+  for (size_t i = 0; i < std::min(lines.size(), kMostShown); ++i) log_message(level, lines[i]);
+  if (lines.size() > kMostShown)
+    log_message(LogLevel::kInfo, fmt::format("{} more {}s are listed by --json.", lines.size() - kMostShown, kind));
 }
 
 void run(const DataCheckFlags& options) {
@@ -42,8 +41,8 @@ void run(const DataCheckFlags& options) {
     text += fmt::format("{:>10}  {}\n", counts[i], dataset.categories[i].name);
   }
   text += fmt::format("{} errors, {} warnings\n", findings.errors.size(), findings.warnings.size());
-  show("warning", findings.warnings);
-  show("error", findings.errors);
+  show(LogLevel::kWarning, "warning", findings.warnings);
+  show(LogLevel::kError, "error", findings.errors);
   options.print({{"images", dataset.samples.size()},
                  {"objects", objects},
                  {"classes", classes},

@@ -1,6 +1,7 @@
+#include <strings.h>
+
 #include <nlohmann/json.hpp>
 
-#include "base/messages.h"
 #include "tools/commands.h"
 #include "tools/images.h"
 
@@ -26,12 +27,12 @@ std::vector<Output> plan_outputs(Dataset dataset, const fs::path& out) {
     outputs.back().dataset = select(dataset, split);
     make_image_ids_unique(outputs.back().dataset);
   }
-  if (extension_of(out) != ".json") return outputs;
+  if (strcasecmp(out.extension().c_str(), ".json") != 0) return outputs;
   if (outputs.size() > 1) {
-    warn(
-        "{} will hold every split, marked by a \"split\" key that other tools ignore.\n"
-        "Give a folder for a file a split, or choose one with --split.",
-        out.string());
+    log_message(LogLevel::kWarning,
+                fmt::format("{} will hold every split, marked by a \"split\" key that other tools ignore.\n"
+                            "Give a folder for a file a split, or choose one with --split.",
+                            out.string()));
   }
   make_image_ids_unique(dataset);
   return {{out, std::move(dataset)}};
@@ -41,9 +42,9 @@ void run(const DataConvertFlags& options) {
   const std::vector<Output> outputs =
       plan_outputs(load_split_or_all(options.path, options.split, options), options.out);
   for (const Output& output : outputs) {
-    if (is_file(output.file) && !is_empty(output.file) && !options.overwrite) {
-      throw InputError("{} exists already.\nChoose another --out, or add --overwrite to replace it.",
-                       output.file.string());
+    if (is_existing_file(output.file) && !is_empty(output.file) && !options.overwrite) {
+      throw Error(fmt::format("{} exists already.\nChoose another --out, or add --overwrite to replace it.",
+                              output.file.string()));
     }
   }
   Json files = Json::array();

@@ -1,6 +1,5 @@
 #include <nlohmann/json.hpp>
 
-#include "base/messages.h"
 #include "detr/detr.h"
 #include "tools/commands.h"
 #include "tools/images.h"
@@ -36,7 +35,8 @@ void run(const DataShowFlags& options) {
   const std::vector<std::string> faults = try_each_image(count, [&](size_t i) {
     const Sample& sample = shown.samples[i];
     if (sample.path.empty())
-      throw InputError("{}: the image \"{}\" is annotated but was not found.", options.path.string(), sample.name);
+      throw Error(
+          fmt::format("{}: the image \"{}\" is annotated but was not found.", options.path.string(), sample.name));
     write_image(files[i], options.augment ? config.draw_augmented(sample, shown.categories, (options.seed << 32U) + i)
                                           : draw_labels(sample, shown.categories));
   });

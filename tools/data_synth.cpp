@@ -1,8 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "base/messages.h"
 #include "data/data.h"
-#include "detr/runtime/process.h"
 #include "tools/commands.h"
 #include "tools/common.h"
 

@@ -1,6 +1,5 @@
 #include <nlohmann/json.hpp>
 
-#include "base/messages.h"
 #include "detr/detr.h"
 #include "tools/commands.h"
 #include "tools/common.h"

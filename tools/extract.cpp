@@ -1,9 +1,8 @@
 #include <fmt/ranges.h>
 
+#include <map>
 #include <nlohmann/json.hpp>
 
-#include "base/messages.h"
-#include "base/text.h"
 #include "detr/detr.h"
 #include "detr/tables.h"
 #include "tools/commands.h"
@@ -12,7 +11,10 @@
 namespace detr::cli {
 namespace {
 
-constexpr int kJsonVersion = 1;
+const std::map<std::string, TableFormat> kFormats = {{"html", TableFormat::kHtml},
+                                                     {"csv", TableFormat::kCsv},
+                                                     {"markdown", TableFormat::kMarkdown},
+                                                     {"json", TableFormat::kJson}};
 
 struct ExtractFlags : ImageOptions {
   std::string model = "builtin", detector, format = "html";
@@ -26,92 +28,47 @@ struct ImageTables {
   size_t words = 0;
 };
 
-using Listed = std::vector<std::pair<const fs::path*, const ExtractedTable*>>;
-
-cv::Mat draw_cells(const cv::Mat& image, const std::vector<ExtractedTable>& tables) {
-  const std::vector<Category> kinds = {
-      {0, "cell"}, {1, "column header"}, {2, "projected row header"}, {3, "spanning cell"}, {4, "unplaced word"}};
-  std::vector<Detection> marks;
-  for (const ExtractedTable& found : tables) {
-    for (const Cell& cell : found.table.cells()) {
-      int kind = cell.rows.size() * cell.columns.size() > 1 ? 3 : 0;
-      if (cell.column_header && kind == 0) kind = 1;
-      marks.push_back({cell.box, cell.score, cell.projected_row_header ? 2 : kind, 0});
-    }
-    for (const Word& word : found.unplaced) marks.push_back({word.box, 1, 4, 0});
-  }
-  return draw_detections(image, marks, kinds);
-}
-
-Json json_of(const Box& box) { return {box.x, box.y, box.w, box.h}; }
-
-Json json_of(const Listed& tables) {
-  Json list = Json::array();
-  for (const auto& [file, found] : tables) {
-    Json unplaced = Json::array();
-    for (const Word& word : found->unplaced) unplaced.push_back({{"text", word.text}, {"bbox", json_of(word.box)}});
-    list.push_back({{"file", file->string()},
-                    {"bbox", json_of(found->box)},
-                    {"turned", found->turned},
-                    {"cells", Json::parse(to_json_text(found->table))},
-                    {"unplaced_words", unplaced}});
-  }
-  return {{"format_version", kJsonVersion}, {"tables", list}};
-}
-
-std::string text_of(const Listed& tables, const std::string& format) {
-  if (format == "json") return json_text(json_of(tables)) + '\n';
-  std::vector<std::string> parts;
-  for (const auto& [file, found] : tables) {
-    if (format != "html") {
-      parts.push_back(format == "csv" ? to_csv(found->table) : to_markdown(found->table));
-    } else {
-      parts.push_back((tables.size() > 1 ? "<h2>" + html_escaped(file->string()) + "</h2>\n" : "") +
-                      to_html(found->table));
-    }
-  }
-  if (format != "html") return fmt::to_string(fmt::join(parts, "\n"));
-  return fmt::format(
-      "<!DOCTYPE html>\n<html>\n<head>\n<meta charset=\"utf-8\">\n<title>Tables</title>\n<style>table {{ "
-      "border-collapse: collapse }} "
-      "th, td {{ border: 1px solid #999; padding: 2px 6px }}</style>\n</head>\n<body>\n{}</body>\n</html>\n",
-      fmt::join(parts, ""));
-}
-
 void report_on(const ImageTables& result, const ExtractFlags& options) {
   constexpr size_t kShown = 8;
+  constexpr size_t kLongestWord = 60;
   const std::string file = result.file.string();
-  if (result.tables.empty()) note("{}: found no table.", file);
-  if (options.has_words() && result.words == 0) warn("{}: its words file has no words. A scanned PDF needs OCR.", file);
+  if (result.tables.empty()) log_message(LogLevel::kInfo, fmt::format("{}: found no table.", file));
+  if (options.has_words() && result.words == 0)
+    log_message(LogLevel::kWarning, fmt::format("{}: its words file has no words. A scanned PDF needs OCR.", file));
   for (const ExtractedTable& found : result.tables) {
     if (found.table.cells().empty())
-      warn("{}: found no rows and columns.{}", file, options.detector.empty() ? " A whole page needs --detector." : "");
+      log_message(LogLevel::kWarning, fmt::format("{}: found no rows and columns.{}", file,
+                                                  options.detector.empty() ? " A whole page needs --detector." : ""));
     if (found.words_seem_wrong) {
-      warn(
-          "{}: much of the table has no words.\nIf they are in other units than its pixels, give --words-scale: for "
-          "PDF points, the image's DPI / 72.",
-          file);
+      log_message(LogLevel::kWarning,
+                  fmt::format("{}: much of the table has no words.\nIf they are in other units than its pixels, give "
+                              "--words-scale: for PDF points, the image's DPI / 72.",
+                              file));
     }
     if (found.unplaced.empty()) continue;
     std::vector<std::string> texts;
-    for (size_t i = 0; i < std::min(found.unplaced.size(), kShown); ++i)
-      texts.push_back(excerpt(found.unplaced[i].text));
-    note("{}: {} words are outside the table and unplaced: {}{}", file, found.unplaced.size(), fmt::join(texts, " "),
-         found.unplaced.size() > kShown ? " ..." : "");
+    for (size_t i = 0; i < std::min(found.unplaced.size(), kShown); ++i) {
+      const std::string& text = found.unplaced[i].text;
+      texts.push_back(text.size() <= kLongestWord ? text : text.substr(0, kLongestWord) + "...");
+    }
+    log_message(LogLevel::kInfo,
+                fmt::format("{}: {} words are outside the table and unplaced: {}{}", file, found.unplaced.size(),
+                            fmt::join(texts, " "), found.unplaced.size() > kShown ? " ..." : ""));
   }
 }
 
 // One file a table.
-std::string write_tables(const Listed& tables, const std::vector<fs::path>& images, const ExtractFlags& options) {
+std::string write_each(const std::vector<ExtractedTable>& tables, const std::vector<fs::path>& images,
+                       const ExtractFlags& options) {
   std::vector<fs::path> inputs = images;
   for (const fs::path& image : images) {
-    if (options.has_words()) inputs.push_back(options.words_file_of(image));
+    if (options.has_words()) inputs.push_back(find_words_file(image, options.words));
   }
   OutputNames names(options.out, inputs);
   std::string written;
-  for (const auto& table : tables) {
-    const fs::path file = names.next(*table.first, options.format == "markdown" ? ".md" : "." + options.format);
-    write_file(file, text_of({table}, options.format));
+  for (const ExtractedTable& table : tables) {
+    const fs::path file = names.next(table.source, options.format == "markdown" ? ".md" : "." + options.format);
+    write_tables(file, {&table, 1}, kFormats.at(options.format));
     written += file.string() + '\n';
   }
   return written;
@@ -137,18 +94,20 @@ void run(const ExtractFlags& options) {
     if (!result.picture.empty()) write_image(result.picture, draw_cells(image, result.tables));
   });
 
-  Listed tables;
+  std::vector<ExtractedTable> tables;
   for (size_t i = 0; i < results.size(); ++i) {
     if (faults[i].empty()) report_on(results[i], options);
-    for (const ExtractedTable& found : results[i].tables) tables.emplace_back(&results[i].file, &found);
+    std::ranges::move(results[i].tables, std::back_inserter(tables));
   }
   if (std::ranges::find(faults, "") != faults.end()) {
     if (!options.has_words())
-      note(
+      log_message(
+          LogLevel::kInfo,
           "The cells are empty. For text, add --words with the output of `tesseract IMAGE NAME tsv` or `pdftotext "
           "-bbox`.");
-    options.print(options.json ? json_of(tables) : Json(),
-                  options.out.empty() ? text_of(tables, options.format) : write_tables(tables, images, options));
+    options.print(
+        options.json ? Json::parse(format_tables(tables, TableFormat::kJson)) : Json(),
+        options.out.empty() ? format_tables(tables, kFormats.at(options.format)) : write_each(tables, images, options));
   }
   report_faults(faults);
 }

@@ -1,40 +1,19 @@
 #include "tools/images.h"
 
-#include "base/messages.h"
-#include "data/images/image.h"
-#include "data/words/words.h"
-#include "detr/runtime/process.h"
-
 namespace detr::cli {
-
-fs::path ImageOptions::words_file_of(const fs::path& image) const { return any_words_file_of(image, words); }
 
 std::vector<Word> ImageOptions::words_of(const fs::path& image, int width, int height) const {
   if (!has_words()) return {};
-  return read_words_for(image, width, height, {words_file_of(image), page, words_scale});
+  return read_words_for(image, width, height, {find_words_file(image, words), page, words_scale});
 }
 
 std::vector<fs::path> ImageOptions::list_images() const {
-  std::vector<fs::path> images;
-  for (const fs::path& input : inputs) {
-    if (extension_of(input) == ".pdf") {
-      throw InputError(
-          "{}: expected an image.\nMake one of each page with `pdftoppm -png`, and the words with `pdftotext -bbox`.",
-          input.string());
-    }
-    const size_t before = images.size();
-    for (const fs::path& file : is_folder(input) ? list_folder(input) : std::vector{input}) {
-      if (file == input || is_image_name(file)) images.push_back(file);
-    }
-    if (images.size() == before) {
-      throw InputError("{}: there are no JPEG, PNG, TIFF, WebP or BMP images directly in this folder.", input.string());
-    }
-  }
-  if (is_file(words) && images.size() > 1 && (page > 0 || count_word_pages(words) < 2)) {
-    throw InputError(
+  std::vector<fs::path> images = detr::list_images(inputs);
+  if (is_existing_file(words) && images.size() > 1 && (page > 0 || count_word_pages(words) < 2)) {
+    throw Error(fmt::format(
         "--words {}: this is one page's words, and there are {} images.\nGive a folder of STEM_words.json, STEM.tsv, "
         "STEM.hocr or STEM.html files.",
-        words, images.size());
+        words, images.size()));
   }
   return images;
 }
@@ -67,7 +46,9 @@ Dataset load_split_or_all(const fs::path& path, const std::string& split, const 
 
 OutputNames::OutputNames(fs::path folder, const std::vector<fs::path>& inputs) : folder_(std::move(folder)) {
   if (folder_.empty()) return;
-  make_folder(folder_);
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  if (error) throw Error(fmt::format("{}: cannot make the folder: {}.", folder_.string(), error.message()));
   for (const fs::path& input : inputs) taken_.insert(fs::weakly_canonical(input));
 }
 
@@ -85,7 +66,7 @@ std::vector<std::string> try_each_image(size_t count, const std::function<void(s
   for_each_image(count, [&](size_t i) {
     try {
       work(i);
-    } catch (const InputError& error) {
+    } catch (const Error& error) {
       faults[i] = error.what();
     }
   });
@@ -95,8 +76,8 @@ std::vector<std::string> try_each_image(size_t count, const std::function<void(s
 void report_faults(std::vector<std::string> faults) {
   std::erase(faults, "");
   if (faults.empty()) return;
-  for (size_t i = 0; i + 1 < faults.size(); ++i) print_message("error: ", faults[i]);
-  throw InputError("{}", faults.back());
+  for (size_t i = 0; i + 1 < faults.size(); ++i) log_message(LogLevel::kError, faults[i]);
+  throw Error(faults.back());
 }
 
 }  // namespace detr::cli

@@ -19,12 +19,10 @@ struct ImageOptions : CommonOptions {
 
   [[nodiscard]] bool has_words() const { return words_option->count() > 0; }
 
-  [[nodiscard]] fs::path words_file_of(const fs::path& image) const;
-
   // None without --words.
   [[nodiscard]] std::vector<Word> words_of(const fs::path& image, int width, int height) const;
 
-  // The files given, and the images directly in the folders given.
+  // Throws if there are several, and --words names one page's words.
   [[nodiscard]] std::vector<fs::path> list_images() const;
 };
 

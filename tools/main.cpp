@@ -1,5 +1,3 @@
-#include "base/messages.h"
-#include "detr/runtime/process.h"
 #include "tools/commands.h"
 #include "tools/common.h"
 
@@ -47,9 +45,10 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     // A misspelt option or command explains a missing one better than the other way round.
     const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);
-    detr::print_message(
-        "error: ", fmt::format("{}\nSee `{} --help`.",
-                               unknown.empty() ? error.what() : "unknown argument " + unknown[0], command_called(app)));
+    detr::log_message(
+        detr::LogLevel::kError,
+        fmt::format("{}\nSee `{} --help`.", unknown.empty() ? error.what() : "unknown argument " + unknown[0],
+                    command_called(app)));
     return kWrongCall;
   }
   return 0;
@@ -65,7 +64,7 @@ int main(int argc, char** argv) {
   } catch (const detr::cli::AlreadyReported&) {
     return kFailure;
   } catch (const std::exception& error) {
-    detr::print_message("error: ", detr::describe(error));
+    detr::log_message(detr::LogLevel::kError, detr::describe(error));
     return kFailure;
   }
 }

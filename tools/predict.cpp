@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/messages.h"
 #include "detr/detr.h"
 #include "tools/commands.h"
 #include "tools/images.h"
@@ -56,7 +55,7 @@ std::string text_of(const ImageDetections& result, const std::vector<Category>& 
 void run(const PredictFlags& options) {
   const Detector detector(options.model, options.device);
   if (options.has_words() && !detector.reads_words()) {
-    throw InputError(
+    throw Error(
         "--words: this model was trained without words.\nLeave --words out, or train with --config table-words.");
   }
   const std::vector<fs::path> files = options.list_images();

@@ -94,7 +94,7 @@ std::vector<Word> read_words_for(const fs::path& image, int width, int height, c
 
 size_t count_word_pages(const fs::path& file) { return read_pages(file).size(); }
 
-fs::path any_words_file_of(const fs::path& image, const fs::path& given) {
+fs::path find_words_file(const fs::path& image, const fs::path& given) {
   if (!given.empty() && !is_folder(given)) return given;
   fs::path usual = words_file_of(image, given);
   for (const char* ending : {".tsv", ".hocr", ".html", ".json"}) {

@@ -12,13 +12,8 @@ namespace detr {
 // PubTables-1M's JSON: a list of {"bbox": [x0, y0, x1, y1], "text": ...}, bare or under "words".
 std::vector<Word> read_words(const fs::path& file);
 
-size_t count_word_pages(const fs::path& file);
-
 // STEM_words.json in `folder`; by default in words/ beside the image's folder or within it, or beside the image.
 // If there is none, where it was first looked for.
 fs::path words_file_of(const fs::path& image, const fs::path& folder = {});
-
-// `given` itself, unless it is a folder or empty: then words_file_of, or STEM with the ending of another format.
-fs::path any_words_file_of(const fs::path& image, const fs::path& given);
 
 }  // namespace detr

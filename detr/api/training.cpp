@@ -27,8 +27,6 @@ void check(const Training& training) {
 
 }  // namespace
 
-void set_up_process(int threads) { start_runtime(threads); }
-
 Config::Config(const std::string& name_or_file, const std::vector<std::string>& settings)
     : recipe_(std::make_shared<Recipe>(load_recipe(name_or_file, settings))) {}
 

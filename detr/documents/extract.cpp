@@ -1,11 +1,11 @@
-// From an image of a table, or of a page, to its tables.
+#include "detr/documents/extract.h"
+
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include "base/messages.h"
 #include "data/images/image.h"
 #include "data/images/skew.h"
-#include "detr/api/internals.h"
 #include "detr/eval/evaluate.h"
 #include "detr/eval/table_scores.h"
 #include "detr/table/geometry.h"
@@ -78,35 +78,14 @@ Box box_of(const cv::Rect2d& area) { return {area.x, area.y, area.width, area.he
 
 }  // namespace
 
-class TableExtractor::Steps {
- public:
-  Steps(const Detector& structure, const Detector* detector, double threshold);
-
-  struct Region {
-    cv::Rect area;
-    bool turned;
-  };
-
-  [[nodiscard]] std::vector<Region> find_tables(const cv::Mat& page) const;
-  [[nodiscard]] ExtractedTable read_region(const cv::Mat& image, Region region, const std::vector<Word>& words,
-                                           const std::string& source) const;
-
- private:
-  Model structure_;
-  std::optional<Model> detector_;
-  double threshold_;
-  std::vector<int> parts_;
-  int upright_class_ = -1, turned_class_ = -1;
-};
-
-TableExtractor::Steps::Steps(const Detector& structure, const Detector* detector, double threshold)
-    : structure_(Internals::of(structure)),
+TableReader::TableReader(Model structure, const Model* detector, double threshold)
+    : structure_(std::move(structure)),
       threshold_(threshold > 0 ? threshold : usual_threshold(structure_.card().model)),
-      parts_(require_table_parts(structure.classes(), "--model")) {
+      parts_(require_table_parts(structure_.card().classes, "--model")) {
   if (detector == nullptr) return;
-  detector_ = Internals::of(*detector);
-  upright_class_ = find_category(detector->classes(), {0, "table"});
-  turned_class_ = find_category(detector->classes(), {1, "table rotated"});
+  detector_ = *detector;
+  upright_class_ = find_category(detector->card().classes, {0, "table"});
+  turned_class_ = find_category(detector->card().classes, {1, "table rotated"});
   if (upright_class_ < 0 && turned_class_ < 0) {
     throw InputError(
         "--detector: expected a model with the class \"table\" or \"table rotated\".\nTry "
@@ -114,7 +93,7 @@ TableExtractor::Steps::Steps(const Detector& structure, const Detector* detector
   }
 }
 
-auto TableExtractor::Steps::find_tables(const cv::Mat& page) const -> std::vector<Region> {
+auto TableReader::find_tables(const cv::Mat& page) const -> std::vector<Region> {
   if (!detector_) return {{{{}, page.size()}, false}};
   const double context =
       std::max(margin_of(structure_), kLeastContext) * std::max(page.cols, page.rows) / kUsualPageSide;
@@ -136,8 +115,8 @@ auto TableExtractor::Steps::find_tables(const cv::Mat& page) const -> std::vecto
   return regions;
 }
 
-ExtractedTable TableExtractor::Steps::read_region(const cv::Mat& image, Region region, const std::vector<Word>& words,
-                                                  const std::string& source) const {
+ExtractedTable TableReader::read_region(const cv::Mat& image, Region region, const std::vector<Word>& words,
+                                        const std::string& source) const {
   cv::Mat crop = image(region.area).clone();
   if (region.turned) cv::rotate(crop, crop, cv::ROTATE_90_CLOCKWISE);
   Frame frame{region.area, region.turned};
@@ -167,8 +146,9 @@ ExtractedTable TableExtractor::Steps::read_region(const cv::Mat& image, Region r
   }
 
   FilledTable filled = build_table(parts, threshold_, near, source);
-  ExtractedTable result{std::move(filled.table), std::move(filled.unplaced), filled.words_seem_wrong,
-                        box_of(region.area), region.turned};
+  ExtractedTable result{std::move(filled.table), std::move(filled.unplaced),
+                        filled.words_seem_wrong, box_of(region.area),
+                        region.turned,           source};
   for (int i = 0; i < std::ssize(result.table.cells()); ++i) {
     result.table.set_box(i, clipped(frame.outward(result.table.cells()[i].box), image.size()));
   }
@@ -177,15 +157,11 @@ ExtractedTable TableExtractor::Steps::read_region(const cv::Mat& image, Region r
   return result;
 }
 
-TableExtractor::TableExtractor(const Detector& structure, const Detector* finder, double threshold)
-    : steps_(std::make_shared<Steps>(structure, finder, threshold)) {}
-
-std::vector<ExtractedTable> TableExtractor::extract(const cv::Mat& image, const std::vector<Word>& words,
-                                                    const std::string& source) const {
+std::vector<ExtractedTable> TableReader::read(const cv::Mat& image, const std::vector<Word>& words,
+                                              const std::string& source) const {
   const cv::Mat page = in_colour(image, Colour::kBgr, source);
   std::vector<ExtractedTable> tables;
-  for (const Steps::Region& region : steps_->find_tables(page))
-    tables.push_back(steps_->read_region(page, region, words, source));
+  for (const Region& region : find_tables(page)) tables.push_back(read_region(page, region, words, source));
   return tables;
 }
 

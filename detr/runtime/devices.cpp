@@ -4,6 +4,7 @@
 
 #include "base/messages.h"
 #include "base/text.h"
+#include "detr/process.h"
 
 namespace detr {
 

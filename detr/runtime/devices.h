@@ -5,8 +5,6 @@
 
 namespace detr {
 
-bool is_device(const std::string& value);
-
 // "cpu" or "cuda:N" for what the user asked; empty asks for a GPU if there is one.
 std::string choose_device(const std::string& wanted);
 
