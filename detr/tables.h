@@ -39,12 +39,16 @@ class Table {
  public:
   Table() = default;
 
-  // Slots that no cell covers get empty ones. Throws, naming `source`, if cells overlap or the grid is too large.
+  // Slots that no cell covers get empty ones. Throws, naming `source`, if a span is negative or empty, cells overlap or
+  // the grid is too large.
   Table(std::vector<Cell> cells, const std::string& source);
 
   [[nodiscard]] int rows() const { return rows_; }
   [[nodiscard]] int columns() const { return columns_; }
-  [[nodiscard]] int index_at(int row, int column) const { return slots_[(row * columns_) + column]; }
+  [[nodiscard]] int index_at(int row, int column) const {
+    if (row < 0 || row >= rows_ || column < 0 || column >= columns_) refuse_slot(row, column);
+    return slots_[(row * columns_) + column];
+  }
   [[nodiscard]] const Cell& at(int row, int column) const { return cells_[index_at(row, column)]; }
   [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
   [[nodiscard]] bool has_spans() const { return cells_.size() < slots_.size(); }
@@ -55,11 +59,13 @@ class Table {
   [[nodiscard]] int header_rows() const;
 
   // `cell` is an index into cells().
-  void set_text(int cell, std::string text) { cells_[cell].text = std::move(text); }
-  void set_box(int cell, const Box& box) { cells_[cell].box = box; }
+  void set_text(int cell, std::string text) { cell_at(cell).text = std::move(text); }
+  void set_box(int cell, const Box& box) { cell_at(cell).box = box; }
 
  private:
   void index_cells(const std::string& source);
+  [[noreturn]] void refuse_slot(int row, int column) const;
+  Cell& cell_at(int cell);
 
   int rows_ = 0, columns_ = 0;
   std::vector<Cell> cells_;

@@ -4,6 +4,17 @@
 #include "detr/table/geometry.h"
 
 namespace detr {
+namespace {
+
+void check_span(Range span, std::string_view lines, size_t cell, const std::string& source) {
+  if (span.first >= 0 && span.first < span.end) return;
+  throw InputError(
+      "{}: cell {}: expected {} from 0 or more up to a greater end, found {} up to {}.\nA span leaves its end out: "
+      "the first line alone is 0 up to 1.",
+      source, cell, lines, span.first, span.end);
+}
+
+}  // namespace
 
 void check_grid_size(int64_t rows, int64_t columns, const std::string& source) {
   if (rows <= kMostLines && columns <= kMostLines && rows * columns <= kMostSlots) return;
@@ -14,7 +25,10 @@ void check_grid_size(int64_t rows, int64_t columns, const std::string& source) {
 }
 
 Table::Table(std::vector<Cell> cells, const std::string& source) : cells_(std::move(cells)) {
-  for (const Cell& cell : cells_) {
+  for (size_t i = 0; i < cells_.size(); ++i) {
+    const Cell& cell = cells_[i];
+    check_span(cell.rows, "rows", i, source);
+    check_span(cell.columns, "columns", i, source);
     rows_ = std::max(rows_, cell.rows.end);
     columns_ = std::max(columns_, cell.columns.end);
   }
@@ -41,6 +55,16 @@ void Table::index_cells(const std::string& source) {
       }
     }
   }
+}
+
+void Table::refuse_slot(int row, int column) const {
+  throw InputError("Table: expected a slot of {} x {}, counted from 0, found row {}, column {}.", rows_, columns_, row,
+                   column);
+}
+
+Cell& Table::cell_at(int cell) {
+  if (cell >= 0 && cell < std::ssize(cells_)) return cells_[cell];
+  throw InputError("Table: expected one of {} cells, counted from 0, found cell {}.", cells_.size(), cell);
 }
 
 bool Table::has_boxes() const {
