@@ -23,9 +23,11 @@ using File = std::unique_ptr<std::FILE, Closer>;
 std::string last_error() { return std::generic_category().message(errno); }
 
 bool write_all(const fs::path& path, const char* mode, std::string_view bytes, bool durable) {
-  const File file(std::fopen(path.c_str(), mode));
+  File file(std::fopen(path.c_str(), mode));
+  // A network file system may report a failure only on closing.
   return file && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-         std::fflush(file.get()) == 0 && (!durable || fsync(fileno(file.get())) == 0);
+         std::fflush(file.get()) == 0 && (!durable || fsync(fileno(file.get())) == 0) &&
+         std::fclose(file.release()) == 0;
 }
 
 InputError write_error(const fs::path& path, const std::string& reason) {

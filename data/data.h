@@ -79,7 +79,7 @@ cv::Mat read_image(const std::filesystem::path& path, Colour colour = Colour::kB
 // The same, in the frame and size in which the sample was labelled. Throws if the image cannot be that one.
 cv::Mat read_image(const Sample& sample, Colour colour = Colour::kBgr);
 
-// In the format of the path's extension.
+// In the format of the path's extension. Throws if that cannot hold the image. A failure leaves an older file whole.
 void write_image(const std::filesystem::path& path, const cv::Mat& image, int jpeg_quality = 95);
 
 // A BGR copy, enlarged if it is small, with each detection outlined in its class's colour, and a legend below.

@@ -23,12 +23,15 @@ bool is_existing_file(const fs::path& path) {
   return fs::is_regular_file(path, absent);
 }
 
-void CommonOptions::print(const Json& object, const std::string& text) const {
-  // File names may have bytes that are not UTF-8.
-  const std::string output = json ? object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n' : text;
+void print_result(const std::string& output) {
   if (std::fwrite(output.data(), 1, output.size(), stdout) != output.size() || std::fflush(stdout) != 0) {
     throw Error(fmt::format("cannot write the result to standard output: {}.", std::generic_category().message(errno)));
   }
+}
+
+void CommonOptions::print(const Json& object, const std::string& text) const {
+  // File names may have bytes that are not UTF-8.
+  print_result(json ? object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n' : text);
 }
 
 CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& description, CommonOptions& options,

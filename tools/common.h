@@ -23,6 +23,9 @@ struct AlreadyReported : std::exception {};
 // A regular file, or a link to one.
 bool is_existing_file(const fs::path& path);
 
+// To standard output. Throws if that fails.
+void print_result(const std::string& output);
+
 struct CommonOptions {
   int threads = 0;
   std::string device;

@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "tools/commands.h"
 #include "tools/common.h"
 
@@ -41,7 +43,9 @@ int run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    return app.exit(request);
+    std::ostringstream help;
+    app.exit(request, help);
+    detr::cli::print_result(help.str());
   } catch (const CLI::ParseError& error) {
     // A misspelt option or command explains a missing one better than the other way round.
     const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);

@@ -89,6 +89,38 @@ cv::Mat read(const fs::path& path, Colour colour, bool upright) {
       path.string(), reason);
 }
 
+// OpenCV would clip what a format cannot hold to 8 bits.
+bool holds_depth(const std::string& ending, int depth) {
+  constexpr std::array<std::string_view, 5> kWith16Bits = {".png", ".pgm", ".ppm", ".pnm", ".jp2"};
+  constexpr std::array<std::string_view, 5> kWithFloats = {".tif", ".tiff", ".pfm", ".hdr", ".exr"};
+  return depth == CV_8U || std::ranges::count(kWithFloats, ending) > 0 ||
+         (depth == CV_16U && std::ranges::count(kWith16Bits, ending) > 0);
+}
+
+std::string encode(const cv::Mat& image, const std::string& ending, int jpeg_quality, const std::string& owner) {
+  if (!cv::haveImageWriter(ending)) {
+    throw InputError("{}: expected the ending of an image format, found \"{}\".\nUse .png or .jpg.", owner, ending);
+  }
+  std::vector<int> settings;
+  if (ending.starts_with(".jp") && ending != ".jp2") {
+    if (jpeg_quality < 0 || jpeg_quality > 100) {
+      throw InputError("{}: expected a JPEG quality from 0 to 100, found {}.", owner, jpeg_quality);
+    }
+    settings = {cv::IMWRITE_JPEG_QUALITY, jpeg_quality};
+  }
+  std::string reason = "the format cannot hold it";
+  try {
+    std::vector<uint8_t> bytes;
+    if (holds_depth(ending, image.depth()) && cv::imencode(ending, image, bytes, settings)) {
+      return {bytes.begin(), bytes.end()};
+    }
+  } catch (const cv::Exception& error) {
+    reason = error.err;
+  }
+  throw InputError("{}: cannot encode {} x {} pixels of {}: {}.\nGive an 8-bit grey or BGR image, or write a .png.",
+                   owner, image.cols, image.rows, cv::typeToString(image.type()), reason);
+}
+
 }  // namespace
 
 bool is_image_name(const fs::path& path) {
@@ -157,21 +189,10 @@ void fill_in_size(Sample& sample) {
   sample.height = image.rows;
 }
 
-std::string encode_jpeg(const cv::Mat& image, int quality) {
-  std::vector<uint8_t> bytes;
-  cv::imencode(".jpg", image, bytes, {cv::IMWRITE_JPEG_QUALITY, quality});
-  return {bytes.begin(), bytes.end()};
-}
+std::string encode_jpeg(const cv::Mat& image, int quality) { return encode(image, ".jpg", quality, "a JPEG picture"); }
 
 void write_image(const fs::path& path, const cv::Mat& image, int jpeg_quality) {
-  const std::string extension = extension_of(path);
-  std::vector<int> settings;
-  if (extension == ".jpg") settings = {cv::IMWRITE_JPEG_QUALITY, jpeg_quality};
-  std::vector<uint8_t> bytes;
-  if (!cv::imencode(extension, image, bytes, settings)) {
-    throw InputError("{}: cannot encode an image of {} x {} pixels.", path.string(), image.cols, image.rows);
-  }
-  write_file(path, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  write_file(path, encode(image, extension_of(path), jpeg_quality, path.string()));
 }
 
 }  // namespace detr

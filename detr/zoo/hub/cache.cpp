@@ -73,8 +73,13 @@ void Cache::add(const std::string& commit, const std::string& name, const std::s
   if (!is_file(blob)) {
     const fs::path partial = blob.string() + ".incomplete";
     fetch(partial);
-    fsync(Descriptor(partial).number());
-    fs::rename(partial, blob);
+    if (const Descriptor written(partial); fsync(written.number()) != 0) {
+      const std::string reason = std::generic_category().message(errno);
+      fs::remove(partial);  // what is on disk cannot be continued
+      throw InputError("{}: cannot write the file: {}.\nCheck the free space, or set HF_HOME to another folder.",
+                       partial.string(), reason);
+    }
+    rename_file(partial, blob);
   }
   if (is_file(link)) return;
   fs::remove(link);  // one whose blob was deleted

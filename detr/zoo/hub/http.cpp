@@ -110,7 +110,8 @@ Response append_to_file(const Request& request, const fs::path& file, const std:
   transfer.set(CURLOPT_XFERINFODATA, &progress);
   Response response = transfer.perform();
   if (progress.shown >= 0) log_message(LogLevel::kProgress, "");
-  if (!stream.flush()) {
+  stream.close();
+  if (!stream) {
     throw InputError("{}: cannot write the file: {}.\nCheck the free space, or set HF_HOME to another folder.",
                      file.string(), std::generic_category().message(errno));
   }
