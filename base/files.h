@@ -30,6 +30,9 @@ void write_file(const fs::path& path, std::string_view bytes, bool durable = fal
 // Replaces `to`, and waits for the disk.
 void rename_file(const fs::path& from, const fs::path& to);
 
+// It need not exist.
+void remove_file(const fs::path& path);
+
 // Removes what write_file left in a folder when its process was killed. No other process may be writing there.
 void remove_partial_files(const fs::path& folder);
 

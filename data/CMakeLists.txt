@@ -7,6 +7,7 @@ endif()
 detr_library(detr_data_images
   SOURCES images/draw.cpp images/header.cpp images/image.cpp images/patches.cpp images/prepare.cpp
           images/rearrange.cpp images/resample.cpp images/scan.cpp images/skew.cpp images/text_height.cpp
+          images/listing.cpp
   PUBLIC detr_data_base opencv_core
   PRIVATE opencv_imgproc opencv_imgcodecs)
 
@@ -29,6 +30,6 @@ detr_library(detr_data_synth
 set_property(SOURCE synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
 
 detr_library(detr_data
-  SOURCES batching/loader.cpp batching/padded.cpp batching/stretched.cpp batching/targets.cpp
+  SOURCES batching/augment.cpp batching/loader.cpp batching/padded.cpp batching/stretched.cpp batching/targets.cpp
   PUBLIC detr_data_annotations detr_data_images detr_data_synth)
 detr_public_name(detr_data data)

@@ -1,6 +1,6 @@
 // Public API: data sets, images and words. Link detr::data, which needs no libtorch.
 //
-// Every function is safe to call from several threads. Bad input throws detr::Error, and warnings go to standard error.
+// Every function is safe to call from several threads. Bad input throws detr::Error, and warnings go to log.h's sink.
 // An image has 8 bits a channel, and is grey or BGR. 0 threads is one for each core.
 #pragma once
 
@@ -8,6 +8,7 @@
 #include <functional>
 #include <opencv2/core/mat.hpp>
 
+#include "base/log.h"
 #include "data/types.h"
 
 namespace detr {
@@ -69,13 +70,16 @@ SynthCounts write_synthetic_tables(const SynthOptions& options);
 
 enum class Colour : uint8_t { kGrey, kBgr };
 
+// The files given, and the images directly in the folders given, by name. Throws on a PDF, or a folder without images.
+std::vector<std::filesystem::path> list_images(const std::vector<std::filesystem::path>& inputs);
+
 // Upright by its EXIF orientation, with transparency laid on white.
 cv::Mat read_image(const std::filesystem::path& path, Colour colour = Colour::kBgr);
 
 // The same, in the frame and size in which the sample was labelled. Throws if the image cannot be that one.
 cv::Mat read_image(const Sample& sample, Colour colour = Colour::kBgr);
 
-// In the format of the path's extension.
+// In the format of the path's extension. Throws if that cannot hold the image. A failure leaves an older file whole.
 void write_image(const std::filesystem::path& path, const cv::Mat& image, int jpeg_quality = 95);
 
 // A BGR copy, enlarged if it is small, with each detection outlined in its class's colour, and a legend below.
@@ -84,6 +88,12 @@ cv::Mat draw_detections(const cv::Mat& image, const std::vector<Detection>& dete
 
 // The same for a sample's own labels.
 cv::Mat draw_labels(const Sample& sample, const std::vector<Category>& categories);
+
+// `given`, unless that is a folder or empty. Then it is the image's STEM_words.json, STEM.tsv, STEM.hocr, STEM.html or
+// STEM.json in that folder, or by default near the image. If there is none, it is where the first was looked for.
+std::filesystem::path find_words_file(const std::filesystem::path& image, const std::filesystem::path& given = {});
+
+size_t count_word_pages(const std::filesystem::path& file);
 
 struct WordsRequest {
   std::filesystem::path file;

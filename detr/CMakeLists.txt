@@ -23,8 +23,8 @@ set_property(SOURCE eval/coco_metrics.cpp table/grits.cpp PROPERTY COMPILE_OPTIO
 
 # The models, the loss and the training step: libtorch, but no OpenCV.
 detr_library(detr_core
-  SOURCES distributed/group.cpp loss/losses.cpp loss/pairs.cpp loss/set_loss.cpp loss/terms.cpp runtime/allocator.cpp
-          runtime/devices.cpp runtime/process.cpp train/gradients.cpp
+  SOURCES api/process.cpp distributed/group.cpp loss/losses.cpp loss/pairs.cpp loss/set_loss.cpp loss/terms.cpp
+          runtime/allocator.cpp runtime/devices.cpp runtime/process.cpp runtime/warnings.cpp train/gradients.cpp
           train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/loss_sums.cpp train/muon.cpp
           train/optimizer.cpp train/step.cpp train/upload.cpp weights/tensor_files.cpp zoo/architectures.cpp
           zoo/builtin.cpp zoo/export.cpp zoo/fine_tuning.cpp zoo/forward.cpp zoo/model.cpp zoo/recipes.cpp
@@ -68,15 +68,16 @@ if(DETR_WITH_OPENCV)
   detr_library(detr_tables
     SOURCES eval/table_scores.cpp table/cell_text.cpp table/formats/csv.cpp table/formats/formats.cpp
             table/formats/html.cpp table/formats/json.cpp table/formats/markdown.cpp table/grid.cpp table/grits.cpp
-            table/lines.cpp table/table.cpp table/text_similarity.cpp
+            table/lines.cpp table/table.cpp table/text_similarity.cpp table/formats/document.cpp
     PUBLIC detr_plain detr_data_annotations
     PRIVATE simdjson::simdjson)
 
   detr_library(detr_hub SOURCES zoo/hub/cache.cpp zoo/hub/http.cpp zoo/hub/hub.cpp PUBLIC detr_plain PRIVATE CURL::libcurl)
 
   detr_library(detr_library
-    SOURCES api/detector.cpp api/evaluation.cpp api/training.cpp eval/evaluate.cpp report/validation_report.cpp
-            documents/extract.cpp train/first_state.cpp train/run_folder.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
+    SOURCES api/detector.cpp api/evaluation.cpp api/tables.cpp api/training.cpp documents/draw.cpp documents/extract.cpp
+            eval/evaluate.cpp report/validation_report.cpp train/first_state.cpp train/run_folder.cpp train/trainer.cpp
+            train/training_data.cpp train/validation.cpp
     PUBLIC detr_core detr_data detr_hub detr_tables
     PRIVATE opencv_imgproc)
   # A user of detr::detr also gets libtorch's headers, which the command line compiles faster without.

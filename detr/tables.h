@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <span>
 
 #include "data/types.h"
 
@@ -38,12 +39,16 @@ class Table {
  public:
   Table() = default;
 
-  // Slots that no cell covers get empty ones. Throws, naming `source`, if cells overlap or the grid is too large.
+  // Slots that no cell covers get empty ones. Throws, naming `source`, if a span is negative or empty, cells overlap or
+  // the grid is too large.
   Table(std::vector<Cell> cells, const std::string& source);
 
   [[nodiscard]] int rows() const { return rows_; }
   [[nodiscard]] int columns() const { return columns_; }
-  [[nodiscard]] int index_at(int row, int column) const { return slots_[(row * columns_) + column]; }
+  [[nodiscard]] int index_at(int row, int column) const {
+    if (row < 0 || row >= rows_ || column < 0 || column >= columns_) refuse_slot(row, column);
+    return slots_[(row * columns_) + column];
+  }
   [[nodiscard]] const Cell& at(int row, int column) const { return cells_[index_at(row, column)]; }
   [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
   [[nodiscard]] bool has_spans() const { return cells_.size() < slots_.size(); }
@@ -54,11 +59,13 @@ class Table {
   [[nodiscard]] int header_rows() const;
 
   // `cell` is an index into cells().
-  void set_text(int cell, std::string text) { cells_[cell].text = std::move(text); }
-  void set_box(int cell, const Box& box) { cells_[cell].box = box; }
+  void set_text(int cell, std::string text) { cell_at(cell).text = std::move(text); }
+  void set_box(int cell, const Box& box) { cell_at(cell).box = box; }
 
  private:
   void index_cells(const std::string& source);
+  [[noreturn]] void refuse_slot(int row, int column) const;
+  Cell& cell_at(int cell);
 
   int rows_ = 0, columns_ = 0;
   std::vector<Cell> cells_;
@@ -72,6 +79,7 @@ struct ExtractedTable {
   bool words_seem_wrong = false;  // there are words, and yet many rows and columns hold none
   Box box{};
   bool turned = false;  // it stands on its left side; rows and columns are those of the upright table
+  std::string source;   // names the image
 };
 
 class TableExtractor {
@@ -94,6 +102,17 @@ std::string to_html(const Table& table);  // one <table> element
 std::string to_csv(const Table& table);
 std::string to_markdown(const Table& table);
 std::string to_json_text(const Table& table);  // a list of cells
+
+enum class TableFormat : uint8_t { kHtml, kCsv, kMarkdown, kJson };
+
+// A whole file, as `detr extract` writes it: a web page, one JSON object, or tables with an empty line between them.
+std::string format_tables(std::span<const ExtractedTable> tables, TableFormat format);
+
+// Makes missing folders. A failure leaves an older file whole.
+void write_tables(const std::filesystem::path& file, std::span<const ExtractedTable> tables, TableFormat format);
+
+// As draw_detections, with a colour for each kind of cell, and one for unplaced words.
+cv::Mat draw_cells(const cv::Mat& image, std::span<const ExtractedTable> tables);
 
 // HTML, CSV or JSON, by the file's ending or else by its content.
 Table read_table(const std::filesystem::path& file);

@@ -125,10 +125,10 @@ class DenoisingDetr : public detr::Network {
       x = x + attend(own[0], own[1], own[2], unused.defined() ? unused.unsqueeze(1) * -1e4 : unused);
 
       const std::vector<at::Tensor> box = reference.detach().unsqueeze(2).chunk(2, -1);
-      const at::Tensor distance = ((memory.centres.unsqueeze(1) - box[0]) / (box[1] + 0.05)).square().sum(-1);
+      const at::Tensor offset = (memory.centres.unsqueeze(1) - box[0]) / (box[1] + 0.05);
+      const at::Tensor bias = (memory.padding.unsqueeze(1) * -1e4) - (2 * offset.square().sum(-1)).clamp_max(20);
       const std::vector<at::Tensor> seen = layer.memory(memory.tokens).chunk(2, -1);
-      x = x + attend(layer.query(norm(x) + position), seen[0], seen[1],
-                     (memory.padding.unsqueeze(1) * -1e4) - (2 * distance));
+      x = x + attend(layer.query(norm(x) + position), seen[0], seen[1], bias);
       x = x + layer.narrow(layer.widen(norm(x)).relu());
 
       const at::Tensor refined = (reference.logit(1e-3) + layer.box(norm(x))).sigmoid();

@@ -1,5 +1,5 @@
-#include "base/messages.h"
-#include "detr/runtime/process.h"
+#include <sstream>
+
 #include "tools/commands.h"
 #include "tools/common.h"
 
@@ -43,13 +43,16 @@ int run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    return app.exit(request);
+    std::ostringstream help;
+    app.exit(request, help);
+    detr::cli::print_result(help.str());
   } catch (const CLI::ParseError& error) {
     // A misspelt option or command explains a missing one better than the other way round.
     const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);
-    detr::print_message(
-        "error: ", fmt::format("{}\nSee `{} --help`.",
-                               unknown.empty() ? error.what() : "unknown argument " + unknown[0], command_called(app)));
+    detr::log_message(
+        detr::LogLevel::kError,
+        fmt::format("{}\nSee `{} --help`.", unknown.empty() ? error.what() : "unknown argument " + unknown[0],
+                    command_called(app)));
     return kWrongCall;
   }
   return 0;
@@ -65,7 +68,7 @@ int main(int argc, char** argv) {
   } catch (const detr::cli::AlreadyReported&) {
     return kFailure;
   } catch (const std::exception& error) {
-    detr::print_message("error: ", detr::describe(error));
+    detr::log_message(detr::LogLevel::kError, detr::describe(error));
     return kFailure;
   }
 }

@@ -6,6 +6,7 @@
 #include "detr/report/run_report.h"
 #include "detr/runtime/devices.h"
 #include "detr/runtime/process.h"
+#include "detr/runtime/warnings.h"
 #include "detr/train/trainer.h"
 #include "detr/zoo/hub/hub.h"
 #include "detr/zoo/recipes.h"
@@ -27,8 +28,6 @@ void check(const Training& training) {
 }
 
 }  // namespace
-
-void set_up_process(int threads) { start_runtime(threads); }
 
 Config::Config(const std::string& name_or_file, const std::vector<std::string>& settings)
     : recipe_(std::make_shared<Recipe>(load_recipe(name_or_file, settings))) {}
@@ -56,6 +55,7 @@ cv::Mat Config::draw_augmented(const Sample& sample, const std::vector<Category>
 
 TrainResult train(const Training& training) {
   check(training);
+  const LoggedWarnings logged;
   TrainRequest request{.asked = training, .recipe = Internals::of(training.config), .launch = find_launch()};
   if (request.launch.rank > 0) keep_quiet();
   // Built with OpenMP, OpenCV heeds the limit that set_up_process gives it only when asked for its default.

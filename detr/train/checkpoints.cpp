@@ -74,8 +74,7 @@ void Checkpoints::go_back() const {
 }
 
 void Checkpoints::remove() const {
-  std::error_code ignored;
-  for (const fs::path& file : {previous_, latest_}) fs::remove(file, ignored);
+  for (const fs::path& file : {previous_, latest_}) remove_file(file);
 }
 
 }  // namespace detr

@@ -109,14 +109,14 @@ std::string RunFolder::read_best_record() const {
 // The old model is kept until there is a new best one, but not where it would be taken for this run's.
 void RunFolder::set_old_run_aside() const {
   checkpoints_.remove();
-  std::error_code ignored;
-  fs::remove(path_ / kBestRecord, ignored);
+  remove_file(path_ / kBestRecord);
   for (const char* name : {kCardFile, kWeightsFile}) {
     if (!is_file(path_ / kBest / name)) continue;
     // Not a rename: the model's folder may be a link to another disk.
     write_file(path_ / kPrevious / name, read_bytes(path_ / kBest / name), /*durable=*/true);
-    fs::remove(path_ / kBest / name, ignored);
+    remove_file(path_ / kBest / name);
   }
+  std::error_code ignored;
   if (!fs::is_symlink(path_ / kBest, ignored)) fs::remove(path_ / kBest, ignored);
 }
 
