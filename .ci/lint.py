@@ -120,6 +120,7 @@ def main() -> int:
             ["clang-format", "--dry-run", "--Werror", *cpp],
             ["ruff", "format", "--check"],
             ["ruff", "check"],
+            [".ci/layers.py"],
             ["mypy", *project_files("*.py", ":!tests")],
             ["shellcheck", "--external-sources", *project_files("run", ".ci/run", "*.sh")],
         ]
