@@ -1,5 +1,6 @@
 """Fixtures for the tests that run the built `detr` as a user would."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -14,10 +15,10 @@ ROOT = Path(__file__).resolve().parents[2]
 
 class Detr:
     program = os.environ.get("DETR_PROGRAM", str(ROOT / "build/bin/detr"))
-    sanitized = program.endswith("_sanitized")
+    sanitized = False
 
     def command(self, *arguments):
-        return [self.program, *map(str, arguments)]
+        return [self.program + "_sanitized" * self.sanitized, *map(str, arguments)]
 
     def __call__(self, *arguments, status=0):
         result = subprocess.run(self.command(*arguments), capture_output=True, text=True, timeout=1200, check=False)
@@ -42,19 +43,49 @@ def detr(tmp_path_factory):
     return Detr()
 
 
+def pytest_generate_tests(metafunc):
+    marker = metafunc.definition.get_closest_marker("sanitized")
+    if marker and (marker.kwargs.get("plain_too") or metafunc.config.getoption("slow")):
+        metafunc.parametrize("build", ["plain", "sanitized"], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def build(request, monkeypatch):
+    """Fixtures of a wider scope are made before this one, and so by the plain program."""
+    if request.node.get_closest_marker("sanitized"):
+        monkeypatch.setattr(Detr, "sanitized", getattr(request, "param", "sanitized") == "sanitized")
+
+
 @pytest.fixture(scope="session")
-def formats():
-    folder = Path(os.environ.get("DETR_SHARED", ROOT.parent / "shared")) / "data/formats"
-    if not folder.is_dir():
-        pytest.skip(f"needs {folder}")
+def made_once(tmp_path_factory, worker_id):
+    """Gives the folder that `make` fills. One of pytest's processes makes it, and no test may change it."""
+    root = tmp_path_factory.getbasetemp() if worker_id == "master" else tmp_path_factory.getbasetemp().parent
+
+    def folder(name, make):
+        with (root / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (root / f"{name}.done").exists():
+                shutil.rmtree(root / name, ignore_errors=True)
+                make(root / name)
+                (root / f"{name}.done").touch()
+        return root / name
+
     return folder
 
 
 @pytest.fixture(scope="session")
-def few_tables(detr, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("few") / "tables"
-    detr("data", "synth", "--out", folder, "--count", 20)
-    return folder
+def formats(shared):
+    return shared("data/formats")
+
+
+@pytest.fixture(scope="session")
+def few_tables(detr, made_once):
+    return made_once("few_tables", lambda out: detr("data", "synth", "--out", out, "--count", 20))
+
+
+@pytest.fixture(scope="session")
+def many_tables(detr, made_once):
+    return made_once("many_tables", lambda out: detr("data", "synth", "--out", out, "--count", 400))
 
 
 @pytest.fixture
@@ -68,19 +99,21 @@ def quick_train(tmp_path):
     """The arguments that train a very small model into tmp_path/run."""
     small = ["model.width=32", "model.stem_channels=8", "model.branch_channels=8", "model.decoder_layers=1"]
     small += ["model.cell_channels=8", "train.batch_size=4"]
+    small += ["preprocessing.min_width=128", "preprocessing.max_width=192", "preprocessing.max_height=128"]
     return ["train", "--config", "table", "--out", tmp_path / "run", "--device", "cpu", *(f"--set={s}" for s in small)]
 
 
 @pytest.fixture(scope="session")
-def trained(detr, tmp_path_factory):
-    """The table recipe after a minute or so on rendered tables."""
-    if detr.sanitized:
-        pytest.skip("too slow under the sanitizers")
-    folder = tmp_path_factory.mktemp("trained")
-    data, run = folder / "tables", folder / "run"
-    detr("data", "synth", "--out", data, "--count", 400)
-    result = detr.json("train", "--config", "table", "--data", data, "--out", run, "--steps", 200)
-    return {"data": data, "run": run, "result": result}
+def trained(detr, many_tables, made_once):
+    """The table recipe after half a minute on rendered tables. To predict, the model "builtin" costs nothing."""
+
+    def train(out):
+        options = ["--steps", 120, "--set=train.validate_every=12"]
+        result = detr.json("train", "--config", "table", "--data", many_tables, "--out", out / "run", *options)
+        (out / "result.json").write_text(json.dumps(result))
+
+    folder = made_once("trained", train)
+    return {"data": many_tables, "run": folder / "run", "result": json.loads((folder / "result.json").read_text())}
 
 
 @pytest.fixture(scope="session")
@@ -91,10 +124,9 @@ def small_detr():
 
 
 @pytest.fixture(scope="session")
-def small_tatr(detr, few_tables, small_detr, tmp_path_factory):
-    run = tmp_path_factory.mktemp("tatr")
-    detr("train", "--config", "tatr-structure", "--data", few_tables, "--out", run, "--steps", 2, *small_detr)
-    return run
+def small_tatr(detr, few_tables, small_detr, made_once):
+    train = ["train", "--config", "tatr-structure", "--data", few_tables, "--steps", 2, *small_detr]
+    return made_once("small_tatr", lambda out: detr(*train, "--out", out))
 
 
 @pytest.fixture(scope="session")

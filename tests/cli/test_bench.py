@@ -61,19 +61,8 @@ def test_memory_is_within_the_cost_tensor_and_a_little_more(detr, tmp_path):
     assert batch * one_image < peak["padded"] < peak["flat"] / 4
 
 
-def test_workloads_plots_and_saved_problems(detr, trained, tmp_path):
-    options = [
-        "--workload",
-        "trained",
-        "--model",
-        trained["run"],
-        "--data",
-        trained["data"],
-        "--batch",
-        1,
-        "--batch",
-        2,
-    ]
+def test_workloads_plots_and_saved_problems(detr, few_tables, tmp_path):
+    options = ["--workload", "trained", "--model", "builtin", "--data", few_tables, "--batch", 1, "--batch", 2]
     rows = detr.json(*QUICK, "--workload", "tables", *options, "--plot", tmp_path, "--save-problems", tmp_path)["rows"]
     assert [(row["name"], row["shape"]["batch"]) for row in rows if row.get("default")] == [
         ("tables", 1),

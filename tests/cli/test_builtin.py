@@ -1,7 +1,6 @@
 """The model that is built in."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
@@ -21,11 +20,8 @@ def test_it_is_the_small_model_of_the_repository(detr, few_tables):
     assert scores[0]["grits"]["con"] > 0.9
 
 
-def test_it_keeps_its_scores_on_real_tables(detr, tmp_path):
-    unpack = Path(os.environ.get("DETR_SHARED", ROOT.parent / "shared")) / "data/unpack"
-    if not unpack.exists():
-        pytest.skip(f"needs {unpack}")
-    subprocess.run([unpack, tmp_path], check=True, capture_output=True)
+def test_it_keeps_its_scores_on_real_tables(detr, shared, tmp_path):
+    subprocess.run(["tar", "-xJf", shared("data/pubtables1m.tar.xz"), "-C", tmp_path], check=True)
     scores = detr.json("eval", "--model", "builtin", "--data", tmp_path / "pubtables1m", "--grits")
     assert scores["coco"]["AP"] > 0.85
     assert scores["grits"]["con"] > 0.95

@@ -55,7 +55,12 @@ def scramble(model):
 
 @pytest.mark.parametrize(
     ("backbone", "norm_first", "dilation"),
-    [(18, "true", "false"), (34, "false", "true"), (50, "false", "true"), (101, "false", "false")],
+    [
+        (18, "true", "false"),
+        pytest.param(34, "false", "true", marks=pytest.mark.slow),
+        (50, "false", "true"),
+        pytest.param(101, "false", "false", marks=pytest.mark.slow),
+    ],
 )
 def test_exports_run_in_transformers_and_come_back(
     detr, few_tables, small_detr, image, tmp_path, backbone, norm_first, dilation
@@ -125,7 +130,9 @@ def test_a_stored_description_of_version_1_still_opens(detr, small_tatr, image, 
     """Its weights would take 45 MB, and their names are held to the original's elsewhere."""
     model = shutil.copytree(small_tatr / "model", tmp_path / "model")
     shutil.copy(Path(__file__).parents[1] / "stored/detr_v1_config.json", model / "config.json")
-    assert our_detections(detr, model, image) == our_detections(detr, small_tatr, image)
+    found = our_detections(detr, model, image)
+    assert len(found) == 40
+    assert found == our_detections(detr, small_tatr, image)
 
 
 def test_dilation_is_read_from_the_saved_arguments(detr, state, image, tmp_path):

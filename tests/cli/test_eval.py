@@ -43,7 +43,7 @@ def test_the_official_example(detr, formats):
     assert round(scores["coco"]["AP"], 3) == 0.505
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(i, marks=pytest.mark.slow) for i in range(4, 20))])
 def test_random_sets_with_ties_and_crowds(detr, tmp_path, seed):
     rng = random.Random(seed)
     images, categories = rng.sample(range(1, 2**40), 12), rng.sample(range(90), 4)
@@ -93,6 +93,7 @@ def test_saved_detections_and_converted_truth_give_pycocotools_the_same_scores(d
     scores = detr.json("eval", "--model", trained["run"], "--data", trained["data"], "--save-detections", found)
     detr("data", "convert", trained["data"], "--to", "coco", "--out", tmp_path / "coco")
     assert_equals_pycocotools(scores, tmp_path / "coco/val.json", found)
+    assert scores["coco"]["AP"] > 0.3
     assert scores["coco"] == pytest.approx(trained["result"]["val"]["coco"], abs=1e-3)
 
 

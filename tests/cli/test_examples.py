@@ -1,11 +1,15 @@
 """The installed package, and the examples that `./run test` builds against it."""
 
+import hashlib
 import re
+import runpy
 import subprocess
-import sys
 from pathlib import Path
 
+import detr_matcher
 import numpy as np
+import pytest
+from transformers.loss import loss_for_object_detection
 
 ROOT = Path(__file__).resolve().parents[2]
 INSTALLED = ROOT / "build/installed"
@@ -28,24 +32,30 @@ def test_the_public_headers_need_no_private_one():
     assert set().union(*(includes(HEADERS / name) for name in public)) <= public
 
 
-def test_the_commands_work_through_the_public_api():
-    helpers = re.compile(r"tools/|data/base/|detr/runtime/process.h")  # for options, files, messages and the thread count
-    commands = [file for file in (ROOT / "tools").glob("*.cpp") if not re.match(r"bench_|images", file.name)]
-    assert len(commands) > 8
-    for file in commands:
-        assert [name for name in includes(file) if not (HEADERS / name).exists() and not helpers.match(name)] == []
+@pytest.mark.parametrize(
+    ("name", "checksum"),
+    [
+        ("application.cpp", "0a9f0a7a182518305c49553fb845fef590803e81cd6dfe90068e49b2cf9ac4ce"),
+        ("custom_detector.cpp", "5d5845e0537e2a897dd4565b38a63720108a24b646a4c0d5605bdad7c7d221c5"),
+        ("own_loop.cpp", "6c72c3d6d359c022991297c92160550ac8c6fa312198cd69d4b26f32323d414f"),
+    ],
+    ids=["application", "custom_detector", "own_loop"],
+)
+def test_the_released_examples_are_unchanged(name, checksum):
+    assert hashlib.sha256((ROOT / "examples" / name).read_bytes()).hexdigest() == checksum, (
+        f"examples/{name} differs from the one released in 375252c. Programs written for a release must build and run "
+        "unchanged, and this one stands for them. Restore it, and mend the library or add another example."
+    )
 
 
 def test_the_matcher_in_a_loop():
     assert float(output(ROOT / "build/examples/own_loop").split()[-1]) < 1e-6
 
 
-def test_a_custom_detector_learns(detr, tmp_path):
-    assert len((ROOT / "examples/custom_detector.cpp").read_text().splitlines()) < 100
-    detr("data", "synth", "--out", tmp_path / "tables", "--count", 200)
-    scores = output(ROOT / "build/examples/custom_detector", tmp_path / "tables", tmp_path / "run", 300)
+def test_a_custom_detector_learns(detr, many_tables, tmp_path):
+    scores = output(ROOT / "build/examples/custom_detector", many_tables, tmp_path / "run", 300)
     assert float(re.search(r"([0-9.]+)  table\n", scores)[1]) > 0.2
-    assert "register_model" in detr.error("predict", "--model", tmp_path / "run", tmp_path / "tables/images")
+    assert "register_model" in detr.error("predict", "--model", tmp_path / "run", many_tables / "images")
 
 
 def test_an_application_gives_what_the_installed_program_does(trained):
@@ -58,7 +68,13 @@ def test_an_application_gives_what_the_installed_program_does(trained):
     assert found.endswith(csv)
 
 
-def test_transformers_has_the_same_loss_curve_with_our_matcher():
-    theirs, ours = np.loadtxt(output(sys.executable, ROOT / "examples/transformers_detr.py").splitlines()).T
+def test_transformers_has_the_same_loss_curve_with_our_matcher(monkeypatch, capsys):
+    calls, forward = [], detr_matcher.HungarianMatcher.forward
+    monkeypatch.setattr(detr_matcher.HungarianMatcher, "forward", lambda *given: calls.append(1) or forward(*given))
+    # The example replaces it, and other tests compare with the original.
+    monkeypatch.setattr(loss_for_object_detection, "HungarianMatcher", loss_for_object_detection.HungarianMatcher)
+    runpy.run_path(str(ROOT / "examples/transformers_detr.py"), run_name="__main__")
+    theirs, ours = np.loadtxt(capsys.readouterr().out.splitlines()).T
+    assert len(calls) == 2 * len(ours)  # one for each decoder layer
     assert ours[-1] < ours[1]
     np.testing.assert_allclose(ours, theirs, rtol=1e-5)

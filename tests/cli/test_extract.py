@@ -46,8 +46,12 @@ def write_pdf(file, pages, rotate=0):
 
 
 @pytest.fixture
-def extract(published):
-    """A model that can be relied on for every row and column of a plain table."""
+def extract():
+    return ["extract", "--model", "builtin"]
+
+
+@pytest.fixture
+def extract_by_tatr(published):
     return ["extract", "--model", published("microsoft/table-transformer-structure-recognition-v1.1-all")]
 
 
@@ -141,11 +145,11 @@ def test_without_words_gives_the_grid_and_one_line(detr, extract, page):
     assert result.stderr.count("--words") == 1
 
 
-def test_a_tight_crop_is_padded_and_answers_in_its_own_pixels(detr, extract, page, tmp_path):
+def test_a_tight_crop_is_padded_and_answers_in_its_own_pixels(detr, extract_by_tatr, page, tmp_path):
     with Image.open(page) as image:
         left, top, right, bottom = image.convert("L").point(lambda value: 255 * (value < 200)).getbbox()
         image.crop((left, top, right, bottom)).save(tmp_path / "tight.png")
-    whole, tight = (table["cells"] for table in detr.json(*extract, page, tmp_path / "tight.png")["tables"])
+    whole, tight = (table["cells"] for table in detr.json(*extract_by_tatr, page, tmp_path / "tight.png")["tables"])
     assert len(tight) == len(whole) == 24
     for a, b in zip(whole, tight, strict=True):
         assert (b["bbox"][0] + left, b["bbox"][1] + top) == pytest.approx(a["bbox"][:2], abs=25)
@@ -190,54 +194,70 @@ def test_bad_words_files_are_named(detr, extract, page, tmp_path, content, part)
     assert part in detr.error(*extract, page, "--words", tmp_path / "w")
 
 
-def test_eval_scores_cells_and_training_can_keep_the_best_by_them(detr, trained, quick_train, tables):
+def test_eval_scores_cells(detr, trained):
     scores = detr.json("eval", "--model", trained["run"], "--data", trained["data"], "--grits")
     assert scores["grits"]["con"] > 0.8
     groups = scores["grits_by_group"]
     assert groups["simple"]["tables"] + groups["complex"]["tables"] == scores["grits"]["tables"] == 40
 
-    run = [
-        *quick_train,
-        "--data",
-        tables,
-        "--steps",
-        30,
-        "--set=train.keep_best=grits",
-        "--set=train.validate_every=0.5",
-    ]
+
+def test_training_can_keep_the_best_model_by_its_cells(detr, tables, tmp_path):
+    """The rate warms up until it ruins a good model, which is scored at every step."""
+    settings = ["train.keep_best=grits", "train.validate_every=0.01", "train.batch_size=1", "train.average=0"]
+    settings += ["optimizer.learning_rate=0.05", "optimizer.warmup_steps=5"]
+    run = ["train", "--config", "table", "--init", "builtin", "--data", tables, "--out", tmp_path / "run", "--steps", 5]
+    run += [f"--set={setting}" for setting in settings]
     result = detr.json(*run)
     lines = [json.loads(line) for line in (Path(result["model"]).parent / "metrics.jsonl").read_text().splitlines()]
-    assert result["val"]["grits"]["con"] == max(line["val"]["grits"]["con"] for line in lines if "val" in line)
+    history = [line["val"]["grits"]["con"] for line in lines if "val" in line]
+    assert result["val"]["grits"]["con"] == max(history) > history[-1]
     max((tables / "words").iterdir()).unlink()
     assert "_words.json" in detr.error(*run, "--overwrite")
 
 
-def test_a_detector_finds_crops_and_turns_the_tables_of_a_page(detr, trained, tmp_path):
-    detr("data", "synth", "--pages", "--out", tmp_path / "pages", "--count", 300)
-    detector = tmp_path / "detector"
-    detr("train", "--config", "table-detection", "--data", tmp_path / "pages", "--out", detector, "--steps", 150)
-    labels = sorted(tmp_path.glob("pages/*/*.xml"))  # val alone has too few turned tables to count on
-    images = [tmp_path / f"pages/images/{label.stem}.jpg" for label in labels]
-    found = detr.json("extract", "--model", trained["run"], "--detector", detector, *images, "--words")["tables"]
-
+def tables_found(detr, detector, pages, each):
+    """On so many pages with an upright table and so many with a turned one, whether each table was extracted."""
+    detr("data", "synth", "--pages", "--out", pages, "--count", 12 * each, "--seed", 1)
+    files = sorted(pages.glob("*/*.xml"))
     good = {"table": [], "table rotated": []}
+    labels = sorted({file for name in good for file in [f for f in files if f">{name}<" in f.read_text()][:each]})
+    images = [pages / f"images/{label.stem}.jpg" for label in labels]
+    found = detr.json("extract", "--detector", detector, *images, "--words")["tables"]
     for label, image in zip(labels, images, strict=True):
         for item in ElementTree.parse(label).iter("object"):
             truth, name = [float(value.text) for value in item.find("bndbox")], item.findtext("name")
             here = [table for table in found if table["file"] == str(image) and table["cells"]]
             good[name].append(any(is_like(table, truth, name == "table rotated") for table in here))
+    return good
+
+
+def test_a_detector_finds_crops_and_turns_the_tables_of_a_page(detr, published, tmp_path):
+    detector = published("microsoft/table-transformer-detection")
+    good = tables_found(detr, detector, tmp_path, 3)
     assert all(sum(results) > len(results) / 3 for results in good.values()), good
-    assert "table row" in detr.error("extract", "--model", detector, images[0])
+    assert "table row" in detr.error("extract", "--model", detector, min((tmp_path / "images").iterdir()))
 
 
-def test_table_transformers_two_models_read_a_pdf_page(detr, extract, published, tmp_path):
+@pytest.mark.slow
+def test_a_detector_trained_here_finds_the_tables_of_pages_that_it_has_not_seen(detr, tmp_path):
+    detr("data", "synth", "--pages", "--out", tmp_path / "pages", "--count", 300, "--seed", 0)
+    detector = tmp_path / "detector"
+    detr("train", "--config", "table-detection", "--data", tmp_path / "pages", "--out", detector, "--steps", 150)
+    good = tables_found(detr, detector, tmp_path / "unseen", 25)
+    assert all(sum(results) > len(results) / 3 for results in good.values()), good
+
+
+def test_table_transformers_two_models_read_a_pdf_page(detr, extract_by_tatr, published, tmp_path):
     write_pdf(tmp_path / "a.pdf", [CELLS])
     pdf = (tmp_path / "a.pdf").read_text()
     (tmp_path / "a.pdf").write_text(pdf.replace("[0 0 320 130]", "[-140 -500 472 292]"))
     run("pdftoppm", "-png", "-singlefile", tmp_path / "a.pdf", tmp_path / "a")
     run("pdftotext", "-bbox", tmp_path / "a.pdf", tmp_path / "a.html")
     detector = published("microsoft/table-transformer-detection")
-    assert rows_of(detr(*extract, "--detector", detector, tmp_path / "a.png", "--format", "csv", "--words")) == CELLS
+    assert (
+        rows_of(detr(*extract_by_tatr, "--detector", detector, tmp_path / "a.png", "--format", "csv", "--words"))
+        == CELLS
+    )
 
 
 def is_like(table, corners, turned):

@@ -5,6 +5,7 @@ import os
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import huggingface_hub
 import pytest
@@ -12,6 +13,7 @@ import pytest
 pytestmark = pytest.mark.sanitized
 
 COMMIT = "c0" * 20
+MODEL = Path(__file__).resolve().parents[1] / "stored/model_v1"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -69,17 +71,11 @@ class Server(ThreadingHTTPServer):
         self.server_close()
 
 
-@pytest.fixture(scope="module")
-def files(detr, small_tatr, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("exported")
-    detr("export", "--model", small_tatr, "--to", "hf", "--out", folder)
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
-
-
 @pytest.fixture
-def hub(files, monkeypatch, tmp_path):
+def hub(monkeypatch, tmp_path):
     """Weights lie on a second server, as on the real hub."""
-    served = dict(files)
+    served = {name: (MODEL / name).read_bytes() for name in ["config.json", "model.safetensors"]}
+    served["preprocessor_config.json"] = b"{}"  # without one, each call would ask for it again
     server = Server(served, Server(served))
     for name in [name for name in os.environ if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_"))]:
         monkeypatch.delenv(name)
@@ -98,8 +94,9 @@ def predict(few_tables):
     return lambda name="hf:me/tables": ["predict", "--model", name, min((few_tables / "images").iterdir())]
 
 
-def test_downloads_once_into_the_cache_that_the_hub_client_reads(detr, hub, predict, small_tatr, monkeypatch):
-    expected = detr(*predict(small_tatr), "--threshold", 0).stdout
+def test_downloads_once_into_the_cache_that_the_hub_client_reads(detr, hub, predict, monkeypatch):
+    expected = detr(*predict(MODEL), "--threshold", 0).stdout
+    assert "table row" in expected
     assert detr(*predict(), "--threshold", 0).stdout == expected
     found = huggingface_hub.hf_hub_download("me/tables", hub.weights.name, cache_dir=hub.cache, local_files_only=True)
     assert found == str(hub.weights)

@@ -11,7 +11,7 @@ import zlib
 import pytest
 from PIL import Image
 
-pytestmark = pytest.mark.sanitized
+pytestmark = pytest.mark.sanitized(plain_too=True)  # only the plain program can be capped
 
 MEMORY = 4 << 30  # of address space, of which libtorch's libraries take half
 BOX = "<bndbox><xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox>"

@@ -18,8 +18,17 @@ def detections_of(detr, model, *images):
     return [entry["detections"] for entry in detr.json("predict", "--model", model, *images)["images"]]
 
 
-def test_boxes_lie_in_the_image_and_are_drawn(detr, trained, few_tables, tmp_path):
-    images = detr.json("predict", "--model", trained["run"], few_tables / "images", "--draw", tmp_path)["images"]
+def assert_same_rows(found, expected):
+    ours, theirs = (
+        sorted((entry["bbox"] for entry in entries if entry["label"] == "table row"), key=lambda box: box[1])
+        for entries in (found, expected)
+    )
+    assert len(ours) == len(theirs) > 1
+    np.testing.assert_allclose(ours, theirs, atol=2)
+
+
+def test_boxes_lie_in_the_image_and_are_drawn(detr, few_tables, tmp_path):
+    images = detr.json("predict", "--model", "builtin", few_tables / "images", "--draw", tmp_path)["images"]
     assert len(images) == len(list(tmp_path.glob("*.png"))) == 20
     detections = [(image, detection) for image in images for detection in image["detections"]]
     assert len(detections) > 100
@@ -32,7 +41,7 @@ def test_boxes_lie_in_the_image_and_are_drawn(detr, trained, few_tables, tmp_pat
     assert (np.ptp(drawn, axis=2) > 100).mean() > 0.01
 
 
-def test_every_encoding_of_a_picture_gives_the_same_boxes(detr, trained, page, tmp_path):
+def test_every_encoding_of_a_picture_gives_the_same_boxes(detr, page, tmp_path):
     grey = np.array(page)
     ink = np.zeros((*grey.shape, 4), np.uint8)
     ink[..., 3] = 255 - grey
@@ -47,16 +56,16 @@ def test_every_encoding_of_a_picture_gives_the_same_boxes(detr, trained, page, t
     }
     for name, image in twins.items():
         image.save(tmp_path / name, lossless=True)
-    plain, *others = detections_of(detr, trained["run"], *(tmp_path / name for name in twins))
+    plain, *others = detections_of(detr, "builtin", *(tmp_path / name for name in twins))
     assert plain
     assert others == [plain] * len(others)
 
 
-def test_a_cmyk_jpeg_gives_the_rows_of_its_plain_twin(detr, trained, page, tmp_path):
+def test_a_cmyk_jpeg_gives_the_rows_of_its_plain_twin(detr, page, tmp_path):
     page.convert("CMYK").save(tmp_path / "print.jpeg", quality=100)
     page.save(tmp_path / "plain.png")
-    found, plain = detections_of(detr, trained["run"], tmp_path / "print.jpeg", tmp_path / "plain.png")
-    assert any(detection["bbox"] == pytest.approx(plain[0]["bbox"], abs=1) for detection in found)
+    found, plain = detections_of(detr, "builtin", tmp_path / "print.jpeg", tmp_path / "plain.png")
+    assert_same_rows(found, plain)
 
 
 def test_an_image_gets_the_same_boxes_beside_a_larger_one(detr, small_tatr, page, tmp_path):
@@ -68,27 +77,30 @@ def test_an_image_gets_the_same_boxes_beside_a_larger_one(detr, small_tatr, page
     assert detections_of(detr, small_tatr, tmp_path, *options)[0] == alone
 
 
-def test_exif_orientation_is_followed(detr, trained, page, tmp_path):
+def test_exif_orientation_is_followed(detr, page, tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
-    page.rotate(90, expand=True).save(tmp_path / "turned.jpg", exif=exif)
-    (image,) = detr.json("predict", "--model", trained["run"], tmp_path / "turned.jpg")["images"]
-    assert (image["width"], image["height"]) == page.size
+    page.rotate(90, expand=True).save(tmp_path / "turned.jpg", exif=exif, quality=100)
+    page.save(tmp_path / "upright.png")
+    turned, upright = detr.json("predict", "--model", "builtin", tmp_path)["images"]
+    assert (turned["width"], turned["height"]) == page.size
+    assert_same_rows(turned["detections"], upright["detections"])
 
 
-def test_a_bad_image_does_not_cost_the_others_their_results(detr, trained, page, tmp_path):
+def test_a_bad_image_does_not_cost_the_others_their_results(detr, page, tmp_path):
     page.save(tmp_path / "good.png")
     Image.new("L", (1, 3000)).save(tmp_path / "sliver.png")
     (tmp_path / "bad.png").write_text("not an image")
-    result = detr("predict", "--model", trained["run"], tmp_path, "--json", status=1)
+    result = detr("predict", "--model", "builtin", tmp_path, "--json", status=1)
     assert "bad.png" in result.stderr
-    assert len(json.loads(result.stdout)["images"]) == 2
+    good, _ = json.loads(result.stdout)["images"]
+    assert good["detections"]
 
 
-def test_drawing_never_replaces_an_input(detr, trained, page, tmp_path):
+def test_drawing_never_replaces_an_input(detr, page, tmp_path):
     page.save(tmp_path / "page.png")
     before = (tmp_path / "page.png").read_bytes()
-    detr("predict", "--model", trained["run"], tmp_path, "--draw", tmp_path)
+    detr("predict", "--model", "builtin", tmp_path, "--draw", tmp_path)
     assert (tmp_path / "page.png").read_bytes() == before
     assert len(list(tmp_path.iterdir())) == 2
 
@@ -105,7 +117,7 @@ def test_a_model_of_every_released_format_predicts_as_it_did(detr, model, tmp_pa
     (found,) = detections_of(detr, model, tmp_path / "blocks.png", "--threshold", 0, "--device", "cpu", *words)
     expected = json.loads((model / "best_detections.json").read_text())
     assert expected
-    for now, then in zip(found, expected, strict=False):
+    for now, then in zip(found[: len(expected)], expected, strict=True):
         assert now["label"] == then["label"]
         assert [now["score"], *now["bbox"]] == pytest.approx([then["score"], *then["bbox"]], rel=1e-3, abs=1e-3)
 

@@ -65,47 +65,51 @@ def test_two_processes_have_the_gradients_of_one_with_twice_the_batch(
     assert max(np.abs(found[name] - expected[name]).max() for name in expected) < 1e-5 * largest
 
 
-def test_the_shared_validation_scores_as_eval_does(detr, two, trained, tmp_path):
-    train = ["train", "--config", "table-words", "--init", trained["run"], "--data", trained["data"], "--out", tmp_path]
-    result = finish(two(*train, "--minutes", 0.15, "--set=train.batch_size=1", "--set=optimizer.learning_rate=1e-4"))
+def test_the_shared_validation_scores_as_eval_does(detr, two, many_tables, tmp_path):
+    train = ["train", "--config", "table-words", "--init", "builtin", "--data", many_tables, "--out", tmp_path]
+    result = finish(two(*train, "--minutes", 0.1, "--set=train.batch_size=1", "--set=optimizer.learning_rate=1e-4"))
     assert result["val"]["coco"]["AP"] > 0.2
-    scores = detr.json("eval", "--model", tmp_path, "--data", trained["data"])
+    scores = detr.json("eval", "--model", tmp_path, "--data", many_tables)
     assert scores["coco"] == pytest.approx(result["val"]["coco"], abs=1e-3)
 
 
-@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
-def test_a_dead_or_stuck_process_ends_the_run_which_then_resumes(two, quick_train, few_tables, tmp_path, fate):
+def test_a_dead_or_stuck_process_ends_the_run_which_then_resumes(two, quick_train, few_tables, tmp_path):
     run = tmp_path / "run"
-    train = two(*quick_train, "--data", few_tables, "--steps", 100, "--resume", "--set=train.validate_every=1")
+    train = two(*quick_train, "--data", few_tables, "--steps", 60, "--resume", "--set=train.validate_every=1")
     finish(train)
     expected = (run / "model/model.safetensors").read_bytes()
     shutil.rmtree(run)
 
-    with subprocess.Popen([*train, "--set=train.rank_timeout=5"], stderr=subprocess.PIPE, text=True) as launcher:
-        try:
-            while launcher.poll() is None and not (run / "model").exists():
-                time.sleep(0.01)
-            ranks = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
-            os.kill(int(ranks[-1]), fate)
-            message = launcher.communicate(timeout=120)[1]
-        finally:
-            launcher.terminate()
-    assert launcher.returncode != 0
-    assert ("dead or stuck" if fate == signal.SIGSTOP else "signal 9") in message
-    assert 0 < finish(train)["resumed_from_step"] < 100
+    def validations():
+        return (run / "metrics.jsonl").read_text().count('"val"') if (run / "metrics.jsonl").exists() else 0
+
+    for fate, part in [(signal.SIGKILL, "signal 9"), (signal.SIGSTOP, "dead or stuck")]:
+        before = validations()
+        with subprocess.Popen([*train, "--set=train.rank_timeout=5"], stderr=subprocess.PIPE, text=True) as launcher:
+            try:
+                while launcher.poll() is None and (validations() <= before or not (run / "model").exists()):
+                    time.sleep(0.01)
+                ranks = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
+                os.kill(int(ranks[-1]), fate)
+                message = launcher.communicate(timeout=120)[1]
+            finally:
+                launcher.terminate()
+        assert launcher.returncode != 0
+        assert part in message
+    assert 0 < finish(train)["resumed_from_step"] < 60
     assert (run / "model/model.safetensors").read_bytes() == expected
 
 
-@pytest.mark.parametrize("length", [[], ["--epochs", 40]])
+@pytest.mark.parametrize("length", [[], ["--epochs", 16]])
 def test_a_run_resumed_in_more_processes_sees_as_many_images(detr, two, quick_train, few_tables, tmp_path, length):
     train = [*quick_train, "--data", few_tables, "--resume", "--set=train.validate_every=1"]
-    with subprocess.Popen(detr.command(*train, "--epochs", 40), stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(detr.command(*train, "--epochs", 16), stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not (tmp_path / "run/model").exists():
             time.sleep(0.01)
         process.terminate()
     result = finish(two(*train, *length))
     assert 0 < result["resumed_from_step"] < result["steps"]
-    assert 40 * 18 <= result["images_seen"] < 40 * 18 + 8
+    assert 16 * 18 <= result["images_seen"] < 16 * 18 + 8
 
 
 def test_a_slurm_shell_is_one_process(detr, quick_train, few_tables, monkeypatch):

@@ -1,6 +1,7 @@
 """The published models themselves, from the hub."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -14,9 +15,16 @@ DETR = "facebook/detr-resnet-50"
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_detr_gives_the_detections_and_ap_of_transformers(detr, published, formats, tmp_path):
-    name, folder = published(DETR), formats / "coco2017_images"
-    file = folder / "instances_val2017_subset.json"
+@pytest.mark.parametrize("count", [2, pytest.param(15, marks=pytest.mark.slow)])
+def test_detr_gives_the_detections_and_ap_of_transformers(detr, published, formats, tmp_path, count):
+    name, folder = published(DETR), tmp_path / "coco"
+    shutil.copytree(formats / "coco2017_images/val2017", folder / "val2017", copy_function=shutil.copyfile).chmod(0o755)
+    coco = json.loads((formats / "coco2017_images/instances_val2017_subset.json").read_text())
+    coco["images"] = coco["images"][:count]
+    ids = {entry["id"] for entry in coco["images"]}
+    coco["annotations"] = [entry for entry in coco["annotations"] if entry["image_id"] in ids]
+    file = folder / "instances_val2017.json"
+    file.write_text(json.dumps(coco))
     scores = detr.json(
         "eval", "--model", name, "--data", file, "--split", "all", "--save-detections", tmp_path / "d.json"
     )
@@ -41,7 +49,9 @@ def test_detr_gives_the_detections_and_ap_of_transformers(detr, published, forma
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize(("kind", "side"), [("structure-recognition", 1000), ("detection", 800)])
+@pytest.mark.parametrize(
+    ("kind", "side"), [("structure-recognition", 1000), pytest.param("detection", 800, marks=pytest.mark.slow)]
+)
 def test_table_transformer_agrees_with_the_original_preprocessing(detr, published, few_tables, kind, side):
     name = published(f"microsoft/table-transformer-{kind}")
     image = min((few_tables / "images").iterdir())
@@ -68,11 +78,23 @@ def draw_shapes(folder, count, random):
     return folder / "shapes.json"
 
 
-def test_fine_tuning_detr_learns_new_classes(detr, published, tmp_path):
-    random = np.random.default_rng(0)
-    train, unseen = draw_shapes(tmp_path / "a", 18, random), draw_shapes(tmp_path / "b", 10, random)
+def fine_tune(detr, published, folder, *options):
+    train = draw_shapes(folder / "seen", 18, np.random.default_rng(0))
     small = ["--set=preprocessing.short_side=160", "--set=augmentation.min_scale=1", "--set=augmentation.zoom_crop=0"]
-    run = ["--data", train, "--out", tmp_path / "run", "--steps", 260, *small]
+    run = ["--data", train, "--out", folder / "run", *small, *options]
     assert "disc, square" in detr("train", "--config", "detr-r50", "--init", published(DETR), *run).stderr
-    scores = detr.json("eval", "--model", tmp_path / "run", "--data", unseen)
-    assert scores["coco"]["AP50"] > 0.8
+    return folder / "run"
+
+
+def test_fine_tuning_detr_lowers_its_loss(detr, published, tmp_path):
+    run = fine_tune(detr, published, tmp_path, "--steps", 16, "--set=train.log_every=4")
+    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    losses = [line["loss"] for line in lines if "loss" in line]
+    assert losses[-1] < 0.7 * losses[0]
+
+
+@pytest.mark.slow
+def test_fine_tuning_detr_learns_new_classes(detr, published, tmp_path):
+    run = fine_tune(detr, published, tmp_path, "--steps", 260)
+    unseen = draw_shapes(tmp_path / "unseen", 10, np.random.default_rng(1))
+    assert detr.json("eval", "--model", run, "--data", unseen)["coco"]["AP50"] > 0.8

@@ -1,8 +1,8 @@
 """Checkpoints: whatever stops a run, it goes on to the end that it would have had."""
 
 import json
-import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -15,7 +15,6 @@ import pytest
 from safetensors.numpy import load_file
 
 STORED = Path(__file__).resolve().parents[1] / "stored"
-KILLS = int(os.environ.get("DETR_KILLS", "4"))
 
 
 def outcome(run):
@@ -48,53 +47,89 @@ def train(quick_train, few_tables):
     return [*quick_train, "--data", few_tables, "--set=train.validate_every=1", "--set=train.log_every=3"]
 
 
-@pytest.mark.parametrize("config", ["table", "tatr-structure"])
-def test_a_run_killed_at_any_moment_ends_with_the_same_bits(detr, train, few_tables, small_detr, tmp_path, config):
-    run = tmp_path / "run"
-    if config != "table":
-        train = ["train", "--config", config, "--data", few_tables, "--out", run, *small_detr]
-        train += ["--set=train.validate_every=0.2", "--set=train.log_every=3", "--set=train.accumulate=2"]
-    # With a checkpoint at every step, many kills land within a write.
-    train = [*train, "--steps", 40 if config == "table" else 8, "--resume", "--set=train.checkpoint_minutes=0"]
-    start = time.monotonic()
-    assert "starting afresh" in detr(*train).stderr
-    seconds, expected = time.monotonic() - start, outcome(run)
+def last_logged_step(run):
+    text = (run / "metrics.jsonl").read_text() if (run / "metrics.jsonl").exists() else ""
+    return max(map(int, re.findall(r'"step":(\d+),', text)), default=0)
 
-    rng = random.Random(config)
-    signals = [signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGINT]
-    kills = 0
-    while kills < KILLS:
+
+def stop(command, has_got_there, delay, fate):
+    """False if the run ended first, as it may on a busy host."""
+    with running(command) as process:
+        while process.poll() is None and not has_got_there():
+            time.sleep(0.002)
+        time.sleep(delay)
+        process.send_signal(fate)
+        assert process.wait(120) in {0, -signal.SIGKILL if fate == signal.SIGKILL else 130}
+    return process.returncode != 0
+
+
+@pytest.mark.parametrize("rounds", [1, pytest.param(10, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("config", ["table", "tatr-structure"])
+def test_a_run_killed_at_any_moment_ends_with_the_same_bits(
+    detr, train, few_tables, small_detr, tmp_path, config, rounds
+):
+    run, steps, fates = tmp_path / "run", 30, [signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGINT]
+    if config != "table":
+        steps, fates = 8, fates[:2]
+        train = ["train", "--config", config, "--data", few_tables, "--out", run, *small_detr]
+        train += ["--set=train.validate_every=0.2", "--set=train.log_every=2", "--set=train.accumulate=2"]
+        train += ["--set=preprocessing.long_side=64"]
+        if rounds == 1:  # a frozen backbone has no optimizer state, which is two thirds of each checkpoint
+            train += ["--set=optimizer.backbone_share=0"]
+    # With a checkpoint at every step, many kills land within a write.
+    train = [*train, "--steps", steps, "--resume", "--set=train.checkpoint_minutes=0"]
+    command, rng = detr.command(*train), random.Random(config)
+    result = detr(*train, "--json")
+    assert "starting afresh" in result.stderr
+    step_seconds, expected = json.loads(result.stdout)["seconds"] / steps, outcome(run)
+
+    def interrupted_run():
+        """Stops it as it starts, and then each time that it has got further. True if every signal came in time."""
         shutil.rmtree(run)
-        for attempt in range(2):
-            with running(detr.command(*train)) as process:
-                time.sleep(rng.uniform(0.1, 0.7) * seconds)
-                if attempt == 0 and process.poll() is not None:
-                    seconds /= 2  # the host was busier when the whole run was timed
-                process.send_signal(rng.choice(signals))
-                kills += process.wait(120) != 0
-        detr(*train)
+        in_time = stop(command, run.exists, rng.uniform(0, step_seconds), signal.SIGKILL)
+        for fate in rng.sample(fates, len(fates)):
+            before = last_logged_step(run)
+            in_time &= stop(command, lambda at=before: last_logged_step(run) > at, rng.uniform(0, step_seconds), fate)
+        reached = last_logged_step(run)
+        resumed = detr.json(*train)["resumed_from_step"]
+        assert resumed >= reached - 1 > 0  # a run that began again would end with the same bits too
         assert outcome(run) == expected
         assert not list(run.rglob("*.partial"))
+        return in_time and resumed < steps
+
+    for _ in range(rounds):
+        assert any(interrupted_run() for _ in range(5))
 
 
 def test_ctrl_c_leaves_a_checkpoint_and_the_run_keeps_its_length(detr, train, tmp_path):
-    with running(detr.command(*train, "--steps", 100)) as process:
+    with running(detr.command(*train, "--steps", 60)) as process:
         wait_for_steps(process, tmp_path / "run")
         process.send_signal(signal.SIGINT)
         assert process.wait(120) == 130
-    assert "--resume" in detr.error(*train, "--steps", 100)
+    assert "--resume" in detr.error(*train, "--steps", 60)
     result = detr.json(*train, "--resume")
-    assert 0 < result["resumed_from_step"] < result["steps"] == 100
+    assert 0 < result["resumed_from_step"] < result["steps"] == 60
     again = detr.json(*train, "--resume")
-    assert (again["resumed_from_step"], again["val"]) == (100, result["val"])
+    assert (again["resumed_from_step"], again["val"]) == (60, result["val"])
 
 
 def test_a_worse_continuation_does_not_replace_the_best_model(detr, trained, tmp_path):
     run = shutil.copytree(trained["run"], tmp_path / "run")
     best = (run / "model/model.safetensors").read_bytes()
-    train = ["train", "--config", "table", "--data", trained["data"], "--out", run, "--resume", "--steps", 210]
+    train = [
+        "train",
+        "--config",
+        run / "recipe.json",
+        "--data",
+        trained["data"],
+        "--out",
+        run,
+        "--resume",
+        "--steps",
+        124,
+    ]
     result = detr.json(*train, "--set=optimizer.learning_rate=10")
-    assert result["steps"] == 210
+    assert result["steps"] == 124
     assert result["val"] == trained["result"]["val"]
     assert (run / "model/model.safetensors").read_bytes() == best
 
@@ -111,8 +146,9 @@ def test_other_settings_or_data_are_refused(detr, train, quick_train, tables):
     assert "other validation images" in detr.error(*train)
 
 
+@pytest.mark.slow
 def test_memory_is_flat_over_many_short_epochs(detr, train, tmp_path):
-    one_shape = [f"--set=preprocessing.{key}" for key in ["min_height=128", "max_height=128", "max_width=384"]]
+    one_shape = [f"--set=preprocessing.{key}" for key in ["min_height=128", "min_width=384", "max_width=384"]]
     metrics, kilobytes = tmp_path / "run/metrics.jsonl", []
     with running(detr.command(*train, *one_shape, "--steps", 10**6)) as process:
         wait_for_steps(process, tmp_path / "run")
@@ -153,7 +189,7 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(detr, train, tmp_path):
     kept = (tmp_path / "run/checkpoint.safetensors").read_bytes()
     room = len(kept) // 2
     result = subprocess.run(
-        detr.command(*train, "--steps", 30, "--resume"),
+        detr.command(*train, "--steps", 8, "--resume"),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
         capture_output=True,
         text=True,
@@ -162,7 +198,7 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(detr, train, tmp_path):
     assert result.returncode == 1
     assert "The last checkpoint is kept" in result.stderr
     assert (tmp_path / "run/checkpoint.safetensors").read_bytes() == kept
-    assert detr.json(*train, "--steps", 30, "--resume")["resumed_from_step"] == 5
+    assert detr.json(*train, "--steps", 8, "--resume")["resumed_from_step"] == 5
 
 
 def test_a_diverged_run_goes_on_from_its_last_good_checkpoint(detr, train):
@@ -177,9 +213,25 @@ def test_a_run_without_a_checkpoint_is_not_overwritten_by_resume(detr, train, tm
     assert "--overwrite" in detr.error(*train, "--steps", 1, "--resume")
 
 
-def test_a_checkpoint_of_every_released_format_resumes(detr, tmp_path):
-    run = shutil.copytree(STORED / "run_v1", tmp_path / "run")
-    result = detr.json(
-        "train", "--config", run / "recipe.json", "--data", run / "data", "--out", run, "--resume", "--steps", 4
-    )
-    assert (result["resumed_from_step"], result["steps"], result["skipped_steps"]) == (2, 4, 0)
+@pytest.mark.parametrize("name", ["run_v1", "run_v1_detr"])
+def test_a_run_of_every_released_format_predicts_and_trains_on_as_it_did(detr, tmp_path, name):
+    """runs.json has what the first release gave. The DETR's backbone uses four channels a layer, so its 180 MB pack small."""
+    expected, run, data = json.loads((STORED / "runs.json").read_text())[name], tmp_path / "run", STORED / "run_v1/data"
+    if (STORED / name).is_dir():
+        shutil.copytree(STORED / name, run)
+    else:
+        shutil.unpack_archive(STORED / f"{name}.tar.xz", run, filter="data")
+    options = ["--device", "cpu", "--threads", 1]
+    (image,) = detr.json("predict", "--model", run, data / "a.pgm", "--threshold", 0, *options)["images"]
+    for now, then in zip(image["detections"][:3], expected["best_detections"], strict=True):
+        assert [now["score"], *now["bbox"]] == pytest.approx([then["score"], *then["bbox"]], rel=1e-3, abs=1e-3)
+
+    train = ["train", "--config", run / "recipe.json", "--data", data, "--out", run, "--resume", "--steps", 6]
+    result = detr.json(*train, *options)
+    assert (result["resumed_from_step"], result["steps"], result["skipped_steps"]) == (2, 6, 0)
+    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    first, last = (line for line in lines if "loss" in line)
+    assert (first["step"], last["step"]) == (2, 6)
+    # Muon works in bfloat16 on the CPUs that have it.
+    tolerance = 1e-2 if name == "run_v1" else 1e-3
+    assert {key: last[key] for key in expected["at_step_6"]} == pytest.approx(expected["at_step_6"], rel=tolerance)

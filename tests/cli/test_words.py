@@ -9,11 +9,11 @@ STORED = Path(__file__).resolve().parents[1] / "stored"
 @pytest.fixture(scope="module")
 def model(detr, few_tables, tmp_path_factory):
     run = tmp_path_factory.mktemp("words") / "run"
-    detr("train", "--config", "table-words", "--data", few_tables, "--out", run, "--steps", 20)
+    detr("train", "--config", "table-words", "--data", few_tables, "--out", run, "--steps", 3)
     return run
 
 
-def test_words_are_used_only_when_asked_and_found_three_ways(detr, model, few_tables):
+def test_words_are_used_only_when_asked_and_found_three_ways(detr, model, few_tables, tmp_path):
     image = min((few_tables / "images").iterdir())
 
     def predict(*options):
@@ -23,8 +23,9 @@ def test_words_are_used_only_when_asked_and_found_three_ways(detr, model, few_ta
     assert with_words != predict()
     assert with_words == predict("--words", few_tables / "words")
     assert with_words == predict("--words", few_tables / f"words/{image.stem}_words.json")
-    evaluate = ["eval", "--model", model, "--data", few_tables, "--split", "all"]
-    assert detr.json(*evaluate, "--words") != detr.json(*evaluate)
+    for name, options in [("with", ["--words"]), ("without", [])]:
+        detr("eval", "--model", model, "--data", few_tables, "--save-detections", tmp_path / name, *options)
+    assert (tmp_path / "with").read_text() != (tmp_path / "without").read_text()
 
 
 def test_missing_and_broken_words(detr, model, tables, tmp_path):

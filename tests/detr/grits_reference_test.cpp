@@ -50,13 +50,14 @@ TEST_F(GritsReference, ScoresAgree) {
 }
 
 TEST_F(GritsReference, TrueBoxesGiveItsCellsAndShakenOnesBetterCells) {
-  const fs::path unpack = shared_file("data/unpack");
-  if (!is_file(unpack)) GTEST_SKIP() << "needs " << unpack;
-  // NOLINTNEXTLINE(bugprone-command-processor)
-  ASSERT_EQ(std::system(fmt::format("'{}' '{}' >/dev/null", unpack.string(), (folder_ / "data").string()).c_str()), 0);
   std::map<std::string, Dataset> sets;
-  for (const char* name : {"pubtables1m", "fintabnet_c"})
-    sets[name] = load_dataset(folder_ / "data" / name, {.needed = {Split::kVal}});
+  for (const char* name : {"pubtables1m", "fintabnet_c"}) {
+    const fs::path archive = shared_file(fmt::format("data/{}.tar.xz", name));
+    if (!is_file(archive)) GTEST_SKIP() << "needs " << archive;
+    const std::string unpack = fmt::format("tar -xJf '{}' -C '{}'", archive.string(), (folder_ / "").string());
+    ASSERT_EQ(std::system(unpack.c_str()), 0);  // NOLINT(bugprone-command-processor)
+    sets[name] = load_dataset(folder_ / name, {.needed = {Split::kVal}});
+  }
 
   Grits gain;
   for (const Json& entry : cases_) {

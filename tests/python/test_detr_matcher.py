@@ -1,8 +1,5 @@
 """The wheel of tools/python, which `./run test` builds."""
 
-import os
-from pathlib import Path
-
 import detr_matcher
 import numpy as np
 import pytest
@@ -11,7 +8,6 @@ from detr_matcher import Costs, HungarianMatcher, _ops
 from safetensors.torch import load_file
 from scipy.optimize import linear_sum_assignment
 
-ROOT = Path(__file__).resolve().parents[2]
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
@@ -34,10 +30,8 @@ def padded():
 
 
 @pytest.mark.parametrize("case", ["untrained", "trained", "one_empty", "more_targets_than_queries"])
-def test_the_reference_cases(case, device):
-    file = Path(os.environ.get("DETR_SHARED", ROOT.parent / "shared")) / "reference/matcher_and_loss.safetensors"
-    if not file.exists():
-        pytest.skip(f"needs {file}")
+def test_the_reference_cases(shared, case, device):
+    file = shared("reference/matcher_and_loss.safetensors")
     known = {key.removeprefix(case + "."): tensor for key, tensor in load_file(file, device=device).items()}
     counts = known["target_counts"].tolist()
     targets = [
