@@ -29,28 +29,11 @@ class ByteReader {
     return value;
   }
 
-  // As append_varint and append_counted write them.
-  uint64_t varint() {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-      const auto byte = number<uint8_t>();
-      value |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) return value;
-    }
-    refuse("expected a number of at most 64 bits");
-  }
-  std::string_view counted() { return take(varint()); }
-
   std::string_view line() {
     const size_t end = bytes_.find('\n', at_);
     if (end == std::string_view::npos) refuse("expected the end of a line");
     const std::string_view text = take(end + 1 - at_);
     return text.substr(0, text.size() - 1);
-  }
-
-  void seek(uint64_t place) {
-    if (place > bytes_.size()) refuse(fmt::format("an offset of {} lies past the end, at {}", place, bytes_.size()));
-    at_ = place;
   }
 
   [[nodiscard]] const std::string& file() const { return file_; }

@@ -11,6 +11,7 @@
 
 #include "base/messages.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace detr {
 namespace {
@@ -89,11 +90,11 @@ std::string read_bytes(const fs::path& path, size_t most) {
 std::string read_text(const fs::path& path, size_t most) {
   std::string bytes = read_bytes(path, most);
   if (bytes.starts_with("\xEF\xBB\xBF")) return std::move(bytes.erase(0, 3));
-  if (bytes.starts_with("\xFF\xFE")) return utf16_to_utf8(std::string_view(bytes).substr(2), std::endian::little);
-  if (bytes.starts_with("\xFE\xFF")) return utf16_to_utf8(std::string_view(bytes).substr(2), std::endian::big);
+  if (bytes.starts_with("\xFF\xFE")) return from_utf16(std::string_view(bytes).substr(2), std::endian::little);
+  if (bytes.starts_with("\xFE\xFF")) return from_utf16(std::string_view(bytes).substr(2), std::endian::big);
   // Our formats start with an ASCII character, so one zero byte of the two gives unmarked UTF-16 away.
   if (bytes.size() >= 2 && (bytes[0] == 0) != (bytes[1] == 0)) {
-    return utf16_to_utf8(bytes, bytes[0] == 0 ? std::endian::big : std::endian::little);
+    return from_utf16(bytes, bytes[0] == 0 ? std::endian::big : std::endian::little);
   }
   return bytes;
 }

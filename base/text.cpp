@@ -121,33 +121,6 @@ uint64_t fnv1a(std::string_view text) {
   return hash;
 }
 
-void append_utf8(std::string& text, uint32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  const int trailing = 1 + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text += static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
-}
-
-std::string utf16_to_utf8(std::string_view bytes, std::endian order) {
-  const size_t high = order == std::endian::big ? 0 : 1;
-  const auto unit = [&](size_t at) -> uint32_t {
-    return (static_cast<uint8_t>(bytes[at + high]) * 256U) + static_cast<uint8_t>(bytes[at + 1 - high]);
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    uint32_t code = unit(at);
-    if ((code & 0xFC00U) == 0xD800 && at + 3 < bytes.size() && (unit(at + 2) & 0xFC00U) == 0xDC00) {
-      at += 2;
-      code = 0x10000 + ((code - 0xD800) << 10U) + (unit(at) - 0xDC00);
-    }
-    append_utf8(text, code);
-  }
-  return text;
-}
-
 std::string html_escaped(std::string_view text) {
   std::string safe;
   for (const char letter : as_utf8(text)) {

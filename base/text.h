@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -32,9 +31,6 @@ std::string nearest_word(std::string_view word, const std::vector<std::string>& 
 
 // A hash that is the same on every machine and in every release.
 uint64_t fnv1a(std::string_view text);
-
-void append_utf8(std::string& text, uint32_t code);
-std::string utf16_to_utf8(std::string_view bytes, std::endian order);
 
 // Safe as an element's text, and between double quotes.
 std::string html_escaped(std::string_view text);

@@ -1,63 +1,90 @@
 #include "base/unicode.h"
 
+#include <iconv.h>
+
 #include <array>
 #include <bit>
-
-#include "base/text.h"
+#include <cerrno>
+#include <memory>
+#include <system_error>
 
 namespace detr {
 namespace {
 
-// Of the character at the start of `text`; a length of 0 if that is not UTF-8.
-std::pair<char32_t, size_t> decode(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  const auto length = static_cast<size_t>(std::countl_one(lead));
-  if (length == 0) return {lead, 1};
-  if (length == 1 || length > 4 || length > text.size()) return {};
-  char32_t code = lead & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if (std::countl_one(static_cast<uint8_t>(next)) != 1) return {};
-    code = (code << 6U) | (static_cast<uint8_t>(next) & 0x3FU);
-  }
-  constexpr std::array<char32_t, 5> kLeast = {0, 0, 0x80, 0x800, 0x10000};
-  const bool valid = code >= kLeast.at(length) && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
-  return {code, valid ? length : 0};
-}
+constexpr std::string_view kReplacement = "\xEF\xBF\xBD";
+constexpr const char* kCodePoints = std::endian::native == std::endian::little ? "UTF-32LE" : "UTF-32BE";
 
-char32_t from_windows_1252(uint8_t byte) {
-  constexpr std::u32string_view kFrom128 = U"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
-  return byte < 0xA0 ? kFrom128[byte - 0x80] : byte;
+// One direction of iconv, for one thread.
+class Converter {
+ public:
+  Converter(const char* from, const char* to) {
+    iconv_t state = iconv_open(to, from);
+    if (std::bit_cast<intptr_t>(state) == -1) {
+      throw std::system_error(errno, std::generic_category(), std::string("iconv from ") + from + " to " + to);
+    }
+    state_.reset(state);
+  }
+
+  // Takes all before the first fault off `bytes`, and appends it to `text`. False if there is a fault.
+  template <typename Char>
+  bool convert(std::string_view& bytes, std::basic_string<Char>& text) {
+    std::array<Char, 8192> buffer;
+    for (bool more = !bytes.empty(); more;) {
+      char* from = const_cast<char*>(bytes.data());
+      char* to = reinterpret_cast<char*>(buffer.data());
+      size_t left = bytes.size();
+      size_t room = sizeof(buffer);
+      more = iconv(state_.get(), &from, &left, &to, &room) == SIZE_MAX && errno == E2BIG;
+      text.append(buffer.data(), buffer.size() - (room / sizeof(Char)));
+      bytes = {from, left};
+    }
+    return bytes.empty();
+  }
+
+ private:
+  std::unique_ptr<void, int (*)(iconv_t)> state_{nullptr, iconv_close};
+};
+
+std::string utf8_of(std::u32string_view codes) {
+  thread_local Converter encoder(kCodePoints, "UTF-8");
+  std::string_view bytes(reinterpret_cast<const char*>(codes.data()), codes.size() * sizeof(char32_t));
+  std::string text;
+  encoder.convert(bytes, text);
+  return text;
 }
 
 }  // namespace
 
+std::string from_utf16(std::string_view bytes, std::endian order) {
+  Converter decoder(order == std::endian::big ? "UTF-16BE" : "UTF-16LE", "UTF-8");
+  std::string text;
+  for (; !decoder.convert(bytes, text) && bytes.size() >= 2; bytes.remove_prefix(2)) text += kReplacement;
+  return text;
+}
+
 std::u32string code_points(std::string_view text) {
+  thread_local Converter utf8("UTF-8", kCodePoints);
+  thread_local Converter windows("CP1252", kCodePoints);
   std::u32string codes;
-  while (!text.empty()) {
-    const auto [code, length] = decode(text);
-    codes += length > 0 ? code : from_windows_1252(static_cast<uint8_t>(text[0]));
-    text.remove_prefix(std::max<size_t>(length, 1));
+  for (; !utf8.convert(text, codes); text.remove_prefix(1)) {
+    if (std::string_view byte = text.substr(0, 1); !windows.convert(byte, codes)) codes += U'\uFFFD';
   }
   return codes;
 }
 
-std::string as_utf8(std::string_view text) {
-  std::string valid;
-  for (const char32_t code : code_points(text)) append_utf8(valid, code);
-  return valid;
-}
+std::string as_utf8(std::string_view text) { return utf8_of(code_points(text)); }
 
 std::string single_spaced(std::string_view text) {
-  std::string line;
+  std::u32string line;
   for (const char32_t code : code_points(text)) {
     if (code > ' ' && (code < 0x7F || code > 0xA0)) {
-      append_utf8(line, code);
+      line += code;
     } else if (!line.empty() && !line.ends_with(' ')) {
       line += ' ';
     }
   }
   if (line.ends_with(' ')) line.pop_back();
-  return line;
+  return utf8_of(line);
 }
 
 }  // namespace detr

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <bit>
 #include <string>
 #include <string_view>
 
 namespace detr {
+
+// As UTF-8. Half a surrogate pair becomes U+FFFD, and an odd last byte is dropped.
+std::string from_utf16(std::string_view bytes, std::endian order);
 
 // A byte that is not UTF-8 is taken as Windows-1252, which is what spreadsheets and old pages save.
 std::u32string code_points(std::string_view text);

@@ -21,15 +21,20 @@ requirements:
   host:
     - libtorch ==2.10.0 cpu_mkl*
     - libopencv ==4.13.0 headless*
+    - cereal
     - cli11
     - dlib-cpp 20.0.*
     - fmt 12.1.*
     - freetype
+    - libcrc32c
     - libcurl
     - libhwy 1.4.*
+    - libiconv
     - libxml2-devel
+    - libzip
     - nlohmann_json
     - openmpi 5.0.*
+    - openssl
     - pugixml
     - simdjson 4.6.*
     - yaml-cpp
@@ -40,6 +45,7 @@ requirements:
     - font-ttf-opensans
     - font-ttf-ubuntu
     # What find_package(detr) looks for.
+    - cereal
     - dlib-cpp 20.0.*
     - freetype
     - libxml2-devel

@@ -5,7 +5,7 @@ if(NOT DETR_WITH_OPENCV)
 endif()
 
 detr_library(detr_data_images
-  SOURCES images/draw.cpp images/header.cpp images/image.cpp images/patches.cpp images/prepare.cpp
+  SOURCES images/draw.cpp images/header.cpp images/image.cpp images/prepare.cpp
           images/rearrange.cpp images/resample.cpp images/scan.cpp images/skew.cpp images/text_height.cpp
   PUBLIC detr_data_base opencv_core
   PRIVATE opencv_imgproc opencv_imgcodecs)
@@ -18,8 +18,8 @@ detr_library(detr_data_annotations
           checks/checks.cpp checks/files.cpp checks/labels.cpp
           words/features.cpp words/ocr_formats.cpp words/words.cpp
   PUBLIC detr_data_base
-  PRIVATE detr_data_images LibXml2::LibXml2 nlohmann_json::nlohmann_json pugixml::pugixml simdjson::simdjson
-          yaml-cpp::yaml-cpp)
+  PRIVATE detr_data_images cereal::cereal LibXml2::LibXml2 nlohmann_json::nlohmann_json pugixml::pugixml
+          simdjson::simdjson yaml-cpp::yaml-cpp)
 
 detr_library(detr_data_synth
   SOURCES synth/content.cpp synth/fonts.cpp synth/labels.cpp synth/pictures.cpp synth/render.cpp synth/synth.cpp

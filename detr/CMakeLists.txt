@@ -18,6 +18,7 @@ detr_library(detr_plain
           weights/formats/safetensors_index.cpp weights/formats/zip.cpp models/detr/hub_config.cpp config/model_card.cpp
           models/detr/published.cpp
   PUBLIC detr_data_base nlohmann_json::nlohmann_json)
+target_link_libraries(detr_plain PRIVATE libzip::zip)
 target_include_directories(detr_plain PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # A fused multiply-add would round areas and thresholds differently from pycocotools, and break GriTS's ties.
 set_property(SOURCE eval/coco_metrics.cpp table/grits.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=off)
@@ -66,7 +67,7 @@ if(DETR_WITH_OPENCV)
     SOURCES api/detector.cpp api/evaluation.cpp api/training.cpp eval/evaluate.cpp report/validation_report.cpp
             documents/extract.cpp train/run_folder.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
     PUBLIC detr_core detr_data detr_hub detr_tables
-    PRIVATE opencv_imgproc)
+    PRIVATE opencv_imgproc OpenSSL::Crypto)
   # A user of detr::detr also gets libtorch's headers, which the command line compiles faster without.
   add_library(detr_everything INTERFACE)
   target_link_libraries(detr_everything INTERFACE detr_library detr_matcher)

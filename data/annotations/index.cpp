@@ -2,6 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <fstream>
+#include <sstream>
+
 #include "base/byte_writer.h"
 #include "base/checksum.h"
 #include "base/parallel.h"
@@ -11,7 +14,7 @@ namespace detr {
 namespace {
 
 // Raise it when the encoding, the readers or the checks change: an index of another version is made anew.
-constexpr std::string_view kVersion = "detr index 1\n";
+constexpr std::string_view kVersion = "detr index 2\n";
 
 // Fewer are read and checked in a second or two.
 constexpr size_t kFewestImages = 1000;
@@ -55,6 +58,24 @@ void remove_old_files(const fs::path& folder) {
   }
 }
 
+// Whether a stream ends in the CRC of all before. The CRC of such a whole is always the same.
+bool is_intact(std::istream& stream) {
+  constexpr uint32_t kResidue = 0x48674BC7;
+  std::vector<char> block(1U << 16U);
+  uint32_t crc = 0;
+  while (stream.read(block.data(), std::ssize(block)).gcount() > 0) {
+    crc = crc32c({block.data(), static_cast<size_t>(stream.gcount())}, crc);
+  }
+  stream.clear();
+  return crc == kResidue;
+}
+
+// Takes as many bytes off the stream as `expected` has.
+bool continues_with(std::istream& stream, std::string_view expected) {
+  std::string found(expected.size(), '\0');
+  return stream.read(found.data(), std::ssize(found)) && found == expected;
+}
+
 }  // namespace
 
 DatasetIndex::DatasetIndex(const fs::path& path, const Layout& layout, std::string_view manner, int threads)
@@ -78,28 +99,26 @@ std::string DatasetIndex::stamp(const Dataset& dataset) const {
 }
 
 // The file is the version, the layout's state, the data set, its images' state, and a checksum of all that.
-std::optional<IndexedDataset> DatasetIndex::read() const try {
+std::optional<IndexedDataset> DatasetIndex::read() const {
   const std::string head = std::string(kVersion) + bytes_of(layout_state_);
-  if (!is_file(file_) || read_start(file_, head.size()) != head) return {};
-  const std::string whole = read_bytes(file_);
-  std::string_view bytes = whole;
-  if (bytes.size() < head.size() + 12 || !bytes.ends_with(bytes_of(crc32c(bytes.substr(0, bytes.size() - 4)))))
-    return {};
-  bytes = bytes.substr(head.size(), bytes.size() - head.size() - 4);
-  IndexedDataset indexed = decode_index(bytes.substr(0, bytes.size() - 8));
-  if (!bytes.ends_with(stamp(indexed.dataset))) return {};
+  if (!is_file(file_)) return {};
+  std::ifstream stream(file_, std::ios::binary);
+  if (!continues_with(stream, head) || !is_intact(stream.seekg(0))) return {};
+  IndexedDataset indexed = decode_index(stream.seekg(std::ssize(head)));
+  if (!continues_with(stream, stamp(indexed.dataset))) return {};
   std::error_code ignored;
   fs::last_write_time(file_, fs::file_time_type::clock::now(), ignored);
   return indexed;
-} catch (const InputError&) {
-  return {};
 }
 
 void DatasetIndex::write(const IndexedDataset& indexed) const try {
   if (file_.empty() || indexed.dataset.samples.size() < kFewestImages) return;
   remove_old_files(file_.parent_path());
-  std::string bytes = std::string(kVersion) + bytes_of(layout_state_) + encode_index(indexed) + stamp(indexed.dataset);
-  write_file(file_, bytes += bytes_of(crc32c(bytes)));
+  std::ostringstream stream;
+  encode_index(indexed, stream << kVersion << bytes_of(layout_state_));
+  stream << stamp(indexed.dataset);
+  stream << bytes_of(crc32c(stream.view()));
+  write_file(file_, stream.view());
 } catch (const InputError& error) {
   note("The data set's index is not kept, so the next start will be as slow: {}", error.what());
 }

@@ -1,6 +1,8 @@
 // A data set that has been read and checked once, kept in the user's cache for as long as its files stay the same.
 #pragma once
 
+#include <iosfwd>
+
 #include "data/annotations/layout.h"
 
 namespace detr {
@@ -10,9 +12,9 @@ struct IndexedDataset {
   std::vector<std::string> warnings;
 };
 
-// Without loss. Decoding throws an InputError if `bytes` is not what encoding gave.
-std::string encode_index(const IndexedDataset& indexed);
-IndexedDataset decode_index(std::string_view bytes);
+// Without loss. Decoding trusts the stream, so its checksum must be checked first.
+void encode_index(const IndexedDataset& indexed, std::ostream& stream);
+IndexedDataset decode_index(std::istream& stream);
 
 class DatasetIndex {
  public:

@@ -1,4 +1,5 @@
 // Reads a file that is one long JSON list of objects in parts, each small enough to stay in a core's cache.
+// simdjson cannot stream a list, and parsing it whole takes one thread and four times the file's size in memory.
 #pragma once
 
 #include <functional>

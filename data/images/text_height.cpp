@@ -5,8 +5,6 @@
 #include <opencv2/imgproc.hpp>
 #include <vector>
 
-#include "data/images/patches.h"
-
 namespace detr {
 namespace {
 
@@ -23,6 +21,26 @@ constexpr double kTo = 0.85;
 struct Mark {
   int height, ink;
 };
+
+struct Patch {
+  int left, top, right, bottom;  // the last two lie just outside
+  int area;
+};
+
+// OpenCV's own statistics are kept once for each thread, which on a dotted page takes gigabytes.
+std::vector<Patch> find_patches(const cv::Mat& ink) {
+  cv::Mat1i labels;
+  std::vector<Patch> patches(cv::connectedComponents(ink, labels) - 1, {ink.cols, ink.rows, 0, 0, 0});
+  for (int y = 0; y < labels.rows; ++y) {
+    const int* line = labels[y];
+    for (int x = 0; x < ink.cols; ++x) {
+      if (line[x] == 0) continue;
+      Patch& patch = patches[line[x] - 1];
+      patch = {std::min(patch.left, x), std::min(patch.top, y), std::max(patch.right, x + 1), y + 1, patch.area + 1};
+    }
+  }
+  return patches;
+}
 
 // Connected patches of ink that are shaped like a letter or a word, and not like a ruling or a frame.
 std::vector<Mark> letter_marks(const cv::Mat& grey) {

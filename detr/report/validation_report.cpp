@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <openssl/evp.h>
 
 #include <algorithm>
 #include <numeric>
@@ -18,14 +19,9 @@ constexpr size_t kCurvesShown = 6;
 constexpr double kLongestSide = 1100;
 
 std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (size_t first = 0; first < bytes.size(); first += 3) {
-    const std::string_view part = bytes.substr(first, 3);
-    uint32_t bits = 0;
-    for (size_t i = 0; i < 3; ++i) bits = (bits << 8U) | (i < part.size() ? static_cast<uint8_t>(part[i]) : 0U);
-    for (size_t i = 0; i < 4; ++i) text += i <= part.size() ? kDigits[(bits >> (18 - (6 * i))) & 63U] : '=';
-  }
+  std::string text((4 * ((bytes.size() + 2) / 3)) + 1, '\0');
+  text.resize(EVP_EncodeBlock(reinterpret_cast<uint8_t*>(text.data()), reinterpret_cast<const uint8_t*>(bytes.data()),
+                              static_cast<int>(bytes.size())));
   return text;
 }
 

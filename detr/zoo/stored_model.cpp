@@ -88,8 +88,9 @@ StoredWeights index_any(std::string_view bytes, const fs::path& file) {
 // DETR's tensors, in a file that a Hugging Face config.json describes if `described`.
 Checkpoint read_foreign(const fs::path& file, bool described) {
   constexpr int kMostClasses = 100000;
-  const std::string bytes = read_bytes(file);
+  std::string bytes = read_bytes(file);
   const StoredWeights stored = index_any(bytes, file);
+  if (stored.members) std::string().swap(bytes);  // or the weights would be in memory three times
   Checkpoint checkpoint{.file = file, .tensors = with_original_names(tensors_of(stored))};
   if (is_backbone(checkpoint.tensors)) return checkpoint;
   if (!stored.card.empty() && !described) {

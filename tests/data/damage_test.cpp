@@ -1,5 +1,7 @@
 // Seeded changes to the files of a data set end in a result or an InputError, never in a sanitizer's report.
 #include <opencv2/core.hpp>
+#include <opencv2/imgcodecs.hpp>
+#include <sstream>
 
 #include "base/checksum.h"
 #include "base/random.h"
@@ -22,6 +24,26 @@ std::string damaged(std::string bytes, Random& random) {
   return bytes;
 }
 
+std::string encoded(const IndexedDataset& indexed) {
+  std::ostringstream stream;
+  encode_index(indexed, stream);
+  return stream.str();
+}
+
+IndexedDataset decoded(const std::string& bytes) {
+  std::istringstream stream(bytes);
+  return decode_index(stream);
+}
+
+// The shorter first, since the decoder may turn a TIFF. Nothing if it gives up.
+std::optional<std::pair<int64_t, int64_t>> decoded_sides(const std::vector<char>& bytes) try {
+  const cv::Mat image = cv::imdecode(bytes, cv::IMREAD_UNCHANGED);
+  if (image.empty()) return {};
+  return std::minmax(image.cols, image.rows);
+} catch (const cv::Exception&) {
+  return {};
+}
+
 using NamedText = std::pair<std::string, std::string>;
 
 class DamagedLabels : public testing::TestWithParam<NamedText> {};
@@ -37,8 +59,8 @@ TEST_P(DamagedLabels, AreReadOrRefused) {
     try {
       BoxRepair repair(BadBoxes::kRepair);
       const Dataset dataset = read_layout(recognise_layout(folder / ""), {}, repair);
-      const std::string index = encode_index({dataset, check_labels(dataset).lines()});
-      EXPECT_EQ(encode_index(decode_index(index)), index);
+      const std::string index = encoded({dataset, check_labels(dataset).lines()});
+      EXPECT_EQ(encoded(decoded(index)), index);
       ++outcomes[0];
     } catch (const InputError&) {
       ++outcomes[1];
@@ -59,7 +81,8 @@ INSTANTIATE_TEST_SUITE_P(
         NamedText{"data.yaml", "train: [.]\nval: x\nnames:\n  0: a\n  1: 'b'\n"}),
     [](const auto& file) { return extension_of(file.param.first).substr(1); });
 
-TEST(ImageHeader, GivesTheSizeOfEachFormatAndStaysWithinADamagedOne) {
+// The limit on pixels rests on this.
+TEST(ImageHeader, GivesTheSizeThatTheDecoderFindsEvenInADamagedFile) {
   const TemporaryFolder folder;
   Random random{0};
   for (const char* name : {"a.jpg", "a.png", "a.tif", "a.webp", "a.bmp", "a.pgm"}) {
@@ -67,11 +90,18 @@ TEST(ImageHeader, GivesTheSizeOfEachFormatAndStaysWithinADamagedOne) {
     const ImageHeader header = read_image_header(folder / name).value_or(ImageHeader());
     EXPECT_EQ(std::pair(header.width, header.height), std::pair(7L, 3L)) << name;
     const std::string whole = read_bytes(folder / name);
+    int compared = 0;
     for (int round = 0; round < 3000; ++round) {
       const std::string bytes = damaged(whole, random);
       const std::vector<char> exact(bytes.begin(), bytes.end());  // so that the sanitizer knows its end
-      EXPECT_GT(read_header({exact.data(), exact.size()}).value_or(header).width, 0);
+      const ImageHeader found = read_header({exact.data(), exact.size()}).value_or(ImageHeader());
+      const std::pair<int64_t, int64_t> sides = std::minmax(found.width, found.height);
+      const auto expected = sides.second <= 1000 ? decoded_sides(exact) : std::nullopt;
+      if (!expected) continue;
+      EXPECT_EQ(sides, *expected) << name << ", round " << round;
+      ++compared;
     }
+    EXPECT_GT(compared, 100) << name;
   }
 }
 
@@ -85,7 +115,7 @@ TEST(Index, KeepsEveryBitOfAnyBox) {
     const Box box{x, number(), number() - x, number()};
     objects.push_back({box, i % 3 == 0 ? number() : box.w * box.h, i % 2, i % 5 == 0});
   }
-  const IndexedDataset read = decode_index(encode_index(indexed));
+  const IndexedDataset read = decoded(encoded(indexed));
   EXPECT_EQ(read.warnings, indexed.warnings);
   EXPECT_EQ(read.dataset.categories.at(0).id, Id(-5));
   const auto fields = [](const Object& o) {

@@ -2,12 +2,11 @@
 
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
-#include <set>
 
 #include "data/data.h"
 #include "data/images/image.h"
-#include "data/images/patches.h"
 #include "data/images/skew.h"
+#include "data/images/text_height.h"
 #include "detr/config/recipe.h"
 #include "tests/support/files.h"
 
@@ -39,24 +38,15 @@ TEST(Prepare, SkewIsFoundAndUndone) {
   EXPECT_EQ(find_skew(cv::Mat(300, 300, CV_8U, 255)), 0);
 }
 
-TEST(Prepare, PatchesOfInkAreOpenCvs) {
-  cv::RNG random(1);
-  for (int round = 0; round < 200; ++round) {
-    cv::Mat noise(random.uniform(1, 50), random.uniform(1, 50), CV_8U);
-    random.fill(noise, cv::RNG::UNIFORM, 0, 200);
-    const cv::Mat ink = noise < round;
-    cv::Mat labels;
-    cv::Mat stats;
-    cv::Mat centres;
-    const int count = cv::connectedComponentsWithStats(ink, labels, stats, centres);
-    std::multiset<std::vector<int>> expected;
-    for (int i = 1; i < count; ++i) expected.emplace(stats.ptr<int>(i), stats.ptr<int>(i) + cv::CC_STAT_MAX);
-    std::multiset<std::vector<int>> found;
-    for (const auto& [left, top, right, bottom, area] : find_patches(ink)) {
-      found.insert(std::vector{left, top, right - left, bottom - top, area});
-    }
-    EXPECT_EQ(found, expected) << "round " << round;
+TEST(Prepare, TextHeightIsThatOfConnectedMarksButNotOfRulings) {
+  cv::Mat page(60, 200, CV_8U, 255);
+  for (int x = 0; x < 200; x += 20) {
+    page(cv::Rect(x, 0, 3, 4)) = 0;
+    page(cv::Rect(x + 3, 4, 3, 7)) = 0;  // touches the first at a corner
   }
+  page.rowRange(30, 34) = 0;
+  EXPECT_NEAR(text_height(page).value_or(0), 11, 1e-9);
+  EXPECT_EQ(text_height(cv::Mat(60, 200, CV_8U, 255)), std::nullopt);
 }
 
 TEST(Prepare, NoSideRoundsToZero) {

@@ -116,17 +116,19 @@ bool is_pth(std::string_view bytes) {
 StoredWeights index_pth(std::string_view bytes, const std::string& file) {
   std::deque<Pickled> values;
   ByteReader reader(bytes, file);
+  StoredWeights weights;
   Storages storages;
   const Pickled* root = nullptr;
   if (bytes.starts_with("PK")) {
-    const Storages members = zip_members(bytes, file);
+    weights.members = std::make_shared<std::map<std::string, std::string>>(zip_members(bytes, file));
+    const auto& members = *weights.members;
     if (!members.contains("data.pkl"))
       throw InputError("{}: there is no data.pkl in this archive, so torch.save did not write it.", file);
     if (members.contains("byteorder") && members.at("byteorder") != "little") {
       throw InputError("{}: expected little-endian numbers.\nLoad and save it with PyTorch on this machine.", file);
     }
     for (const auto& [name, member] : members) {
-      if (name.starts_with("data/")) storages[name.substr(5)] = member;
+      if (name.starts_with("data/")) storages[std::string_view(name).substr(5)] = member;
     }
     reader = ByteReader(members.at("data.pkl"), file + ": data.pkl");
     root = &unpickle(reader, values);
@@ -139,7 +141,6 @@ StoredWeights index_pth(std::string_view bytes, const std::string& file) {
     storages = read_old_storages(reader, values);
   }
 
-  StoredWeights weights;
   const Pickled& state = *state_dict_in(root);
   int64_t room = kMostExpansion * std::ssize(bytes);
   for (size_t i = 0; state.kind == Kind::kDictionary && i + 1 < state.items.size(); i += 2) {

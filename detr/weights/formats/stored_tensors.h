@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,7 +33,7 @@ inline constexpr size_t kMostDimensions = 8;
 struct StoredTensor {
   const ElementType* type;
   std::vector<int64_t> shape, strides;
-  std::string_view bytes;  // within the file, from the first element to the last
+  std::string_view bytes;  // within the file or one of its members, from the first element to the last
 };
 
 struct StoredWeights {
@@ -41,6 +42,8 @@ struct StoredWeights {
   // From the arguments that DETR's training saves beside the tensors, which do not show them.
   std::optional<bool> dilation;
   std::optional<int64_t> heads;
+  // Of a zip archive, whose own bytes are then no longer needed.
+  std::shared_ptr<const std::map<std::string, std::string>> members;
 };
 
 // Both check every size and offset against `bytes`, and throw InputErrors that begin with `file`.
