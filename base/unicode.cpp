@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cerrno>
@@ -28,15 +29,16 @@ class Converter {
   // Takes all before the first fault off `bytes`, and appends it to `text`. False if there is a fault.
   template <typename Char>
   bool convert(std::string_view& bytes, std::basic_string<Char>& text) {
-    std::array<Char, 8192> buffer;
-    for (bool more = !bytes.empty(); more;) {
+    constexpr size_t kStep = 256;  // glibc may convert all that it is given before it reports a fault at the start
+    std::array<Char, 4 * kStep> buffer;
+    for (size_t taken = 1; taken > 0 && !bytes.empty(); bytes.remove_prefix(taken)) {
       char* from = const_cast<char*>(bytes.data());
       char* to = reinterpret_cast<char*>(buffer.data());
-      size_t left = bytes.size();
+      size_t left = std::min(bytes.size(), kStep);
       size_t room = sizeof(buffer);
-      more = iconv(state_.get(), &from, &left, &to, &room) == SIZE_MAX && errno == E2BIG;
+      iconv(state_.get(), &from, &left, &to, &room);
       text.append(buffer.data(), buffer.size() - (room / sizeof(Char)));
-      bytes = {from, left};
+      taken = from - bytes.data();
     }
     return bytes.empty();
   }

@@ -1,4 +1,5 @@
 // The fuzz targets on seeded changes to whole files, under sanitizers.
+#include "base/byte_writer.h"
 #include "base/random.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/files.h"
@@ -41,6 +42,27 @@ TEST_P(DamagedWeights, NeverLeadOutsideTheFile) {
 INSTANTIATE_TEST_SUITE_P(Seeds, DamagedWeights,
                          testing::Values("zip.pth", "old.pth", "protocol4.pth", "plain.safetensors"),
                          [](const auto& file) { return file.param.substr(0, file.param.find('.')); });
+
+// The seed, with the same bytes put at `offset` into each entry of its directory.
+std::string zip_with(size_t offset, const std::string& field) {
+  std::string bytes = read_bytes("tests/fuzz/seeds/zip.pth");
+  for (size_t at = 0; (at = bytes.find("PK\1\2", at + 1)) != std::string::npos;) {
+    bytes.replace(at + offset, field.size(), field);
+  }
+  return bytes;
+}
+
+TEST(ZippedWeights, NeedNoCrcAndNeverExpand) {
+  constexpr size_t kMethod = 10;
+  constexpr size_t kCrc = 16;
+  constexpr size_t kSizes = 20;
+  const StoredWeights weights = index_pth(zip_with(kCrc, bytes_of(0)), "a.pth");
+  EXPECT_EQ(weights.tensors.at("count").bytes, bytes_of(int64_t{7}));
+  EXPECT_THAT([] { index_pth(zip_with(kMethod, "\x08"), "a.pth"); }, is_refused_with("is compressed"));
+  // Each would fit, but they overlap.
+  EXPECT_THAT([] { index_pth(zip_with(kSizes, bytes_of(700) + bytes_of(700)), "a.pth"); },
+              is_refused_with("larger than the file"));
+}
 
 }  // namespace
 }  // namespace detr::test
