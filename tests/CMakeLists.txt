@@ -63,7 +63,7 @@ if(DETR_WITH_OPENCV)
     SOURCES data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp data/words_test.cpp detr/grid_test.cpp
             detr/grits_reference_test.cpp detr/recipe_test.cpp detr/schedule_test.cpp fuzz/weights_fuzzer.cpp
             fuzz/weights_test.cpp base/unicode_test.cpp support/sanitizer_options.cpp
-    LIBRARIES detr_sanitized_plain opencv_imgcodecs opencv_imgproc)
+    LIBRARIES detr_sanitized_plain opencv_imgproc)
 
   detr_tests(api_tests SOURCES detr/api_test.cpp LIBRARIES detr::detr opencv_imgproc)
 

@@ -37,6 +37,18 @@ bool is_cut_off_jpeg(std::string_view bytes) {
   return bytes.find("\xFF\xD9", at) == std::string_view::npos;
 }
 
+// OpenCV fills as much memory as a chunk claims, up to 4 GB, before it finds that the file is shorter.
+bool is_cut_off_png(std::string_view bytes) {
+  constexpr size_t kFrame = 12;  // a chunk's length, type and CRC
+  for (size_t at = 8, length = 0; at + 8 <= bytes.size(); at += kFrame + length) {
+    length = 0;
+    for (const char byte : bytes.substr(at, 4)) length = (length * 256) + static_cast<uint8_t>(byte);
+    if (at + kFrame + length > bytes.size()) return true;
+    if (bytes.substr(at + 4, 4) == "IDAT") break;  // libpng reads the rest
+  }
+  return false;
+}
+
 cv::Mat in_8_bits(const cv::Mat& image) {
   if (image.depth() == CV_8U) return image;
   const bool fractions = image.depth() == CV_32F || image.depth() == CV_64F;
@@ -59,7 +71,7 @@ cv::Mat on_white(const cv::Mat& image) {
 }
 
 cv::Mat decode(std::string& bytes, Colour colour, bool upright) {
-  if (bytes.empty()) return {};
+  if (bytes.empty() || (is_png(bytes) && is_cut_off_png(bytes))) return {};
   const cv::Mat encoded(1, static_cast<int>(bytes.size()), CV_8U, bytes.data());
   const int channels = colour == Colour::kGrey ? 1 : 3;
   if (is_jpeg(bytes)) {

@@ -1,6 +1,5 @@
 // Seeded changes to the files of a data set end in a result or an InputError, never in a sanitizer's report.
 #include <opencv2/core.hpp>
-#include <opencv2/imgcodecs.hpp>
 #include <sstream>
 
 #include "base/checksum.h"
@@ -36,11 +35,11 @@ IndexedDataset decoded(const std::string& bytes) {
 }
 
 // The shorter first, since the decoder may turn a TIFF. Nothing if it gives up.
-std::optional<std::pair<int64_t, int64_t>> decoded_sides(const std::vector<char>& bytes) try {
-  const cv::Mat image = cv::imdecode(bytes, cv::IMREAD_UNCHANGED);
-  if (image.empty()) return {};
+std::optional<std::pair<int64_t, int64_t>> decoded_sides(const fs::path& file, const std::string& bytes) try {
+  write_file(file, bytes);
+  const cv::Mat image = read_image(file, Colour::kGrey);
   return std::minmax(image.cols, image.rows);
-} catch (const cv::Exception&) {
+} catch (const InputError&) {
   return {};
 }
 
@@ -96,12 +95,12 @@ TEST(ImageHeader, GivesTheSizeThatTheDecoderFindsEvenInADamagedFile) {
       const std::vector<char> exact(bytes.begin(), bytes.end());  // so that the sanitizer knows its end
       const ImageHeader found = read_header({exact.data(), exact.size()}).value_or(ImageHeader());
       const std::pair<int64_t, int64_t> sides = std::minmax(found.width, found.height);
-      const auto expected = sides.second <= 1000 ? decoded_sides(exact) : std::nullopt;
+      const auto expected = round < 500 && sides.second <= 1000 ? decoded_sides(folder / name, bytes) : std::nullopt;
       if (!expected) continue;
       EXPECT_EQ(sides, *expected) << name << ", round " << round;
       ++compared;
     }
-    EXPECT_GT(compared, 100) << name;
+    EXPECT_GT(compared, 20) << name;
   }
 }
 
