@@ -54,8 +54,9 @@ Settings arguments_in(const StoredWeights& stored, const fs::path& file) {
 
 // A file of tensors, alone or in a Hugging Face folder. Without a `converter`, the tensors' names choose one.
 Checkpoint read_foreign(const fs::path& file, bool in_hub_folder, const Converter* converter = nullptr) {
-  const std::string bytes = read_bytes(file);
+  std::string bytes = read_bytes(file);
   const StoredWeights stored = index_any(bytes, file);
+  if (stored.members) std::string().swap(bytes);  // or the weights would be in memory three times
   const NamedTensors tensors = tensors_of(stored);
   if (!stored.card.empty() && !in_hub_folder) {
     const ModelCard card = parse_model_card(parse_json_object(stored.card, file.string()), file.string());

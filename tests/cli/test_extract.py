@@ -203,7 +203,7 @@ def test_eval_scores_cells(detr, trained):
 
 def test_training_can_keep_the_best_model_by_its_cells(detr, tables, tmp_path):
     """The rate warms up until it ruins a good model, which is scored at every step."""
-    settings = ["train.keep_best=grits", "train.validate_every=0.01", "train.batch_size=1", "train.average=0"]
+    settings = ["train.keep_best=grits", "train.validate_every=0.01", "train.batch_size=1", "train.ema_span=0"]
     settings += ["optimizer.learning_rate=0.05", "optimizer.warmup_steps=5"]
     run = ["train", "--config", "table", "--init", "builtin", "--data", tables, "--out", tmp_path / "run", "--steps", 5]
     run += [f"--set={setting}" for setting in settings]

@@ -75,7 +75,7 @@ def test_a_run_killed_at_any_moment_ends_with_the_same_bits(
         train += ["--set=train.validate_every=0.2", "--set=train.log_every=2", "--set=train.accumulate=2"]
         train += ["--set=preprocessing.long_side=64"]
         if rounds == 1:  # a frozen backbone has no optimizer state, which is two thirds of each checkpoint
-            train += ["--set=optimizer.backbone_share=0"]
+            train += ["--set=optimizer.backbone_lr_scale=0"]
     # With a checkpoint at every step, many kills land within a write.
     train = [*train, "--steps", steps, "--resume", "--set=train.checkpoint_minutes=0"]
     command, rng = detr.command(*train), random.Random(config)
