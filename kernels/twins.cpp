@@ -54,9 +54,9 @@ void select_twins(bool selected) { selection() = selected ? kAll : 0; }
 SelfTest::SelfTest(std::string kernel, Check agrees_with_twin)
     : kernel_(std::move(kernel)), agrees_with_twin_(std::move(agrees_with_twin)) {}
 
-bool SelfTest::passes(c10::Device device) {
+bool SelfTest::passes(c10::Device device, bool capturing) {
   std::atomic<Verdict>& verdict = verdicts_[static_cast<uint8_t>(device.index())];
-  if (verdict != Verdict::kUntested) return verdict == Verdict::kPassed;
+  if (capturing || verdict != Verdict::kUntested) return verdict != Verdict::kFailed;
 
   const std::scoped_lock lock(mutex_);
   if (checking_) return true;
@@ -84,8 +84,7 @@ bool SelfTest::passes(c10::Device device) {
 Path choose_path(Kernel kernel, c10::Device device, SelfTest& self_test) {
   if (twin_selected(kernel)) return Path::kTwin;
   const bool cuda = runs_cuda_kernels(device);
-  // The self-test waits for the device, which a graph's capture forbids.
-  const bool usable = cuda ? is_capturing(current_stream(device)) || self_test.passes(device) : device.is_cpu();
+  const bool usable = cuda ? self_test.passes(device, is_capturing(current_stream(device))) : device.is_cpu();
   if (!usable) return Path::kTwin;
   calls.at(static_cast<size_t>(kernel)).fetch_add(1, std::memory_order_relaxed);
   return cuda ? Path::kCuda : Path::kCpu;

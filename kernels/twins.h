@@ -39,8 +39,9 @@ class SelfTest {
   SelfTest(std::string kernel, Check agrees_with_twin);
 
   // False, with one warning, if the kernel disagreed or threw. True within the check itself, so that it can
-  // call the public function. Safe to call from several threads.
-  bool passes(c10::Device device);
+  // call the public function. Safe to call from several threads. The check waits for the device, which a graph's
+  // capture forbids: while `capturing`, only a kernel that has failed already is refused.
+  bool passes(c10::Device device, bool capturing = false);
 
  private:
   enum class Verdict : uint8_t { kUntested, kPassed, kFailed };

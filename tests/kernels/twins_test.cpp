@@ -38,5 +38,14 @@ TEST_F(SelfTestTest, AKernelThatThrowsGivesWayToItsTwin) {
   EXPECT_THAT(warnings_, testing::ElementsAre(testing::HasSubstr("no kernel image")));
 }
 
+TEST_F(SelfTestTest, IsNotRunInACaptureButItsFailureIsHeededThere) {
+  int runs = 0;
+  SelfTest self_test("toy", [&](c10::Device) { return ++runs == 0; });
+  EXPECT_TRUE(self_test.passes({c10::kCUDA, 0}, /*capturing=*/true));
+  EXPECT_EQ(runs, 0);
+  EXPECT_FALSE(self_test.passes({c10::kCUDA, 0}));
+  EXPECT_FALSE(self_test.passes({c10::kCUDA, 0}, /*capturing=*/true));
+}
+
 }  // namespace
 }  // namespace detr
