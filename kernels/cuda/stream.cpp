@@ -8,9 +8,12 @@ namespace detr {
 
 bool runs_cuda_kernels(c10::Device device) { return device.is_cuda(); }
 
-bool computes_bfloat16(c10::Device device) {
-  return device.is_cuda() && at::cuda::getDeviceProperties(device.index())->major >= 8;
+int compute_capability(c10::Device device) {
+  const cudaDeviceProp* properties = at::cuda::getDeviceProperties(device.index());
+  return (10 * properties->major) + properties->minor;
 }
+
+bool computes_bfloat16(c10::Device device) { return device.is_cuda() && computes_bfloat16(compute_capability(device)); }
 
 CudaStream current_stream(c10::Device device) { return c10::cuda::getCurrentCUDAStream(device.index()).stream(); }
 

@@ -14,7 +14,11 @@ using CudaStream = CUstream_st*;
 // True for a GPU in a build with CUDA. The tests' emulator can also say so of the CPU.
 bool runs_cuda_kernels(c10::Device device);
 
-// True for a GPU whose tensor cores take bfloat16.
+// Of a GPU, as in 75 for 7.5.
+int compute_capability(c10::Device device);
+
+// True for a GPU whose tensor cores take bfloat16: Ampere and later.
+constexpr bool computes_bfloat16(int capability) { return capability >= 80; }
 bool computes_bfloat16(c10::Device device);
 
 // libtorch's current stream on `device`.

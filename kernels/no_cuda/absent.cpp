@@ -17,6 +17,7 @@ namespace {
 }  // namespace
 
 bool runs_cuda_kernels(c10::Device) { return false; }
+int compute_capability(c10::Device) { absent(); }
 bool computes_bfloat16(c10::Device) { return false; }
 CudaStream current_stream(c10::Device) { absent(); }
 bool is_capturing(CudaStream) { absent(); }

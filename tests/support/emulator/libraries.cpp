@@ -18,6 +18,8 @@ namespace detr {
 
 bool runs_cuda_kernels(c10::Device device) { return takes_cpu_tensors && device.is_cpu(); }
 
+int compute_capability(c10::Device /*device*/) { return 75; }
+
 bool computes_bfloat16(c10::Device /*device*/) { return false; }
 
 CudaStream current_stream(c10::Device /*device*/) { return nullptr; }
