@@ -9,21 +9,27 @@ namespace detr {
 namespace {
 
 struct Launcher {
-  const char *size, *rank, *local_rank, *local_size, *hosts;
+  const char *size, *rank, *local_rank, *local_size, *hosts, *job, *job_step;
 };
 
 // The innermost first: torchrun and mpirun both run within Slurm's jobs. SLURM_NTASKS is also set outside srun.
 constexpr std::array<Launcher, 4> kLaunchers = {{
-    {"WORLD_SIZE", "RANK", "LOCAL_RANK", "LOCAL_WORLD_SIZE", ""},
-    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", ""},
-    {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID", "", "SLURM_STEP_NUM_NODES"},
-    {"PMI_SIZE", "PMI_RANK", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", ""},
+    {"WORLD_SIZE", "RANK", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "", "TORCHELASTIC_RUN_ID", ""},
+    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", "",
+     "PMIX_NAMESPACE", ""},
+    {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID", "", "SLURM_STEP_NUM_NODES", "SLURM_JOB_ID",
+     "SLURM_STEP_ID"},
+    {"PMI_SIZE", "PMI_RANK", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", "", "", ""},
 }};
+
+std::string text_variable(const char* name) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? text : "";
+}
 
 // -1 if it is not set.
 int variable(const char* name) {
-  const char* text = std::getenv(name);
-  const double value = parse_number(text != nullptr ? text : "").value_or(-1);
+  const double value = parse_number(text_variable(name)).value_or(-1);
   return value >= 0 && value <= 1e6 ? static_cast<int>(value) : -1;
 }
 
@@ -37,10 +43,20 @@ Launch find_launch() {
     const int size = variable(launcher.size);
     const int rank = variable(launcher.rank);
     if (rank < 0 || rank >= size) continue;
-    return {rank, size, std::max(variable(launcher.local_rank), 0),
-            variable(launcher.local_size) == size || variable(launcher.hosts) == 1, &launcher == kLaunchers.data()};
+    const std::string job = text_variable(launcher.job);
+    return {.rank = rank,
+            .size = size,
+            .local_rank = std::max(variable(launcher.local_rank), 0),
+            .on_one_host = variable(launcher.local_size) == size || variable(launcher.hosts) == 1,
+            .by_torchrun = &launcher == kLaunchers.data(),
+            .job = job.empty() ? job : job + "." + text_variable(launcher.job_step)};
   }
   return {};
+}
+
+int threads_under_torchrun(int cores) {
+  const int processes = variable("LOCAL_WORLD_SIZE");
+  return processes > 1 && variable("OMP_NUM_THREADS") == 1 ? std::max(cores / processes, 1) : 0;
 }
 
 std::unique_ptr<Group> join_group(const Launch& launch, const std::string& device, [[maybe_unused]] double patience) {

@@ -16,9 +16,14 @@ struct Launch {
   int rank = 0, size = 1;
   int local_rank = 0;  // on its own host
   bool on_one_host = true, by_torchrun = false;
+  std::string job;  // the launcher's name for all the processes together, if it has one
 };
 
 Launch find_launch();
+
+// torchrun limits each process to one thread, which starves a GPU of images. Under it, this is the process's share of
+// the host's `cores`; otherwise, or if the user chose another limit, it is 0.
+int threads_under_torchrun(int cores);
 
 // As it stands, a group of one. A call that waits too long for another process throws.
 class Group {

@@ -1,48 +1,22 @@
 // c10d's watchdog ends a process whose operation has timed out.
 #include <c10/cuda/CUDAFunctions.h>
 
-#include <torch/csrc/distributed/c10d/PrefixStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
-#include <torch/csrc/distributed/c10d/TCPStore.hpp>
 
-#include "base/messages.h"
-#include "base/text.h"
 #include "detr/distributed/engines.h"
+#include "detr/distributed/meeting.h"
 
 namespace detr {
 namespace {
 
-std::string variable(const char* name, const char* otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != 0 ? value : otherwise;
-}
-
-c10::intrusive_ptr<c10d::Store> meeting_place(const Launch& launch, std::chrono::milliseconds patience) {
-  const std::string host = variable("MASTER_ADDR", launch.on_one_host ? "127.0.0.1" : "");
-  const double port = parse_number(variable("MASTER_PORT", "29500")).value_or(0);
-  if (host.empty() || port < 1 || port > 65535) {
-    throw InputError(
-        "the processes need a place to meet.\nSet MASTER_ADDR to the host of rank 0, and MASTER_PORT to a free port.");
-  }
-  c10d::TCPStoreOptions options;
-  options.port = static_cast<uint16_t>(port);
-  options.isServer = launch.rank == 0 && variable("TORCHELASTIC_USE_AGENT_STORE", "") != "True";
-  options.numWorkers = launch.size;
-  options.timeout = patience;
-  options.useLibUV = false;  // not every libtorch has it
-  // torchrun keeps its store when it starts the processes again.
-  return c10::make_intrusive<c10d::PrefixStore>("detr/" + variable("TORCHELASTIC_RESTART_COUNT", "0"),
-                                                c10::make_intrusive<c10d::TCPStore>(host, options));
-}
-
 class NcclGroup final : public Group {
  public:
   NcclGroup(const Launch& launch, const std::string& device, std::chrono::milliseconds patience)
-      : Group(launch), device_(device) {
+      : Group(launch), device_(device), meeting_(launch, open_meeting_place(launch, patience)) {
     if (device_.has_index()) c10::cuda::set_device(device_.index());
     const auto options = c10d::ProcessGroupNCCL::Options::create();
     options->timeout = patience;
-    nccl_ = c10::make_intrusive<c10d::ProcessGroupNCCL>(meeting_place(launch, patience), rank(), size(), options);
+    nccl_ = c10::make_intrusive<c10d::ProcessGroupNCCL>(meeting_.store(), rank(), size(), options);
   }
 
   void start_all_reduce(const at::Tensor& tensor) override {
@@ -76,10 +50,16 @@ class NcclGroup final : public Group {
     host.copy_(tensors[0]);
   }
 
-  void leave() override { nccl_->shutdown(); }
+  void leave() override {
+    meeting_.wait_for_all();
+    nccl_->shutdown();
+    nccl_.reset();  // its threads use the store
+    meeting_.leave();
+  }
 
  private:
   at::Device device_;
+  Meeting meeting_;
   c10::intrusive_ptr<c10d::ProcessGroupNCCL> nccl_;
   std::vector<c10::intrusive_ptr<c10d::Work>> sums_;
 };

@@ -3,12 +3,14 @@
 #include <ATen/Parallel.h>
 #include <c10/util/env.h>
 #include <malloc.h>
+#include <sched.h>
 
 #include <atomic>
 #include <climits>
 #include <csignal>
 
 #include "base/messages.h"
+#include "detr/distributed/group.h"
 #include "detr/runtime/allocator.h"
 #include "detr/runtime/tasks.h"
 
@@ -31,6 +33,11 @@ void keep_freed_memory() {
 #endif
 }
 
+int allowed_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
 class PlainWarnings final : public c10::WarningHandler {
   void process(const c10::Warning& warning) override {
     if (!warning.msg().starts_with("Sparse CSR tensor support is in beta")) warn("{}", warning.msg());
@@ -46,6 +53,7 @@ void start_runtime(int threads) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a file past its limit fails as on a full disk
   static PlainWarnings plain_warnings;
   c10::WarningUtils::set_warning_handler(&plain_warnings);
+  if (threads == 0) threads = threads_under_torchrun(allowed_cores());
   at::set_num_threads(threads > 0 ? threads : at::get_num_threads());
   // Images are shared out among our own threads; OpenCV's would only fight them.
   c10::utils::set_env("OPENCV_FOR_THREADS_NUM", "1");
