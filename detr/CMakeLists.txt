@@ -38,6 +38,7 @@ set(builtin ${PROJECT_SOURCE_DIR}/models/table)
 set_source_files_properties(zoo/builtin.cpp PROPERTIES COMPILE_DEFINITIONS "DETR_BUILTIN_DIR=\"${builtin}\""
                             OBJECT_DEPENDS "${builtin}/config.json;${builtin}/model.safetensors")
 
+target_sources(detr_core PRIVATE distributed/meeting.cpp train/graphs.cpp train/memory_limit.cpp)
 if(DETR_WITH_MPI)
   target_sources(detr_core PRIVATE distributed/mpi.cpp)
   target_link_libraries(detr_core PRIVATE MPI::MPI_CXX)

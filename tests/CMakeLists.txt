@@ -25,14 +25,16 @@ target_compile_definitions(detr_suites PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_
 detr_defaults(detr_suites)
 
 # Apart, so that `./run cuda-build` can compile the tests that include CUDA's headers without all the others.
-add_library(detr_gpu_tests OBJECT matcher/gpu_test.cpp)
+add_library(detr_gpu_tests OBJECT gpu/nccl_test.cpp matcher/gpu_test.cpp)
 target_link_libraries(detr_gpu_tests PRIVATE detr_torch detr_testing)
-target_compile_definitions(detr_gpu_tests PRIVATE $<$<BOOL:${DETR_WITH_CUDA}>:DETR_WITH_CUDA>)
+target_compile_definitions(detr_gpu_tests PRIVATE $<$<BOOL:${DETR_WITH_CUDA}>:DETR_WITH_CUDA>
+                                                  $<$<BOOL:${DETR_WITH_NCCL}>:DETR_WITH_NCCL>)
 detr_defaults(detr_gpu_tests)
 
 detr_tests(tensor_tests
   SOURCES detr/cuts_test.cpp detr/detr_test.cpp detr/optimizer_test.cpp detr/recorded_step_test.cpp detr/safetensors_test.cpp
           detr/set_loss_test.cpp detr/step_test.cpp kernels/kernels_test.cpp kernels/twins_test.cpp matcher/matcher_test.cpp
+          gpu/devices_test.cpp gpu/graphs_test.cpp gpu/launch_test.cpp gpu/meeting_test.cpp gpu/memory_limit_test.cpp
   LIBRARIES detr_gpu_tests detr_suites)
 
 # detr_sanitized_copy(NAME SANITIZERS TARGET...): the targets' sources once more. Objects come first on the link line,

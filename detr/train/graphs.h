@@ -4,9 +4,27 @@
 #include <ATen/core/Tensor.h>
 
 #include <functional>
+#include <map>
 #include <memory>
 
 namespace detr {
+
+// Makes graphs that share one pool of memory.
+class GraphRecorder {
+ public:
+  using Replay = std::function<void()>;
+
+  GraphRecorder() = default;
+  virtual ~GraphRecorder() = default;
+  GraphRecorder(const GraphRecorder&) = delete;
+  GraphRecorder& operator=(const GraphRecorder&) = delete;
+
+  // Records `work` without doing it. If this throws, the device is as it was before.
+  virtual Replay record(const std::function<void()>& work) = 0;
+};
+
+// Null in a build without CUDA.
+std::unique_ptr<GraphRecorder> make_graph_recorder();
 
 class GraphCache {
  public:
@@ -14,22 +32,30 @@ class GraphCache {
   // share one pool of memory.
   using Work = std::function<void(const std::vector<at::Tensor>&)>;
 
-  explicit GraphCache(Work work);
-  ~GraphCache();
-  GraphCache(const GraphCache&) = delete;
-  GraphCache& operator=(const GraphCache&) = delete;
+  explicit GraphCache(Work work, std::unique_ptr<GraphRecorder> recorder = make_graph_recorder());
 
   // A shape runs directly the first time, which lets libraries plan for it, and is recorded the second. If
-  // recording fails there is one warning, and from then on all work runs directly.
+  // recording fails there is one warning, and the graphs are dropped. Running out of memory is thrown.
   void run(const std::vector<at::Tensor>& inputs);
+
+  // Frees the graphs' memory, and from then on all work runs directly. False if it did so already.
+  bool drop();
 
   [[nodiscard]] int64_t replays() const { return replays_; }
 
  private:
-  struct Graphs;
+  struct Recording {
+    std::vector<at::Tensor> inputs;
+    GraphRecorder::Replay replay;
+  };
+
+  // Null if these inputs are to run directly.
+  const Recording* recording_for(const std::vector<at::Tensor>& inputs);
 
   Work work_;
-  std::unique_ptr<Graphs> graphs_;
+  std::unique_ptr<GraphRecorder> recorder_;
+  std::map<std::vector<int64_t>, Recording> by_shape_;
+  int recorded_ = 0;
   int64_t replays_ = 0;
 };
 

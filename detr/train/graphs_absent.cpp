@@ -3,10 +3,6 @@
 
 namespace detr {
 
-struct GraphCache::Graphs {};
-
-GraphCache::GraphCache(Work work) : work_(std::move(work)) {}
-GraphCache::~GraphCache() = default;
-void GraphCache::run(const std::vector<at::Tensor>& inputs) { work_(inputs); }
+std::unique_ptr<GraphRecorder> make_graph_recorder() { return nullptr; }
 
 }  // namespace detr

@@ -2,26 +2,13 @@
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
 
-#include <map>
-
-#include "base/messages.h"
-#include "detr/runtime/process.h"
 #include "detr/train/graphs.h"
 
 namespace detr {
 namespace {
 
-// A graph takes several megabytes of its own.
-constexpr int kMostGraphs = 256;
-
-std::vector<int64_t> shapes_of(const std::vector<at::Tensor>& tensors) {
-  std::vector<int64_t> shapes;
-  for (const at::Tensor& tensor : tensors) {
-    if (tensor.defined()) shapes.insert(shapes.end(), tensor.sizes().begin(), tensor.sizes().end());
-    shapes.push_back(-1);
-  }
-  return shapes;
-}
+// Other threads, such as NCCL's watchdog or a host program's, may go on using CUDA.
+constexpr cudaStreamCaptureMode kCaptureMode = cudaStreamCaptureModeThreadLocal;
 
 // While it records, the allocator cannot give back what direct runs left cached. Doing so is slow, so not always.
 void make_room() {
@@ -31,68 +18,51 @@ void make_room() {
   if (free < total / 4 * 3) c10::cuda::CUDACachingAllocator::emptyCache();
 }
 
-}  // namespace
+// If CUDA has spoilt a capture, capture_end throws before it has taken the allocator and the random number generator
+// out of their capturing state. So it is given a sound, empty capture to end.
+void abandon(at::cuda::CUDAGraph& graph, cudaStream_t stream) {
+  cudaGraph_t partial = nullptr;
+  if (cudaStreamEndCapture(stream, &partial) == cudaSuccess) cudaGraphDestroy(partial);
+  cudaGetLastError();  // clears it
+  C10_CUDA_CHECK(cudaStreamBeginCapture(stream, kCaptureMode));
 
-struct GraphCache::Graphs {
-  struct Recording {
-    std::vector<at::Tensor> inputs;
-    std::unique_ptr<at::cuda::CUDAGraph> graph;
-  };
+  class Silence final : public c10::WarningHandler {
+    void process(const c10::Warning& /*that_the_graph_is_empty*/) override {}
+  } silence;
+  const c10::WarningUtils::WarningHandlerGuard guard(&silence);
+  graph.capture_end();
+}
 
-  std::map<std::vector<int64_t>, Recording> by_shape;
-  at::cuda::MempoolId_t pool = at::cuda::graph_pool_handle();
-  std::optional<c10::cuda::CUDAStream> stream;  // the default one cannot record; the pool's blocks belong to this one
-  int recorded = 0;
-
-  Recording record(const Work& work, const std::vector<at::Tensor>& inputs) {
-    Recording recording{.graph = std::make_unique<at::cuda::CUDAGraph>()};
-    for (const at::Tensor& input : inputs) recording.inputs.push_back(input.defined() ? input.clone() : input);
+class CudaRecorder final : public GraphRecorder {
+ public:
+  Replay record(const std::function<void()>& work) override {
     make_room();
     c10::cuda::getCurrentCUDAStream().synchronize();
-    if (!stream) stream = c10::cuda::getStreamFromPool();
-    {
-      const c10::cuda::CUDAStreamGuard guard(*stream);
-      recording.graph->capture_begin(pool);
-      try {
-        work(recording.inputs);
-      } catch (...) {
-        recording.graph->capture_end();
-        throw;
-      }
-      recording.graph->capture_end();
+    if (!stream_) stream_ = c10::cuda::getStreamFromPool();
+    const auto graph = std::make_shared<at::cuda::CUDAGraph>();
+    const c10::cuda::CUDAStreamGuard guard(*stream_);
+    graph->capture_begin(pool_, kCaptureMode);
+    try {
+      work();
+      // The work may have caught the error that spoilt the capture.
+      TORCH_CHECK(c10::cuda::currentStreamCaptureStatusMayInitCtx() == c10::cuda::CaptureStatus::Active,
+                  "an operation waited for the device.");
+    } catch (...) {
+      abandon(*graph, *stream_);
+      throw;
     }
-    stream->synchronize();
-    ++recorded;
-    return recording;
+    graph->capture_end();
+    stream_->synchronize();
+    return [graph] { graph->replay(); };
   }
+
+ private:
+  at::cuda::MempoolId_t pool_ = at::cuda::graph_pool_handle();
+  std::optional<c10::cuda::CUDAStream> stream_;  // the default one cannot record; the pool's blocks belong to this one
 };
 
-GraphCache::GraphCache(Work work) : work_(std::move(work)), graphs_(std::make_unique<Graphs>()) {}
-GraphCache::~GraphCache() = default;
+}  // namespace
 
-void GraphCache::run(const std::vector<at::Tensor>& inputs) {
-  const c10::DeviceGuard guard(inputs.at(0).device());
-  Graphs::Recording* recording = nullptr;
-  if (graphs_) {
-    const auto [entry, is_new] = graphs_->by_shape.try_emplace(shapes_of(inputs));
-    recording = &entry->second;
-    try {
-      if (!is_new && !recording->graph && graphs_->recorded < kMostGraphs) *recording = graphs_->record(work_, inputs);
-    } catch (const std::exception& error) {
-      warn("a step could not be recorded as a CUDA graph, so steps run one operation at a time:\n{}", describe(error));
-      recording = nullptr;
-      graphs_.reset();
-    }
-  }
-  if (recording == nullptr || !recording->graph) {
-    work_(inputs);
-    return;
-  }
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].defined()) recording->inputs[i].copy_(inputs[i]);
-  }
-  recording->graph->replay();
-  ++replays_;
-}
+std::unique_ptr<GraphRecorder> make_graph_recorder() { return std::make_unique<CudaRecorder>(); }
 
 }  // namespace detr

@@ -7,7 +7,6 @@
 #include "base/random.h"
 #include "detr/model/network.h"
 #include "detr/models/detr/published.h"
-#include "detr/train/graphs.h"
 #include "detr/train/step.h"
 #include "kernels/twins.h"
 #include "tests/support/files.h"
@@ -176,19 +175,6 @@ TEST(GraphsOnGpu, DropOtherValuesInEachReplay) {
   }
   EXPECT_EQ(stepper.replayed_steps(), 4);
   EXPECT_EQ(losses.size(), 5U);
-}
-
-TEST(GraphsOnGpu, GiveWayToDirectRunsIfRecordingFails) {
-  if (!has_gpu()) GTEST_SKIP() << "needs a GPU";
-  const at::Tensor total = at::zeros({}, at::kCUDA);
-  int calls = 0;
-  GraphCache cache([&](const std::vector<at::Tensor>& inputs) {
-    total.add_(inputs[0] + at::rand_like(total).floor());
-    if (++calls == 2) throw std::runtime_error("out of memory");
-  });
-  for (int i = 0; i < 4; ++i) cache.run({at::ones_like(total)});
-  EXPECT_EQ(cache.replays(), 0);
-  EXPECT_EQ(total.item<float>(), 4);
 }
 
 }  // namespace
