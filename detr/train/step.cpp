@@ -12,6 +12,7 @@
 #include "detr/train/checkpoints.h"
 #include "detr/train/ema.h"
 #include "detr/train/graphs.h"
+#include "detr/train/memory_limit.h"
 #include "detr/train/optimizer.h"
 #include "detr/train/upload.h"
 #include "detr/weights/tensor_files.h"
@@ -227,6 +228,7 @@ struct Stepper::State {
   at::ScalarType precision;
   Uploader uploader;
   std::optional<GraphCache> graphs;
+  MemoryLimit memory{group->size()};
   bool shares_statistics;  // DETR's are frozen
   bool splits_batches, fixed_shapes;
   PhaseSeconds phases{};
@@ -244,6 +246,11 @@ Stepper::~Stepper() = default;
 void Stepper::step(const Batch& batch, double learning_rate) { step({&batch, 1}, learning_rate); }
 
 void Stepper::step(std::span<const Batch> batches, double learning_rate) {
+  state_->memory.step_within(batches, state_->graphs ? &*state_->graphs : nullptr,
+                             [&](std::span<const Batch> pieces) { try_step(pieces, learning_rate); });
+}
+
+void Stepper::try_step(std::span<const Batch> batches, double learning_rate) {
   State& state = *state_;
   state.laps = Laps(state.phases);
   const bool recorded = state.graphs && batches.size() == 1;

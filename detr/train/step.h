@@ -61,6 +61,9 @@ class Stepper {
 
  private:
   struct State;
+
+  void try_step(std::span<const Batch> batches, double learning_rate);
+
   std::unique_ptr<State> state_;
 };
 
