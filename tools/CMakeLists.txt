@@ -18,19 +18,10 @@ add_executable(detr_cli)
 target_link_libraries(detr_cli PRIVATE detr_commands)
 set_target_properties(detr_cli PROPERTIES OUTPUT_NAME detr)
 
-detr_library(detr_packed_tables SOURCES gpu_check/packed_tables.cpp PUBLIC detr_core PRIVATE detr_torch)
-add_executable(train_packed gpu_check/train_packed.cpp)
-target_link_libraries(train_packed PRIVATE detr_packed_tables detr_bench detr_torch)
-detr_defaults(train_packed)
-
 if(DETR_WITH_OPENCV)
   target_sources(detr_bench PRIVATE bench/trained_workload.cpp)
   target_link_libraries(detr_bench PUBLIC detr_library)
   target_sources(detr_commands PRIVATE bench_eval.cpp bench_grits.cpp data_check.cpp data_convert.cpp data_show.cpp
                  data_synth.cpp eval.cpp export.cpp extract.cpp grits.cpp images.cpp predict.cpp train.cpp)
   set_property(SOURCE main.cpp bench/matcher_bench.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_OPENCV)
-
-  add_executable(pack_tables gpu_check/pack_tables.cpp)
-  target_link_libraries(pack_tables PRIVATE detr_packed_tables detr_library)
-  detr_defaults(pack_tables)
 endif()

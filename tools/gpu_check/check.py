@@ -1,189 +1,149 @@
-"""Builds against the installed PyTorch, runs all that needs a GPU, and writes one report. Uses no network."""
+"""Builds against the installed PyTorch, runs all that needs a GPU, and writes a report. Uses no network."""
 
 import argparse
-import contextlib
-import importlib.util
-import json
 import os
-import shlex
 import shutil
-import signal
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
+import correctness
+import figures
 import torch
+from steps import ROOT, Host, Part, Step
 
-ROOT = Path(__file__).resolve().parents[2]
 KIT = ROOT / "build/gpu-kit"
 BUILD = ROOT / "build/gpu-check"
-GPU_TESTS = "*gpu*:*Gpu*"
-
-# Under the sanitizer a kernel is a hundred times slower.
-SANITIZED_TESTS = "*Suite*/gpu:MatcherOnGpu.PassesItsSelfTest-*FindsTheOptimumOfRandomProblems*"
+LIBRARIES = BUILD / "libraries"
+MATCHER = BUILD / "python"
 
 
-class Report:
-    """Runs steps within one time limit. The file is rewritten after each, so a killed run leaves what it had."""
-
-    def __init__(self, file: Path, heading: str, seconds: float) -> None:
-        self.file = file
-        self.heading = heading
-        self.deadline = time.monotonic() + seconds
-        self.rows: list[str] = []
-        self.sections: list[str] = []
-        self.failed = False
-
-    def run(self, name: str, *command: object, shown_lines: int = 40, quiet: bool = False) -> bool:
-        words = [str(word) for word in command]
-        print(f"== {name}", flush=True)
-        start = time.monotonic()
-        status, output, errors = execute(words, self.deadline - start, keep_apart=quiet)
-        lines = (output if status == "passed" else output + errors).splitlines()
-        text = "\n".join(lines[-shown_lines:] if status == "passed" else lines[-200:])
-        self.sections.append(f"## {name}\n\n```\n$ {shlex.join(words)}\n{text}\n```".replace(f"{ROOT}/", ""))
-        if status != "passed":
-            print(text, flush=True)
-        self.record(name, status, time.monotonic() - start)
-        return status == "passed"
-
-    def record(self, name: str, status: str, seconds: float = 0) -> None:
-        self.failed |= status.startswith("FAILED")
-        self.rows.append(f"| {name} | {status} | {seconds:.0f} |")
-        self.file.write_text("\n\n".join([self.summary(), *self.sections]) + "\n")
-
-    def summary(self) -> str:
-        return "\n".join([self.heading, "", "| step | result | seconds |", "|---|---|---:|", *self.rows])
+def check_program(part: Part) -> None:
+    gigabytes = 0 if part.host.rehearsing else torch.cuda.get_device_properties(0).total_memory / 1e9
+    correctness.check_program(part, torch.cuda.device_count(), gigabytes)
 
 
-def execute(words: list[str], seconds: float, keep_apart: bool) -> tuple[str, str, str]:
-    """The status, standard output and standard error; the last is part of the second unless `keep_apart`."""
-    if shutil.which(words[0]) is None:
-        return f"FAILED: found no {words[0]}", "", ""
-    errors_to = subprocess.PIPE if keep_apart else subprocess.STDOUT
-    with subprocess.Popen(
-        words, cwd=ROOT, stdout=subprocess.PIPE, stderr=errors_to, text=True, errors="replace", process_group=0
-    ) as process:
-        try:
-            process.communicate(timeout=max(seconds, 0))
-            status = "passed" if process.returncode == 0 else f"FAILED: exit status {process.returncode}"
-        except subprocess.TimeoutExpired:
-            status = "FAILED: out of time"
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-        output, errors = process.communicate()
-    return status, output, errors or ""
+# The most valuable first.
+PARTS: dict[str, Callable[[Part], None]] = {
+    "program": check_program,
+    "learning": figures.time_learning,
+    "speed": figures.time_steps,
+    "sanitizers": correctness.check_with_sanitizers,
+    "rivals": figures.time_rivals,
+    "matcher": figures.time_matcher,
+}
+NEED_NO_BUILD = {"rivals"}
 
 
-def build(report: Report, architecture: str) -> bool:
+def unpack(archive: Path, folder: Path) -> None:
+    """Unless that is done already."""
+    stamp, name = folder.with_suffix(".unpacked"), f"{archive.name} {archive.stat().st_size}"
+    if not stamp.exists() or stamp.read_text() != name:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        subprocess.run(["tar", "-xf", archive, "-C", folder], check=True)
+        stamp.write_text(name)
+
+
+def build_programs(step: Step) -> None:
     settings = {
-        "CMAKE_PREFIX_PATH": f"{torch.utils.cmake_prefix_path};{KIT}",
-        "TORCH_CUDA_ARCH_LIST": architecture,
+        "CMAKE_PREFIX_PATH": f"{torch.utils.cmake_prefix_path};{LIBRARIES}",
         "CMAKE_CUDA_FLAGS": "-lineinfo",
         # The kit's libraries may need a newer C++ library than the host has, so it brings its own.
-        "CMAKE_EXE_LINKER_FLAGS": f"-L{KIT}/lib -Wl,--disable-new-dtags,-rpath,{KIT}/lib",
+        "CMAKE_EXE_LINKER_FLAGS": f"-L{LIBRARIES}/lib -Wl,--disable-new-dtags,-rpath,{LIBRARIES}/lib",
+        "CMAKE_UNITY_BUILD": "ON",
+        "CMAKE_UNITY_BUILD_BATCH_SIZE": 4,
+        "DETR_FONT_DIR": LIBRARIES / "fonts",
         "DETR_BUILD_TESTS": "ON",
-        "DETR_WITH_OPENCV": "OFF",
         "DETR_WITH_DLIB": "OFF",
         "DETR_WITH_MPI": "OFF",
     }
-    options = [f"-D{name}={value}" for name, value in settings.items()]
-    jobs = len(os.sched_getaffinity(0))
-    targets = ["detr_cli", "tensor_tests", "train_packed"]
-    return report.run("configure", "cmake", "-B", BUILD, "-G", "Ninja", *options, shown_lines=3) and report.run(
-        "build", "cmake", "--build", BUILD, "--parallel", jobs, "--target", *targets, shown_lines=1
-    )
+    if not (BUILD / "cmake/build.ninja").exists():
+        step.run(
+            "cmake", "-B", BUILD / "cmake", "-G", "Ninja", *(f"-D{name}={value}" for name, value in settings.items())
+        )
+    step.run("ninja", "--quiet", "-C", BUILD / "cmake", "-k", 0, "detr_cli", "tensor_tests")
 
 
-def test_on_gpu(report: Report) -> None:
-    tests = [BUILD / "bin/tensor_tests", "--gtest_brief=1"]
-    results = BUILD / "results.json"
-    if report.run("GPU tests", *tests, f"--gtest_filter={GPU_TESTS}", f"--gtest_output=json:{results}"):
-        ran = [test for suite in json.loads(results.read_text())["testsuites"] for test in suite["testsuite"]]
-        # A build that cannot see the GPU skips them all, and would otherwise seem to pass.
-        if not any(test["result"] == "COMPLETED" for test in ran):
-            report.record("GPU tests ran", "FAILED: all were skipped")
+def build_matcher(step: Step) -> None:
+    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--no-deps", "--upgrade"]
+    folder = f"--config-settings=build-dir={BUILD}/wheel"
+    step.run(*pip, "--target", MATCHER, folder, ROOT / "tools/python", CMAKE_PREFIX_PATH=LIBRARIES)
 
 
-def sanitize(report: Report) -> None:
-    # Without libtorch's cache each tensor is an allocation of its own, whose bounds the sanitizer knows.
-    os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1"
-    for tool in ["memcheck", "racecheck", "synccheck"]:
-        sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", 1, "--kernel-name", "kns=detr"]
-        tests = [BUILD / "bin/tensor_tests", "--gtest_brief=1", f"--gtest_filter={SANITIZED_TESTS}"]
-        report.run(f"compute-sanitizer {tool}", *sanitizer, *tests)
-    del os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"]
+def render_tables(step: Step) -> None:
+    count = 20 if step.host.rehearsing else 400
+    step.run(step.host.programs / "detr", "data", "synth", "--out", step.host.rendered, "--count", count)
 
 
-def train_and_time(report: Report, device: str, out: Path) -> None:
-    problems = BUILD / "problems"
-    shutil.rmtree(problems, ignore_errors=True)
-    report.run("training", BUILD / "bin/train_packed", KIT / "tables.safetensors", device, problems)
-    detr = BUILD / "bin/detr"
-    batches = ["--batch", 2, 32] if device == "cuda" else []
-    steps = [detr, "bench", "step", "--device", device, "--seconds", 1]
-    report.run("steps of the table model", *steps, "--config", "table", "--batch", 4, 32, quiet=True)
-    report.run(
-        "steps of Table Transformer", *steps, "--config", "tatr-structure", *batches, "--profile", shown_lines=200
-    )
-    if importlib.util.find_spec("transformers"):
-        peer = [sys.executable, ROOT / "tools/bench/peers/step.py", "--device", device, "--seconds", 1]
-        report.run("steps in transformers", *peer, *batches, quiet=True)
-    bench = [detr, "bench", "matcher", "--device", device, "--seconds", 0.05, "--save-problems", problems]
-    report.run("matcher benchmark", *bench, shown_lines=200, quiet=True)
-    kernels = [detr, "bench", "kernels", "--device", device, "--seconds", 0.05]
-    report.run("kernel benchmark", *kernels, shown_lines=1000, quiet=True)
-    # Each turn of the comparison starts CUDA afresh, so there is time for only some of the problems.
-    compared = ["tables-2x", "tables-8x", "tables-64x", "coco-4x300", "many-", "trained-"]
-    for file in problems.glob("*"):
-        if not file.name.startswith(tuple(compared)):
-            file.unlink()
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(KIT / "python"), os.environ.get("PYTHONPATH")]))
-    peers = [sys.executable, ROOT / "tools/bench/peers/matcher.py", "--detr", detr, "--problems", problems]
-    report.run(
-        "matcher beside its peers",
-        *peers,
-        "--device",
-        device,
-        "--out",
-        out,
-        "--gpu-peers",
-        "--growth-turns",
-        1,
-        quiet=True,
-    )
+def prepare(part: Part, built: bool) -> bool:
+    """True if there is a program to check."""
+    if not built:
+        archives = list(KIT.glob("libraries-*.tar.xz"))
+        if not archives:
+            sys.exit(f"error: {KIT} holds no libraries. Run ./run gpu-kit again.")
+        unpack(archives[0], LIBRARIES)
+        paths = [str(MATCHER), str(LIBRARIES / "python"), os.environ.get("PYTHONPATH")]
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        sys.path.append(str(LIBRARIES / "python"))
+        part.run_together({"programs": build_programs, "Python operations": build_matcher})
+    return part.run("rendered tables", render_tables)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./run gpu-check", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--data", type=Path, help="tables in PubTables-1M's layout (default: the kit's, or rendered)")
+    parser.add_argument("--out", type=Path, default=BUILD / "report", help="the folder for the report")
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")
+    parser.add_argument("--rehearse", action="store_true", help="run on the CPU, at tiny sizes")
+    parser.add_argument("--built", type=Path, help="use the programs of this build folder, and build nothing")
+    options = parser.parse_args()
+    for name in set(options.parts) - set(PARTS):
+        parser.error(f'expected some of {", ".join(PARTS)}, found "{name}"')
+    if not options.rehearse and not torch.cuda.is_available():
+        sys.exit(
+            f"error: PyTorch {torch.__version__} sees no GPU. Set PYTHON to a Python whose does, or add --rehearse."
+        )
+    return options
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="./run gpu-check", description=__doc__)
-    parser.add_argument("--out", type=Path, default=BUILD / "report", help="the folder for report.md")
-    parser.add_argument("--seconds", type=float, help="stop after this long (default: 570; in a rehearsal, 7200)")
-    parser.add_argument("--rehearse", action="store_true", help="without a GPU: build, and run what a CPU can")
-    options = parser.parse_args()
-    if torch.version.cuda is None:
-        sys.exit(f"error: PyTorch {torch.__version__} has no CUDA. Set PYTHON to a Python whose PyTorch has.")
-    if not options.rehearse and not torch.cuda.is_available():
-        sys.exit("error: PyTorch sees no GPU. Add --rehearse to try the build and the rest on the CPU.")
-
+    options = parse_options()
+    deadline = time.monotonic() + min(options.seconds, 24 * 3600)
     machine = "a rehearsal without a GPU" if options.rehearse else torch.cuda.get_device_name()
-    architecture = "9.0" if options.rehearse else "{}.{}".format(*torch.cuda.get_device_capability())
+    machine += f", PyTorch {torch.__version__}, {len(os.sched_getaffinity(0))} cores"
     out = options.out.resolve()
     out.mkdir(parents=True, exist_ok=True)
-    heading = f"# gpu-check: {machine}\n\nPyTorch {torch.__version__}, {len(os.sched_getaffinity(0))} cores."
-    report = Report(out / "report.md", heading, options.seconds or (7200 if options.rehearse else 570))
-    if build(report, architecture):
-        if options.rehearse:
-            report.run("CPU tests", BUILD / "bin/tensor_tests", "--gtest_brief=1")
-            report.record("GPU tests and compute-sanitizer", "not run")
-        else:
-            test_on_gpu(report)
-        train_and_time(report, "cpu" if options.rehearse else "cuda", out)
-        if not options.rehearse:
-            sanitize(report)  # last, since its time is the hardest to foresee
-    print(f"{report.summary()}\n\nThe report is {report.file}")
-    return 1 if report.failed else 0
+    tables = options.data.resolve() if options.data else None
+    if not tables and not options.rehearse and (KIT / "tables.tar.xz").exists():
+        unpack(KIT / "tables.tar.xz", tables := BUILD / "tables")
+
+    with tempfile.TemporaryDirectory(prefix="gpu-check") as folder:
+        rendered = Path(folder) / "rendered"
+        programs = (options.built or BUILD / "cmake").resolve() / "bin"
+        host = Host(
+            "cpu" if options.rehearse else "cuda", programs, Path(folder), rendered, tables or rendered, deadline
+        )
+        data = f"{len(list(tables.glob('train/*')))} tables of {tables.name}/" if tables else "rendered tables"
+        parts = {
+            name: Part(out / f"{name}.md", f"## {name}\n\nOn {machine}, with {data}.", host)
+            for name in ["build", *PARTS]
+        }
+        names = options.parts or list(PARTS)
+        if (tables and NEED_NO_BUILD.issuperset(names)) or prepare(parts["build"], options.built is not None):
+            for name in names:
+                PARTS[name](parts[name])
+
+    # Parts that earlier calls ran are kept.
+    sections = [part.file.read_text() for part in parts.values() if part.file.exists()]
+    (out / "report.md").write_text("\n".join(["# gpu-check\n", *sections]))
+    failed = [name for name, part in parts.items() if part.failed]
+    print(f"FAILED in: {', '.join(failed)}." if failed else "Nothing failed.", f"The report is {out / 'report.md'}")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

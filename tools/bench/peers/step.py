@@ -1,4 +1,4 @@
-"""Times Table Transformer's training step in transformers, on the batch that `detr bench step` makes up."""
+"""Times Table Transformer's training step in transformers, on real tables or on `detr bench step`'s batch."""
 
 import argparse
 import json
@@ -65,26 +65,25 @@ def made_up_batch(device: torch.device, size: int) -> Batch:
     }
 
 
-def read_table(file: Path) -> tuple[Image.Image, dict[str, torch.Tensor]]:
+def read_table(file: Path, image_file: Path) -> tuple[Image.Image, dict[str, torch.Tensor]]:
     """Cropped and scaled as the recipe does on average."""
     objects = ElementTree.parse(file).findall("object")
     tags = ["xmin", "ymin", "xmax", "ymax"]
     corners = torch.tensor([[float(entry.findtext(f"bndbox/{tag}", "")) for tag in tags] for entry in objects])
     first, last = corners[:, :2].amin(0) - MARGIN, corners[:, 2:].amax(0) + MARGIN
-    image = (
-        Image.open(file.parents[1] / f"images/{file.stem}.jpg").convert("RGB").crop([*first.tolist(), *last.tolist()])
-    )
+    image = Image.open(image_file).convert("RGB").crop([*first.tolist(), *last.tolist()])
     image = image.resize([round(side * WIDTH / max(image.size)) for side in image.size])
     low, high = ((corners.view(-1, 2, 2) - first) / (last - first)).unbind(1)
     labels = torch.tensor([CLASSES.index(entry.findtext("name", "")) for entry in objects])
     return image, {"class_labels": labels, "boxes": torch.cat([(low + high) / 2, high - low], 1)}
 
 
-def real_batches(data: Path, size: int) -> Iterator[Batch]:
+def real_batches(data: Path, count: int | None, size: int, device: torch.device) -> Iterator[Batch]:
     """Of like shape, as ours are, though the original pairs images at random and so pads more."""
-    tables = sorted(
-        map(read_table, sorted(data.glob("train/*.xml"))), key=lambda table: table[0].width / table[0].height
-    )
+    files = sorted(data.glob("train/*.xml"))[:count]
+    images_by_name = {image.stem: image for image in data.glob("images/*")}
+    tables = [read_table(file, images_by_name[file.stem]) for file in files]
+    tables.sort(key=lambda table: table[0].width / table[0].height)
     for first in range(0, len(tables), size):
         images, labels = zip(*tables[first : first + size], strict=True)
         mask = torch.zeros(len(images), max(i.height for i in images), max(i.width for i in images), dtype=torch.long)
@@ -92,20 +91,29 @@ def real_batches(data: Path, size: int) -> Iterator[Batch]:
         for i, image in enumerate(images):
             pixels[i, : image.height, : image.width] = torch.tensor(np.array(image)) / 58 - 2
             mask[i, : image.height, : image.width] = 1
-        yield {"pixel_values": pixels.permute(0, 3, 1, 2), "pixel_mask": mask, "labels": list(labels)}
+        yield {
+            "pixel_values": pixels.permute(0, 3, 1, 2).to(device),
+            "pixel_mask": mask.to(device),
+            "labels": [{key: tensor.to(device) for key, tensor in label.items()} for label in labels],
+        }
 
 
-def make_step(device: torch.device, compiled: bool) -> Callable[[Batch], torch.Tensor]:
+def make_step(device: torch.device, mode: str | None, many_shapes: bool) -> Callable[[Batch], torch.Tensor]:
     """The images are on the device and normalised already, which spares the peer work that we time."""
     torch.manual_seed(0)
     model = make_model(device)
-    if compiled:
-        model.get_submodule("model").compile()  # the loss calls SciPy, which cannot be compiled
+    if mode:
+        # Not the loss, which calls SciPy.
+        model.get_submodule("model").compile(mode=mode)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(trained, lr=5e-6, weight_decay=1e-4, fused=True)
 
     def step(batch: Batch) -> torch.Tensor:
         optimizer.zero_grad()
+        if mode and many_shapes:
+            # Spares it a first compilation for the first shape alone.
+            torch._dynamo.maybe_mark_dynamic(batch["pixel_values"], [2, 3])
+            torch._dynamo.maybe_mark_dynamic(batch["pixel_mask"], [1, 2])
         with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
             loss: torch.Tensor = model(**batch).loss
         torch.autograd.backward(loss)
@@ -116,8 +124,14 @@ def make_step(device: torch.device, compiled: bool) -> Callable[[Batch], torch.T
     return step
 
 
-def seconds_a_step(step: Callable[[Batch], torch.Tensor], batch: Batch, seconds: float) -> float:
+def wait_for_turn(wait: bool) -> None:
+    if wait:
+        input("Warmed up. Press Enter to time.\n")
+
+
+def seconds_a_step(step: Callable[[Batch], torch.Tensor], batch: Batch, seconds: float, wait: bool) -> float:
     first, *_ = [step(batch).item() for _ in range(3)]
+    wait_for_turn(wait)
     start = time.perf_counter()
     losses: list[torch.Tensor] = []
     while len(losses) < 3 or time.perf_counter() - start < seconds:
@@ -128,36 +142,42 @@ def seconds_a_step(step: Callable[[Batch], torch.Tensor], batch: Batch, seconds:
     return (time.perf_counter() - start) / len(losses)
 
 
-def images_a_second(step: Callable[[Batch], torch.Tensor], batches: Iterator[Batch]) -> float:
-    images, seconds = 0, 0.0
-    for batch in batches:
-        start = time.perf_counter()
-        if not step(batch).isfinite():
-            sys.exit("error: transformers' loss is not finite.")
-        seconds += time.perf_counter() - start
-        images += len(batch["labels"])
-    return images / seconds
+def images_a_second(step: Callable[[Batch], torch.Tensor], batches: list[Batch]) -> float:
+    start = time.perf_counter()
+    if not torch.stack([step(batch) for batch in batches]).isfinite().all():
+        sys.exit("error: transformers' loss is not finite.")
+    return sum(len(batch["labels"]) for batch in batches) / (time.perf_counter() - start)
+
+
+def measure(options: argparse.Namespace, size: int) -> float:
+    step = make_step(options.device, options.compile, many_shapes=options.data is not None)
+    if not options.data:
+        return size / seconds_a_step(step, made_up_batch(options.device, size), options.seconds, options.wait)
+    batches = list(real_batches(options.data, options.tables, size, options.device))
+    # cuDNN plans for each new shape, which a long run would not notice.
+    if options.compile or options.device.type == "cuda":
+        images_a_second(step, batches)
+    wait_for_turn(options.wait)
+    return images_a_second(step, batches)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", type=torch.device, default="cpu")
     parser.add_argument("--batch", type=int, nargs="+", default=[2])
-    parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--compile", nargs="?", const="default", metavar="MODE", help="a mode of torch.compile")
     parser.add_argument("--seconds", type=float, default=3)
-    parser.add_argument("--data", type=Path, help="on the CPU, train for an epoch on these tables instead")
+    parser.add_argument("--data", type=Path, help="time an epoch on these tables instead")
+    parser.add_argument("--tables", type=int, help="take only so many of them")
+    parser.add_argument("--wait", action="store_true", help="after warming up, wait for a line of input")
     options = parser.parse_args()
-    if options.data:
-        rate = images_a_second(make_step(options.device, options.compile), real_batches(options.data, options.batch[0]))
-        print(json.dumps({"images_per_second": rate}))
-        return
-    for batch in options.batch:
-        seconds = seconds_a_step(
-            make_step(options.device, options.compile), made_up_batch(options.device, batch), options.seconds
-        )
-        variant = f"transformers {transformers.__version__}, {'compiled' if options.compile else 'eager'}"
-        row = {"variant": variant, "batch": batch, "ms": round(1e3 * seconds, 2), "images/s": round(batch / seconds, 1)}
-        print(json.dumps(row), flush=True)
+    variant = (
+        f"transformers {transformers.__version__}, {f'compiled, {options.compile}' if options.compile else 'eager'}"
+    )
+    for size in options.batch:
+        rate = measure(options, size)
+        row = {"variant": variant, "data": "tables" if options.data else "made up", "batch": size}
+        print(json.dumps(row | {"ms": round(1e3 * size / rate, 2), "images_per_second": round(rate, 3)}), flush=True)
 
 
 if __name__ == "__main__":
