@@ -24,8 +24,10 @@ set_property(SOURCE eval/coco_metrics.cpp table/grits.cpp PROPERTY COMPILE_OPTIO
 
 # The models, the loss and the training step: libtorch, but no OpenCV.
 detr_library(detr_core
-  SOURCES api/process.cpp distributed/group.cpp loss/losses.cpp loss/pairs.cpp loss/set_loss.cpp loss/terms.cpp
+  SOURCES api/process.cpp distributed/group.cpp distributed/meeting.cpp
+          loss/losses.cpp loss/pairs.cpp loss/set_loss.cpp loss/terms.cpp
           runtime/allocator.cpp runtime/devices.cpp runtime/process.cpp runtime/warnings.cpp train/gradients.cpp
+          train/graphs.cpp train/memory_limit.cpp
           train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/loss_sums.cpp train/muon.cpp
           train/optimizer.cpp train/step.cpp train/upload.cpp weights/tensor_files.cpp zoo/architectures.cpp
           zoo/builtin.cpp zoo/export.cpp zoo/fine_tuning.cpp zoo/forward.cpp zoo/model.cpp zoo/recipes.cpp

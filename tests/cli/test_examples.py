@@ -1,6 +1,7 @@
 """The installed package, and the examples that `./run test` builds against it."""
 
 import hashlib
+import json
 import re
 import runpy
 import subprocess
@@ -9,11 +10,13 @@ from pathlib import Path
 import detr_matcher
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 from transformers.loss import loss_for_object_detection
 
 ROOT = Path(__file__).resolve().parents[2]
 INSTALLED = ROOT / "build/installed"
 HEADERS = INSTALLED / "include/detr-cpp"
+DENOISING = ROOT / "build/examples/denoising_detector"
 
 
 def output(*command):
@@ -56,6 +59,40 @@ def test_a_custom_detector_learns(detr, many_tables, tmp_path):
     scores = output(ROOT / "build/examples/custom_detector", many_tables, tmp_path / "run", 300)
     assert float(re.search(r"([0-9.]+)  table\n", scores)[1]) > 0.2
     assert "register_model" in detr.error("predict", "--model", tmp_path / "run", many_tables / "images")
+
+
+def test_a_denoising_detector_learns_with_muon_and_reports_its_own_losses(many_tables, tmp_path):
+    assert len((ROOT / "examples/denoising_detector.cpp").read_text().splitlines()) < 200
+    run = tmp_path / "run"
+    scores = output(DENOISING, many_tables, run, 80, "preprocessing.long_side=96", "train.validate_every=0")
+    assert float(re.search(r"([0-9.]+)  table\n", scores)[1]) > 0.2
+    first, *_, last, _ = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
+    for name in ["size_ratio", "denoising_giou"]:
+        assert last[f"{name}_loss"] < first[f"{name}_loss"]
+        assert f">{name}</text>" in (run / "report.html").read_text()
+    state = load_file(run / "checkpoint.safetensors")
+    assert state["mean/layer0_widen.weight"].any()
+    assert not state["variance/layer0_widen.weight"].any()  # AdamW would keep one
+
+
+def test_a_denoising_detector_resumes_bit_for_bit(tables, tmp_path):
+    for file in sorted((tables / "train").iterdir())[:12]:  # some batches then have no target to denoise
+        file.write_text(re.sub(r"<object>.*</object>", "", file.read_text(), flags=re.S))
+    settings = ["preprocessing.long_side=64", "train.batch_size=2", "train.log_every=3", "train.validate_every=0"]
+
+    def outcome(run):
+        tensors = load_file(run / "checkpoint.safetensors")
+        lines = [{**json.loads(line), "seconds": 0} for line in (run / "metrics.jsonl").read_text().splitlines()]
+        return {name: tensor.tobytes() for name, tensor in tensors.items() if "/" in name}, lines
+
+    run = tmp_path / "run"
+    output(DENOISING, tables, run, 11, *settings, "train.checkpoint_minutes=0")
+    unbroken = outcome(run)
+    (run / "checkpoint-previous.safetensors").replace(run / "checkpoint.safetensors")
+    assert outcome(run) != unbroken
+    again = subprocess.run([DENOISING, tables, run, "11", *settings], capture_output=True, text=True, check=True)
+    assert "from step 10" in again.stderr
+    assert outcome(run) == unbroken
 
 
 def test_an_application_gives_what_the_installed_program_does(trained):
