@@ -108,14 +108,6 @@ def test_an_image_past_the_limit_is_refused_by_its_header(detr, tmp_path, kind):
     assert "16000 x 16000 pixels, and the limit is 250 megapixels" in refused(detr, "data", "check", tmp_path)
 
 
-def test_a_png_whose_chunk_claims_4_gb_is_called_damaged(detr, tmp_path):
-    (tmp_path / "a.xml").write_text(XML)
-    data = claim_size("png", 0x123)
-    length = data.index(b"IDAT") - 4
-    (tmp_path / "a.png").write_bytes(data[:length] + b"\xf0" + data[length + 1 :])
-    assert "a.png: cannot decode the image: it is damaged" in refused(detr, "data", "check", tmp_path)
-
-
 def crowd(folder, count):
     for name in "ab":
         Image.effect_noise((400, 400), 50).save(folder / f"{name}.png")

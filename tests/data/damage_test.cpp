@@ -1,4 +1,6 @@
 // Seeded changes to the files of a data set end in a result or an InputError, never in a sanitizer's report.
+#include <sys/resource.h>
+
 #include <opencv2/core.hpp>
 #include <sstream>
 
@@ -102,6 +104,22 @@ TEST(ImageHeader, GivesTheSizeThatTheDecoderFindsEvenInADamagedFile) {
     }
     EXPECT_GT(compared, 20) << name;
   }
+}
+
+TEST(Image, APngThatClaimsAGigabyteTakesNone) {
+  const auto peak_kilobytes = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+  };
+  const TemporaryFolder folder;
+  write_image(folder / "a.png", cv::Mat(3, 7, CV_8U, 128));
+  std::string bytes = read_bytes(folder / "a.png");
+  bytes.at(bytes.find("IDAT") - 4) = 0x40;  // the first byte of the chunk's length
+  write_file(folder / "a.png", bytes);
+  const long before = peak_kilobytes();
+  EXPECT_THAT([&] { read_image(folder / "a.png", Colour::kGrey); }, is_refused_with("it is damaged"));
+  EXPECT_LT(peak_kilobytes() - before, 100'000);
 }
 
 TEST(Index, KeepsEveryBitOfAnyBox) {
