@@ -55,10 +55,11 @@ def test_the_matcher_in_a_loop():
     assert float(output(ROOT / "build/examples/own_loop").split()[-1]) < 1e-6
 
 
-def test_a_custom_detector_learns(detr, many_tables, tmp_path):
-    scores = output(ROOT / "build/examples/custom_detector", many_tables, tmp_path / "run", 300)
+def test_a_custom_detector_learns(detr, tmp_path):
+    detr("data", "synth", "--out", tmp_path / "tables", "--count", 200)
+    scores = output(ROOT / "build/examples/custom_detector", tmp_path / "tables", tmp_path / "run", 300)
     assert float(re.search(r"([0-9.]+)  table\n", scores)[1]) > 0.2
-    assert "register_model" in detr.error("predict", "--model", tmp_path / "run", many_tables / "images")
+    assert "register_model" in detr.error("predict", "--model", tmp_path / "run", tmp_path / "tables/images")
 
 
 def test_a_denoising_detector_learns_with_muon_and_reports_its_own_losses(many_tables, tmp_path):

@@ -215,7 +215,7 @@ def test_a_run_without_a_checkpoint_is_not_overwritten_by_resume(detr, train, tm
 
 @pytest.mark.parametrize("name", ["run_v1", "run_v1_detr"])
 def test_a_run_of_every_released_format_predicts_and_trains_on_as_it_did(detr, tmp_path, name):
-    """runs.json has what the first release gave. The DETR's backbone uses four channels a layer, so its 180 MB pack small."""
+    """runs.json has what they gave then. The DETR uses four channels of each layer, so that its 180 MB pack small."""
     expected, run, data = json.loads((STORED / "runs.json").read_text())[name], tmp_path / "run", STORED / "run_v1/data"
     if (STORED / name).is_dir():
         shutil.copytree(STORED / name, run)
