@@ -1,5 +1,6 @@
 #include "detr/train/gradients.h"
 
+#include <ATen/ops/_foreach_add.h>
 #include <ATen/ops/_foreach_copy.h>
 #include <ATen/ops/zeros_like.h>
 #include <c10/util/ScopeExit.h>
@@ -33,11 +34,28 @@ Gradients::Gradients(std::vector<at::Tensor> parameters, const at::Tensor& value
 }
 
 void Gradients::add(const at::Tensor& loss, Turn turn) {
-  if (turn.last && group_ != nullptr && group_->size() > 1) {
-    add_and_share(loss, turn);
+  if (turn.last && is_shared()) {
+    add_by_bucket(loss, turn, [&](const Bucket& bucket) { group_->start_all_reduce(bucket.values); });
   } else {
     add_alone(loss, turn);
   }
+}
+
+void Gradients::prepare_marks(const GraphRecorder& recorder) {
+  for (Bucket& bucket : buckets_) bucket.complete = recorder.make_milestone();
+}
+
+void Gradients::add_and_mark(const at::Tensor& loss) const {
+  constexpr Turn kAny{false, false};
+  if (is_shared()) {
+    add_by_bucket(loss, kAny, [](const Bucket& bucket) { bucket.complete->reach(); });
+  } else {
+    add_alone(loss, kAny);
+  }
+}
+
+void Gradients::share_marked() const {
+  for (const Bucket& bucket : buckets_) bucket.complete->then([&] { group_->start_all_reduce(bucket.values); });
 }
 
 void Gradients::add_parts(int64_t parts, const std::function<at::Tensor(int64_t)>& loss_of, Turn turn) const {
@@ -66,28 +84,34 @@ void Gradients::store(size_t index, const at::Tensor& gradient, Turn turn) const
 
 void Gradients::add_alone(const at::Tensor& loss, Turn turn) const {
   const std::vector<at::Tensor> found = differentiate(loss);
-  // A GPU copies a list in one launch, but only if every pair in it has the same layout.
+  // A GPU takes a list in one launch, but only if every pair in it has the same layout.
   std::vector<at::Tensor> sources;
   std::vector<at::Tensor> targets;
   for (size_t i = 0; i < found.size(); ++i) {
-    if (turn.first && found[i].defined() && found[i].strides() == views_[i].strides()) {
+    if (found[i].defined() && found[i].strides() == views_[i].strides()) {
       sources.push_back(found[i]);
       targets.push_back(views_[i]);
     } else {
       store(i, found[i], turn);
     }
   }
-  if (!targets.empty()) at::_foreach_copy_(targets, sources);
+  if (targets.empty()) return;
+  if (turn.first) {
+    at::_foreach_copy_(targets, sources);
+  } else {
+    at::_foreach_add_(targets, sources);
+  }
 }
 
-void Gradients::add_and_share(const at::Tensor& loss, Turn turn) const {
+void Gradients::add_by_bucket(const at::Tensor& loss, Turn turn,
+                              const std::function<void(const Bucket&)>& on_complete) const {
   std::vector<char> stored(parameters_.size());
   auto next = buckets_.begin();
   const auto arrive = [&](size_t index, const at::Tensor& gradient) {
     store(index, gradient, turn);
     stored[index] = 1;
     for (; next != buckets_.end() && std::count(&stored[next->first], stored.data() + next->last, 0) == 0; ++next) {
-      group_->start_all_reduce(next->values);
+      on_complete(*next);
     }
   };
   const auto remove_hooks = c10::make_scope_exit([&] {

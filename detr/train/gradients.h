@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "detr/distributed/group.h"
+#include "detr/train/graphs.h"
 
 namespace detr {
 
@@ -24,6 +25,12 @@ class Gradients {
   // Group::finish_all_reduces completes them.
   void add(const at::Tensor& loss, Turn turn);
 
+  // For steps that are recorded a batch at a time. All processes must agree on whether NCCL's calls are in a graph, and
+  // their shapes differ, so those calls stay outside: a graph only marks where each bucket is complete.
+  void prepare_marks(const GraphRecorder& recorder);
+  void add_and_mark(const at::Tensor& loss) const;
+  void share_marked() const;
+
   // For one process on the CPU. Each part's loss is computed and differentiated on a thread of its own.
   void add_parts(int64_t parts, const std::function<at::Tensor(int64_t)>& loss_of, Turn turn) const;
 
@@ -34,11 +41,13 @@ class Gradients {
   struct Bucket {
     size_t first, last;
     at::Tensor values;
+    std::shared_ptr<Milestone> complete;
   };
 
   void store(size_t index, const at::Tensor& gradient, Turn turn) const;
   void add_alone(const at::Tensor& loss, Turn turn) const;
-  void add_and_share(const at::Tensor& loss, Turn turn) const;
+  void add_by_bucket(const at::Tensor& loss, Turn turn, const std::function<void(const Bucket&)>& on_complete) const;
+  [[nodiscard]] bool is_shared() const { return group_ != nullptr && group_->size() > 1; }
   [[nodiscard]] std::vector<at::Tensor> differentiate(const at::Tensor& loss) const;
 
   std::vector<at::Tensor> parameters_, views_;

@@ -22,21 +22,20 @@ std::vector<int64_t> shapes_of(const std::vector<at::Tensor>& tensors) {
 
 }  // namespace
 
-GraphCache::GraphCache(Work work, std::unique_ptr<GraphRecorder> recorder)
-    : work_(std::move(work)), recorder_(std::move(recorder)) {}
+GraphCache::GraphCache(std::unique_ptr<GraphRecorder> recorder) : recorder_(std::move(recorder)) {}
 
-void GraphCache::run(const std::vector<at::Tensor>& inputs) {
+bool GraphCache::run(const std::string& name, const std::vector<at::Tensor>& inputs, const Work& work) {
   const c10::DeviceGuard guard(inputs.at(0).device());
-  const Recording* recording = recording_for(inputs);
+  const Recording* recording = recording_for(name, inputs, work);
   if (recording == nullptr) {
-    work_(inputs);
-    return;
+    work(inputs);
+    return false;
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].defined()) recording->inputs[i].copy_(inputs[i]);
   }
   recording->replay();
-  ++replays_;
+  return true;
 }
 
 bool GraphCache::drop() {
@@ -44,15 +43,16 @@ bool GraphCache::drop() {
   return std::exchange(recorder_, nullptr) != nullptr;
 }
 
-const GraphCache::Recording* GraphCache::recording_for(const std::vector<at::Tensor>& inputs) try {
+const GraphCache::Recording* GraphCache::recording_for(const std::string& name, const std::vector<at::Tensor>& inputs,
+                                                       const Work& work) try {
   if (!recorder_) return nullptr;
-  const auto [entry, is_new] = by_shape_.try_emplace(shapes_of(inputs));
+  const auto [entry, is_new] = by_shape_.try_emplace({name, shapes_of(inputs)});
   if (entry->second.replay) return &entry->second;
   if (is_new || recorded_ == kMostGraphs) return nullptr;
 
   Recording recording;
   for (const at::Tensor& input : inputs) recording.inputs.push_back(input.defined() ? input.clone() : input);
-  recording.replay = recorder_->record([this, kept = recording.inputs] { work_(kept); });
+  recording.replay = recorder_->record([work, kept = recording.inputs] { work(kept); });
   ++recorded_;
   entry->second = std::move(recording);
   return &entry->second;

@@ -1,3 +1,4 @@
+#include <ATen/cuda/CUDAEvent.h>
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
@@ -33,6 +34,23 @@ void abandon(at::cuda::CUDAGraph& graph, cudaStream_t stream) {
   graph.capture_end();
 }
 
+class CudaMilestone final : public Milestone {
+ public:
+  void reach() override { reached_.record(); }
+
+  void then(const std::function<void()>& start) override {
+    if (!beside_) beside_ = c10::cuda::getStreamFromPool(/*isHighPriority=*/true, reached_.device_index());
+    reached_.block(*beside_);
+    const c10::cuda::CUDAStreamGuard guard(*beside_);
+    start();
+  }
+
+ private:
+  // An external event becomes a node of the graph, which each replay records anew.
+  at::cuda::CUDAEvent reached_{cudaEventDisableTiming | cudaEventExternal};
+  std::optional<c10::cuda::CUDAStream> beside_;
+};
+
 class CudaRecorder final : public GraphRecorder {
  public:
   Replay record(const std::function<void()>& work) override {
@@ -55,6 +73,8 @@ class CudaRecorder final : public GraphRecorder {
     stream_->synchronize();
     return [graph] { graph->replay(); };
   }
+
+  [[nodiscard]] std::unique_ptr<Milestone> make_milestone() const override { return std::make_unique<CudaMilestone>(); }
 
  private:
   at::cuda::MempoolId_t pool_ = at::cuda::graph_pool_handle();

@@ -46,9 +46,8 @@ void MemoryLimit::step_within(std::span<const Batch> batches, GraphCache* graphs
       // The others may have begun to sum this step's gradients, so it cannot be taken again.
       if (processes_ > 1) {
         throw InputError(
-            "the GPU ran out of memory.\nLower train.batch_size, and raise train.accumulate to keep as many images in "
-            "a "
-            "step.");
+            "the GPU ran out of memory.\n"
+            "Lower train.batch_size, and raise train.accumulate to keep as many images in a step.");
       }
       if (graphs != nullptr && graphs->drop()) {
         warn("the GPU ran out of memory, so the CUDA graphs are dropped, and steps run one operation at a time.");

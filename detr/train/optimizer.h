@@ -30,7 +30,7 @@ class Optimizer {
 
   // The two halves of `step`, for the sum of several losses.
   void add_gradients(const at::Tensor& loss, Turn turn) { gradients_.add(loss, turn); }
-  [[nodiscard]] const Gradients& gradients() const { return gradients_; }
+  Gradients& gradients() { return gradients_; }
   Outcome update(const at::Tensor& veto);
 
   // The buffers all have the layout of `values`.

@@ -61,13 +61,15 @@ at::ScalarType precision_on(at::Device device, const Recipe& recipe) {
                                                                                                     : at::kFloat;
 }
 
-// dlib's solver is on the host, and the number of words differs from batch to batch. Several batches a step
-// would have too many sets of shapes, and NCCL has not been recorded on real GPUs.
-bool uses_graphs(const Model& model, const Recipe& recipe, int processes) {
+// dlib's solver is on the host.
+bool uses_graphs(const Model& model, const Recipe& recipe) {
   const bool capturable = model.network().capturable() && std::ranges::all_of(recipe.loss.terms, &LossTerm::capturable);
-  return capturable && processes == 1 && recipe.train.accumulate == 1 && model.device() != "cpu" &&
-         recipe.train.cuda_graphs && recipe.loss.solver == Solver::kNative && recipe.model.traits.word_features == 0 &&
-         !twin_selected(Kernel::kMatcher);
+  return capturable && model.device() != "cpu" && recipe.train.cuda_graphs && recipe.loss.solver == Solver::kNative &&
+         recipe.model.traits.word_features == 0 && !twin_selected(Kernel::kMatcher);
+}
+
+StepCounts unpacked(const at::Tensor& counts) {
+  return {counts[0], counts[1], counts.size(0) > 2 ? counts.slice(0, 2) : at::Tensor(), /*one_batch=*/false};
 }
 
 // Where a model's operations are too small to share well, threads take a part of the batch each. A part has a
@@ -95,6 +97,7 @@ struct Stepper::State {
         criterion(make_criterion(recipe)),
         optimizer(optimizer_for(model, recipe.optimizer, group)),
         statistics(gather_statistics(*network, optimizer.values().options())),
+        statistics_before(statistics.clone()),
         ema({optimizer.values(), statistics}, recipe.train.ema_span),
         sums(statistics.options()),
         device(statistics.device()),
@@ -103,16 +106,13 @@ struct Stepper::State {
         auxiliary(recipe.loss.auxiliary),
         splits_batches(traits().splits_batches && traits().word_features == 0 && recipe.loss.terms.empty() &&
                        group->size() == 1),
-        fixed_shapes(!device.is_cpu()) {
-    if (!uses_graphs(model, recipe, group->size())) return;
-    graphs.emplace([this](const Fields& fields) { learn({&fields, 1}, {}); });
-  }
+        fixed_shapes(!device.is_cpu()) {}
 
   [[nodiscard]] const Traits& traits() const { return card->model.traits; }
 
   // All that happens on the device. Nothing here may read a tensor's value. `batches` are only for their words.
   void learn(std::span<const Fields> uploaded, std::span<const Batch> batches) {
-    const at::Tensor statistics_before = statistics.clone();
+    statistics_before.copy_(statistics);
     network->train();
     const auto back_to_evaluation = c10::make_scope_exit([&] { network->eval(); });
     StepCounts counts = count_step(uploaded);
@@ -133,7 +133,43 @@ struct Stepper::State {
       for (const BatchLoss& part : parts) row = row.defined() ? row + sums.row_of(part) : sums.row_of(part);
       end(kBackward);
     }
-    if (group->size() > 1) all_reduce(row, statistics_before);
+    if (group->size() > 1) all_reduce(row);
+    update(row);
+  }
+
+  // The same, as one graph if the step is one batch. Otherwise each batch is a graph and the update is another, since
+  // whole steps would have too many sets of shapes. True if all was replayed.
+  bool learn_in_graphs(GraphCache& cache, std::vector<Fields> uploaded) {
+    if (uploaded.size() == 1 && group->size() == 1) {
+      return cache.run("step", uploaded[0], [this](const Fields& fields) { learn({&fields, 1}, {}); });
+    }
+    statistics_before.copy_(statistics);
+    optimizer.gradients().flat().zero_();
+    if (row_so_far.defined()) row_so_far.zero_();
+    const at::Tensor counts = packed_counts(uploaded);
+    bool replayed = true;
+    for (Fields& fields : uploaded) {
+      fields.push_back(counts);
+      replayed &= cache.run("batch", fields, [this](const Fields& kept) { add_batch(kept, unpacked(kept.back())); });
+    }
+    if (group->size() > 1) {
+      optimizer.gradients().share_marked();
+      all_reduce(row_so_far);
+    }
+    return cache.run("update", {row_so_far}, [this](const Fields& row) { update(row[0]); }) && replayed;
+  }
+
+  void add_batch(const Fields& fields, const StepCounts& counts) {
+    network->train();
+    const auto back_to_evaluation = c10::make_scope_exit([&] { network->eval(); });
+    const BatchLoss loss = loss_of(fields, nullptr, counts);
+    optimizer.gradients().add_and_mark(loss.total);
+    const at::Tensor row = sums.row_of(loss);
+    if (!row_so_far.defined()) row_so_far = at::zeros_like(row);  // the first batch is never recorded
+    row_so_far.add_(row);
+  }
+
+  void update(const at::Tensor& row) {
     const auto [norm, skipped] = optimizer.update(LossSums::is_bad(row));
     statistics.copy_(at::where(skipped, statistics_before, statistics));
     ema.follow(optimizer.updates(), skipped);
@@ -141,7 +177,7 @@ struct Stepper::State {
   }
 
   // The statistics become their mean over the processes. Only the change is sent, so frozen ones keep their bits.
-  void all_reduce(const at::Tensor& row, const at::Tensor& statistics_before) {
+  void all_reduce(const at::Tensor& row) {
     group->start_all_reduce(row);
     if (statistics.numel() > 0) group->start_all_reduce(statistics.sub_(statistics_before).div_(group->size()));
     group->finish_all_reduces();
@@ -149,13 +185,17 @@ struct Stepper::State {
     end(kExchange);
   }
 
+  [[nodiscard]] StepCounts count_batch(const Fields& fields) const {
+    StepCounts counts = counts_of(targets_of(fields));
+    counts.own = criterion->count(targets_of(fields));
+    return counts;
+  }
+
   StepCounts count_step(std::span<const Fields> uploaded) {
-    const auto count_batch = [&](const Fields& fields) {
-      StepCounts counts = counts_of(targets_of(fields));
-      counts.own = criterion->count(targets_of(fields));
-      return counts;
-    };
-    if (uploaded.size() == 1 && group->size() == 1) return count_batch(uploaded[0]);
+    return uploaded.size() == 1 && group->size() == 1 ? count_batch(uploaded[0]) : unpacked(packed_counts(uploaded));
+  }
+
+  at::Tensor packed_counts(std::span<const Fields> uploaded) {
     at::Tensor all;
     for (const Fields& fields : uploaded) {
       const StepCounts counts = count_batch(fields);
@@ -166,7 +206,7 @@ struct Stepper::State {
     group->start_all_reduce(all);
     group->finish_all_reduces();
     end(group->size() > 1 ? kExchange : kLoss);
-    return {all[0], all[1], all.size(0) > 2 ? all.slice(0, 2) : at::Tensor(), /*one_batch=*/false};
+    return all;
   }
 
   // Of calls that run at once, only the first task's changes this state.
@@ -220,13 +260,15 @@ struct Stepper::State {
   Group* group;
   std::shared_ptr<const Criterion> criterion;
   Optimizer optimizer;
-  at::Tensor statistics;  // the batch norms', which a skipped step must not leave changed
+  at::Tensor statistics, statistics_before;  // the batch norms', which a skipped step must not leave changed
   Ema ema;
   LossSums sums;
   at::Device device;
   at::ScalarType precision;
   Uploader uploader;
   std::optional<GraphCache> graphs;
+  at::Tensor row_so_far;  // of a step that is several graphs
+  int64_t replayed_steps = 0;
   MemoryLimit memory{group->size()};
   bool auxiliary, splits_batches, fixed_shapes;
   PhaseSeconds phases{};
@@ -236,7 +278,9 @@ struct Stepper::State {
 };
 
 Stepper::Stepper(const Model& model, const Recipe& recipe, Group* group)
-    : state_(std::make_unique<State>(model, recipe, group)) {}
+    : state_(std::make_unique<State>(model, recipe, group)) {
+  if (uses_graphs(model, recipe)) record_with(make_graph_recorder());
+}
 
 Stepper::~Stepper() = default;
 
@@ -252,22 +296,29 @@ void Stepper::step(std::span<const Batch> batches, double learning_rate) {
 void Stepper::try_step(std::span<const Batch> batches, double learning_rate) {
   State& state = *state_;
   state.laps = Laps(state.phases);
-  const bool recorded = state.graphs && batches.size() == 1;
+  const bool recorded = state.graphs && !state.graphs->dropped();
   std::vector<Fields> uploaded;
   for (const Batch& batch : batches) uploaded.push_back(state.uploader.upload(batch, recorded ? kTargetStep : 1));
   state.optimizer.set_learning_rate(learning_rate);
-  const int64_t replayed = replayed_steps();
+  bool replayed = false;
   if (recorded) {
-    state.graphs->run(uploaded[0]);
+    replayed = state.learn_in_graphs(*state.graphs, std::move(uploaded));
   } else {
     state.learn(uploaded, batches);
   }
+  state.replayed_steps += replayed ? 1 : 0;
   // A replay does not count queries that depend on the shape.
-  if (replayed_steps() == replayed || state.traits().queries > 0) state.warn_if_queries_run_out(batches.back());
+  if (!replayed || state.traits().queries > 0) state.warn_if_queries_run_out(batches.back());
   state.end(kOptimizer);
 }
 
 void Stepper::fix_shapes() { state_->fixed_shapes = true; }
+
+void Stepper::record_with(std::unique_ptr<GraphRecorder> recorder) {
+  fix_shapes();
+  state_->optimizer.gradients().prepare_marks(*recorder);
+  state_->graphs.emplace(std::move(recorder));
+}
 
 void Stepper::seed(uint64_t seed) const {
   // The CPU's generator takes only the low 32 bits.
@@ -307,7 +358,7 @@ void Stepper::load(const StoredWeights& stored, const std::string& file) {
 
 PhaseSeconds Stepper::take_phase_seconds() { return std::exchange(state_->phases, {}); }
 
-int64_t Stepper::replayed_steps() const { return state_->graphs ? state_->graphs->replays() : 0; }
+int64_t Stepper::replayed_steps() const { return state_->replayed_steps; }
 
 bool Stepper::skipped_last_step() const { return state_->sums.skipped_last_step(); }
 

@@ -14,6 +14,8 @@
 
 namespace detr {
 
+class GraphRecorder;
+
 class Stepper {
  public:
   // `model`, and any group of processes, must outlive the stepper.
@@ -34,6 +36,9 @@ class Stepper {
   // Makes the same operations on the same shapes whatever the data, as a GPU always does. It costs a CPU time.
   void fix_shapes();
 
+  // Records steps with this, as is done on a GPU by default.
+  void record_with(std::unique_ptr<GraphRecorder> recorder);
+
   // Restarts the random numbers that dropout draws.
   void seed(uint64_t seed) const;
 
@@ -51,7 +56,7 @@ class Stepper {
   StepReport read_report();
   [[nodiscard]] bool skipped_last_step() const;
 
-  // How many steps ran as one CUDA graph.
+  // How many steps ran wholly as CUDA graphs.
   [[nodiscard]] int64_t replayed_steps() const;
 
  private:

@@ -1,5 +1,6 @@
 // What lets a step be one CUDA graph, and that the graph does what the step does.
 #include <ATen/record_function.h>
+#include <c10/core/Event.h>
 #include <c10/util/ScopeExit.h>
 
 #include <set>
@@ -10,6 +11,7 @@
 #include "detr/zoo/architectures.h"
 #include "detr/zoo/recipes.h"
 #include "kernels/twins.h"
+#include "tests/support/fake_recorder.h"
 #include "tests/support/files.h"
 #include "tests/support/steps.h"
 #include "tests/support/tensors.h"
@@ -155,22 +157,84 @@ TEST(Accumulation, OfTwoBatchesGivesTheLossAndGradientOfBothTogether) {
   EXPECT_NEAR(found.gradient_norm, expected.gradient_norm, 1e-4 * expected.gradient_norm);
 }
 
-// The loss of each of some steps, whose shapes take turns and whose rate changes. One holds a NaN.
-std::vector<double> losses_of(const Recipe& recipe, const std::string& device, int64_t replays) {
+// Two processes that have the same images.
+class TwinProcesses final : public Group {
+ public:
+  TwinProcesses() : Group({.size = 2}) {}
+
+  // On the stream that it was started from, so a sum that starts too early comes out wrong.
+  void start_all_reduce(const at::Tensor& tensor) override {
+    tensor.mul_(2);
+    if (tensor.is_cpu()) return;
+    device_ = tensor.device();
+    sums_.emplace_back(device_.type()).record(stream());
+  }
+
+  void finish_all_reduces() override {
+    for (const c10::Event& sum : std::exchange(sums_, {})) sum.block(stream());
+  }
+
+ private:
+  [[nodiscard]] c10::Stream stream() const { return c10::impl::VirtualGuardImpl(device_.type()).getStream(device_); }
+
+  at::Device device_ = at::kCPU;
+  std::vector<c10::Event> sums_;
+};
+
+struct Arrangement {
+  int batches = 1;
+  bool two_processes = false, fake_graphs = false;
+};
+
+// The loss and the gradient's norm in each of some steps, whose shapes take turns and whose rate changes. One holds a
+// NaN.
+std::vector<double> losses_of(const Recipe& recipe, const std::string& device, int64_t replays, Arrangement how = {}) {
   const Model model = model_of(recipe, device);
-  Stepper stepper(model, recipe);
+  TwinProcesses twins;
+  Stepper stepper(model, recipe, how.two_processes ? &twins : nullptr);
+  if (how.fake_graphs) stepper.record_with(std::make_unique<FakeRecorder>(nullptr));
   std::vector<double> losses;
   for (int i = 0; i < 8; ++i) {
-    Batch batch = random_batch(recipe, 1 + (i % 3), i % 2 == 0 ? 64 : 128);
-    if (i == 5) batch.boxes[0] = NAN;
-    stepper.step(batch, i == 2 ? 0 : 2e-5);
+    std::vector<Batch> batches(how.batches);
+    for (int j = 0; j < how.batches; ++j) batches[j] = random_batch(recipe, 1 + ((i + j) % 3), i % 2 == 0 ? 64 : 128);
+    if (i == 5) batches[0].boxes[0] = NAN;
+    stepper.step(batches, i == 2 ? 0 : 2e-5);
     const StepReport report = stepper.read_report();
     EXPECT_EQ(report.skipped, i == 5 ? 1 : 0);
-    if (i != 5) losses.push_back(report.loss);
+    if (i != 5) losses.insert(losses.end(), {report.loss, report.gradient_norm});
   }
   EXPECT_EQ(stepper.replayed_steps(), replays);
   return losses;
 }
+
+// Gradients differ more than losses do.
+void expect_within(double share, const std::vector<double>& found, const std::vector<double>& expected) {
+  for (size_t i = 0; i < found.size(); ++i) {
+    EXPECT_NEAR(found[i], expected[i], (i % 2 == 0 ? 1 : 10) * share * expected[i]) << "step " << i / 2;
+  }
+}
+
+class StepOfSeveralGraphs : public testing::TestWithParam<std::string> {};
+
+TEST_P(StepOfSeveralGraphs, HasTheLossesAndGradientsOfADirectStep) {
+  const std::string& device = GetParam();
+  if (device == "cuda" && !has_gpu()) GTEST_SKIP() << "needs a GPU";
+  for (const std::string name : {"table", "tatr-structure"}) {
+    if (device == "cpu" && name != "table") continue;  // for its time
+    Recipe recipe = name == "table" ? small(name) : small(name, {"model.dropout=0", "train.precision=fp32"});
+    for (Arrangement how : {Arrangement{2, false}, Arrangement{1, true}, Arrangement{2, true}}) {
+      SCOPED_TRACE(c10::str(name, " with ", how.batches, " batches, two processes: ", how.two_processes));
+      recipe.train.cuda_graphs = false;
+      const std::vector<double> expected = losses_of(recipe, device, 0, how);
+      recipe.train.cuda_graphs = true;
+      how.fake_graphs = device == "cpu";
+      expect_within(2e-3, losses_of(recipe, device, 6, how), expected);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Devices, StepOfSeveralGraphs, testing::Values("cpu", "cuda"),
+                         [](const auto& device) { return device.param == "cpu" ? "cpu" : "gpu"; });
 
 TEST_P(RecordedStep, OnAGpuGivesTheLossesOfTheCpu) {
   if (!has_gpu()) GTEST_SKIP() << "needs a GPU";
@@ -180,17 +244,14 @@ TEST_P(RecordedStep, OnAGpuGivesTheLossesOfTheCpu) {
   const bool detr = GetParam() != "table";
   Recipe recipe = detr ? small(GetParam(), {"model.dropout=0", "train.precision=fp32"}) : small(GetParam());
   const std::vector<double> expected = losses_of(recipe, "cpu", 0);
-  const auto expect_within = [&](double share, const std::vector<double>& found) {
-    for (size_t i = 0; i < found.size(); ++i) EXPECT_NEAR(found[i], expected[i], share * expected[i]) << "step " << i;
-  };
-  expect_within(5e-3, losses_of(recipe, "cuda", 6));
+  expect_within(5e-3, losses_of(recipe, "cuda", 6), expected);
   recipe.train.cuda_graphs = false;
-  expect_within(5e-3, losses_of(recipe, "cuda", 0));
+  expect_within(5e-3, losses_of(recipe, "cuda", 0), expected);
   if (!detr) return;
   EXPECT_GT(fused_calls(Kernel::kConvRelu), 100);  // more than its self-test makes
   recipe.train.cuda_graphs = true;
   recipe.train.precision = TrainingPrecision::kBFloat16;
-  expect_within(5e-2, losses_of(recipe, "cuda", 6));
+  expect_within(5e-2, losses_of(recipe, "cuda", 6), expected);
 }
 
 INSTANTIATE_TEST_SUITE_P(Recipes, RecordedStep, testing::Values("table", "tatr-structure", "detr-r50", "pyramid"),

@@ -13,27 +13,31 @@ namespace {
 TEST(Graphs, AShapeIsRecordedTheSecondTimeAndReplayedOnNewValues) {
   int recordings = 0;
   std::vector<float> seen;
-  GraphCache cache([&](const std::vector<at::Tensor>& inputs) { seen.push_back(inputs[0].sum().item<float>()); },
-                   std::make_unique<FakeRecorder>(nullptr, [&] { ++recordings; }));
-  for (const float value : {1.F, 2.F, 3.F}) cache.run({at::full({1}, value)});
-  cache.run({at::full({2}, 2.F)});
-  EXPECT_THAT(seen, testing::ElementsAre(1, 2, 3, 4));
+  GraphCache cache(std::make_unique<FakeRecorder>(nullptr, [&] { ++recordings; }));
+  const auto sum = [&](const std::vector<at::Tensor>& inputs) { seen.push_back(inputs[0].sum().item<float>()); };
+  for (const float value : {1.F, 2.F, 3.F}) EXPECT_EQ(cache.run("sum", {at::full({1}, value)}, sum), value > 1);
+  EXPECT_FALSE(cache.run("sum", {at::full({2}, 2.F)}, sum));
+  EXPECT_FALSE(cache.run("other", {at::full({1}, 2.F)}, [&](const std::vector<at::Tensor>&) { seen.push_back(5); }));
+  EXPECT_THAT(seen, testing::ElementsAre(1, 2, 3, 4, 5));
   EXPECT_EQ(recordings, 1);
-  EXPECT_EQ(cache.replays(), 2);
 }
 
 TEST(Graphs, AFailedRecordingWarnsOnceFreesThePoolAndLosesNoWork) {
   const auto pool = std::make_shared<int>();
   int recordings = 0;
   int runs = 0;
-  GraphCache cache([&](const std::vector<at::Tensor>&) { ++runs; },
-                   std::make_unique<FakeRecorder>(pool, [&] { TORCH_CHECK(++recordings < 2, "spoilt"); }));
+  int replays = 0;
+  GraphCache cache(std::make_unique<FakeRecorder>(pool, [&] { TORCH_CHECK(++recordings < 2, "spoilt"); }));
   EXPECT_THAT(warnings_of([&] {
-                for (const int64_t size : {1, 1, 2, 2, 2, 1}) cache.run({at::full({size}, 1.F)});
+                for (const int64_t size : {1, 1, 2, 2, 2, 1}) {
+                  replays +=
+                      cache.run("count", {at::full({size}, 1.F)}, [&](const std::vector<at::Tensor>&) { ++runs; }) ? 1
+                                                                                                                   : 0;
+                }
               }),
               testing::ElementsAre(testing::HasSubstr("spoilt")));
   EXPECT_EQ(runs, 6);
-  EXPECT_EQ(cache.replays(), 1);
+  EXPECT_EQ(replays, 1);
   EXPECT_EQ(pool.use_count(), 1);
 }
 
@@ -45,10 +49,9 @@ void expect_recovery_from(const std::function<void(const at::Tensor&)>& fail) {
     total.add_(inputs[0] + at::rand_like(total).floor());
     if (++calls == 2) fail(total);
   };
-  for (const int replays : {0, 3}) {
-    GraphCache cache(work);
-    for (int i = 0; i < 4; ++i) cache.run({at::ones_like(total)});
-    EXPECT_EQ(cache.replays(), replays);
+  for (const bool recorded : {false, true}) {
+    GraphCache cache;
+    for (int i = 0; i < 4; ++i) EXPECT_EQ(cache.run("add", {at::ones_like(total)}, work), recorded && i > 0);
   }
   EXPECT_EQ(total.item<float>(), 8);
 }

@@ -32,7 +32,7 @@ Pieces step_in_room(int64_t rows, MemoryLimit& limit, const Batch& batch, GraphC
 
 TEST(OutOfMemory, DropsTheGraphsThenSplitsTheBatchAndSaysSo) {
   const auto pool = std::make_shared<int>();
-  GraphCache graphs({}, std::make_unique<FakeRecorder>(pool));
+  GraphCache graphs(std::make_unique<FakeRecorder>(pool));
   MemoryLimit limit(1);
   EXPECT_THAT(warnings_of([&] {
                 EXPECT_EQ(step_in_room(20, limit, counted_images(5, 10), &graphs), (Pieces{{0, 1}, {2, 3}, {4}}));

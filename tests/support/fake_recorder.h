@@ -17,7 +17,19 @@ class FakeRecorder final : public GraphRecorder {
     return [pool = pool_, work] { work(); };
   }
 
+  [[nodiscard]] std::unique_ptr<Milestone> make_milestone() const override { return std::make_unique<Reached>(); }
+
  private:
+  class Reached final : public Milestone {
+    void reach() override { reached_ = true; }
+    void then(const std::function<void()>& start) override {
+      TORCH_CHECK(std::exchange(reached_, false), "no work has reached this milestone");
+      start();
+    }
+
+    bool reached_ = false;
+  };
+
   std::shared_ptr<int> pool_;
   std::function<void()> before_recording_;
 };
