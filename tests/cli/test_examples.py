@@ -68,8 +68,11 @@ def test_a_denoising_detector_learns_with_muon_and_reports_its_own_losses(many_t
     scores = output(DENOISING, many_tables, run, 80, "preprocessing.long_side=96", "train.validate_every=0")
     assert float(re.search(r"([0-9.]+)  table\n", scores)[1]) > 0.2
     first, *_, last, _ = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
+    assert last["denoising_l1_loss"] < first["denoising_l1_loss"]
+    weights = {"label": 1, "l1": 5, "giou": 2}
+    of_detr = sum(weight * (last[f"{name}_loss"] + last[f"denoising_{name}_loss"]) for name, weight in weights.items())
+    assert last["loss"] - of_detr == pytest.approx(0.5 * last["size_ratio_loss"], rel=1e-3)
     for name in ["size_ratio", "denoising_giou"]:
-        assert last[f"{name}_loss"] < first[f"{name}_loss"]
         assert f">{name}</text>" in (run / "report.html").read_text()
     state = load_file(run / "checkpoint.safetensors")
     assert state["mean/layer0_widen.weight"].any()

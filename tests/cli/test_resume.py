@@ -213,7 +213,7 @@ def test_a_run_without_a_checkpoint_is_not_overwritten_by_resume(detr, train, tm
     assert "--overwrite" in detr.error(*train, "--steps", 1, "--resume")
 
 
-@pytest.mark.parametrize("name", ["run_v1", "run_v1_detr"])
+@pytest.mark.parametrize("name", ["run_v1", "run_v1_detr", "run_v2"])
 def test_a_run_of_every_released_format_predicts_and_trains_on_as_it_did(detr, tmp_path, name):
     """runs.json has what they gave then. The DETR uses four channels of each layer, so that its 180 MB pack small."""
     expected, run, data = json.loads((STORED / "runs.json").read_text())[name], tmp_path / "run", STORED / "run_v1/data"
@@ -233,5 +233,5 @@ def test_a_run_of_every_released_format_predicts_and_trains_on_as_it_did(detr, t
     first, last = (line for line in lines if "loss" in line)
     assert (first["step"], last["step"]) == (2, 6)
     # Muon works in bfloat16 on the CPUs that have it.
-    tolerance = 1e-2 if name == "run_v1" else 1e-3
+    tolerance = 1e-3 if name == "run_v1_detr" else 1e-2
     assert {key: last[key] for key in expected["at_step_6"]} == pytest.approx(expected["at_step_6"], rel=tolerance)
