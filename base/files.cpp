@@ -64,14 +64,14 @@ void require_size(const fs::path& path, size_t size, size_t most) {
 }  // namespace
 
 std::string read_start(const fs::path& path, size_t count) {
-  struct stat status {};
+  struct stat status{};
   std::string bytes(count, '\0');
   bytes.resize(std::fread(bytes.data(), 1, count, open_to_read(path, status).get()));
   return bytes;
 }
 
 std::string read_bytes(const fs::path& path, size_t most) {
-  struct stat status {};
+  struct stat status{};
   const File file = open_to_read(path, status);
   require_size(path, status.st_size, most);
 

@@ -79,8 +79,7 @@ LogSink set_log_sink(LogSink sink) {
 void log_message(LogLevel level, std::string_view text) {
   // Messages quote users' files, whose control characters must not drive a terminal.
   std::string safe(text);
-  std::ranges::replace_if(
-      safe, [](unsigned char character) { return character < ' ' && character != '\n'; }, '?');
+  std::ranges::replace_if(safe, [](unsigned char character) { return character < ' ' && character != '\n'; }, '?');
   const std::scoped_lock lock(current_sink().mutex);
   const std::shared_ptr<LogSink> sink = current_sink().sink;
   (*sink)(level, safe);

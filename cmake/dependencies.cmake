@@ -21,7 +21,7 @@ else()
 endif()
 
 if(DETR_WITH_MPI)
-  find_package(MPI COMPONENTS CXX)
+  find_package(MPI COMPONENTS C)
   set(DETR_WITH_MPI ${MPI_FOUND})
 endif()
 

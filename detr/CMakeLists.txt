@@ -13,7 +13,7 @@ file(CONFIGURE OUTPUT generated/builtin_recipes.inc CONTENT "@recipes@" @ONLY)
 detr_library(detr_plain
   SOURCES config/defaults.cpp config/model_card.cpp config/model_options.cpp config/preprocessing.cpp config/recipe.cpp
           eval/coco_metrics.cpp eval/report.cpp eval/tally.cpp report/plot.cpp report/run_report.cpp
-          train/checkpoints.cpp train/metrics_log.cpp train/progress.cpp train/run_state.cpp train/schedule.cpp
+          runtime/cpu_quota.cpp train/checkpoints.cpp train/metrics_log.cpp train/progress.cpp train/run_state.cpp train/schedule.cpp
           train/tensorboard.cpp weights/formats/pickle.cpp weights/formats/pth_index.cpp
           weights/formats/safetensors_index.cpp weights/formats/zip.cpp
   PUBLIC detr_data_base nlohmann_json::nlohmann_json)
@@ -26,9 +26,9 @@ set_property(SOURCE eval/coco_metrics.cpp table/grits.cpp PROPERTY COMPILE_OPTIO
 detr_library(detr_core
   SOURCES api/process.cpp distributed/group.cpp distributed/meeting.cpp
           loss/losses.cpp loss/pairs.cpp loss/set_loss.cpp loss/terms.cpp
-          runtime/allocator.cpp runtime/devices.cpp runtime/process.cpp runtime/warnings.cpp train/gradients.cpp
-          train/graphs.cpp train/memory_limit.cpp
-          train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/loss_sums.cpp train/muon.cpp
+          runtime/allocator.cpp runtime/devices.cpp runtime/process.cpp runtime/thread_groups.cpp
+          runtime/warnings.cpp train/gradients.cpp train/graphs.cpp train/memory_limit.cpp
+          train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/loss_sums.cpp
           train/optimizer.cpp train/step.cpp train/upload.cpp weights/tensor_files.cpp zoo/architectures.cpp
           zoo/builtin.cpp zoo/export.cpp zoo/fine_tuning.cpp zoo/forward.cpp zoo/model.cpp zoo/recipes.cpp
           zoo/simple_models.cpp zoo/stored_model.cpp
@@ -55,9 +55,15 @@ endforeach()
 
 if(DETR_WITH_MPI)
   target_sources(detr_core PRIVATE distributed/mpi.cpp)
-  target_link_libraries(detr_core PRIVATE MPI::MPI_CXX)
+  target_link_libraries(detr_core PRIVATE ${CMAKE_DL_LIBS})
+  list(GET MPI_C_LIBRARIES 0 mpi_library)
+  file(REAL_PATH ${mpi_library} mpi_file)
+  # By its major version, so that an update of MPI is found.
+  string(REGEX REPLACE "(\\.so\\.[0-9]+)\\..*" "\\1" mpi_file ${mpi_file})
+  target_include_directories(detr_core SYSTEM PRIVATE ${MPI_C_INCLUDE_DIRS})
   set_property(SOURCE distributed/group.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_MPI)
-  set_property(SOURCE distributed/mpi.cpp PROPERTY COMPILE_DEFINITIONS OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  set_property(SOURCE distributed/mpi.cpp PROPERTY COMPILE_DEFINITIONS OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX
+               "DETR_MPI_LIBRARY=\"${mpi_file}\"")
 endif()
 if(DETR_WITH_NCCL)
   target_sources(detr_core PRIVATE distributed/nccl.cpp)
@@ -79,8 +85,8 @@ if(DETR_WITH_OPENCV)
 
   detr_library(detr_library
     SOURCES api/detector.cpp api/evaluation.cpp api/tables.cpp api/training.cpp documents/draw.cpp documents/extract.cpp
-            eval/evaluate.cpp report/validation_report.cpp train/first_state.cpp train/run_folder.cpp train/trainer.cpp
-            train/training_data.cpp train/validation.cpp
+            eval/detect.cpp eval/evaluate.cpp report/validation_report.cpp train/first_state.cpp train/run_folder.cpp
+            train/trainer.cpp train/training_data.cpp train/validation.cpp
     PUBLIC detr_core detr_data detr_hub detr_tables
     PRIVATE opencv_imgproc OpenSSL::Crypto)
   # A user of detr::detr also gets libtorch's headers, which the command line compiles faster without.

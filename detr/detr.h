@@ -6,6 +6,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "data/data.h"
 #include "detr/process.h"
@@ -79,6 +80,11 @@ TrainResult train(const Training& training);
 
 enum class ExportFormat : uint8_t { kHuggingFace, kPth };
 
+struct ImageAndWords {
+  cv::Mat image;
+  std::vector<Word> words;
+};
+
 // A trained model on a device. Copies share it, and every method is safe to call from several threads.
 class Detector {
  public:
@@ -88,6 +94,17 @@ class Detector {
   // Of a grey or BGR image: best first, in its pixels. `words` are for a model that reads them.
   [[nodiscard]] std::vector<Detection> detect(const cv::Mat& image, double threshold = 0.5,
                                               const std::vector<Word>& words = {}) const;
+
+  // The same for many images, on all threads; a GPU takes those of one shape together. What is found in an image does
+  // not depend on the others, beyond a GPU's rounding.
+  [[nodiscard]] std::vector<std::vector<Detection>> detect_all(const std::vector<cv::Mat>& images,
+                                                               double threshold = 0.5) const;
+
+  // For more than memory holds. read(i) gives image i of `count`, or nothing to leave it out, and found(i, ...) gets
+  // its detections. Both are called from several threads at once, in any order.
+  using Read = std::function<std::optional<ImageAndWords>(size_t)>;
+  using Found = std::function<void(size_t, std::vector<Detection>)>;
+  void detect_each(size_t count, const Read& read, const Found& found, double threshold = 0.5) const;
 
   [[nodiscard]] const std::vector<Category>& classes() const;
   [[nodiscard]] Colour colour() const;  // an image read in this needs no conversion

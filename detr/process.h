@@ -11,8 +11,8 @@
 namespace detr {
 
 // Optional, and for the start of a program that does little else, before any use of libtorch. It sets libtorch's
-// threads (0: one a core), has tensors come from a malloc that keeps freed memory, which speeds a step, and lets
-// `train` save a checkpoint on Ctrl-C or SIGTERM.
+// threads (0: one a core, within a container's quota), has tensors come from a malloc that keeps freed memory, which
+// speeds a step, and lets `train` save a checkpoint on Ctrl-C or SIGTERM.
 void set_up_process(int threads = 0);
 
 // libtorch's, and so the library's.

@@ -14,9 +14,9 @@
 namespace detr {
 namespace {
 
-constexpr std::array<std::string_view, 9> kNames = {"matcher",       "linear_max",        "fused_mlp",
-                                                    "sparse_linear", "max_pool_backward", "conv_relu",
-                                                    "attention",     "residual",          "norm_relu"};
+constexpr std::array<std::string_view, 13> kNames = {
+    "matcher",   "linear_max",  "fused_mlp", "sparse_linear", "max_pool_backward", "conv_relu", "attention", "residual",
+    "norm_relu", "convolution", "muon",      "tokens",        "layer_norm"};
 constexpr unsigned kAll = ~0U;
 
 // A bit for each kernel.
@@ -50,6 +50,8 @@ bool twin_selected(Kernel kernel) {
 }
 
 void select_twins(bool selected) { selection() = selected ? kAll : 0; }
+
+void select_twin(Kernel kernel) { selection() |= 1U << static_cast<unsigned>(kernel); }
 
 SelfTest::SelfTest(std::string kernel, Check agrees_with_twin)
     : kernel_(std::move(kernel)), agrees_with_twin_(std::move(agrees_with_twin)) {}

@@ -24,12 +24,17 @@ enum class Kernel : uint8_t {
   kConvRelu,
   kAttention,
   kResidual,
-  kNormRelu
+  kNormRelu,
+  kConvolution,
+  kMuon,
+  kTokens,
+  kLayerNorm
 };
 
 // By select_twins, or by DETR_KERNELS: "aten" selects every twin, and "aten:linear_max,fused_mlp" those named.
 bool twin_selected(Kernel kernel);
 void select_twins(bool selected);
+void select_twin(Kernel kernel);
 
 // Checks a GPU kernel against its twin the first time that it is wanted on each device.
 class SelfTest {

@@ -21,6 +21,15 @@ inline constexpr Floats d;
 inline constexpr Ints di;
 inline constexpr int64_t kLanes = hn::MaxLanes(d);
 
+// The first `lanes` of a vector, and zeros. Where all are wanted these cost no more than the plain operations.
+HWY_INLINE Vector load_some(const float* from, int64_t lanes) {
+  return lanes >= kLanes ? hn::LoadU(d, from) : hn::LoadN(d, from, lanes);
+}
+
+HWY_INLINE void store_some(Vector values, float* to, int64_t lanes) {
+  lanes >= kLanes ? hn::StoreU(values, d, to) : hn::StoreN(values, d, to, lanes);
+}
+
 }  // namespace detr::vectors::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -18,8 +18,8 @@ endfunction()
 
 # Tests that each program runs on the backends that it has.
 add_library(detr_suites OBJECT
-  kernels/cpu_suite.cpp kernels/fused_mlp_suite.cpp kernels/linear_max_suite.cpp kernels/relu_max_pool_suite.cpp
-  kernels/sparse_linear_suite.cpp matcher/suite.cpp)
+  kernels/convolution_suite.cpp kernels/cpu_suite.cpp kernels/fused_mlp_suite.cpp kernels/linear_max_suite.cpp
+  kernels/relu_max_pool_suite.cpp kernels/sparse_linear_suite.cpp kernels/tokens_suite.cpp matcher/suite.cpp)
 target_link_libraries(detr_suites PUBLIC detr_core detr_matcher detr_highway PRIVATE detr_testing)
 target_compile_definitions(detr_suites PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)
 detr_defaults(detr_suites)
@@ -64,12 +64,13 @@ if(DETR_WITH_OPENCV)
   set_property(SOURCE ../data/synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
   detr_tests(plain_tests
     SOURCES base/unicode_test.cpp data/augmentation_test.cpp data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp
-            data/words_test.cpp data/writing_test.cpp detr/grid_test.cpp detr/grits_reference_test.cpp detr/log_test.cpp
-            detr/table_test.cpp fuzz/weights_fuzzer.cpp fuzz/weights_test.cpp support/sanitizer_options.cpp
+            data/words_test.cpp data/writing_test.cpp detr/cpu_quota_test.cpp detr/grid_test.cpp
+            detr/grits_reference_test.cpp detr/log_test.cpp detr/table_test.cpp fuzz/weights_fuzzer.cpp fuzz/weights_test.cpp
+            support/sanitizer_options.cpp
     LIBRARIES detr_sanitized_plain opencv_imgproc)
 
   detr_tests(api_tests
-    SOURCES detr/api_test.cpp detr/architecture_test.cpp detr/run_folder_test.cpp detr/warnings_test.cpp
+    SOURCES detr/api_test.cpp detr/architecture_test.cpp detr/detect_test.cpp detr/run_folder_test.cpp detr/warnings_test.cpp
     LIBRARIES detr::detr opencv_imgproc)
 
   # The whole program on those objects, for the command line's tests that are marked `sanitized`.
@@ -82,7 +83,7 @@ endif()
 
 # The kernels once more, under sanitizers, with the .cu files built by the host compiler.
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS ../kernels/*.cu ../matcher/*.cu)
-file(GLOB cpu_sources CONFIGURE_DEPENDS ../kernels/*/cpu.cpp ../matcher/*_cpu.cpp)
+file(GLOB cpu_sources CONFIGURE_DEPENDS ../kernels/*/*cpu.cpp ../matcher/*_cpu.cpp)
 set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
 add_library(detr_sanitized_kernels OBJECT
   ${cuda_sources} ${cpu_sources} support/emulator/emulator.cpp support/emulator/emulator_test.cpp)

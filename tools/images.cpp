@@ -61,15 +61,16 @@ fs::path OutputNames::next(const fs::path& image, const std::string& ending) {
   return name;
 }
 
+std::string fault_of(const std::function<void()>& work) try {
+  work();
+  return "";
+} catch (const Error& error) {
+  return error.what();
+}
+
 std::vector<std::string> try_each_image(size_t count, const std::function<void(size_t)>& work) {
   std::vector<std::string> faults(count);
-  for_each_image(count, [&](size_t i) {
-    try {
-      work(i);
-    } catch (const Error& error) {
-      faults[i] = error.what();
-    }
-  });
+  for_each_image(count, [&](size_t i) { faults[i] = fault_of([&] { work(i); }); });
   return faults;
 }
 

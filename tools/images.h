@@ -42,6 +42,9 @@ class OutputNames {
   std::set<fs::path> taken_;
 };
 
+// The message of an Error that `work` throws, or an empty text.
+std::string fault_of(const std::function<void()>& work);
+
 // One bad file among thousands must not cost the others their results. Returns each one's fault, or "".
 std::vector<std::string> try_each_image(size_t count, const std::function<void(size_t)>& work);
 

@@ -19,12 +19,29 @@ struct ImageDetections {
   std::vector<Detection> detections;
 };
 
-void predict(const Detector& detector, const PredictFlags& options, ImageDetections& result) {
-  const cv::Mat page = read_image(result.file, detector.colour());
-  result.size = page.size();
-  result.detections = detector.detect(page, options.threshold, options.words_of(result.file, page.cols, page.rows));
-  if (result.picture.empty()) return;
-  write_image(result.picture, draw_detections(read_image(result.file), result.detections, detector.classes()));
+// Returns each image's fault, or an empty text.
+std::vector<std::string> predict(const Detector& detector, const PredictFlags& options,
+                                 std::vector<ImageDetections>& results) {
+  std::vector<std::string> faults(results.size());
+  const auto read = [&](size_t i) {
+    std::optional<ImageAndWords> page;
+    faults[i] = fault_of([&] {
+      const cv::Mat image = read_image(results[i].file, detector.colour());
+      results[i].size = image.size();
+      page = {image, options.words_of(results[i].file, image.cols, image.rows)};
+    });
+    return page;
+  };
+  const auto keep = [&](size_t i, std::vector<Detection> found) {
+    ImageDetections& result = results[i];
+    result.detections = std::move(found);
+    if (result.picture.empty()) return;
+    faults[i] = fault_of([&] {
+      write_image(result.picture, draw_detections(read_image(result.file), result.detections, detector.classes()));
+    });
+  };
+  detector.detect_each(results.size(), read, keep, options.threshold);
+  return faults;
 }
 
 Json json_of(const ImageDetections& result, const std::vector<Category>& classes) {
@@ -63,8 +80,7 @@ void run(const PredictFlags& options) {
   std::vector<ImageDetections> results;
   results.reserve(files.size());
   for (const fs::path& file : files) results.push_back({file, pictures.next(file, ".png")});
-  const std::vector<std::string> faults =
-      try_each_image(results.size(), [&](size_t i) { predict(detector, options, results[i]); });
+  const std::vector<std::string> faults = predict(detector, options, results);
 
   Json images = Json::array();
   std::string text;

@@ -33,7 +33,7 @@ fs::path cache_folder() {
 
 // The time of the last change, unlike that of the last write, cannot be set back.
 uint64_t state_of(const std::string& file) {
-  struct stat status {};
+  struct stat status{};
   if (stat(file.c_str(), &status) != 0) return fnv1a(file);
   return fnv1a(file + bytes_of(status.st_size) + bytes_of(status.st_mtim) + bytes_of(status.st_ctim));
 }

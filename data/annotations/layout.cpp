@@ -35,8 +35,7 @@ std::vector<fs::path> annotation_files(const fs::path& folder, std::string_view 
 // "instances_val2017" has the words "instances" and "val2017".
 std::vector<std::string> words_of(const fs::path& file) {
   std::string stem = file.stem().string();
-  std::ranges::replace_if(
-      stem, [](char letter) { return letter == '_' || letter == '-' || letter == '.'; }, ' ');
+  std::ranges::replace_if(stem, [](char letter) { return letter == '_' || letter == '-' || letter == '.'; }, ' ');
   std::istringstream stream(stem);
   return {std::istream_iterator<std::string>(stream), std::istream_iterator<std::string>()};
 }

@@ -27,8 +27,7 @@ std::vector<int64_t> columns_of(std::string_view whole, int features) {
   const std::string_view text = whole.substr(0, kLongestWord);
   // Which digits a number has does not matter to a table's structure.
   std::string marked = " " + lower_case(text) + " ";
-  std::ranges::replace_if(
-      marked, [](char letter) { return letter >= '1' && letter <= '9'; }, '0');
+  std::ranges::replace_if(marked, [](char letter) { return letter >= '1' && letter <= '9'; }, '0');
 
   std::vector<int64_t> columns;
   const auto add = [&](const std::string& feature) {

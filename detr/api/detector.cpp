@@ -8,19 +8,40 @@
 #include "detr/zoo/hub/hub.h"
 
 namespace detr {
+namespace {
+
+std::vector<Detection> scoring_at_least(double threshold, std::vector<Detection> found) {
+  std::erase_if(found, [&](const Detection& detection) { return detection.score < threshold; });
+  found.shrink_to_fit();
+  return found;
+}
+
+}  // namespace
 
 Detector::Detector(const std::string& model, const std::string& device) {
   const LoggedWarnings logged;
   const std::string chosen = choose_device(device);
-  model_ = std::make_shared<Model>(Model::load(locate_model(model), chosen));
+  model_ = std::make_shared<Model>(Model::load(locate_model(model), chosen).frozen());
 }
 
 std::vector<Detection> Detector::detect(const cv::Mat& image, double threshold, const std::vector<Word>& words) const {
   const LoggedWarnings logged;
-  std::vector<Detection> found = detr::detect(*model_, image, words);
-  std::erase_if(found, [&](const Detection& detection) { return detection.score < threshold; });
-  found.shrink_to_fit();
-  return found;
+  return scoring_at_least(threshold, detr::detect(*model_, image, words));
+}
+
+std::vector<std::vector<Detection>> Detector::detect_all(const std::vector<cv::Mat>& images, double threshold) const {
+  std::vector<std::vector<Detection>> all(images.size());
+  detect_each(
+      images.size(), [&](size_t i) { return ImageAndWords{images[i]}; },
+      [&](size_t i, std::vector<Detection> found) { all[i] = std::move(found); }, threshold);
+  return all;
+}
+
+void Detector::detect_each(size_t count, const Read& read, const Found& found, double threshold) const {
+  const LoggedWarnings logged;
+  detr::detect_each(*model_, count, read, [&](size_t i, std::vector<Detection> all) {
+    found(i, scoring_at_least(threshold, std::move(all)));
+  });
 }
 
 const std::vector<Category>& Detector::classes() const { return model_->card().classes; }

@@ -28,7 +28,7 @@ int threads_under_torchrun(int cores);
 // As it stands, a group of one. A call that waits too long for another process throws.
 class Group {
  public:
-  explicit Group(const Launch& launch = {}) : launch_(launch) {}
+  explicit Group(Launch launch = {}) : launch_(std::move(launch)) {}
   virtual ~Group() = default;
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;

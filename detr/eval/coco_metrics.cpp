@@ -178,7 +178,7 @@ ClassCurves trace_class(ClassData& data, int max_detections) {
 }
 
 // Over the classes that have objects, and the thresholds [first, last).
-double mean(std::span<const ClassCurves> classes, double Curve::*figure, int range, int first = 0,
+double mean(std::span<const ClassCurves> classes, double Curve::* figure, int range, int first = 0,
             int last = kThresholds) {
   double sum = 0;
   int count = 0;

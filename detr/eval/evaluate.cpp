@@ -3,30 +3,22 @@
 #include "base/messages.h"
 #include "data/images/image.h"
 #include "data/images/prepare.h"
-#include "data/words/features.h"
 #include "detr/runtime/process.h"
 
 namespace detr {
-
-std::vector<Detection> detect(const Model& model, const cv::Mat& image, std::vector<Word> words) {
-  const Preprocessing& preprocessing = model.card().preprocessing;
-  const cv::Mat input = prepare_image(in_colour(image, colour_for(preprocessing), "detect"), preprocessing);
-  const PageWords page{std::move(words), {0, 0, static_cast<double>(image.cols), static_cast<double>(image.rows)}};
-  const int features = model.card().model.traits.word_features;
-  return model.detect({input.data, input.cols, input.rows}, image.cols, image.rows,
-                      features > 0 ? encode_words({&page, 1}, features) : WordBatch());
-}
 
 std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bool with_words) {
   std::vector<int> category_of_class;
   for (const Category& own : model.card().classes) category_of_class.push_back(find_category(dataset.categories, own));
 
   std::vector<std::vector<Detection>> found(dataset.samples.size());
-  for_each_image(found.size(), [&](size_t i) {
+  const auto read = [&](size_t i) {
     const Sample& sample = dataset.samples[i];
-    found[i] = detect(model, read_image(sample, colour_for(model.card().preprocessing)),
-                      with_words ? read_words(words_file_of(sample.path)) : std::vector<Word>());
-  });
+    return ImageAndWords{read_image(sample, colour_for(model.card().preprocessing)),
+                         with_words ? read_words(words_file_of(sample.path)) : std::vector<Word>()};
+  };
+  detect_each(model, found.size(), read,
+              [&](size_t i, std::vector<Detection> detections) { found[i] = std::move(detections); });
 
   std::vector<Detection> detections;
   for (size_t i = 0; i < found.size(); ++i) {

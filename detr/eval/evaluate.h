@@ -1,17 +1,11 @@
-// Runs a model over image files and data sets.
+// Runs a model over a data set, and scores it.
 #pragma once
 
-#include <functional>
-#include <opencv2/core/mat.hpp>
-
-#include "data/words/words.h"
+#include "detr/eval/detect.h"
 #include "detr/eval/report.h"
 #include "detr/zoo/model.h"
 
 namespace detr {
-
-// In the image's pixels, best first.
-std::vector<Detection> detect(const Model& model, const cv::Mat& image, std::vector<Word> words = {});
 
 // The detections of every sample, with the data set's categories, which are matched to the model's by name.
 std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bool with_words = false);

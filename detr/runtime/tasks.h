@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "detr/runtime/thread_groups.h"
+
 #ifdef _OPENMP
 #include <omp.h>
 #endif
@@ -29,18 +31,33 @@ inline void keep_to_this_thread() {
 // Calls work(0) to work(count - 1). Threads take the tasks as they go, and take no more once one has thrown.
 template <typename Work>
 void for_each_task(int64_t count, const Work& work) {
-  const int64_t threads = std::min<int64_t>(count, at::get_num_threads());
   std::atomic<int64_t> next{0};
-  at::parallel_for(0, threads, 1, [&](int64_t, int64_t) {
-    keep_to_this_thread();
-    const auto leave = c10::make_scope_exit([&] {
-      current_task = 0;
-      next = count;
+  const auto in_group = [&](int64_t /*group*/) {
+    at::parallel_for(0, std::min<int64_t>(count, at::get_num_threads()), 1, [&](int64_t, int64_t) {
+      keep_to_this_thread();
+      const auto leave = c10::make_scope_exit([&] {
+        current_task = 0;
+        next = count;
+      });
+      for (int64_t task = next++; task < count; task = next++) {
+        current_task = task;
+        work(task);
+      }
     });
-    for (int64_t task = next++; task < count; task = next++) {
-      current_task = task;
-      work(task);
-    }
+  };
+  ThreadGroups* groups = ThreadGroups::led_here();
+  groups != nullptr ? groups->in_each(in_group) : in_group(0);
+}
+
+// The same, but if this thread leads as many groups as there are tasks, each task has a whole group.
+template <typename Work>
+void for_each_large_task(int64_t count, const Work& work) {
+  ThreadGroups* groups = ThreadGroups::led_here();
+  if (groups == nullptr || groups->size() != count) return for_each_task(count, work);
+  groups->in_each([&](int64_t task) {
+    current_task = task;
+    const auto leave = c10::make_scope_exit([] { current_task = 0; });
+    work(task);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <ATen/ops/_foreach_add.h>
 #include <ATen/ops/_foreach_copy.h>
+#include <ATen/ops/add.h>
 #include <ATen/ops/zeros_like.h>
 #include <c10/util/ScopeExit.h>
 #include <torch/csrc/autograd/autograd.h>
@@ -60,11 +61,16 @@ void Gradients::share_marked() const {
 
 void Gradients::add_parts(int64_t parts, const std::function<at::Tensor(int64_t)>& loss_of, Turn turn) const {
   std::vector<std::vector<at::Tensor>> found(parts);
-  for_each_task(parts, [&](int64_t part) { found[part] = differentiate(loss_of(part)); });
+  for_each_large_task(parts, [&](int64_t part) { found[part] = differentiate(loss_of(part)); });
   // In a fixed order, so that a run repeats to the bit.
   for_each_task(std::ssize(views_), [&](int64_t index) {
-    for (int64_t part = 0; part < parts; ++part) store(index, found[part][index], {turn.first && part == 0});
+    const bool in_one_pass = turn.first && found[0][index].defined() && found[1][index].defined();
+    if (at::Tensor sum = views_[index]; in_one_pass) at::add_out(sum, found[0][index], found[1][index]);
+    for (int64_t part = in_one_pass ? 2 : 0; part < parts; ++part)
+      store(index, found[part][index], {turn.first && part == 0});
   });
+  if (!turn.last || !is_shared()) return;
+  for (const Bucket& bucket : buckets_) group_->start_all_reduce(bucket.values);
 }
 
 std::vector<at::Tensor> Gradients::differentiate(const at::Tensor& loss) const {

@@ -31,7 +31,7 @@ class Gradients {
   void add_and_mark(const at::Tensor& loss) const;
   void share_marked() const;
 
-  // For one process on the CPU. Each part's loss is computed and differentiated on a thread of its own.
+  // For the CPU. Each of several parts' loss is computed and differentiated on threads of its own.
   void add_parts(int64_t parts, const std::function<at::Tensor(int64_t)>& loss_of, Turn turn) const;
 
   [[nodiscard]] const at::Tensor& flat() const { return flat_; }

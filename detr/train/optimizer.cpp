@@ -9,16 +9,13 @@
 #include <map>
 
 #include "detr/runtime/tasks.h"
-#include "detr/train/muon.h"
+#include "kernels/muon/muon.h"
 #include "kernels/sizes.h"
 
 namespace detr {
 namespace {
 
 constexpr double kEpsilon = 1e-8;
-
-// On the CPU, Muon takes as many matrices at once as stay in a core's cache.
-constexpr int64_t kMuonFloats = 50000;
 
 // Each tensor starts on a cache line, as it did on its own.
 int64_t room_for(const at::Tensor& tensor) { return round_up(tensor.numel(), kMaxLanes); }
@@ -65,7 +62,7 @@ std::vector<at::Tensor> Optimizer::arrange(const std::vector<at::Tensor>& parame
   for (const auto& [shape, tensors] : matrices) {
     const int64_t size = shape.first * shape.second;
     const int64_t last = end + (std::ssize(tensors) * size);
-    const int64_t most = tensors[0].is_cpu() ? std::max<int64_t>(kMuonFloats / size, 1) * size : last - end;
+    const int64_t most = tensors[0].is_cpu() ? size : last - end;  // a CPU's threads take a matrix at a time
     arranged.insert(arranged.end(), tensors.begin(), tensors.end());
     while (end < last) {
       const int64_t first = std::exchange(end, std::min(end + most, last));
@@ -115,15 +112,14 @@ Optimizer::Outcome Optimizer::update(const at::Tensor& veto) {
 }
 
 void Optimizer::update_matrices(const at::Tensor& go, const std::optional<at::Tensor>& excess) {
-  const at::Tensor rate = rate_ * options_.muon_lr_scale;
-  const at::Tensor shrink = excess ? go / *excess : go;
+  const MuonScalars scalars{rate_ * options_.muon_lr_scale, go, excess ? excess->reciprocal() : go,
+                            options_.weight_decay};
   const auto update_part = [&](int64_t index) {
     const MuonPart& part = muon_parts_[index];
     const auto matrices = [&](const at::Tensor& flat) {
       return flat.slice(0, part.first, part.last).view({-1, part.rows, part.columns});
     };
-    const at::Tensor clipped = matrices(gradients_.flat()).mul(shrink).nan_to_num_(0, 0, 0);
-    muon_update({matrices(values_), matrices(mean_), clipped}, rate, go, options_.weight_decay);
+    muon_update({matrices(values_), matrices(mean_), matrices(gradients_.flat())}, scalars);
   };
   if (values_.is_cpu()) {
     for_each_task(std::ssize(muon_parts_), update_part);

@@ -22,7 +22,7 @@ void remove_model(const fs::path& folder) {
 }
 
 bool is_unlinked(int descriptor) {
-  struct stat status {};
+  struct stat status{};
   return fstat(descriptor, &status) == 0 && status.st_nlink == 0;
 }
 

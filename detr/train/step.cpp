@@ -8,6 +8,7 @@
 #include "base/messages.h"
 #include "detr/loss/set_loss.h"
 #include "detr/runtime/tasks.h"
+#include "detr/train/batch_parts.h"
 #include "detr/train/checkpoints.h"
 #include "detr/train/ema.h"
 #include "detr/train/graphs.h"
@@ -72,21 +73,6 @@ StepCounts unpacked(const at::Tensor& counts) {
   return {counts[0], counts[1], counts.size(0) > 2 ? counts.slice(0, 2) : at::Tensor(), /*one_batch=*/false};
 }
 
-// Where a model's operations are too small to share well, threads take a part of the batch each. A part has a
-// batch norm's statistics of its own, and so needs two images.
-int64_t parts_of(const Fields& fields) {
-  const int64_t images = fields[kImages].size(0);
-  const int64_t threads = at::get_num_threads();
-  return fields[kImages].is_cpu() && threads <= images ? std::clamp<int64_t>(images / 2, 1, threads) : 1;
-}
-
-Fields part_of(Fields fields, int64_t part, int64_t parts) {
-  for (at::Tensor& field : fields) {
-    if (field.defined()) field = field.slice(0, field.size(0) * part / parts, field.size(0) * (part + 1) / parts);
-  }
-  return fields;
-}
-
 }  // namespace
 
 struct Stepper::State {
@@ -104,14 +90,23 @@ struct Stepper::State {
         precision(precision_on(device, recipe)),
         uploader(device),
         auxiliary(recipe.loss.auxiliary),
-        splits_batches(traits().splits_batches && traits().word_features == 0 && recipe.loss.terms.empty() &&
-                       group->size() == 1),
+        has_terms(!recipe.loss.terms.empty()),
         fixed_shapes(!device.is_cpu()) {}
 
   [[nodiscard]] const Traits& traits() const { return card->model.traits; }
 
+  void learn_directly(std::span<const Fields> uploaded, std::span<const Batch> batches) {
+    const int threads = at::get_num_threads();
+    const bool splits = traits().splits_batches && device.is_cpu();
+    const BatchParts parts =
+        splits ? parts_for(std::ranges::min_element(batches, {}, &Batch::size)->size, threads) : BatchParts{1, threads};
+    if (parts.count == 1 || parts.threads_each == 1) return learn(uploaded, batches, parts.count);
+    if (!thread_groups || thread_groups->size() != parts.count) thread_groups.emplace(parts.count, parts.threads_each);
+    thread_groups->lead([&] { learn(uploaded, batches, parts.count); });
+  }
+
   // All that happens on the device. Nothing here may read a tensor's value. `batches` are only for their words.
-  void learn(std::span<const Fields> uploaded, std::span<const Batch> batches) {
+  void learn(std::span<const Fields> uploaded, std::span<const Batch> batches, int64_t part_count) {
     statistics_before.copy_(statistics);
     network->train();
     const auto back_to_evaluation = c10::make_scope_exit([&] { network->eval(); });
@@ -119,13 +114,10 @@ struct Stepper::State {
     at::Tensor row;
     for (size_t i = 0; i < uploaded.size(); ++i) {
       const Turn turn{i == 0, i + 1 == uploaded.size()};
-      std::vector<BatchLoss> parts(splits_batches ? parts_of(uploaded[i]) : 1);
-      if (const int64_t count = std::ssize(parts); count > 1) {
+      std::vector<BatchLoss> parts(part_count);
+      if (part_count > 1) {
         counts.one_batch = false;
-        const auto loss_of_part = [&](int64_t part) {
-          return (parts[part] = loss_of(part_of(uploaded[i], part, count), nullptr, counts)).total;
-        };
-        optimizer.gradients().add_parts(count, loss_of_part, turn);
+        add_parts(uploaded[i], batches[i], counts, turn, parts);
       } else {
         parts[0] = loss_of(uploaded[i], batches.empty() ? nullptr : &batches[i].words, counts);
         optimizer.add_gradients(parts[0].total, turn);
@@ -137,11 +129,25 @@ struct Stepper::State {
     update(row);
   }
 
-  // The same, as one graph if the step is one batch. Otherwise each batch is a graph and the update is another, since
+  void add_parts(const Fields& fields, const Batch& batch, const StepCounts& counts, Turn turn,
+                 std::vector<BatchLoss>& parts) {
+    std::atomic<int64_t> next_part{0};
+    const auto loss_of_part = [&](int64_t part) {
+      // A user's terms need not be safe in threads, and may draw random numbers.
+      const PartsTurn own_turn(has_terms ? &next_part : nullptr, part);
+      const int64_t first = batch.size * part / std::ssize(parts);
+      const int64_t last = batch.size * (part + 1) / std::ssize(parts);
+      const WordBatch words = batch.words.max_words > 0 ? slice_of(batch, first, last).words : WordBatch();
+      return (parts[part] = loss_of(rows_of_each(fields, first, last), &words, counts, &own_turn)).total;
+    };
+    optimizer.gradients().add_parts(std::ssize(parts), loss_of_part, turn);
+  }
+
+  // A step as one graph if it is one batch. Otherwise each batch is a graph and the update is another, since
   // whole steps would have too many sets of shapes. True if all was replayed.
   bool learn_in_graphs(GraphCache& cache, std::vector<Fields> uploaded) {
     if (uploaded.size() == 1 && group->size() == 1) {
-      return cache.run("step", uploaded[0], [this](const Fields& fields) { learn({&fields, 1}, {}); });
+      return cache.run("step", uploaded[0], [this](const Fields& fields) { learn({&fields, 1}, {}, 1); });
     }
     statistics_before.copy_(statistics);
     optimizer.gradients().flat().zero_();
@@ -210,7 +216,8 @@ struct Stepper::State {
   }
 
   // Of calls that run at once, only the first task's changes this state.
-  BatchLoss loss_of(const Fields& fields, const WordBatch* words, const StepCounts& counts) {
+  BatchLoss loss_of(const Fields& fields, const WordBatch* words, const StepCounts& counts,
+                    const PartsTurn* turn = nullptr) {
     const bool leads = current_task == 0;
     const Targets targets = targets_of(fields);
     const std::vector<Predictions> sets = run_network(
@@ -220,6 +227,7 @@ struct Stepper::State {
       queries = 0;
       for (const Predictions& set : sets) queries += set.auxiliary ? 0 : set.logits.size(2);
     }
+    if (turn != nullptr) turn->wait();
     BatchLoss loss{criterion->losses(sets, targets, counts)};
     loss.total = loss.losses.total();
     if (leads) end(kLoss);
@@ -266,11 +274,12 @@ struct Stepper::State {
   at::Device device;
   at::ScalarType precision;
   Uploader uploader;
+  std::optional<ThreadGroups> thread_groups;
   std::optional<GraphCache> graphs;
   at::Tensor row_so_far;  // of a step that is several graphs
   int64_t replayed_steps = 0;
   MemoryLimit memory{group->size()};
-  bool auxiliary, splits_batches, fixed_shapes;
+  bool auxiliary, has_terms, fixed_shapes;
   PhaseSeconds phases{};
   Laps laps{phases};
   int64_t queries = 0;
@@ -304,7 +313,7 @@ void Stepper::try_step(std::span<const Batch> batches, double learning_rate) {
   if (recorded) {
     replayed = state.learn_in_graphs(*state.graphs, std::move(uploaded));
   } else {
-    state.learn(uploaded, batches);
+    state.learn_directly(uploaded, batches);
   }
   state.replayed_steps += replayed ? 1 : 0;
   // A replay does not count queries that depend on the shape.

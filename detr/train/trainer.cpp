@@ -28,19 +28,20 @@ constexpr double kNearlyDone = 0.95;
 
 LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen, int pad_to) {
   const Recipe& recipe = request.recipe;
-  return {.batch_size = recipe.train.batch_size,
-          .seed = request.asked.seed,
-          // On a CPU an image takes a tenth as long to load as to train on, and more workers would only get in the way.
-          .workers = std::max(request.device == "cpu" ? thread_count() / 4 : thread_count() - 1, 1),
-          .preprocessing = recipe.preprocessing,
-          .augmentation = recipe.augmentation,
-          .word_features = recipe.model.traits.word_features,
-          .pad_to = pad_to,
-          .first_batch = images_seen / recipe.train.batch_size / request.launch.size,
-          .rank = request.launch.rank,
-          .ranks = request.launch.size,
-          .skips_bad_images = !request.asked.strict,
-          .transform = request.asked.transform};
+  return {
+      .batch_size = recipe.train.batch_size,
+      .seed = request.asked.seed,
+      // On a CPU an image takes a seventh as long to load as to train on, and more workers would only get in the way.
+      .workers = std::max(request.device == "cpu" ? (thread_count() + 3) / 4 : thread_count() - 1, 1),
+      .preprocessing = recipe.preprocessing,
+      .augmentation = recipe.augmentation,
+      .word_features = recipe.model.traits.word_features,
+      .pad_to = pad_to,
+      .first_batch = images_seen / recipe.train.batch_size / request.launch.size,
+      .rank = request.launch.rank,
+      .ranks = request.launch.size,
+      .skips_bad_images = !request.asked.strict,
+      .transform = request.asked.transform};
 }
 
 // Between two calls of take_step or validate, the state and the stepper are all there is to a run.

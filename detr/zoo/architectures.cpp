@@ -1,5 +1,7 @@
 #include "detr/zoo/architectures.h"
 
+#include <ATen/core/Tensor.h>
+
 #include <nlohmann/json.hpp>
 
 #include "detr/config/defaults.h"

@@ -23,13 +23,13 @@ bool has_shape(const Predictions& set, int64_t images, int64_t logits) {
          set.boxes.sizes().equals({layers, images, queries, 4});
 }
 
-// For the first image, [Q, ...] on the host.
-at::Tensor last_layers(const std::vector<Predictions>& sets, at::Tensor Predictions::*field) {
+// [B, Q, ...] on the host.
+at::Tensor last_layers(const std::vector<Predictions>& sets, at::Tensor Predictions::* field) {
   std::vector<at::Tensor> parts;
   for (const Predictions& set : sets) {
-    if (!set.auxiliary) parts.push_back((set.*field)[-1][0]);
+    if (!set.auxiliary) parts.push_back((set.*field)[-1]);
   }
-  return at::cat(parts).cpu().to(at::kDouble);
+  return at::cat(parts, 1).cpu().to(at::kDouble);
 }
 
 // Scores, best first, and for each the index of its query and class in `logits` [Q, C].
@@ -88,12 +88,17 @@ std::vector<Predictions> run_network(Network& network, const ModelCard& card, co
   return sets;
 }
 
-Answer answer_of(const std::vector<Predictions>& sets, const ModelCard& card) {
-  if (const auto& own = card.model.architecture->postprocess) return checked_answer(own(sets), card);
+std::vector<Answer> answers_of(const std::vector<Predictions>& sets, const ModelCard& card) {
+  if (const auto& own = card.model.architecture->postprocess) return {checked_answer(own(sets), card)};
   const at::Tensor logits = last_layers(sets, &Predictions::logits);
-  const auto [scores, pairs] = card.model.uses_softmax() ? best_of_each_query(logits) : best_pairs(logits);
-  return {scores, pairs.remainder(logits.size(1)),
-          last_layers(sets, &Predictions::boxes).index_select(0, pairs.div(logits.size(1), "floor"))};
+  const at::Tensor boxes = last_layers(sets, &Predictions::boxes);
+  std::vector<Answer> answers;
+  for (int64_t i = 0; i < logits.size(0); ++i) {
+    const auto [scores, pairs] = card.model.uses_softmax() ? best_of_each_query(logits[i]) : best_pairs(logits[i]);
+    answers.push_back(
+        {scores, pairs.remainder(logits.size(2)), boxes[i].index_select(0, pairs.div(logits.size(2), "floor"))});
+  }
+  return answers;
 }
 
 }  // namespace detr

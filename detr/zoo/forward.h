@@ -9,7 +9,7 @@ namespace detr {
 // In the inputs' precision. Logits and boxes come out float32, with layers in front. Throws if a shape is wrong.
 std::vector<Predictions> run_network(Network& network, const ModelCard& card, const Inputs& inputs);
 
-// Of the first image, on the host. Scores and boxes are doubles.
-Answer answer_of(const std::vector<Predictions>& sets, const ModelCard& card);
+// Of each image, on the host. Scores and boxes are doubles. An architecture's own postprocess takes only one image.
+std::vector<Answer> answers_of(const std::vector<Predictions>& sets, const ModelCard& card);
 
 }  // namespace detr

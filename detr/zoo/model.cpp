@@ -5,6 +5,7 @@
 #include "base/messages.h"
 #include "detr/zoo/forward.h"
 #include "detr/zoo/stored_model.h"
+#include "kernels/frozen_weights.h"
 #include "matcher/boxes.h"
 
 namespace detr {
@@ -24,6 +25,23 @@ std::shared_ptr<Network> make_network(const ModelCard& card) {
   throw InputError(
       "the model \"{}\" has no parameters.\nUse register_module or register_parameter for each of its parts.",
       model.architecture->name);
+}
+
+std::vector<Detection> in_pixels(const Answer& answer, int width, int height, bool clipped) {
+  const at::Tensor all_corners = box_corners(answer.boxes).nan_to_num_(0);
+  if (clipped) all_corners.clamp_(0, 1);
+
+  const auto corners = all_corners.accessor<double, 2>();
+  const auto scores = answer.scores.accessor<double, 1>();
+  const auto labels = answer.labels.accessor<int64_t, 1>();
+  std::vector<Detection> detections;
+  for (int64_t i = 0; i < scores.size(0); ++i) {
+    const auto corner = corners[i];
+    const Box box{corner[0] * width, corner[1] * height, (corner[2] - corner[0]) * width,
+                  (corner[3] - corner[1]) * height};
+    if (box.w > 0 && box.h > 0) detections.push_back({box, scores[i], static_cast<int>(labels[i]), 0});
+  }
+  return detections;
 }
 
 }  // namespace
@@ -50,26 +68,35 @@ void Model::save(const fs::path& folder) const {
 }
 
 std::vector<Detection> Model::detect(const InputImage& input, int width, int height, const WordBatch& words) const {
-  const c10::InferenceMode no_gradients;
-  const bool grey = card_.model.architecture->images == ImageKind::kGrey;
-  const at::Tensor image = at::empty({1, input.height, input.width, grey ? 1 : 3}, at::kByte).squeeze(-1);
-  std::copy_n(input.pixels, image.numel(), image.data_ptr<uint8_t>());
-  const Answer answer =
-      answer_of(run_network(*network_, card_, {.images = image.to(at::Device(device_)), .words = &words}), card_);
-  const at::Tensor all_corners = box_corners(answer.boxes).nan_to_num_(0);
-  if (card_.model.traits.clips_boxes) all_corners.clamp_(0, 1);
+  const PageInput page{input, width, height};
+  return detect({&page, 1}, words)[0];
+}
 
-  const auto corners = all_corners.accessor<double, 2>();
-  const auto scores = answer.scores.accessor<double, 1>();
-  const auto labels = answer.labels.accessor<int64_t, 1>();
-  std::vector<Detection> detections;
-  for (int64_t i = 0; i < scores.size(0); ++i) {
-    const auto corner = corners[i];
-    const Box box{corner[0] * width, corner[1] * height, (corner[2] - corner[0]) * width,
-                  (corner[3] - corner[1]) * height};
-    if (box.w > 0 && box.h > 0) detections.push_back({box, scores[i], static_cast<int>(labels[i]), 0});
+std::vector<std::vector<Detection>> Model::detect(std::span<const PageInput> pages, const WordBatch& words) const {
+  const c10::InferenceMode no_gradients;
+  const FrozenWeights::Use use(frozen_.get());
+  const bool grey = card_.model.architecture->images == ImageKind::kGrey;
+  const at::Tensor images =
+      at::empty({std::ssize(pages), pages[0].image.height, pages[0].image.width, grey ? 1 : 3}, at::kByte).squeeze(-1);
+  for (int64_t i = 0; i < std::ssize(pages); ++i) {
+    std::copy_n(pages[i].image.pixels, images.stride(0), images.data_ptr<uint8_t>() + (i * images.stride(0)));
   }
-  return detections;
+  // Otherwise an image could get more queries for its neighbours' sake. A GPU's are the same for one image as for many.
+  const bool fixed_shapes = pages.size() > 1 || device_ != "cpu";
+  const std::vector<Answer> answers =
+      answers_of(run_network(*network_, card_,
+                             {.images = images.to(at::Device(device_)), .words = &words, .fixed_shapes = fixed_shapes}),
+                 card_);
+  std::vector<std::vector<Detection>> found(pages.size());
+  for (size_t i = 0; i < pages.size(); ++i)
+    found[i] = in_pixels(answers.at(i), pages[i].page_width, pages[i].page_height, card_.model.traits.clips_boxes);
+  return found;
+}
+
+Model Model::frozen() const {
+  Model copy = *this;
+  if (!frozen_ && device_ == "cpu") copy.frozen_ = std::make_shared<FrozenWeights>(network_->parameters());
+  return copy;
 }
 
 bool Model::has_backbone() const {

@@ -2,18 +2,26 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "data/batch.h"
 #include "detr/config/model_card.h"
 
 namespace detr {
 
+class FrozenWeights;
 struct Checkpoint;
 
 // An image from prepare_image, whose rows follow each other without gaps.
 struct InputImage {
   const uint8_t* pixels;
   int width, height;
+};
+
+// What is found in it is given in the pixels of a page of this size.
+struct PageInput {
+  InputImage image;
+  int page_width, page_height;
 };
 
 class Model {
@@ -31,6 +39,13 @@ class Model {
   [[nodiscard]] std::vector<Detection> detect(const InputImage& input, int width, int height,
                                               const WordBatch& words = {}) const;
 
+  // The same for images of one size, as a batch. What is found in one does not depend on the others.
+  [[nodiscard]] std::vector<std::vector<Detection>> detect(std::span<const PageInput> pages,
+                                                           const WordBatch& words) const;
+
+  // A model that shares this one's network, and predicts faster. The weights must not change while it lives.
+  [[nodiscard]] Model frozen() const;
+
   [[nodiscard]] const ModelCard& card() const { return card_; }
   [[nodiscard]] const std::string& device() const { return device_; }
   [[nodiscard]] Network& network() const { return *network_; }
@@ -42,6 +57,7 @@ class Model {
   ModelCard card_;
   std::string device_;
   std::shared_ptr<Network> network_;  // in evaluation mode, except within a training step
+  std::shared_ptr<FrozenWeights> frozen_;
 };
 
 }  // namespace detr

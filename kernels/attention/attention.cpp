@@ -2,8 +2,8 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
-#include <torch/csrc/autograd/custom_function.h>
 
+#include "kernels/apply.h"
 #include "kernels/attention/launch.h"
 #include "kernels/twins.h"
 
@@ -89,7 +89,7 @@ at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::T
   TORCH_CHECK_VALUE(!options.mask.defined() || options.mask.numel() == key.size(0) * key.size(1),
                     "attention: expected a mask [B, 1, 1, keys], found ", options.mask.sizes());
   if (!runs_on_cpu(Kernel::kAttention, query)) return attention_reference(query, key, value, options);
-  return AttentionFunction::apply(query, key, value, options);
+  return apply_function<AttentionFunction>(query, key, value, options);
 }
 
 at::Tensor attention_reference(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,

@@ -2,7 +2,9 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 
+#include "kernels/frozen_weights.h"
 #include "kernels/fused_mlp/passes.h"
+#include "kernels/sizes.h"
 
 namespace detr::mlp_kernel {
 namespace {
@@ -12,6 +14,9 @@ constexpr int64_t kFewestRowsPerThread = 24;
 constexpr int64_t kMultiplyAddsPerThread = 1 << 19;
 
 float* floats_of(const at::Tensor& tensor) { return tensor.defined() ? tensor.data_ptr<float>() : nullptr; }
+
+// For a layer's gradients, so that the next one's begin on a cache line.
+int64_t room_for(const at::Tensor& weight) { return round_up(weight.numel() + weight.size(0), kMaxLanes); }
 
 Mlp arguments_of(const Pass& pass) {
   Mlp mlp{.count = static_cast<int>(pass.layers.size()), .input = floats_of(pass.input), .dropout = pass.dropout};
@@ -40,7 +45,15 @@ void for_each_part(int64_t parts, int64_t rows, const Work& work) {
 }  // namespace
 
 void forward_on_cpu(const Pass& pass) {
-  const Mlp mlp = arguments_of(pass);
+  Mlp mlp = arguments_of(pass);
+  for (int i = 0; i < mlp.count; ++i) {
+    Layer& layer = mlp.layers[i];
+    layer.packed = floats_of(FrozenWeights::kept(pass.layers[i].weight, Derived::kPacked, [&] {
+      at::Tensor packed = pass.input.new_empty({layer.in * round_up(layer.out, 2 * kMaxLanes)});
+      pack_cpu(layer, floats_of(packed));
+      return packed;
+    }));
+  }
   for_each_part(parts_of(pass), pass.input.size(0),
                 [&](int64_t /*part*/, int64_t first, int64_t last) { forward_cpu(mlp, first, last); });
 }
@@ -53,16 +66,17 @@ Gradients backward_on_cpu(const Pass& pass, const at::Tensor& result_grad, bool 
 
   // Each part sums all the parameters' gradients in a row of its own.
   int64_t size = 0;
-  for (const MlpLayer& layer : pass.layers) size += layer.weight.numel() + layer.weight.size(0);
+  for (const MlpLayer& layer : pass.layers) size += room_for(layer.weight);
   const int64_t parts = parts_of(pass);
   const at::Tensor sums = at::empty({parts, size}, pass.input.options());
   for_each_part(parts, pass.input.size(0), [&](int64_t part, int64_t first, int64_t last) {
     Mlp own = mlp;
     float* next = floats_of(sums) + (part * size);
-    for (Layer& layer : own.layers) {
+    for (int i = 0; i < own.count; ++i) {
+      Layer& layer = own.layers[i];
       layer.weight_grad = next;
       layer.bias_grad = next + (layer.out * layer.in);
-      next = layer.bias_grad + layer.out;
+      next += room_for(pass.layers[i].weight);
     }
     backward_cpu(own, first, last);
   });
@@ -73,7 +87,7 @@ Gradients backward_on_cpu(const Pass& pass, const at::Tensor& result_grad, bool 
   for (const auto& [weight, bias] : pass.layers) {
     gradients.layers.push_back({total.as_strided(weight.sizes(), {weight.size(1), 1}, offset),
                                 total.as_strided({weight.size(0)}, {1}, offset + weight.numel())});
-    offset += weight.numel() + weight.size(0);
+    offset += room_for(weight);
   }
   return gradients;
 }

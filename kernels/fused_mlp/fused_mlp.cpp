@@ -3,8 +3,8 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/linear.h>
 #include <c10/core/DeviceGuard.h>
-#include <torch/csrc/autograd/custom_function.h>
 
+#include "kernels/apply.h"
 #include "kernels/compare.h"
 #include "kernels/fused_mlp/passes.h"
 #include "kernels/twins.h"
@@ -45,10 +45,11 @@ int64_t check_arguments(const at::Tensor& input, const std::vector<MlpLayer>& la
   return widest;
 }
 
-MlpVariant variant_for(MlpVariant asked, const at::Tensor& rows, int64_t widest) {
-  const bool single = rows.scalar_type() == at::kFloat;
+MlpVariant variant_for(MlpVariant asked, const at::Tensor& input, int64_t widest) {
+  const bool single = input.scalar_type() == at::kFloat;
   if (asked == MlpVariant::kDefault) {
-    if (widest > mlp_kernel::kWidestOnChip || rows.size(0) > kMostRowsOnChip) return MlpVariant::kCublasLt;
+    if (widest > mlp_kernel::kWidestOnChip || input.numel() / input.size(-1) > kMostRowsOnChip)
+      return MlpVariant::kCublasLt;
     return single ? MlpVariant::kTiled : MlpVariant::kTensorCore;
   }
   TORCH_CHECK_VALUE(asked != MlpVariant::kTensorCore || !single, "fused_mlp: tensor cores need float16 or bfloat16");
@@ -59,6 +60,8 @@ MlpVariant variant_for(MlpVariant asked, const at::Tensor& rows, int64_t widest)
   return asked;
 }
 
+at::Tensor rows_of(const at::Tensor& values) { return values.dim() == 2 ? values : values.view({-1, values.size(-1)}); }
+
 struct Plan {
   Path path;
   MlpOptions options;
@@ -66,7 +69,7 @@ struct Plan {
 };
 
 struct FusedMlpFunction : torch::autograd::Function<FusedMlpFunction> {
-  // `tensors` is the input [rows, in], then each layer's weight and bias; all contiguous.
+  // `tensors` is the input, then each layer's weight and bias; all contiguous. Views taken outside would be recorded.
   static at::Tensor forward(AutogradContext* context, at::TensorList tensors, const Plan& plan) {
     const c10::DeviceGuard guard(tensors[0].device());
     mlp_kernel::Pass pass = pass_of(tensors, tensors.size() / 2, plan.options);
@@ -85,7 +88,9 @@ struct FusedMlpFunction : torch::autograd::Function<FusedMlpFunction> {
     context->saved_data["dropout"] = plan.options.dropout;
     context->saved_data["variant"] = static_cast<int64_t>(plan.options.variant);
     context->saved_data["cuda"] = plan.path == Path::kCuda;
-    return pass.outputs.back();
+    at::DimVector sizes(tensors[0].sizes());
+    sizes.back() = pass.outputs.back().size(1);
+    return pass.outputs.back().resize_(sizes);
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
@@ -99,9 +104,9 @@ struct FusedMlpFunction : torch::autograd::Function<FusedMlpFunction> {
     pass.outputs.emplace_back();
     const auto run =
         context->saved_data["cuda"].toBool() ? mlp_kernel::backward_on_device : mlp_kernel::backward_on_cpu;
-    const mlp_kernel::Gradients found = run(pass, grads[0].contiguous(), context->needs_input_grad(0));
+    const mlp_kernel::Gradients found = run(pass, rows_of(grads[0].contiguous()), context->needs_input_grad(0));
 
-    variable_list all = {found.input};
+    variable_list all = {found.input.defined() ? found.input.resize_(saved[0].sizes()) : at::Tensor()};
     for (const auto& [weight, bias] : found.layers) all.insert(all.end(), {weight, bias});
     all.emplace_back();  // the plan's
     return all;
@@ -109,7 +114,7 @@ struct FusedMlpFunction : torch::autograd::Function<FusedMlpFunction> {
 
   static mlp_kernel::Pass pass_of(at::TensorList tensors, size_t layers, const MlpOptions& options) {
     mlp_kernel::Pass pass{
-        .input = tensors[0], .dropout = HashedDropout::of_share(options.dropout), .variant = options.variant};
+        .input = rows_of(tensors[0]), .dropout = HashedDropout::of_share(options.dropout), .variant = options.variant};
     for (size_t i = 0; i < layers; ++i) pass.layers.push_back({tensors[1 + (2 * i)], tensors[2 + (2 * i)]});
     return pass;
   }
@@ -134,7 +139,7 @@ bool suits_cpu(const at::Tensor& input, const std::vector<MlpLayer>& layers) {
 }
 
 at::Tensor run(const at::Tensor& input, const std::vector<MlpLayer>& layers, Plan plan, int64_t widest) {
-  Tensors tensors = {input.dim() == 2 ? input.contiguous() : input.contiguous().view({-1, input.size(-1)})};
+  Tensors tensors = {input.contiguous()};
   for (const auto& [weight, bias] : layers) {
     tensors.insert(tensors.end(),
                    {weight.contiguous(), bias.defined() ? bias.contiguous() : weight.new_zeros({weight.size(0)})});
@@ -144,11 +149,7 @@ at::Tensor run(const at::Tensor& input, const std::vector<MlpLayer>& layers, Pla
     plan.options.variant = variant_for(plan.options.variant, tensors[0], widest);
     plan.keeps_hidden |= plan.options.variant == MlpVariant::kNaive || plan.options.variant == MlpVariant::kCublasLt;
   }
-  at::Tensor result = FusedMlpFunction::apply(at::TensorList(tensors), plan);
-  if (input.dim() == 2) return result;
-  at::DimVector sizes(input.sizes());
-  sizes.back() = result.size(1);
-  return result.view(sizes);
+  return apply_function<FusedMlpFunction>(at::TensorList(tensors), plan);
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ struct Layer {
   float* output;        // [rows, out]. Forward writes it, unless null; backward reads the hidden layers'
   float* weight_grad;   // [out, in], written by backward
   float* bias_grad;     // [out], likewise
+  const float* packed;  // by pack_cpu, or null
 };
 
 struct Mlp {
@@ -33,6 +34,9 @@ struct Mlp {
   const float* result_grad;
   float* input_grad;  // or null
 };
+
+// The weight as forward_cpu takes it. `packed` has room for `in` times `out` rounded up to 2 * kMaxLanes.
+void pack_cpu(const Layer& layer, float* packed);
 
 // Each handles the rows [first, last), and backward sums the parameters' gradients over only those.
 void forward_cpu(const Mlp& mlp, int64_t first, int64_t last);

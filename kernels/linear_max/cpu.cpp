@@ -1,7 +1,10 @@
 // LinearMax on the CPU's vector units.
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "kernels/linear_max/launch.h"
 #include "kernels/scratch.h"
@@ -33,21 +36,21 @@ struct Members {
 };
 
 // The maxima of kVectors vectors of outputs. False if it may have met a NaN, which comparisons would lose.
-template <int kVectors>
+template <int kVectors, int kPoints = kTilePoints>
 bool scan_outputs(const Members& members, const float* weight, const Sizes& sizes, float* best, int32_t* winner) {
   const int64_t weight_stride = round_up(sizes.out, kMaxLanes);
   Vector total = hn::Zero(d);
-  for (int64_t first = 0; first < members.count; first += kTilePoints) {
-    const float* point[kTilePoints];
-    Vector sum[kTilePoints][kVectors];
-    for (int p = 0; p < kTilePoints; ++p) {
+  for (int64_t first = 0; first < members.count; first += kPoints) {
+    const float* point[kPoints];
+    Vector sum[kPoints][kVectors];
+    for (int p = 0; p < kPoints; ++p) {
       point[p] = members.point(first + p);
       for (int v = 0; v < kVectors; ++v) sum[p][v] = hn::Zero(d);
     }
     for (int64_t i = 0; i < sizes.in; ++i) {
       Vector w[kVectors];
       for (int v = 0; v < kVectors; ++v) w[v] = hn::LoadU(d, weight + (i * weight_stride) + (v * kLanes));
-      for (int p = 0; p < kTilePoints; ++p) {
+      for (int p = 0; p < kPoints; ++p) {
         const Vector x = hn::Set(d, point[p][i]);
         for (int v = 0; v < kVectors; ++v) sum[p][v] = hn::MulAdd(x, w[v], sum[p][v]);
       }
@@ -56,7 +59,7 @@ bool scan_outputs(const Members& members, const float* weight, const Sizes& size
       Vector top = hn::Load(d, best + (v * kLanes));
       auto where = hn::Load(di, winner + (v * kLanes));
       Vector tile_total = hn::Zero(d);
-      for (int p = 0; p < kTilePoints; ++p) {
+      for (int p = 0; p < kPoints; ++p) {
         const auto better = hn::RebindMask(di, hn::Gt(sum[p][v], top));
         where = hn::IfThenElse(better, hn::Set(di, members.index[first + p]), where);
         top = hn::Max(top, sum[p][v]);
@@ -90,6 +93,12 @@ void scan(const Members& members, const float* weight, const Sizes& sizes, float
   std::fill_n(winner, padded, members.index[0]);
   bool clean = true;
   int64_t o = 0;
+  if constexpr (kLanes == kMaxLanes) {  // twice the registers, and a tile that leaves fewer points over
+    const bool fives = round_up(members.count, 5) < round_up(members.count, kTilePoints);
+    for (; o + (4 * kLanes) <= padded; o += 4 * kLanes) {
+      clean &= (fives ? scan_outputs<4, 5> : scan_outputs<4>)(members, weight + o, sizes, best + o, winner + o);
+    }
+  }
   for (; o + (2 * kLanes) <= padded; o += 2 * kLanes) {
     clean &= scan_outputs<2>(members, weight + o, sizes, best + o, winner + o);
   }
@@ -166,6 +175,75 @@ void backward(const Backward& args, int64_t first, int64_t last) {
   }
 }
 
+// A line's points: its own, or with the hint in `buffer`.
+const float* points_of(const Lines& args, int64_t line, float* buffer) {
+  const int64_t size = args.sizes.points * args.sizes.in;
+  const float* map = args.map + (line * size);
+  if (args.hint == nullptr) return map;
+  const float* hint = args.hint + (line / args.lines * size);
+  for (int64_t i = 0; i < size; i += kLanes) {
+    const Vector sum = hn::Add(hn::LoadU(d, map + i), hn::LoadU(d, hint + i));
+    hn::Store(hn::IfThenZeroElse(hn::Lt(sum, hn::Zero(d)), sum), d, buffer + i);
+  }
+  return buffer;
+}
+
+void pool_lines(const Lines& args, const float* bias, float* result, int64_t first, int64_t last) {
+  const auto [points, in, out] = args.sizes;
+  Scratch<int32_t> index_buffer;
+  Scratch<float> line_buffer;
+  int32_t* index = index_buffer.reserve(points + kTilePoints);
+  std::iota(index, index + points, 0);
+  std::fill_n(index + points, kTilePoints, points - 1);
+  float* buffer = line_buffer.reserve(points * in);
+  for (int64_t line = first; line < last; ++line) {
+    const float* origin = points_of(args, line, buffer);
+    float* best = result + (line * (out + in));
+    scan({origin, in, index, points}, args.weight, args.sizes, best, args.winner + (line * out));
+    add_scaled(best, 1, bias, out);
+    for (int64_t c = 0; c < in; c += kLanes) {
+      Vector sum = hn::Zero(d);
+      for (int64_t point = 0; point < points; ++point) sum = hn::Add(sum, hn::LoadU(d, origin + (point * in) + c));
+      hn::Store(hn::Div(sum, hn::Set(d, static_cast<float>(points))), d, best + out + c);
+    }
+  }
+}
+
+void pool_lines_backward(const Lines& args, const LineGradients& grads, int64_t image) {
+  const auto [points, in, out] = args.sizes;
+  Scratch<float> line_buffer;
+  float* buffer = line_buffer.reserve(points * in);
+  for (int64_t line = image * args.lines; line < (image + 1) * args.lines; ++line) {
+    const float* origin = points_of(args, line, buffer);
+    const float* result_grad = grads.result + (line * (out + in));
+    float* map_grad = grads.map + (line * points * in);
+    for (int64_t c = 0; c < in; c += kLanes) {
+      const Vector share = hn::Div(hn::LoadU(d, result_grad + out + c), hn::Set(d, static_cast<float>(points)));
+      for (int64_t point = 0; point < points; ++point) hn::Store(share, d, map_grad + (point * in) + c);
+    }
+    add_scaled(grads.bias, 1, result_grad, out);
+    const int32_t* winner = args.winner + (line * out);
+    const int64_t ahead = line + 1 < (image + 1) * args.lines ? points * in : 0;
+    const int64_t fetched = round_up(divide_up(points * in, out), kMaxLanes);
+    for (int64_t o = 0; o < out; ++o) {
+      // The next line arrives meanwhile.
+      for (int64_t i = o * fetched; i < std::min((o + 1) * fetched, ahead); i += kMaxLanes) {
+        hwy::Prefetch(args.map + ((line + 1) * ahead) + i);
+        hwy::Prefetch(map_grad + ahead + i);
+      }
+      add_scaled(grads.weight + (o * in), result_grad[o], origin + (winner[o] * in), in);
+      add_scaled(map_grad + (winner[o] * in), result_grad[o], args.weight + (o * in), in);
+    }
+    if (args.hint == nullptr) continue;
+    float* hint_grad = grads.hint;
+    for (int64_t i = 0; i < points * in; i += kLanes) {
+      const Vector passed = hn::IfThenZeroElse(hn::Le(hn::Load(d, origin + i), hn::Zero(d)), hn::Load(d, map_grad + i));
+      hn::Store(passed, d, map_grad + i);
+      hn::Store(hn::Add(passed, hn::Load(d, hint_grad + i)), d, hint_grad + i);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace detr::linear_max_kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -175,11 +253,21 @@ namespace detr::linear_max_kernel {
 
 HWY_EXPORT(forward);
 HWY_EXPORT(backward);
+HWY_EXPORT(pool_lines);
+HWY_EXPORT(pool_lines_backward);
 
 void forward_cpu(const Forward& args, int64_t first, int64_t last) { HWY_DYNAMIC_DISPATCH(forward)(args, first, last); }
 
 void backward_cpu(const Backward& args, int64_t first, int64_t last) {
   HWY_DYNAMIC_DISPATCH(backward)(args, first, last);
+}
+
+void pool_lines_cpu(const Lines& args, const float* bias, float* result, int64_t first, int64_t last) {
+  HWY_DYNAMIC_DISPATCH(pool_lines)(args, bias, result, first, last);
+}
+
+void pool_lines_backward_cpu(const Lines& args, const LineGradients& grads, int64_t image) {
+  HWY_DYNAMIC_DISPATCH(pool_lines_backward)(args, grads, image);
 }
 
 }  // namespace detr::linear_max_kernel

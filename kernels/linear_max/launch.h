@@ -50,6 +50,26 @@ void forward_cpu(const Forward& args, int64_t first, int64_t last);
 // Sets that share their points must be handled by one call.
 void backward_cpu(const Backward& args, int64_t first, int64_t last);
 
+// LinearMax and the mean of each line of a contiguous map. The channels and outputs are multiples of kMaxLanes.
+struct Lines {
+  Sizes sizes;
+  int64_t lines;        // in an image
+  const float* map;     // [images, lines, points, in]
+  const float* hint;    // [images, points, in]; unless it is null, the points are relu(map + hint)
+  const float* weight;  // [in, out] forward, and [out, in] backward
+  int32_t* winner;      // [images, lines, out]
+};
+
+struct LineGradients {
+  const float* result;          // [images, lines, out + in]
+  float* map;                   // written
+  float *hint, *weight, *bias;  // of one image; added to
+};
+
+// Lines are numbered across the images.
+void pool_lines_cpu(const Lines& args, const float* bias, float* result, int64_t first, int64_t last);
+void pool_lines_backward_cpu(const Lines& args, const LineGradients& grads, int64_t image);
+
 void forward_cuda(const Forward& args, int64_t sets, CudaStream stream);
 // Adds to points_grad, and writes `parts` partial sums of weight_grad and of bias_grad, one after another.
 void backward_cuda(const Backward& args, int64_t sets, int64_t parts, CudaStream stream);

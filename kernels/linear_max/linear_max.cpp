@@ -6,10 +6,10 @@
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/zeros.h>
 #include <c10/core/DeviceGuard.h>
-#include <torch/csrc/autograd/custom_function.h>
 
 #include <algorithm>
 
+#include "kernels/apply.h"
 #include "kernels/compare.h"
 #include "kernels/linear_max/launch.h"
 #include "kernels/sizes.h"
@@ -163,8 +163,8 @@ at::Tensor linear_max(const at::Tensor& points, const at::Tensor& weight, const 
   if (path == Path::kTwin) return linear_max_reference(points, weight, bias, mask);
 
   const at::Tensor sets = points.stride(-1) == 1 ? points : points.contiguous();
-  const at::Tensor result = FusedLinearMax::apply(points.dim() == 4 ? sets : sets.unsqueeze(0), weight,
-                                                  contiguous_if_given(bias), contiguous_if_given(mask), path);
+  const at::Tensor result = apply_function<FusedLinearMax>(points.dim() == 4 ? sets : sets.unsqueeze(0), weight,
+                                                           contiguous_if_given(bias), contiguous_if_given(mask), path);
   return points.dim() == 4 ? result : result.squeeze(0);
 }
 

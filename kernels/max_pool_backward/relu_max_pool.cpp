@@ -4,8 +4,8 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 #include <c10/core/DeviceGuard.h>
-#include <torch/csrc/autograd/custom_function.h>
 
+#include "kernels/apply.h"
 #include "kernels/compare.h"
 #include "kernels/max_pool_backward/launch.h"
 #include "kernels/sizes.h"
@@ -130,7 +130,8 @@ at::Tensor relu_max_pool(const at::Tensor& input, const PoolOptions& options) {
   const bool suits =
       !one_lane && input.scalar_type() == at::kFloat && input.numel() > 0 && input.numel() / input.size(0) < (1 << 30);
   const Path path = suits ? choose_path(Kernel::kMaxPoolBackward, input.device(), self_test) : Path::kTwin;
-  return path == Path::kTwin ? relu_max_pool_reference(input, options) : FusedPool::apply(input, options, path);
+  return path == Path::kTwin ? relu_max_pool_reference(input, options)
+                             : apply_function<FusedPool>(input, options, path);
 }
 
 }  // namespace detr

@@ -20,13 +20,9 @@ constexpr int64_t kBlockRows = 64;
 
 // One vector of channels, over a block of rows.
 struct Strip {
-  [[nodiscard]] Vector load(const float* from) const {
-    return lanes == kLanes ? hn::LoadU(d, from + channel) : hn::LoadN(d, from + channel, lanes);
-  }
+  [[nodiscard]] Vector load(const float* from) const { return load_some(from + channel, lanes); }
 
-  void store(Vector values, float* to) const {
-    lanes == kLanes ? hn::StoreU(values, d, to + channel) : hn::StoreN(values, d, to + channel, lanes);
-  }
+  void store(Vector values, float* to) const { store_some(values, to + channel, lanes); }
 
   int64_t channel, lanes;
   int64_t first, last;  // where its rows begin and end, in floats
@@ -85,15 +81,15 @@ void forward(const Rows& rows, float* result) {
   });
 }
 
-void backward(const Rows& rows, const float* means, float* input_grad) {
+void backward(const Rows& rows, const float* trend, float* input_grad) {
   for_each_strip(rows, [&, rows](const Strip& strip) HWY_ATTR {
     const Norm norm(rows, strip);
-    const Vector mean = strip.load(means);
-    const Vector slope = strip.load(means + rows.channels);
+    const Vector offset = strip.load(trend);
+    const Vector slope = strip.load(trend + rows.channels);
     for (int64_t at = strip.first; at < strip.last; at += rows.channels) {
       const Vector centred = hn::Sub(strip.load(rows.input + at), norm.centre);
       const Vector grad = norm.gate(centred, strip.load(rows.grad + at));
-      strip.store(hn::Mul(hn::Sub(grad, hn::MulAdd(centred, slope, mean)), norm.scale), input_grad + at);
+      strip.store(hn::Sub(hn::Mul(grad, norm.scale), hn::MulAdd(centred, slope, offset)), input_grad + at);
     }
   });
 }
@@ -113,8 +109,8 @@ void add_sums_cpu(const Rows& rows, double* sums) { HWY_DYNAMIC_DISPATCH(add_sum
 
 void forward_cpu(const Rows& rows, float* result) { HWY_DYNAMIC_DISPATCH(forward)(rows, result); }
 
-void backward_cpu(const Rows& rows, const float* means, float* input_grad) {
-  HWY_DYNAMIC_DISPATCH(backward)(rows, means, input_grad);
+void backward_cpu(const Rows& rows, const float* trend, float* input_grad) {
+  HWY_DYNAMIC_DISPATCH(backward)(rows, trend, input_grad);
 }
 
 }  // namespace detr::norm_relu_kernel

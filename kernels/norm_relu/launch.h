@@ -20,7 +20,7 @@ void add_sums_cpu(const Rows& rows, double* sums);
 
 void forward_cpu(const Rows& rows, float* result);
 
-// `means` [2, channels]: those of the sums above, the second over the variance.
-void backward_cpu(const Rows& rows, const float* means, float* input_grad);
+// Writes v * scale - trend[0] - trend[1] * (input - centre). `trend` is [2, channels].
+void backward_cpu(const Rows& rows, const float* trend, float* input_grad);
 
 }  // namespace detr::norm_relu_kernel

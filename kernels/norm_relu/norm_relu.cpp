@@ -3,10 +3,10 @@
 #include <ATen/Parallel.h>
 #include <ATen/ops/batch_norm.h>
 #include <ATen/ops/empty_like.h>
-#include <torch/csrc/autograd/custom_function.h>
 
 #include <cmath>
 
+#include "kernels/apply.h"
 #include "kernels/norm_relu/launch.h"
 #include "kernels/twins.h"
 
@@ -30,7 +30,7 @@ Rows rows_of(const at::Tensor& input, const float* grad, const at::Tensor& found
 // Calls work(a thread's rows, where they begin in floats, their number among the parts).
 template <typename Work>
 void in_parts(const Rows& all, Work work) {
-  const int64_t parts = at::get_num_threads();
+  const int64_t parts = at::in_parallel_region() ? 1 : at::get_num_threads();
   at::parallel_for(0, parts, 1, [&](int64_t first, int64_t last) {
     for (int64_t part = first; part < last; ++part) {
       const int64_t row = all.count * part / parts;
@@ -77,7 +77,7 @@ struct NormRelu : torch::autograd::Function<NormRelu> {
       follow(running->mean, values[kMean][channel]);
       follow(running->variance, variance * count / (count - 1));
     }
-    at::Tensor result = at::empty_like(input, at::MemoryFormat::ChannelsLast);
+    at::Tensor result = at::empty_like(input);
     in_parts(all, [&](const Rows& rows, int64_t at, int64_t) { forward_cpu(rows, result.data_ptr<float>() + at); });
     context->save_for_backward({input, found});
     return result;
@@ -86,24 +86,25 @@ struct NormRelu : torch::autograd::Function<NormRelu> {
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
     refuse_second_derivative("norm_relu");
     const variable_list saved = context->get_saved_variables();
-    const at::Tensor grad = grads[0].contiguous(at::MemoryFormat::ChannelsLast);
+    const at::Tensor grad =
+        grads[0].strides() == saved[0].strides() ? grads[0] : at::empty_like(saved[0]).copy_(grads[0]);
     const Rows all = rows_of(saved[0], grad.const_data_ptr<float>(), saved[1]);
     const std::vector<double> sums = sums_of(all);
     const auto count = static_cast<double>(all.count);
     const at::Tensor weight_grad = grad.new_empty({all.channels});
     const at::Tensor bias_grad = grad.new_empty({all.channels});
-    std::vector<float> means(2 * all.channels);
+    std::vector<float> trend(2 * all.channels);
     for (int64_t channel = 0; channel < all.channels; ++channel) {
       const double inverse = saved[1].accessor<float, 2>()[kInverseDeviation][channel];
       const double weighted = sums[all.channels + channel] * inverse;
       bias_grad.data_ptr<float>()[channel] = static_cast<float>(sums[channel]);
       weight_grad.data_ptr<float>()[channel] = static_cast<float>(weighted);
-      means[channel] = static_cast<float>(sums[channel] / count);
-      means[all.channels + channel] = static_cast<float>(weighted * inverse / count);
+      trend[channel] = static_cast<float>(all.scale[channel] * sums[channel] / count);
+      trend[all.channels + channel] = static_cast<float>(all.scale[channel] * weighted * inverse / count);
     }
-    const at::Tensor input_grad = at::empty_like(saved[0], at::MemoryFormat::ChannelsLast);
+    const at::Tensor input_grad = at::empty_like(saved[0]);
     in_parts(all, [&](const Rows& rows, int64_t at, int64_t) {
-      backward_cpu(rows, means.data(), input_grad.data_ptr<float>() + at);
+      backward_cpu(rows, trend.data(), input_grad.data_ptr<float>() + at);
     });
     return {input_grad, weight_grad, bias_grad, {}};
   }
@@ -113,11 +114,11 @@ struct NormRelu : torch::autograd::Function<NormRelu> {
 
 at::Tensor norm_relu(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
                      const RunningStatistics& running) {
-  const bool suits = input.dim() == 4 && input.is_contiguous(at::MemoryFormat::ChannelsLast) &&
-                     input.numel() > input.size(1) &&
+  const bool suits = input.dim() == 4 && input.is_non_overlapping_and_dense() &&
+                     (input.stride(1) == 1 || input.size(1) == 1) && input.numel() > input.size(1) &&
                      std::ranges::all_of(std::array{&weight, &bias, &running.mean, &running.variance},
                                          [&](const at::Tensor* values) { return values->numel() == input.size(1); });
-  if (suits && runs_on_cpu(Kernel::kNormRelu, input)) return NormRelu::apply(input, weight, bias, &running);
+  if (suits && runs_on_cpu(Kernel::kNormRelu, input)) return apply_function<NormRelu>(input, weight, bias, &running);
   return at::batch_norm(input, weight, bias, running.mean, running.variance, /*training=*/true, running.momentum,
                         running.epsilon, /*cudnn_enabled=*/true)
       .relu_();

@@ -2,8 +2,8 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/ops/dropout.h>
-#include <torch/csrc/autograd/custom_function.h>
 
+#include "kernels/apply.h"
 #include "kernels/residual/launch.h"
 #include "kernels/twins.h"
 
@@ -46,7 +46,7 @@ struct AddDropped : torch::autograd::Function<AddDropped> {
 
 at::Tensor add_dropped(const at::Tensor& base, const at::Tensor& change, double dropout) {
   const bool suits = dropout > 0 && dropout < 1 && base.sizes() == change.sizes();
-  if (suits && runs_on_cpu(Kernel::kResidual, change)) return AddDropped::apply(base, change, dropout);
+  if (suits && runs_on_cpu(Kernel::kResidual, change)) return apply_function<AddDropped>(base, change, dropout);
   return base.add(at::dropout(change, dropout, /*train=*/true));
 }
 

@@ -7,8 +7,8 @@
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/zeros.h>
 #include <c10/core/DeviceGuard.h>
-#include <torch/csrc/autograd/custom_function.h>
 
+#include "kernels/apply.h"
 #include "kernels/compare.h"
 #include "kernels/sizes.h"
 #include "kernels/sparse_linear/entries.h"
@@ -212,13 +212,13 @@ at::Tensor sparse_linear(const at::Tensor& input, const at::Tensor& weight, cons
   const auto dense_bias = bias.defined() ? std::optional(bias.contiguous()) : std::nullopt;
   if (path == Path::kCuda) {
     SparseWorkspace own;
-    return FusedSparseLinear::apply(weight.contiguous(), dense_bias,
-                                    prepared_on_device(sparse_kernel::entries_of(input), sizes), sizes,
-                                    workspace != nullptr ? workspace : &own);
+    return apply_function<FusedSparseLinear>(weight.contiguous(), dense_bias,
+                                             prepared_on_device(sparse_kernel::entries_of(input), sizes), sizes,
+                                             workspace != nullptr ? workspace : &own);
   }
   const Entries entries = with_offsets(sparse_kernel::entries_of(input), sizes.rows);
-  return FusedSparseLinear::apply(weight.contiguous(), dense_bias, entries, sizes,
-                                  static_cast<SparseWorkspace*>(nullptr));
+  return apply_function<FusedSparseLinear>(weight.contiguous(), dense_bias, entries, sizes,
+                                           static_cast<SparseWorkspace*>(nullptr));
 }
 
 }  // namespace detr

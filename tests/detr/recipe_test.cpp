@@ -79,11 +79,8 @@ TEST(Recipe, NamesWhatIsWrong) {
 
 TEST(Recipe, AllowsAZeroCostWeightButNotThree) {
   EXPECT_EQ(load_recipe("table", {"loss.class_weight=0", "loss.l1_weight=0"}).loss.cost.l1_weight, 0);
-  EXPECT_THAT(
-      [] {
-        load_recipe("table", {"loss.class_weight=0", "loss.l1_weight=0", "loss.giou_weight=0"});
-      },
-      is_refused_with("giou_weight"));
+  EXPECT_THAT([] { load_recipe("table", {"loss.class_weight=0", "loss.l1_weight=0", "loss.giou_weight=0"}); },
+              is_refused_with("giou_weight"));
 }
 
 }  // namespace

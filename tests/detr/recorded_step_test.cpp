@@ -31,9 +31,8 @@ class Pyramid final : public Network {
 
   std::vector<Predictions> forward(const Inputs& inputs) override {
     const std::vector<at::Tensor> maps = backbone_->forward_scales(normalised(inputs).pixels);
-    std::vector<at::Tensor> cells;
-    for (size_t i = 0; i < 2; ++i) cells.push_back(at::conv2d(maps.at(2 + i), heads_[i]).flatten(2).mT());
-    const at::Tensor all = at::cat(cells, 1);
+    const auto cells = [&](size_t i) { return at::conv2d(maps.at(2 + i), heads_[i]).flatten(2).mT(); };
+    const at::Tensor all = at::cat({cells(0), cells(1)}, 1);
     return {{all.slice(2, 4), all.slice(2, 0, 4).sigmoid()}};
   }
 
@@ -111,6 +110,11 @@ class RecordedStep : public testing::TestWithParam<std::string> {};
 
 TEST_P(RecordedStep, ReadsNoValueAndMakesTheSameShapesWhateverTheData) {
   const auto threads = with_threads(1);  // only this thread's operations are seen
+  // Those that a GPU runs in place of the CPU's kernels.
+  for (const Kernel kernel :
+       {Kernel::kConvolution, Kernel::kMuon, Kernel::kTokens, Kernel::kLayerNorm, Kernel::kNormRelu})
+    select_twin(kernel);
+  const auto restore = c10::make_scope_exit([] { select_twins(false); });
   const Recipe recipe = small(GetParam());
   const Model model = model_of(recipe, "cpu");
   Stepper stepper(model, recipe);

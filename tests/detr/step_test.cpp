@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "detr/custom.h"
 #include "detr/weights/tensor_files.h"
 #include "detr/zoo/recipes.h"
 #include "kernels/twins.h"
@@ -134,21 +135,57 @@ TEST_P(Step, OfTableWordsGoesThroughAllFourKernelsAndTrainsEveryParameter) {
   }
 }
 
-TEST(StepInParts, HasTheGradientOfAccumulatedHalves) {
-  const auto threads = with_threads(2);
+// Notes the images of each call, and may fail in one. It is not safe in threads.
+class NotingTerm final : public LossTerm {
+ public:
+  [[nodiscard]] at::Tensor loss(const Outputs& outputs, const Targets& targets, const Match& /*match*/) const override {
+    counts.push_back(targets.counts.sum().item<int64_t>());
+    threads.push_back(at::in_parallel_region() ? 1 : at::get_num_threads());
+    if (counts.back() == fails_at) throw std::runtime_error("the term failed");
+    return outputs.boxes.sum() / 100;
+  }
+
+  mutable std::vector<int64_t> counts;
+  mutable std::vector<int> threads;
+  int64_t fails_at = -1;
+};
+
+// With two threads each part has one, and with four a group of two.
+class StepInParts : public testing::TestWithParam<int> {};
+
+TEST_P(StepInParts, HasTheGradientOfAccumulatedHalvesWithWordsAndATerm) {
+  const auto threads = with_threads(GetParam());
   std::array halves = {bands(), bands()};
   std::ranges::reverse(halves[1].pixels);
+  halves[1].counts[1] = 0;
+  halves[0].words = {1, {0.1F, 0.1F, 0.5F, 0.4F, 0, 0, 0, 0}, {0}, {7}, {1}};
+  halves[1].words = {1, {0, 0, 0, 0, 0.2F, 0.5F, 0.9F, 0.9F}, {1}, {90}, {1}};
+  Batch whole = joined(halves[0], halves[1]);
+  whole.words = {1, halves[0].words.corners, {0, 3}, {7, 90}, {1, 1}};
+  std::ranges::copy(halves[1].words.corners, std::back_inserter(whole.words.corners));
 
-  const Recipe recipe = load_recipe("table");
+  Recipe recipe = load_recipe("table-words", {"model.cell_channels=0"});
+  const auto term = std::make_shared<NotingTerm>();
+  recipe.loss.terms = {term};
   const Model model({recipe.model, recipe.preprocessing, {{0, "upper"}, {1, "lower"}}}, 0, "cpu");
   Stepper stepper(model, recipe);
   stepper.step(halves, 0);
   const StepReport expected = stepper.read_report();
-  stepper.step(joined(halves[0], halves[1]), 0);
+  stepper.step(whole, 0);
   const StepReport found = stepper.read_report();
   EXPECT_NEAR(found.loss, expected.loss, 1e-4 * expected.loss);
   EXPECT_NEAR(found.gradient_norm, expected.gradient_norm, 1e-3 * expected.gradient_norm);
+  EXPECT_THAT(term->counts, testing::ElementsAre(2, 1, 2, 1));
+  EXPECT_THAT(term->threads, testing::ElementsAre(GetParam(), GetParam(), GetParam() / 2, GetParam() / 2));
+  EXPECT_EQ(at::get_num_threads(), GetParam());
+
+  for (const int64_t count : {2, 1}) {
+    term->fails_at = count;
+    EXPECT_THROW(stepper.step(whole, 0), std::runtime_error);
+  }
 }
+
+INSTANTIATE_TEST_SUITE_P(Threads, StepInParts, testing::Values(2, 4));
 
 INSTANTIATE_TEST_SUITE_P(Devices, Step, testing::Values("cpu", "cuda"),
                          [](const auto& device) { return device.param == "cpu" ? "cpu" : "gpu"; });

@@ -1,7 +1,10 @@
 #include "detr/train/graphs.h"
 
+#include <ATen/TensorOperators.h>
 #include <ATen/ops/full.h>
+#include <ATen/ops/ones_like.h>
 #include <ATen/ops/rand_like.h>
+#include <ATen/ops/zeros.h>
 
 #include "tests/support/fake_recorder.h"
 #include "tests/support/surroundings.h"

@@ -31,7 +31,7 @@ Traits describe_axial(const Settings& model) {
                 .queries_setting = "preprocessing.y_scale",
                 .word_features = options.word_features,
                 .casts_itself = true,
-                .splits_batches = options.word_features == 0,
+                .splits_batches = true,
                 .class_layers = {"proposer.label", "cells.label"}};
   for (int i = 0; i < options.decoder_layers; ++i)
     traits.class_layers.push_back("decoder" + std::to_string(i) + ".label");

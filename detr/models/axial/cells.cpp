@@ -2,6 +2,7 @@
 
 #include "detr/models/axial/cuts.h"
 #include "detr/models/layers/layers.h"
+#include "kernels/tokens/tokens.h"
 
 namespace detr {
 namespace {
@@ -39,10 +40,10 @@ struct BandReaderImpl : nn::Module {
 
   at::Tensor forward(const at::Tensor& tokens, const Bands& bands, const at::Tensor& zones) {
     const at::Tensor size = ((bands.to - bands.from) * tokens.size(1)).log1p_().unsqueeze(-1);
-    return read(at::cat({zones.bmm(norm(tokens)).view({size.size(0), size.size(1), -1}), size}, -1));
+    return read(at::cat({zone_means(zones, norm(tokens)).view({size.size(0), size.size(1), -1}), size}, -1));
   }
 
-  nn::LayerNorm norm;
+  FusedLayerNorm norm;
   Linear read;
 };
 TORCH_MODULE(BandReader);
@@ -55,17 +56,10 @@ struct CellBlockImpl : nn::Module {
 
   // Cells that are not `real` [B, rows, columns, 1] reach no other.
   at::Tensor forward(const at::Tensor& cells, const at::Tensor& real) {
-    const at::Tensor x = norm(cells) * real;
-    const auto mean = [&](int64_t axis) {
-      return (x.sum(axis, true) / real.sum(axis, true).clamp_min(1)).expand_as(x);
-    };
-    const auto moved = [&](int64_t down, int64_t across) {
-      return at::constant_pad_nd(x, {0, 0, across, -across, down, -down});
-    };
-    return cells + mix(at::cat({x, moved(1, 0), moved(-1, 0), moved(0, 1), moved(0, -1), mean(1), mean(2)}, -1));
+    return cells + mix(with_surroundings(norm(cells), real));
   }
 
-  nn::LayerNorm norm;
+  FusedLayerNorm norm;
   FusedMlp mix;
 };
 TORCH_MODULE(CellBlock);
@@ -132,8 +126,8 @@ class Cells final : public AxialCells {
     const int64_t column_count = columns.real.size(1);
     const at::Tensor down = zone_weights(rows, map.size(1));
     const at::Tensor across = zone_weights(columns, map.size(2));
-    const at::Tensor strips = down.bmm(map.flatten(2)).view({batch, -1, map.size(2), map.size(3)});
-    const at::Tensor zones = across.bmm(strips.transpose(1, 2).flatten(2))
+    const at::Tensor strips = zone_means(down, map.flatten(2)).view({batch, -1, map.size(2), map.size(3)});
+    const at::Tensor zones = zone_means(across, strips.transpose(1, 2).flatten(2))
                                  .view({batch, column_count, kZones, row_count, -1})
                                  .permute({0, 3, 1, 2, 4})
                                  .flatten(3);
@@ -169,7 +163,7 @@ class Cells final : public AxialCells {
   Linear look_;
   BandReader rows_, columns_;
   std::vector<CellBlock> blocks_;
-  nn::LayerNorm norm_;
+  FusedLayerNorm norm_;
   Linear link_, judge_, label_;
 };
 

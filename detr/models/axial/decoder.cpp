@@ -36,7 +36,7 @@ struct SelfAttentionImpl : nn::Module {
 };
 TORCH_MODULE(SelfAttention);
 
-// In the reference of cross-attention: each token reads its own line of the map again, and then its neighbours.
+// In place of cross-attention: each token reads its own line of the map again, and then its neighbours.
 struct RereadImpl : nn::Module {
   RereadImpl(int64_t channels, int64_t width, int64_t dilation)
       : pool(register_module("pool", CrossPool(channels, width / 2, width))),
@@ -73,14 +73,12 @@ struct PointerImpl : nn::Module {
 
     const at::Tensor before = at::stack({centre.sub(size, 0.5), centre.add(size, 0.5)}, 1).unsqueeze(-1);
     const at::Tensor reach = ((kEdgeReach * size) + pitch).unsqueeze(1).unsqueeze(-1);
-    const at::Tensor logits = asked.matmul(key_and_shift[0]) - (positions - before).abs_().div_(reach);
+    const at::Tensor logits = asked.matmul(key_and_shift[0]);
+    const at::Tensor best = favour_nearby(logits, before, reach);
 
     // The mean over the best token and its two neighbours: a second, distant peak must not pull the edge.
-    const at::Tensor best = logits.detach().argmax(-1, /*keepdim=*/true);
-    const at::Tensor near = (best + at::arange(-1, 2, best.options())).clamp_(0, count - 1);
     const at::Tensor exact = positions.add(key_and_shift[1].squeeze(2).tanh(), pitch);
-    const std::vector<at::Tensor> edge =
-        (logits.gather(-1, near).softmax(-1) * exact.gather(-1, near.flatten(2)).view_as(near)).sum(-1).unbind(1);
+    const std::vector<at::Tensor> edge = mean_near_best(logits, best, exact).unbind(1);
     const at::Tensor extent = (edge[1] - edge[0]).clamp_min(kThinnestBox);
     return {edge[0].add(extent, 0.5), extent, logits};
   }
@@ -123,7 +121,7 @@ class Layer final : public AxialDecoderLayer {
 
  private:
   Reread rows_, columns_;
-  nn::LayerNorm self_norm_, feed_norm_, head_norm_;
+  FusedLayerNorm self_norm_, feed_norm_, head_norm_;
   SelfAttention self_attention_;
   FusedMlp feed_forward_;
   Linear label_;

@@ -6,6 +6,8 @@
 #include "detr/models/axial/line_layers.h"
 #include "detr/models/axial/word_encoder.h"
 #include "detr/runtime/tasks.h"
+#include "kernels/convolution/convolution.h"
+#include "kernels/frozen_weights.h"
 #include "kernels/max_pool_backward/module.h"
 #include "kernels/norm_relu/norm_relu.h"
 
@@ -22,20 +24,22 @@ struct ConvBlockImpl : nn::Module {
         conv->weight.detach().to(conv->weight.options(), false, true, at::MemoryFormat::ChannelsLast));
   }
 
-  at::Tensor convolved(const at::Tensor& x, at::ScalarType precision) {
-    if (precision == at::kFloat) return conv(x);
-    return at::conv2d(x.to(precision), conv->weight.to(precision), {}, *conv->options.stride(), 1).to(at::kFloat);
-  }
-
-  at::Tensor before_relu(const at::Tensor& x, at::ScalarType precision) {
+  at::Tensor forward(const at::Tensor& x, at::ScalarType precision, bool relu = true) {
+    ConvolutionOptions options{{conv->options.stride()->at(0), conv->options.stride()->at(1)}, 1};
     const RunningStatistics running = statistics();
-    return at::batch_norm(convolved(x, precision), norm->weight, norm->bias, running.mean, running.variance,
-                          is_training(), running.momentum, running.epsilon, /*cudnn_enabled=*/true);
-  }
-
-  at::Tensor forward(const at::Tensor& x, at::ScalarType precision) {
-    if (!is_training()) return before_relu(x, precision).relu_();
-    return norm_relu(convolved(x, precision), norm->weight, norm->bias, statistics());
+    if (!is_training() && precision == at::kFloat) {
+      const auto scale = [&] { return norm->weight * (running.variance + running.epsilon).rsqrt(); };
+      const auto weight = [&] { return conv->weight * scale().view({-1, 1, 1, 1}); };
+      options.bias = FrozenWeights::kept_or_made(norm->bias, Derived::kFolded,
+                                                 [&] { return norm->bias.addcmul(running.mean, scale(), -1); });
+      options.relu = relu;
+      return convolution(x, FrozenWeights::kept_or_made(conv->weight, Derived::kFolded, weight), options);
+    }
+    const at::Tensor sums = convolution(x.to(precision), conv->weight.to(precision), options).to(at::kFloat);
+    if (is_training() && relu) return norm_relu(sums, norm->weight, norm->bias, running);
+    at::Tensor normed = at::batch_norm(sums, norm->weight, norm->bias, running.mean, running.variance, is_training(),
+                                       running.momentum, running.epsilon, /*cudnn_enabled=*/true);
+    return relu ? normed.relu_() : normed;
   }
 
   // When threads train on parts of a batch, the first one's statistics are kept.
@@ -95,7 +99,7 @@ class Encoder final : public AxialEncoder {
 
   Encoding forward(const at::Tensor& ink, const WordBatch* words, at::ScalarType precision) override {
     const at::Tensor stem =
-        stem_(pool_ ? pool_(patches_->before_relu(ink, precision)) : patches_(ink, precision), precision);
+        stem_(pool_ ? pool_(patches_(ink, precision, /*relu=*/false)) : patches_(ink, precision), precision);
     const at::Tensor tall = tall_(stem, precision).permute({0, 2, 3, 1});
     const at::Tensor wide = wide_(stem, precision).permute({0, 3, 2, 1}).contiguous();
     WordTokens read;

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "detr/models/layers/layers.h"
+#include "kernels/linear_max/line_pool.h"
 #include "kernels/linear_max/module.h"
+#include "kernels/norm_relu/norm_relu.h"
+#include "kernels/tokens/tokens.h"
 
 namespace detr {
 
@@ -16,11 +19,7 @@ struct ContextImpl : nn::Module {
         norm(register_module("norm", nn::GroupNorm(kNormGroups, width))) {}
 
   at::Tensor forward(const at::Tensor& tokens) {
-    const int64_t count = tokens.size(1);
-    const at::Tensor padded = at::constant_pad_nd(tokens, {0, 0, reach, reach});
-    const at::Tensor mixed = mix(at::cat({padded.narrow(1, 0, count), tokens, padded.narrow(1, 2 * reach, count)}, -1));
-    // Seen as a channels-last image, the tokens need no transpose.
-    return tokens + norm(mixed.unsqueeze(1).permute({0, 3, 1, 2})).permute({0, 2, 3, 1}).squeeze(1).relu();
+    return tokens + group_norm_relu(mix(with_neighbours(tokens, reach)), norm->weight, norm->bias, kNormGroups);
   }
 
   int64_t reach;
@@ -35,7 +34,9 @@ struct LinePoolImpl : nn::Module {
       : probe(register_module("probe", LinearMax(channels, probes))),
         merge(register_module("merge", Linear(probes + channels, width))) {}
 
-  at::Tensor forward(const at::Tensor& map) { return merge(at::cat({probe(map), map.mean(2)}, -1)); }
+  at::Tensor forward(const at::Tensor& map, const at::Tensor& hint = {}) {
+    return merge(line_pool(map, probe->weight, probe->bias, hint));
+  }
 
   LinearMax probe;
   Linear merge;
@@ -52,10 +53,10 @@ struct CrossPoolImpl : nn::Module {
 
   at::Tensor forward(const at::Tensor& map, const at::Tensor& crossing) {
     const at::Tensor at_points = crossing.unflatten(1, {map.size(2), -1}).mean(2);
-    return pool((map + hint(norm(at_points)).unsqueeze(1)).relu_());
+    return pool(map, hint(norm(at_points)));
   }
 
-  nn::LayerNorm norm;
+  FusedLayerNorm norm;
   Linear hint;
   LinePool pool;
 };

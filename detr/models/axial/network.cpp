@@ -42,7 +42,7 @@ struct ProposerImpl : nn::Module {
     return {.logits = label(x).unsqueeze(0), .boxes = boxes.unsqueeze(0), .auxiliary = true};
   }
 
-  nn::LayerNorm norm;
+  FusedLayerNorm norm;
   Linear label;
   FusedMlp box;
 };
@@ -79,7 +79,7 @@ class Axial final : public Network {
       queries = layer->forward(queries, embed_reference(queries.boxes.detach()), encoding);
       refined.push_back(queries);
     }
-    const auto stacked = [&](at::Tensor Queries::*field) {
+    const auto stacked = [&](at::Tensor Queries::* field) {
       std::vector<at::Tensor> layers;
       layers.reserve(refined.size());
       for (const Queries& layer : refined) layers.push_back(layer.*field);

@@ -1,6 +1,5 @@
 #include "detr/models/layers/conv_relu.h"
 
-#include <ATen/ops/conv2d.h>
 #include <ATen/ops/convolution_backward.h>
 #include <ATen/ops/cudnn_convolution_add_relu.h>
 #include <ATen/ops/cudnn_convolution_relu.h>
@@ -8,6 +7,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "kernels/compare.h"
+#include "kernels/convolution/convolution.h"
 #include "kernels/cuda/stream.h"
 #include "kernels/twins.h"
 
@@ -23,6 +23,10 @@ struct Geometry {
 
   at::DimVector stride, padding, dilation;
 };
+
+ConvolutionOptions options_for(const at::Tensor& weight, const at::Tensor& bias, ConvSteps steps) {
+  return {{steps.stride, steps.stride}, Geometry(weight, steps).padding[0], steps.dilation, bias};
+}
 
 struct CudnnConvRelu : torch::autograd::Function<CudnnConvRelu> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& input, const at::Tensor& weight,
@@ -76,8 +80,7 @@ bool agrees_with_twin(c10::Device device) {
 }  // namespace
 
 at::Tensor convolve(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, ConvSteps steps) {
-  const auto [stride, padding, dilation] = Geometry(weight, steps);
-  return at::conv2d(input, weight, bias, stride, padding, dilation);
+  return convolution(input, weight, options_for(weight, bias, steps));
 }
 
 at::Tensor conv_relu(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, ConvSteps steps,
@@ -87,8 +90,10 @@ at::Tensor conv_relu(const at::Tensor& input, const at::Tensor& weight, const at
     return CudnnConvRelu::apply(input, weight, shortcut.defined() ? std::optional(shortcut) : std::nullopt, bias,
                                 steps);
   }
-  const at::Tensor sum = convolve(input, weight, bias, steps);
-  return (shortcut.defined() ? sum.add_(shortcut) : sum).relu_();
+  ConvolutionOptions options = options_for(weight, bias, steps);
+  options.shortcut = shortcut;
+  options.relu = true;
+  return convolution(input, weight, options);
 }
 
 }  // namespace detr

@@ -5,6 +5,7 @@
 #include <torch/nn/modules/normalization.h>
 
 #include "kernels/fused_mlp/module.h"
+#include "kernels/layer_norm/layer_norm.h"
 
 namespace detr {
 
@@ -27,7 +28,18 @@ struct FusedLinearImpl : nn::Module {
 };
 TORCH_MODULE_IMPL(Linear, FusedLinearImpl);
 
-inline nn::LayerNorm layer_norm(int64_t width) { return nn::LayerNorm(nn::LayerNormOptions({width})); }
+// nn::LayerNorm, likewise.
+struct FusedLayerNormImpl : nn::Module {
+  explicit FusedLayerNormImpl(int64_t width)
+      : weight(register_parameter("weight", at::ones({width}))), bias(register_parameter("bias", at::zeros({width}))) {}
+
+  [[nodiscard]] at::Tensor forward(const at::Tensor& x) const { return fused_layer_norm(x, weight, bias); }
+
+  at::Tensor weight, bias;
+};
+TORCH_MODULE(FusedLayerNorm);
+
+inline FusedLayerNorm layer_norm(int64_t width) { return FusedLayerNorm(width); }
 
 inline FusedMlp mlp(int64_t in, int64_t hidden, int64_t out) { return FusedMlp(at::IntArrayRef{in, hidden, out}); }
 

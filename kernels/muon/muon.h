@@ -8,12 +8,18 @@ namespace detr {
 // Whether a parameter is a matrix [out, rest] in memory, of a shape that gains from Muon.
 bool suits_muon(const at::Tensor& parameter);
 
-// Of like matrices [count, rows, columns].
+// Of like contiguous matrices [count, rows, columns].
 struct MuonTensors {
   at::Tensor values, momentum, gradients;
 };
 
-// `rate` and `go` are scalars; with `go` 0 and finite gradients nothing changes. A step is about as large as AdamW's.
-void muon_update(const MuonTensors& tensors, const at::Tensor& rate, const at::Tensor& go, double weight_decay);
+// Scalars. The gradients are multiplied by `gradient_scale`. With `go` 0 nothing changes, whatever they hold.
+struct MuonScalars {
+  at::Tensor rate, go, gradient_scale;
+  double weight_decay;
+};
+
+// A step is about as large as AdamW's.
+void muon_update(const MuonTensors& tensors, const MuonScalars& scalars);
 
 }  // namespace detr

@@ -1,0 +1,222 @@
+#include "kernels/convolution/convolution.h"
+
+#include <ATen/Parallel.h>
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/threshold_backward.h>
+#include <ATen/ops/zeros_like.h>
+
+#include "kernels/apply.h"
+#include "kernels/convolution/launch.h"
+#include "kernels/frozen_weights.h"
+#include "kernels/twins.h"
+
+namespace detr {
+namespace {
+
+using convolution_kernel::Patches;
+using convolution_kernel::Winograd;
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+constexpr int64_t kMostImageChannels = 4;
+
+at::Tensor with_whole_pixels(const at::Tensor& map) {
+  return !map.defined() || map.stride(1) == 1 || map.size(1) == 1 ? map
+                                                                  : map.contiguous(at::MemoryFormat::ChannelsLast);
+}
+
+convolution_kernel::Map map_of(const at::Tensor& map) {
+  if (!map.defined()) return {};
+  return {map.data_ptr<float>(), map.stride(0), map.stride(2), map.stride(3)};
+}
+
+at::Tensor new_map(const at::Tensor& like, int64_t channels, int64_t height, int64_t width) {
+  return at::empty({like.size(0), channels, height, width}, like.options(), at::MemoryFormat::ChannelsLast);
+}
+
+class WinogradPasses {
+ public:
+  WinogradPasses(const at::Tensor& input, const at::Tensor& weight, int64_t stride)
+      : input_(input),
+        weight_(weight),
+        shape_{input.size(0), input.size(2), input.size(3), input.size(1), weight.size(0), stride, stride == 1} {}
+
+  [[nodiscard]] at::Tensor forward(const convolution_kernel::Epilogue& epilogue) const {
+    const at::Tensor filters = FrozenWeights::kept_or_made(weight_, Derived::kPacked,
+                                                           [&] { return transformed_filters(/*for_backward=*/false); });
+    at::Tensor result = new_map(input_, shape_.out, shape_.height, shape_.out_width());
+    const int64_t threads = at::in_parallel_region() ? 1 : at::get_num_threads();
+    const int64_t slots = shape_.slots();
+    at::parallel_for(0, threads, 1, [&](int64_t first, int64_t last) {
+      for_each_block(slots * first / threads, slots * last / threads, [&](const convolution_kernel::Block& block) {
+        forward_cpu(shape_, map_of(input_), filters.const_data_ptr<float>(), epilogue, map_of(result), block);
+      });
+    });
+    return result;
+  }
+
+  // The input's gradient, if it is wanted, and the weight's. The number of threads does not change their bits.
+  [[nodiscard]] std::array<at::Tensor, 2> backward(const at::Tensor& result_grad, bool wants_input) const {
+    const at::Tensor input_grad = wants_input ? with_whole_pixels(at::zeros_like(input_)) : at::Tensor();
+    const at::Tensor filters = wants_input ? transformed_filters(/*for_backward=*/true) : at::Tensor();
+    const at::Tensor sums = floats(shape_.filter_plane());
+    const convolution_kernel::Backward args{map_of(input_), map_of(result_grad), map_of(input_grad),
+                                            wants_input ? filters.const_data_ptr<float>() : nullptr,
+                                            sums.data_ptr<float>()};
+    for_each_block(0, shape_.slots(), [&](const convolution_kernel::Block& block) {
+      const auto share = [&](int64_t count, auto stage) {
+        at::parallel_for(0, count, 1, [&](int64_t first, int64_t last) { stage(shape_, args, block, {first, last}); });
+      };
+      share(block.count, convolution_kernel::start_backward_cpu);
+      share(shape_.points(), convolution_kernel::multiply_backward_cpu);
+      if (wants_input) share(shape_.in / kMaxLanes, convolution_kernel::finish_backward_cpu);
+    });
+    const at::Tensor weight_grad = with_whole_pixels(at::empty_like(weight_));
+    at::parallel_for(0, shape_.out, kMaxLanes, [&](int64_t first, int64_t last) {
+      restore_filters_cpu(shape_, sums.const_data_ptr<float>(), map_of(weight_grad), {first, last});
+    });
+    return {input_grad, weight_grad};
+  }
+
+ private:
+  [[nodiscard]] at::Tensor floats(int64_t plane) const {
+    return at::empty({shape_.points() * plane}, input_.options());
+  }
+
+  [[nodiscard]] at::Tensor transformed_filters(bool for_backward) const {
+    constexpr int64_t kGroup = Winograd::kFilterGroup;
+    at::Tensor filters = floats(shape_.filter_plane());
+    at::parallel_for(0, divide_up(shape_.out, kGroup), 1, [&](int64_t first, int64_t last) {
+      transform_filters_cpu(shape_, map_of(weight_), for_backward, filters.data_ptr<float>(),
+                            {first * kGroup, std::min(last * kGroup, shape_.out)});
+    });
+    return filters;
+  }
+
+  template <typename Work>
+  void for_each_block(int64_t first, int64_t last, const Work& work) const {
+    if (first == last) return;
+    // A block reads all the filters, so it is worth more cache where they are large. These are the fastest measured.
+    const int64_t most = shape_.both_axes ? std::clamp<int64_t>(shape_.in * 3 / 8, 24, 144) : 72;
+    const int64_t count = round_up(divide_up(last - first, divide_up(last - first, most)), 6);
+    const at::Tensor inputs = floats(shape_.input_plane(count));
+    const at::Tensor outputs = floats(shape_.output_plane(count));
+    for (; first < last; first += count) {
+      work({first, std::min(count, last - first), inputs.data_ptr<float>(), outputs.data_ptr<float>()});
+    }
+  }
+
+  at::Tensor input_, weight_;
+  Winograd shape_;
+};
+
+Patches patches_of(const at::Tensor& image, const at::Tensor& weight, int64_t stride, int64_t padding) {
+  return {map_of(image), image.size(2), image.size(3), image.size(1), weight.size(0), weight.size(2), stride, padding};
+}
+
+at::Tensor convolve_patches(const Patches& shape, const at::Tensor& image, const at::Tensor& weight,
+                            const convolution_kernel::Epilogue& epilogue) {
+  const at::Tensor filters = weight.permute({3, 2, 1, 0}).contiguous();
+  at::Tensor result = new_map(image, shape.out, shape.out_side(shape.height), shape.out_side(shape.width));
+  at::parallel_for(0, result.size(0) * result.size(2), 1, [&](int64_t first, int64_t last) {
+    forward_cpu(shape, filters.const_data_ptr<float>(), epilogue, result.data_ptr<float>(), {first, last});
+  });
+  return result;
+}
+
+at::Tensor weight_grad_of_patches(const Patches& shape, const at::Tensor& result_grad) {
+  const at::Tensor grad = result_grad.contiguous(at::MemoryFormat::ChannelsLast);
+  const at::Tensor sums = grad.new_zeros({grad.size(0), shape.kernel, shape.kernel, shape.in, shape.out});
+  at::parallel_for(0, grad.size(0), 1, [&](int64_t first, int64_t last) {
+    for (int64_t image = first; image < last; ++image) {
+      add_filters_grad_cpu(shape, grad.const_data_ptr<float>(), sums.data_ptr<float>() + (image * sums.stride(0)),
+                           {image * grad.size(2), (image + 1) * grad.size(2)});
+    }
+  });
+  return sums.sum(0).permute({3, 2, 1, 0});
+}
+
+struct ConvolutionFunction : torch::autograd::Function<ConvolutionFunction> {
+  // The stride is the one across. Down it is the same for patches, and otherwise 1.
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& input, const at::Tensor& weight,
+                            const std::optional<at::Tensor>& shortcut, const ConvolutionOptions* options,
+                            int64_t stride) {
+    const at::Tensor bias = options->bias.defined() ? options->bias.contiguous() : at::Tensor();
+    const convolution_kernel::Epilogue epilogue{bias.defined() ? bias.const_data_ptr<float>() : nullptr,
+                                                map_of(shortcut.value_or(at::Tensor())), options->relu};
+    at::Tensor result =
+        input.size(1) <= kMostImageChannels
+            ? convolve_patches(patches_of(input, weight, stride, options->padding), input, weight, epilogue)
+            : WinogradPasses(input, weight, stride).forward(epilogue);
+    context->save_for_backward({input, weight, options->relu ? result : at::Tensor()});
+    context->saved_data["stride"] = stride;
+    context->saved_data["padding"] = options->padding;
+    context->saved_data["shortcut"] = shortcut.has_value();
+    return result;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& grads) {
+    refuse_second_derivative("convolution");
+    const variable_list saved = context->get_saved_variables();
+    const int64_t stride = context->saved_data["stride"].toInt();
+    const at::Tensor grad =
+        with_whole_pixels(saved[2].defined() ? at::threshold_backward(grads[0], saved[2], 0) : grads[0]);
+    if (saved[0].size(1) <= kMostImageChannels) {
+      const Patches shape = patches_of(saved[0], saved[1], stride, context->saved_data["padding"].toInt());
+      return {{}, weight_grad_of_patches(shape, grad), {}, {}, {}};
+    }
+    const auto [input_grad, weight_grad] =
+        WinogradPasses(saved[0], saved[1], stride).backward(grad, context->needs_input_grad(0));
+    return {input_grad, weight_grad, context->saved_data["shortcut"].toBool() ? grad : at::Tensor(), {}, {}};
+  }
+};
+
+bool learns(const at::Tensor& tensor) {
+  return tensor.defined() && tensor.requires_grad() && at::GradMode::is_enabled();
+}
+
+// Anything else is left to libtorch, which also says what is wrong with it.
+bool suits_kernels(const at::Tensor& input, const at::Tensor& weight, const ConvolutionOptions& options) {
+  const auto& [stride, padding, dilation, bias, shortcut, relu] = options;
+  const auto is_like_input = [&](const at::Tensor* other) {
+    return !other->defined() || (other->dtype() == input.dtype() && other->is_cpu());
+  };
+  if (input.dim() != 4 || weight.dim() != 4 || weight.numel() == 0 || weight.size(1) != input.size(1) ||
+      weight.size(2) != weight.size(3) || weight.size(0) % kMaxLanes != 0 || dilation != 1 || padding < 0 ||
+      std::ranges::min(stride) < 1 || learns(bias) || (bias.defined() && bias.numel() != weight.size(0)) ||
+      !std::ranges::all_of(std::array{&weight, &bias, &shortcut}, is_like_input)) {
+    return false;
+  }
+  if (input.size(1) <= kMostImageChannels) {
+    return stride[0] == stride[1] && !learns(input) && !shortcut.defined() &&
+           std::min(input.size(2), input.size(3)) + (2 * padding) >= weight.size(2);
+  }
+  const std::array sizes = {input.size(0), weight.size(0), divide_up(input.size(2), stride[0]),
+                            divide_up(input.size(3), stride[1])};
+  return weight.size(2) == 3 && padding == 1 && input.size(1) % kMaxLanes == 0 && stride[0] * stride[1] <= 2 &&
+         (!shortcut.defined() || shortcut.sizes().equals(sizes));
+}
+
+}  // namespace
+
+at::Tensor convolution(const at::Tensor& input, const at::Tensor& weight, const ConvolutionOptions& options) {
+  if (!suits_kernels(input, weight, options) || !runs_on_cpu(Kernel::kConvolution, input)) {
+    return convolution_reference(input, weight, options);
+  }
+  const bool transposes = options.stride[0] > options.stride[1];
+  const auto turned = [&](const at::Tensor& map) { return transposes ? map.transpose(2, 3) : map; };
+  std::optional<at::Tensor> shortcut;
+  if (options.shortcut.defined()) shortcut = turned(with_whole_pixels(options.shortcut));
+  return turned(apply_function<ConvolutionFunction>(turned(with_whole_pixels(input)), turned(with_whole_pixels(weight)),
+                                                    shortcut, &options, std::ranges::max(options.stride)));
+}
+
+at::Tensor convolution_reference(const at::Tensor& input, const at::Tensor& weight, const ConvolutionOptions& options) {
+  at::Tensor sum = at::conv2d(input, weight, options.bias, options.stride, options.padding, options.dilation);
+  if (options.shortcut.defined()) sum.add_(options.shortcut);
+  return options.relu ? sum.relu_() : sum;
+}
+
+}  // namespace detr
