@@ -53,6 +53,8 @@ void select_twins(bool selected) { selection() = selected ? kAll : 0; }
 
 void select_twin(Kernel kernel) { selection() |= 1U << static_cast<unsigned>(kernel); }
 
+void restore_twins() { selection() = twins_of_environment(); }
+
 SelfTest::SelfTest(std::string kernel, Check agrees_with_twin)
     : kernel_(std::move(kernel)), agrees_with_twin_(std::move(agrees_with_twin)) {}
 

@@ -35,6 +35,7 @@ enum class Kernel : uint8_t {
 bool twin_selected(Kernel kernel);
 void select_twins(bool selected);
 void select_twin(Kernel kernel);
+void restore_twins();  // to those of DETR_KERNELS
 
 // Checks a GPU kernel against its twin the first time that it is wanted on each device.
 class SelfTest {

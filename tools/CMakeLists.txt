@@ -4,7 +4,7 @@ add_compile_options(-O1)
 detr_library(detr_bench
   SOURCES bench/matcher_bench.cpp bench/matcher_problems.cpp bench/matcher_report.cpp bench/matcher_variants.cpp
           bench/kernel_cases.cpp bench/kernels_bench.cpp bench/kernels_report.cpp bench/measure.cpp
-          bench/step_bench.cpp
+          bench/count_flops.cpp bench/step_bench.cpp
   PUBLIC detr_core
   PRIVATE detr_matcher)
 target_compile_definitions(detr_bench PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)

@@ -32,7 +32,8 @@ void add_bench_step(CLI::App& parent) {
   command.add_option("--batch", request.batches, "May be repeated (default: the recipe's)")->check(between(1, 4096));
   command.add_option("--set", request.assignments, "Change a setting; may be repeated")->type_name("KEY=VALUE");
   command.add_option("--seconds", request.seconds, "Time spent on each figure (default: 3)")->check(between(0, 3600));
-  command.add_flag("--profile", request.profile, "On a GPU, also list the kernels of one recorded step");
+  command.add_flag("--profile", request.profile,
+                   "Also count a CPU step's floating-point work, or list a GPU step's kernels");
   add_device_option(command, *options);
 }
 

@@ -25,7 +25,8 @@ constexpr int64_t kBlockRows = 96;
 bool fills_vectors(int64_t width) { return width % kLanes == 0; }
 
 Rows whole_vectors(const float* values, int64_t rows, int64_t width, const Rows& room) {
-  if (fills_vectors(width)) return {const_cast<float*>(values), width};
+  constexpr int64_t kAliasing = 256;  // rows this far apart share a few cache sets
+  if (fills_vectors(width) && width % kAliasing != 0) return {const_cast<float*>(values), width};
   copy_in(values, width, rows, width, room);
   return room;
 }

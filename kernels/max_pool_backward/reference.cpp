@@ -5,7 +5,8 @@
 namespace detr {
 
 at::Tensor relu_max_pool_reference(const at::Tensor& input, const PoolOptions& options) {
-  return at::max_pool2d(input.relu(), options.window, options.stride, options.padding);
+  // The two commute, and the pooled map is the smaller.
+  return at::max_pool2d(input, options.window, options.stride, options.padding).relu();
 }
 
 }  // namespace detr

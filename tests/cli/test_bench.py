@@ -4,9 +4,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file, save_file
 from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
+from torch.nn import Conv2d
+from torch.utils.flop_counter import FlopCounterMode
 
 QUICK = ["bench", "matcher", "--seconds", 0]
 
@@ -104,3 +107,21 @@ def test_the_kernels_headline_rows(detr, tmp_path):
     assert rows["linear_max", "fused"]["working_bytes"] < rows["linear_max", "aten"]["working_bytes"] / 10
     detr("bench", "kernels", "--kernel", "fused_mlp", "--seconds", 0, "--device", "cpu", "--plot", tmp_path)
     assert len(ElementTree.parse(tmp_path / "fused_mlp-rows.svg").findall(".//{*}polyline")) == 2
+
+
+def test_a_steps_work_is_counted_as_pytorch_counts_it(detr):
+    """More channels in the stem change only the convolutions, once the cells are left out."""
+    step = ["bench", "step", "--config=table", "--batch=1", "--seconds=0", "--device=cpu", "--profile"]
+    counted, expected = [], []
+    for stem in [16, 32]:
+        settings = [f"--set=model.{setting}" for setting in [f"stem_channels={stem}", "cell_channels=0", "width=32"]]
+        (row,) = detr.json(*step, *settings, "--set=optimizer.muon_lr_scale=0")["rows"]
+        assert row["share_of_peak"] > 0
+        counted.append(1e9 * row["gflop"])
+        middle = (stem + 64) // 2
+        with FlopCounterMode(display=False) as counter:
+            fine = Conv2d(stem, stem, 3, 1, 1)(Conv2d(1, stem, 6, 4, 1)(torch.zeros(1, 1, 208, 384)))
+            maps = [Conv2d(middle, 64, 3, s, 1)(Conv2d(stem, middle, 3, s, 1)(fine)) for s in [(1, 2), (2, 1)]]
+            (maps[0].sum() + maps[1].sum()).backward()
+        expected.append(counter.get_total_flops())
+    assert counted[1] - counted[0] == pytest.approx(expected[1] - expected[0])

@@ -114,7 +114,7 @@ TEST_P(RecordedStep, ReadsNoValueAndMakesTheSameShapesWhateverTheData) {
   for (const Kernel kernel :
        {Kernel::kConvolution, Kernel::kMuon, Kernel::kTokens, Kernel::kLayerNorm, Kernel::kNormRelu})
     select_twin(kernel);
-  const auto restore = c10::make_scope_exit([] { select_twins(false); });
+  const auto restore = c10::make_scope_exit(restore_twins);
   const Recipe recipe = small(GetParam());
   const Model model = model_of(recipe, "cpu");
   Stepper stepper(model, recipe);

@@ -113,39 +113,41 @@ std::vector<KernelCase> kernel_cases(c10::Device device) {
     for (const Json& choice : choices) add(key, {{key, choice}});
   };
 
-  start("linear_max", set_up_linear_max, {{"sets", 4096}, {"points", 128}, {"in", 13}, {"out", 64}});
-  add("model", {{"sets", 208}, {"points", 24}, {"in", 64}, {"out", 128}});
-  add("model", {{"sets", 384}, {"points", 13}, {"in", 64}, {"out", 128}});
-  sweep("sets", {1, 16, 256});
-  sweep("in", {4, 64});
+  // A headline is a shape in a step of `table` or `table-words`, on eight tables of 208 x 384 pixels.
+  start("linear_max", set_up_linear_max, {{"sets", 416}, {"points", 24}, {"in", 64}, {"out", 128}});
+  add("model", {{"sets", 768}, {"points", 13}});
+  add("model", {{"out", 64}});
+  sweep("sets", {1, 16, 4096});
+  sweep("in", {4, 13});
+  add("large", {{"sets", 4096}, {"points", 128}, {"in", 13}, {"out", 64}});
 
-  Json mlp = {{"rows", 1024}, {"layers", 3}, {"in", 128}, {"hidden", 128}, {"out", 4}};
-  if (!device.is_cpu()) mlp["bfloat16"] = true;
-  start("fused_mlp", set_up_mlp, mlp);
-  add("model", {{"rows", 688}, {"layers", 2}, {"hidden", 256}, {"out", 128}});
-  add("model", {{"rows", 688}, {"layers", 2}, {"out", 64}});
-  add("model", {{"rows", 2496}, {"layers", 2}, {"in", 64}, {"hidden", 64}});
+  start("fused_mlp", set_up_mlp, {{"rows", 1184}, {"layers", 2}, {"in", 128}, {"hidden", 256}, {"out", 128}});
+  add("model", {{"hidden", 128}, {"out", 64}});
+  add("model", {{"hidden", 128}, {"out", 4}});
+  add("model", {{"rows", 600}, {"in", 336}, {"hidden", 96}, {"out", 48}});
+  add("model", {{"rows", 1152}, {"in", 256}, {"hidden", 2048}, {"out", 256}});  // tatr-structure's
   sweep("rows", {1, 16, 128, 16384});
-  sweep("hidden", {32, 64, 256, 512, 1024});
-  if (!device.is_cpu()) {
-    cases.push_back(headline);
-    cases.back().shape.erase("bfloat16");
+  for (const int hidden : {32, 64, 128, 256, 512, 1024}) {
+    add("deep", {{"rows", 1024}, {"layers", 3}, {"hidden", hidden}, {"out", 4}});
+  }
+  sweep("hidden", {32, 64, 512, 1024});
+  if (!device.is_cpu()) add("model", {{"bfloat16", true}});
+
+  start("sparse_linear", set_up_sparse_linear, {{"rows", 800}, {"in", 4096}, {"out", 28}, {"density", 0.002}});
+  for (const double density : {0.001, 0.01, 0.03, 0.1, 0.3, 1.0}) {
+    add("density", {{"rows", 2048}, {"out", 128}, {"density", density}});
   }
 
-  start("sparse_linear", set_up_sparse_linear, {{"rows", 2048}, {"in", 4096}, {"out", 128}, {"density", 0.01}});
-  add("model", {{"rows", 800}, {"out", 28}, {"density", 0.002}});
-  sweep("density", {0.001, 0.03, 0.1, 0.3, 1.0});
-
   start("max_pool_backward", set_up_pool,
-        {{"batch", 4},
+        {{"batch", 8},
          {"channels", 32},
-         {"height", 128},
+         {"height", 104},
          {"width", 192},
-         {"window", 3},
+         {"window", 2},
          {"stride", 2},
-         {"density", 0.05}});
-  add("model", {{"height", 104}, {"window", 2}, {"density", 0.5}});
-  sweep("density", {0.001, 0.01, 0.3, 1.0});
+         {"density", 0.5}});
+  add("large", {{"batch", 4}, {"height", 128}, {"window", 3}, {"density", 0.05}});
+  sweep("density", {0.001, 0.01, 0.05, 1.0});
   sweep("channels", {1, 3, 64});
   return cases;
 }

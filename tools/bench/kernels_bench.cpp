@@ -81,6 +81,10 @@ void add_rows(const KernelCase& chosen, const KernelsRequest& request, const Jso
 
 }  // namespace
 
+double peak_gflops(const std::string& device) {
+  return machine_peak(at::Device(device), KernelsRequest().seconds)["gflops"];
+}
+
 Json run_kernels_bench(const KernelsRequest& request) {
   const at::Device device(request.device);
   const Json peak = machine_peak(device, request.seconds);

@@ -18,6 +18,9 @@ struct KernelsRequest {
 // The object of docs/cli.md. Throws if a variant's values or gradients differ from ATen's.
 Json run_kernels_bench(const KernelsRequest& request);
 
+// Of a large float32 matrix product.
+double peak_gflops(const std::string& device);
+
 std::string kernels_table(const Json& result);
 void plot_kernel_rows(const Json& rows, const fs::path& folder);
 

@@ -27,7 +27,7 @@ std::string kernels_table(const Json& result) {
   return text;
 }
 
-// A sweep's plot also has the headline shape, which it varies.
+// A sweep's plot also has the headline shape, if that is what it varies.
 void plot_kernel_rows(const Json& rows, const fs::path& folder) {
   std::map<std::pair<std::string, std::string>, Plot> plots;
   for (const Json& row : rows) {
@@ -39,8 +39,15 @@ void plot_kernel_rows(const Json& rows, const fs::path& folder) {
   }
   for (auto& [which, plot] : plots) {
     const auto& [name, key] = which;
+    const auto rest_of_shape = [&swept = key](const Json& row) {
+      Json rest = row["shape"];
+      rest.erase(swept);
+      return rest;
+    };
+    const Json& one = *std::ranges::find_if(
+        rows, [&sweep = which](const Json& row) { return row["name"] == sweep.first && row["group"] == sweep.second; });
     for (const Json& row : rows) {
-      if (row["name"] != name || (row["group"] != key && !row.contains("headline"))) continue;
+      if (row["name"] != name || rest_of_shape(row) != rest_of_shape(one)) continue;
       plot.lines[row["variant"]].emplace(row["shape"][key].get<double>(), row["microseconds"].get<double>());
     }
     write_file(folder / fmt::format("{}-{}.svg", name, key), to_svg(plot));

@@ -10,6 +10,8 @@
 #include "detr/train/step.h"
 #include "detr/zoo/recipes.h"
 #include "kernels/sizes.h"
+#include "tools/bench/count_flops.h"
+#include "tools/bench/kernels_bench.h"
 #include "tools/bench/measure.h"
 
 namespace detr::bench {
@@ -110,6 +112,11 @@ Json time_steps(const StepRequest& request, const std::string& config, const Rec
               {"peak_bytes", peak_memory(c10::Device(request.device))}};
   if (request.device == "cpu") row["phase_microseconds"] = to_json(phases);
   if (request.profile && graph) row["kernels"] = kernels_of([&] { take(1); });
+  if (request.profile && request.device == "cpu") {
+    const double gflop = count_flops([&] { take(1); }) / 1e9;
+    row["gflop"] = gflop;
+    row["share_of_peak"] = gflop / seconds / peak_gflops(request.device);
+  }
   return row;
 }
 
@@ -142,6 +149,10 @@ std::string step_table(const Json& result) {
                         row["peak_bytes"].get<double>() / 1e6);
     const Json phases = row.value("phase_microseconds", Json::object());
     for (const auto& [name, time] : phases.items()) text += fmt::format(" {} {:.1f}", name, time.get<double>() / 1e3);
+    if (row.contains("gflop")) {
+      text += fmt::format("; {:.1f} GFLOP, at {:.0f}% of this machine's peak", row["gflop"].get<double>(),
+                          100 * row["share_of_peak"].get<double>());
+    }
     text += '\n';
     const Json kernels = row.value("kernels", Json::array());
     for (size_t i = 0; i < std::min(kernels.size(), kKernelsShown); ++i) {

@@ -34,6 +34,7 @@ PARTS: dict[str, Callable[[Part], None]] = {
     "sanitizers": correctness.check_with_sanitizers,
     "rivals": figures.time_rivals,
     "matcher": figures.time_matcher,
+    "threads": figures.time_threads,
 }
 NEED_NO_BUILD = {"rivals"}
 

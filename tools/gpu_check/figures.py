@@ -7,6 +7,7 @@ import json
 import select
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 from steps import ROOT, Part, Step, StepSkippedError, table
@@ -139,6 +140,13 @@ def transformers_steps(compiled: bool, step: Step) -> None:
             step.findings = table(["variant", "data", "batch", "images a second"], rows)
 
 
+def cpu_threads(plot: Path, step: Step) -> None:
+    needs("matplotlib")
+    images = step.host.rendered / "images"
+    options = ["--detr", step.host.programs / "detr", "--images", images, "--plot", plot, "--turns", 1]
+    step.findings = step.run(sys.executable, PEERS.parent / "threads.py", *options, *seconds_a_figure(step, 1))
+
+
 def time_learning(part: Part) -> None:
     part.run("table from random weights", learn_tables)
 
@@ -156,3 +164,7 @@ def time_rivals(part: Part) -> None:
 
 def time_matcher(part: Part) -> None:
     part.run("matcher beside its peers", matcher)
+
+
+def time_threads(part: Part) -> None:
+    part.run("the host's CPU on more and more threads", functools.partial(cpu_threads, part.file.with_suffix(".svg")))
