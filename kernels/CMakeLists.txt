@@ -13,8 +13,9 @@ detr_library(detr_kernels
   SOURCES ${twin_sources} attention/attention.cpp compare.cpp convolution/convolution.cpp frozen_weights.cpp twins.cpp
           fused_mlp/cpu_passes.cpp fused_mlp/device_passes.cpp fused_mlp/fused_mlp.cpp layer_norm/layer_norm.cpp
           linear_max/line_pool.cpp linear_max/linear_max.cpp max_pool_backward/relu_max_pool.cpp muon/muon.cpp
-          norm_relu/group_norm_relu.cpp norm_relu/norm_relu.cpp residual/residual.cpp sparse_linear/entries.cpp
-          sparse_linear/sparse_linear.cpp tokens/pointers.cpp tokens/tokens.cpp tokens/zone_means.cpp
+          norm_relu/group_norm_relu.cpp norm_relu/norm_relu.cpp residual/residual.cpp shared_gradient.cpp
+          sparse_linear/entries.cpp sparse_linear/sparse_linear.cpp tokens/pointers.cpp
+          tokens/tokens.cpp tokens/zone_means.cpp
   PUBLIC detr_torch
   PRIVATE detr_kernels_cpu)
 detr_public_name(detr_kernels kernels)

@@ -6,6 +6,7 @@
 #include "base/messages.h"
 #include "data/annotations/adopt.h"
 #include "data/batching/batching.h"
+#include "data/batching/page_scales.h"
 #include "data/images/image.h"
 
 namespace detr {
@@ -115,6 +116,7 @@ Loader::Loader(const Dataset& dataset, const LoaderOptions& options)
       to_drop_(options.first_batch % batches_per_window(dataset, options)),
       next_to_build_(options.first_batch / batches_per_window(dataset, options)),
       next_to_use_(next_to_build_) {
+  options_.page_scales = std::make_shared<PageScales>(dataset.samples);
   for (int i = 0; i < options.workers; ++i) workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
 }
 

@@ -15,6 +15,8 @@
 
 namespace detr {
 
+class PageScales;
+
 struct LoaderOptions {
   int batch_size;
   uint64_t seed;
@@ -28,6 +30,7 @@ struct LoaderOptions {
   int rank = 0, ranks = 1;
   bool skips_bad_images = false;  // another of its window takes the place of one that cannot be read, with a warning
   Transform transform;
+  std::shared_ptr<PageScales> page_scales;  // the loader makes it
 };
 
 // An endless stream of augmented training batches, epoch after shuffled epoch. It depends on the seed alone,

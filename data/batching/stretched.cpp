@@ -4,6 +4,7 @@
 
 #include "data/batching/augment.h"
 #include "data/batching/batching.h"
+#include "data/batching/page_scales.h"
 #include "data/images/image.h"
 #include "data/images/prepare.h"
 #include "data/images/scan.h"
@@ -29,7 +30,7 @@ Crop read_crop(const Sample& sample, const LoaderOptions& options, Random& rando
   const auto& scaling = std::get<TextScaling>(options.preprocessing);
   const auto& augmentation = options.augmentation;
   cv::Mat page = read_image(sample, Colour::kGrey);
-  const double scale = page_scale(page, scaling);
+  const double scale = options.page_scales->of(sample, page, scaling);
   Crop crop{.sample = sample, .with_words = options.word_features > 0 && !random.chance(augmentation.drop_words)};
   if (!crop.with_words) rearrange(page, crop.sample, augmentation, random);  // words would be left behind
   crop.area = random_crop(crop.sample, scale, augmentation, random);

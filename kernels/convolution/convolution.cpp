@@ -10,6 +10,7 @@
 #include "kernels/apply.h"
 #include "kernels/convolution/launch.h"
 #include "kernels/frozen_weights.h"
+#include "kernels/shared_gradient.h"
 #include "kernels/twins.h"
 
 namespace detr {
@@ -57,9 +58,9 @@ class WinogradPasses {
     return result;
   }
 
-  // The input's gradient, if it is wanted, and the weight's. The number of threads does not change their bits.
-  [[nodiscard]] std::array<at::Tensor, 2> backward(const at::Tensor& result_grad, bool wants_input) const {
-    const at::Tensor input_grad = wants_input ? with_whole_pixels(at::zeros_like(input_)) : at::Tensor();
+  // Adds to `input_grad`, unless that is undefined, and returns the weight's. The number of threads changes no bit.
+  [[nodiscard]] at::Tensor backward(const at::Tensor& result_grad, const at::Tensor& input_grad) const {
+    const bool wants_input = input_grad.defined();
     const at::Tensor filters = wants_input ? transformed_filters(/*for_backward=*/true) : at::Tensor();
     const at::Tensor sums = floats(shape_.filter_plane());
     const convolution_kernel::Backward args{map_of(input_), map_of(result_grad), map_of(input_grad),
@@ -73,11 +74,11 @@ class WinogradPasses {
       share(shape_.points(), convolution_kernel::multiply_backward_cpu);
       if (wants_input) share(shape_.in / kMaxLanes, convolution_kernel::finish_backward_cpu);
     });
-    const at::Tensor weight_grad = with_whole_pixels(at::empty_like(weight_));
+    at::Tensor weight_grad = with_whole_pixels(at::empty_like(weight_));
     at::parallel_for(0, shape_.out, kMaxLanes, [&](int64_t first, int64_t last) {
       restore_filters_cpu(shape_, sums.const_data_ptr<float>(), map_of(weight_grad), {first, last});
     });
-    return {input_grad, weight_grad};
+    return weight_grad;
   }
 
  private:
@@ -138,20 +139,26 @@ at::Tensor weight_grad_of_patches(const Patches& shape, const at::Tensor& result
   return sums.sum(0).permute({3, 2, 1, 0});
 }
 
+// Winograd's kernels take a stride only across.
+at::Tensor turned_if(bool stride_is_down, const at::Tensor& map) {
+  return stride_is_down && map.defined() ? map.transpose(2, 3) : map;
+}
+
 struct ConvolutionFunction : torch::autograd::Function<ConvolutionFunction> {
-  // The stride is the one across. Down it is the same for patches, and otherwise 1.
+  // All but the input come turned, and so does the result. A view of the input would hide its shared gradient.
   static at::Tensor forward(AutogradContext* context, const at::Tensor& input, const at::Tensor& weight,
-                            const std::optional<at::Tensor>& shortcut, const ConvolutionOptions* options,
-                            int64_t stride) {
+                            const std::optional<at::Tensor>& shortcut, const ConvolutionOptions* options, bool turns) {
+    const int64_t stride = std::ranges::max(options->stride);
     const at::Tensor bias = options->bias.defined() ? options->bias.contiguous() : at::Tensor();
     const convolution_kernel::Epilogue epilogue{bias.defined() ? bias.const_data_ptr<float>() : nullptr,
                                                 map_of(shortcut.value_or(at::Tensor())), options->relu};
     at::Tensor result =
         input.size(1) <= kMostImageChannels
             ? convolve_patches(patches_of(input, weight, stride, options->padding), input, weight, epilogue)
-            : WinogradPasses(input, weight, stride).forward(epilogue);
+            : WinogradPasses(turned_if(turns, input), weight, stride).forward(epilogue);
     context->save_for_backward({input, weight, options->relu ? result : at::Tensor()});
     context->saved_data["stride"] = stride;
+    context->saved_data["turns"] = turns;
     context->saved_data["padding"] = options->padding;
     context->saved_data["shortcut"] = shortcut.has_value();
     return result;
@@ -167,8 +174,13 @@ struct ConvolutionFunction : torch::autograd::Function<ConvolutionFunction> {
       const Patches shape = patches_of(saved[0], saved[1], stride, context->saved_data["padding"].toInt());
       return {{}, weight_grad_of_patches(shape, grad), {}, {}, {}};
     }
-    const auto [input_grad, weight_grad] =
-        WinogradPasses(saved[0], saved[1], stride).backward(grad, context->needs_input_grad(0));
+    at::Tensor input_grad;
+    at::Tensor* shared = shared_gradient_of(saved[0]);
+    at::Tensor& sum = shared != nullptr ? *shared : input_grad;
+    if (context->needs_input_grad(0) && !sum.defined()) sum = with_whole_pixels(at::zeros_like(saved[0]));
+    const bool turns = context->saved_data["turns"].toBool();
+    const at::Tensor weight_grad =
+        WinogradPasses(turned_if(turns, saved[0]), saved[1], stride).backward(grad, turned_if(turns, sum));
     return {input_grad, weight_grad, context->saved_data["shortcut"].toBool() ? grad : at::Tensor(), {}, {}};
   }
 };
@@ -205,12 +217,12 @@ at::Tensor convolution(const at::Tensor& input, const at::Tensor& weight, const 
   if (!suits_kernels(input, weight, options) || !runs_on_cpu(Kernel::kConvolution, input)) {
     return convolution_reference(input, weight, options);
   }
-  const bool transposes = options.stride[0] > options.stride[1];
-  const auto turned = [&](const at::Tensor& map) { return transposes ? map.transpose(2, 3) : map; };
+  const bool turns = options.stride[0] > options.stride[1];
   std::optional<at::Tensor> shortcut;
-  if (options.shortcut.defined()) shortcut = turned(with_whole_pixels(options.shortcut));
-  return turned(apply_function<ConvolutionFunction>(turned(with_whole_pixels(input)), turned(with_whole_pixels(weight)),
-                                                    shortcut, &options, std::ranges::max(options.stride)));
+  if (options.shortcut.defined()) shortcut = turned_if(turns, with_whole_pixels(options.shortcut));
+  return turned_if(
+      turns, apply_function<ConvolutionFunction>(with_whole_pixels(input), turned_if(turns, with_whole_pixels(weight)),
+                                                 shortcut, &options, turns));
 }
 
 at::Tensor convolution_reference(const at::Tensor& input, const at::Tensor& weight, const ConvolutionOptions& options) {

@@ -209,17 +209,26 @@ void pool_lines(const Lines& args, const float* bias, float* result, int64_t fir
   }
 }
 
+void pass_relu(const float* result, int64_t count, float* grad, float* hint_grad) {
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Vector passed = hn::IfThenZeroElse(hn::Le(hn::Load(d, result + i), hn::Zero(d)), hn::Load(d, grad + i));
+    hn::Store(passed, d, grad + i);
+    hn::Store(hn::Add(passed, hn::Load(d, hint_grad + i)), d, hint_grad + i);
+  }
+}
+
 void pool_lines_backward(const Lines& args, const LineGradients& grads, int64_t image) {
   const auto [points, in, out] = args.sizes;
   Scratch<float> line_buffer;
-  float* buffer = line_buffer.reserve(points * in);
+  float* buffer = line_buffer.reserve(2 * points * in);
+  float* line_grad = buffer + (points * in);
   for (int64_t line = image * args.lines; line < (image + 1) * args.lines; ++line) {
     const float* origin = points_of(args, line, buffer);
     const float* result_grad = grads.result + (line * (out + in));
     float* map_grad = grads.map + (line * points * in);
     for (int64_t c = 0; c < in; c += kLanes) {
       const Vector share = hn::Div(hn::LoadU(d, result_grad + out + c), hn::Set(d, static_cast<float>(points)));
-      for (int64_t point = 0; point < points; ++point) hn::Store(share, d, map_grad + (point * in) + c);
+      for (int64_t point = 0; point < points; ++point) hn::Store(share, d, line_grad + (point * in) + c);
     }
     add_scaled(grads.bias, 1, result_grad, out);
     const int32_t* winner = args.winner + (line * out);
@@ -232,14 +241,13 @@ void pool_lines_backward(const Lines& args, const LineGradients& grads, int64_t 
         hwy::Prefetch(map_grad + ahead + i);
       }
       add_scaled(grads.weight + (o * in), result_grad[o], origin + (winner[o] * in), in);
-      add_scaled(map_grad + (winner[o] * in), result_grad[o], args.weight + (o * in), in);
+      add_scaled(line_grad + (winner[o] * in), result_grad[o], args.weight + (o * in), in);
     }
-    if (args.hint == nullptr) continue;
-    float* hint_grad = grads.hint;
-    for (int64_t i = 0; i < points * in; i += kLanes) {
-      const Vector passed = hn::IfThenZeroElse(hn::Le(hn::Load(d, origin + i), hn::Zero(d)), hn::Load(d, map_grad + i));
-      hn::Store(passed, d, map_grad + i);
-      hn::Store(hn::Add(passed, hn::Load(d, hint_grad + i)), d, hint_grad + i);
+    if (args.hint != nullptr) pass_relu(origin, points * in, line_grad, grads.hint);
+    if (grads.adds_to_map) {
+      add_scaled(map_grad, 1, line_grad, points * in);
+    } else {
+      std::copy_n(line_grad, points * in, map_grad);
     }
   }
 }

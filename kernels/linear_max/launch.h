@@ -61,8 +61,9 @@ struct Lines {
 };
 
 struct LineGradients {
-  const float* result;          // [images, lines, out + in]
-  float* map;                   // written
+  const float* result;  // [images, lines, out + in]
+  float* map;
+  bool adds_to_map;             // or else writes it
   float *hint, *weight, *bias;  // of one image; added to
 };
 

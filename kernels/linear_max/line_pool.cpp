@@ -8,6 +8,7 @@
 #include "kernels/frozen_weights.h"
 #include "kernels/linear_max/launch.h"
 #include "kernels/linear_max/linear_max.h"
+#include "kernels/shared_gradient.h"
 #include "kernels/sizes.h"
 #include "kernels/twins.h"
 
@@ -50,7 +51,11 @@ struct LinePoolFunction : torch::autograd::Function<LinePoolFunction> {
     const linear_max_kernel::Lines args = lines_of(saved[0], saved[1], saved[2], saved[3]);
     const int64_t images = saved[0].size(0);
     const at::Tensor grad = grads[0].contiguous();
-    const at::Tensor map_grad = at::empty_like(saved[0]);
+    at::Tensor map_grad;
+    at::Tensor* shared = shared_gradient_of(saved[0]);
+    at::Tensor& sum = shared != nullptr ? *shared : map_grad;
+    const bool adds = sum.defined();
+    sum = adds ? sum.contiguous() : at::empty_like(saved[0]);
     const at::Tensor hint_grad = grad.new_zeros({images, args.sizes.points, args.sizes.in});
     const at::Tensor weight_grads = grad.new_zeros({images, args.sizes.out, args.sizes.in});
     const at::Tensor bias_grads = grad.new_zeros({images, args.sizes.out});
@@ -58,7 +63,7 @@ struct LinePoolFunction : torch::autograd::Function<LinePoolFunction> {
       for (int64_t image = first; image < last; ++image) {
         const auto own = [&](const at::Tensor& all) { return all.data_ptr<float>() + (image * all.stride(0)); };
         pool_lines_backward_cpu(args,
-                                {grad.const_data_ptr<float>(), map_grad.data_ptr<float>(), own(hint_grad),
+                                {grad.const_data_ptr<float>(), sum.data_ptr<float>(), adds, own(hint_grad),
                                  own(weight_grads), own(bias_grads)},
                                 image);
       }

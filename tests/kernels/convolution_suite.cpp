@@ -1,8 +1,11 @@
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/randn.h>
 
 #include "kernels/convolution/convolution.h"
 #include "kernels/frozen_weights.h"
+#include "kernels/linear_max/line_pool.h"
+#include "kernels/shared_gradient.h"
 #include "tests/kernels/suite.h"
 #include "tests/support/steps.h"
 
@@ -73,6 +76,25 @@ TEST_P(CpuKernelSuite, ConvolutionRoundsLittleAndAlikeOnAnyThreads) {
     EXPECT_TRUE(one[i].equal(three[i])) << i;
     EXPECT_LT(((one[i] - exact[i]).norm() / exact[i].norm()).item<double>(), 2e-6) << i;
   }
+}
+
+TEST_P(CpuKernelSuite, ASharedGradientIsTheSumOfAllReadersWhoeverTheyAre) {
+  const Tensors inputs = {whole(2, {2, 16, 16, 16}), channels_last(whole(2, {16, 3, 3, 16})), whole(2, {16, 16}),
+                          whole(2, {16})};
+  const auto read = [](bool shared) -> Operation {
+    return [shared](const Tensors& in) {
+      const at::Tensor map = shared ? with_shared_gradient(in[0]) : in[0];
+      const at::Tensor planes = shared ? with_shared_gradient(channels_last(map)) : channels_last(map);
+      line_pool(map, in[2], in[3]);  // never differentiated
+      return at::cat({line_pool(map, in[2], in[3]).flatten(), convolution(planes, in[1], {{2, 1}, 1}).flatten(),
+                      planes.square().flatten(), convolution(planes, in[1], {{1, 2}, 1}).flatten(),
+                      line_pool(map, in[2], in[3], in[0].select(1, 0)).flatten()});
+    };
+  };
+  const at::Tensor grad = whole(1, read(false)(inputs).sizes());
+  const Tensors expected = value_and_gradients(read(false), inputs, grad);
+  const Tensors found = value_and_gradients(read(true), inputs, grad);
+  for (size_t i = 0; i < expected.size(); ++i) EXPECT_TRUE(is_close(found[i], expected[i], 1e-4)) << i;
 }
 
 TEST(FrozenWeights, ArePackedOnceAndOthersEachTime) {

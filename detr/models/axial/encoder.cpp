@@ -10,6 +10,7 @@
 #include "kernels/frozen_weights.h"
 #include "kernels/max_pool_backward/module.h"
 #include "kernels/norm_relu/norm_relu.h"
+#include "kernels/shared_gradient.h"
 
 namespace detr {
 namespace {
@@ -98,10 +99,10 @@ class Encoder final : public AxialEncoder {
   }
 
   Encoding forward(const at::Tensor& ink, const WordBatch* words, at::ScalarType precision) override {
-    const at::Tensor stem =
-        stem_(pool_ ? pool_(patches_(ink, precision, /*relu=*/false)) : patches_(ink, precision), precision);
-    const at::Tensor tall = tall_(stem, precision).permute({0, 2, 3, 1});
-    const at::Tensor wide = wide_(stem, precision).permute({0, 3, 2, 1}).contiguous();
+    const at::Tensor stem = with_shared_gradient(
+        stem_(pool_ ? pool_(patches_(ink, precision, /*relu=*/false)) : patches_(ink, precision), precision));
+    const at::Tensor tall = with_shared_gradient(tall_(stem, precision).permute({0, 2, 3, 1}));
+    const at::Tensor wide = with_shared_gradient(wide_(stem, precision).permute({0, 3, 2, 1}).contiguous());
     WordTokens read;
     if (words_ && words != nullptr && words->max_words > 0) read = words_(*words, tall, wide.size(1));
     const auto plus = [](const at::Tensor& tokens, const at::Tensor& more) {
