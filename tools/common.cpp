@@ -37,7 +37,8 @@ void CommonOptions::print(const Json& object, const std::string& text) const {
 CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& description, CommonOptions& options,
                       std::function<void()> action) {
   CLI::App& command = *parent.add_subcommand(name, description);
-  command.add_option("--threads", options.threads, "Threads to use (default: one a core)")->check(between(1, 1024));
+  command.add_option("--threads", options.threads, "Threads to use (default: one a core, within a container's quota)")
+      ->check(between(1, 1024));
   command.add_flag("--json", options.json, "Print the result as one JSON object");
   command.callback([&options, action = std::move(action)] {
     set_up_process(options.threads);
