@@ -104,7 +104,10 @@ def test_the_kernels_headline_rows(detr, tmp_path):
         assert rows[name, "fused"]["headline"]
         assert rows[name, "fused"]["shape"] == rows[name, "aten"]["shape"]
     assert ("sparse_linear", "aten_sparse") in rows
-    assert rows["linear_max", "fused"]["working_bytes"] < rows["linear_max", "aten"]["working_bytes"] / 10
+    # Beyond the products themselves, ATen's figure has MKL's buffers, which differ between processors.
+    shape = rows["linear_max", "fused"]["shape"]
+    products = 4 * shape["sets"] * shape["points"] * shape["out"]
+    assert 5 * rows["linear_max", "fused"]["working_bytes"] < products <= rows["linear_max", "aten"]["working_bytes"]
     detr("bench", "kernels", "--kernel", "fused_mlp", "--seconds", 0, "--device", "cpu", "--plot", tmp_path)
     assert len(ElementTree.parse(tmp_path / "fused_mlp-rows.svg").findall(".//{*}polyline")) == 2
 
