@@ -1,7 +1,10 @@
 #include "detr/table/grits.h"
 
+#include <optional>
+
 #include "base/messages.h"
 #include "base/unicode.h"
+#include "detr/table/alignment.h"
 #include "detr/table/text_similarity.h"
 
 namespace detr {
@@ -33,29 +36,18 @@ std::vector<std::pair<int, int>> best_pairs(const std::vector<double>& rewards, 
   return pairs;
 }
 
-// The largest sum of `rewards` [t][p] over pairs in order.
-double best_sum(const std::vector<double>& rewards, int true_count, int predicted_count, std::vector<double>& sums) {
-  sums.assign(predicted_count, 0);
-  const double* reward = rewards.data();
-  for (int t = 0; t < true_count; ++t) {
-    double diagonal = 0;
-    double left = 0;
-    for (double& sum : sums) {
-      left = std::max({diagonal + *reward++, sum, left});
-      diagonal = std::exchange(sum, left);
-    }
-  }
-  return sums.back();
-}
+// For each true line and each predicted one, how well their slots can be paired.
+struct LineRewards {
+  std::vector<double> of_rows, of_columns;
+};
 
-// Rows are paired by how well their slots can be, and columns likewise. `reward` takes two slots' numbers. Each pair
-// of slots is visited once and not stored: the alignments of all pairs of columns advance side by side.
+// `reward` takes two slots' numbers. Each pair of slots is visited once and not stored: the alignments of all pairs of
+// columns advance side by side.
 template <typename Reward>
-double score(Shape truth, Shape predicted, const Reward& reward) {
+LineRewards all_line_rewards(Shape truth, Shape predicted, const Reward& reward) {
   const auto column_pairs = static_cast<size_t>(truth.columns) * predicted.columns;
   std::vector<double> of_rows;
   std::vector<double> block(column_pairs);
-  std::vector<double> scratch;
   std::vector<std::vector<double>> above(predicted.rows + 1, std::vector<double>(column_pairs));
   std::vector<std::vector<double>> sums = above;
   for (int t = 0; t < truth.rows; ++t) {
@@ -65,12 +57,58 @@ double score(Shape truth, Shape predicted, const Reward& reward) {
       for (int i = t * truth.columns; i < (t + 1) * truth.columns; ++i) {
         for (int j = p * predicted.columns; j < (p + 1) * predicted.columns; ++j) *next++ = reward(i, j);
       }
-      of_rows.push_back(best_sum(block, truth.columns, predicted.columns, scratch));
+      of_rows.push_back(best_sum_within({truth.columns, predicted.columns, kMostLines},
+                                        [&](int i, int j) { return block[(i * predicted.columns) + j]; }));
       for (size_t k = 0; k < column_pairs; ++k)
         sums[p + 1][k] = std::max({above[p][k] + block[k], above[p + 1][k], sums[p][k]});
     }
   }
-  const std::vector<std::pair<int, int>> columns = best_pairs(sums.back(), truth.columns, predicted.columns);
+  return {std::move(of_rows), std::move(sums.back())};
+}
+
+// The rewards of the rows that a best pairing can hold, and 0 for the others. Nothing if that is too many to save time.
+template <typename Reward>
+std::optional<std::vector<double>> likely_row_rewards(Shape truth, Shape predicted, const Reward& reward) {
+  constexpr double kWidestBand = 0.45;
+  std::vector<double> rewards(static_cast<size_t>(truth.rows) * predicted.rows, -1);
+  const auto of_rows = [&](int t, int p) {
+    double& known = rewards[(t * predicted.rows) + p];
+    if (known < 0)
+      known = best_sum_of(truth.columns, predicted.columns, [&](int i, int j) { return reward(t, i, p, j); });
+    return known;
+  };
+  Band band{truth.rows, predicted.rows, 0};
+  for (bool enough = false; !enough;) {
+    if (band.share() > kWidestBand) return {};
+    const Band needed =
+        band.wide_enough_for(best_sum_within(band, of_rows), std::min(truth.columns, predicted.columns));
+    enough = needed.slack <= band.slack;
+    band.slack = std::min(needed.slack, (4 * band.slack) + 1);
+  }
+  std::ranges::replace(rewards, -1, 0);
+  return rewards;
+}
+
+// Large tables that are alike are aligned near the diagonal, with the same result.
+template <typename Reward>
+LineRewards line_rewards(Shape truth, Shape predicted, const Reward& reward) {
+  const auto by_rows = [&](int t, int i, int p, int j) {
+    return reward((t * truth.columns) + i, (p * predicted.columns) + j);
+  };
+  const auto by_columns = [&](int t, int i, int p, int j) { return by_rows(i, t, j, p); };
+  auto of_rows = likely_row_rewards(truth, predicted, by_rows);
+  auto of_columns =
+      of_rows ? likely_row_rewards({truth.columns, truth.rows}, {predicted.columns, predicted.rows}, by_columns)
+              : std::nullopt;
+  if (of_rows && of_columns) return {std::move(*of_rows), std::move(*of_columns)};
+  return all_line_rewards(truth, predicted, reward);
+}
+
+// Rows are paired by how well their slots can be, and columns likewise.
+template <typename Reward>
+double score(Shape truth, Shape predicted, const Reward& reward) {
+  const auto [of_rows, of_columns] = line_rewards(truth, predicted, reward);
+  const std::vector<std::pair<int, int>> columns = best_pairs(of_columns, truth.columns, predicted.columns);
   double total = 0;
   for (const auto& [true_row, row] : best_pairs(of_rows, truth.rows, predicted.rows)) {
     for (const auto& [true_column, column] : columns) {

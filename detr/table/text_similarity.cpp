@@ -1,6 +1,7 @@
 #include "detr/table/text_similarity.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <utility>
 
@@ -16,6 +17,23 @@ struct Run {
   int size;
 };
 
+// Most cells are this short. Then "first[i] equals second[j]" is bit 8i + j of one number.
+constexpr size_t kShortText = 8;
+constexpr uint64_t kEachRow = 0x0101010101010101;
+
+// The characters in the longest block, and so on before and after it. The lowest bit is the earliest block.
+int count_matched(uint64_t equal) {
+  if (equal == 0) return 0;
+  unsigned size = 0;
+  uint64_t starts = 0;
+  for (uint64_t longer = equal; longer != 0; longer &= (longer >> 9U) & (0x7F * kEachRow), ++size) starts = longer;
+  const unsigned i = std::countr_zero(starts) / 8U;
+  const unsigned j = std::countr_zero(starts) % 8U;
+  const uint64_t before = equal & ((uint64_t{1} << (8 * i)) - 1) & (((1U << j) - 1) * kEachRow);
+  const uint64_t after = (equal >> (8 * (i + size - 1)) >> 8U) & (((0xFFU << (j + size)) & 0xFFU) * kEachRow);
+  return static_cast<int>(size) + count_matched(before) + count_matched(after);
+}
+
 }  // namespace
 
 IndexedText::IndexedText(std::u32string text) : text_(std::move(text)), previous_(text_.size()) {
@@ -26,6 +44,7 @@ IndexedText::IndexedText(std::u32string text) : text_(std::move(text)), previous
   last_.fill(-1);
   for (int j = 0; j < std::ssize(text_); ++j) {
     buckets_used_ |= uint64_t{1} << (text_[j] % kBuckets);
+    if (text_.size() <= kShortText && text_[j] < places_.size()) places_[text_[j]] |= 1U << static_cast<unsigned>(j);
     if (!counts.empty() && counts[text_[j]] > (text_.size() / 100) + 1) continue;
     previous_[j] = std::exchange(last_[text_[j] % kBuckets], j);
   }
@@ -64,6 +83,13 @@ IndexedText::Block IndexedText::longest_block(std::u32string_view first, const W
 
 double IndexedText::similarity_to(std::u32string_view first) const {
   if (first.empty() && text_.empty()) return 1;
+  const auto ratio = [&](int matched) { return 2.0 * matched / static_cast<double>(first.size() + text_.size()); };
+  if (std::max(first.size(), text_.size()) <= kShortText) {
+    uint64_t equal = 0;
+    size_t i = 0;
+    for (; i < first.size() && first[i] < places_.size(); ++i) equal |= uint64_t{places_[first[i]]} << (8 * i);
+    if (i == first.size()) return ratio(count_matched(equal));
+  }
   if (std::ranges::none_of(first, [&](char32_t code) { return ((buckets_used_ >> (code % kBuckets)) & 1U) != 0; }))
     return 0;
   static thread_local std::vector<Window> kept_windows;
@@ -81,7 +107,7 @@ double IndexedText::similarity_to(std::u32string_view first) const {
     if (i + size < window.first_to && j + size < window.second_to)
       windows.push_back({i + size, window.first_to, j + size, window.second_to});
   }
-  return 2.0 * matched / static_cast<double>(first.size() + text_.size());
+  return ratio(matched);
 }
 
 }  // namespace detr

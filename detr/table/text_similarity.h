@@ -34,6 +34,7 @@ class IndexedText {
   std::array<int, kBuckets> last_{};
   std::vector<int> previous_;
   uint64_t buckets_used_ = 0;
+  std::array<uint8_t, 128> places_{};  // of each ASCII character in a short text, as bits
 };
 
 }  // namespace detr
