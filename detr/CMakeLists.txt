@@ -81,7 +81,9 @@ if(DETR_WITH_OPENCV)
     PUBLIC detr_plain detr_data_annotations
     PRIVATE simdjson::simdjson)
 
-  detr_library(detr_hub SOURCES zoo/hub/cache.cpp zoo/hub/http.cpp zoo/hub/hub.cpp PUBLIC detr_plain PRIVATE CURL::libcurl)
+  detr_library(detr_hub SOURCES zoo/hub/cache.cpp zoo/hub/http.cpp zoo/hub/hub.cpp
+    PUBLIC detr_plain
+    PRIVATE CURL::libcurl OpenSSL::Crypto)
 
   detr_library(detr_library
     SOURCES api/detector.cpp api/evaluation.cpp api/tables.cpp api/training.cpp documents/draw.cpp documents/extract.cpp

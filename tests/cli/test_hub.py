@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -34,6 +35,14 @@ class Handler(BaseHTTPRequestHandler):
         fault = server.faults.pop(0) if server.faults and self.command == "GET" else None
         if self.path.startswith("/old/name/"):
             return self.answer(307, {"Location": self.path.replace("/old/name/", "/me/tables/")})
+        if server.refusals:
+            return self.answer(*server.refusals.pop(0))
+        if self.path.startswith("/me/") and self.path.split("/")[4:-1] not in [
+            ["main"],
+            [server.commit],
+            ["refs%2Fpr%2F7"],
+        ]:
+            return self.answer(404, {"X-Error-Code": "RevisionNotFound"})
         if name not in server.files or not self.path.startswith(("/me/tables/resolve/", "/store/")):
             return self.answer(404, {})
         body = server.files[name]
@@ -47,6 +56,8 @@ class Handler(BaseHTTPRequestHandler):
         first = int(self.headers["Range"][6:-1]) if self.headers["Range"] and fault != "no ranges" else 0
         if first:
             headers["Content-Range"] = f"bytes {first}-{len(body) - 1}/{len(body)}"
+        if fault == "wrong":
+            body = body[:-4] + b"oops"
         if fault == "cut":
             headers["Content-Length"] = len(body) - first
         return self.answer(
@@ -60,6 +71,7 @@ class Server(ThreadingHTTPServer):
     def __init__(self, files, store=None):
         super().__init__(("127.0.0.1", 0), Handler)
         self.files, self.store, self.commit, self.etag, self.requests, self.faults = files, store, COMMIT, None, [], []
+        self.refusals = []
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -128,7 +140,7 @@ def test_the_token_goes_to_the_endpoint_alone(detr, hub, predict, monkeypatch):
     assert {request[2] for request in hub.store.requests} == {None}
 
 
-@pytest.mark.parametrize("faults", [["busy", "cut", "cut"], ["cut", "no ranges"], ["short"]])
+@pytest.mark.parametrize("faults", [["busy", "cut", "cut"], ["cut", "no ranges"], ["short"], ["wrong"]])
 def test_survives_a_bad_connection(detr, hub, predict, faults):
     hub.store.faults = list(faults)
     assert "Trying again" in detr(*predict()).stderr
@@ -148,6 +160,37 @@ def test_two_processes_share_one_download(detr, hub, predict):
     processes = [subprocess.Popen(detr.command(*predict()), stdout=subprocess.DEVNULL) for _ in range(2)]
     assert [process.wait() for process in processes] == [0, 0]
     assert len(hub.store.requests) == 1
+
+
+def test_a_wrong_checksum_leaves_no_model(detr, hub, predict):
+    hub.store.faults = ["wrong"] * 5
+    assert "SHA-256" in detr.error(*predict())
+    assert not hub.weights.exists()
+
+
+def test_a_pull_request_is_a_revision(detr, hub, predict):
+    detr(*predict("hf:me/tables@refs/pr/7"))
+    options = {"revision": "refs/pr/7", "cache_dir": hub.cache, "local_files_only": True}
+    assert huggingface_hub.hf_hub_download("me/tables", hub.weights.name, **options) == str(hub.weights)
+    assert "no such branch" in detr.error(*predict("hf:me/tables@refs/pr/8"))
+
+
+def test_the_hubs_reasons_and_rate_limit_are_heeded(detr, hub, predict):
+    hub.refusals = [(403, {"X-Error-Code": "GatedRepo", "X-Error-Message": "You are not in the list"})]
+    message = detr.error(*predict())
+    assert "is gated" in message
+    assert "not in the list" in message
+    hub.refusals = [(429, {"RateLimit": '"resolvers";r=0;t=1'}), (503, {"RateLimit": '"resolvers";r=9;t=200'})]
+    assert re.findall("again in (.*) s", detr(*predict()).stderr) == ["1", "0.5"]
+
+
+def test_what_another_process_left_half_written_spoils_nothing(detr, hub, predict):
+    blobs = hub.cache / "models--me--tables/blobs"
+    blobs.mkdir(parents=True)
+    (blobs / f"{hashlib.sha256(hub.files['model.safetensors']).hexdigest()}.incomplete").write_text("another's bytes")
+    detr(*predict())
+    assert hub.weights.read_bytes() == hub.files["model.safetensors"]
+    assert not list(blobs.glob("*.incomplete"))
 
 
 def test_a_new_commit_is_fetched_and_an_absent_hub_leaves_the_cached_one(detr, hub, predict):

@@ -4,6 +4,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <random>
+
 #include "base/messages.h"
 #include "base/text.h"
 
@@ -29,6 +31,18 @@ class Descriptor {
 
 fs::path expanded(const std::string& path) {
   return path.starts_with("~/") ? environment({"HOME"}) + path.substr(1) : path;
+}
+
+// Each process has its own, since on some network file systems a lock fails, or holds for one machine only. With the
+// lock, it takes over what an earlier one left. Should that one still be writing, the checksum will tell.
+fs::path own_partial_file(const fs::path& blob, bool alone) {
+  fs::path own = fmt::format("{}.{:08x}.incomplete", blob.string(), std::random_device()());
+  for (const fs::path& file : list_folder(blob.parent_path())) {
+    std::error_code gone;
+    if (alone && file.native().starts_with(blob.native() + ".") && file.extension() == ".incomplete")
+      fs::rename(file, own, gone);
+  }
+  return own;
 }
 
 }  // namespace
@@ -69,9 +83,9 @@ void Cache::add(const std::string& commit, const std::string& name, const std::s
   const fs::path locks = folder_.parent_path() / ".locks" / folder_.filename();
   for (const fs::path& folder : {link.parent_path(), blob.parent_path(), locks}) make_folder(folder);
   const Descriptor lock(locks / (etag + ".lock"));
-  flock(lock.number(), LOCK_EX);
+  const bool alone = flock(lock.number(), LOCK_EX) == 0;
   if (!is_file(blob)) {
-    const fs::path partial = blob.string() + ".incomplete";
+    const fs::path partial = own_partial_file(blob, alone);
     fetch(partial);
     if (const Descriptor written(partial); fsync(written.number()) != 0) {
       const std::string reason = std::generic_category().message(errno);

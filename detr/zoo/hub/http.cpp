@@ -13,6 +13,7 @@ namespace detr::hub {
 namespace {
 
 constexpr long kMostRedirects = 10;
+constexpr size_t kLongestReason = 300;
 
 class Transfer {
  public:
@@ -88,6 +89,12 @@ int show_progress(void* state, curl_off_t total, curl_off_t done, curl_off_t /*t
 }
 
 }  // namespace
+
+std::string Response::describe() const {
+  if (status == 0) return fault;
+  const std::string reason = header(headers.contains("x-error-message") ? "x-error-message" : "x-error-code");
+  return fmt::format("HTTP status {}{}", status, reason.empty() ? "" : " (" + reason.substr(0, kLongestReason) + ")");
+}
 
 Response head(const Request& request) {
   Transfer transfer(request);

@@ -23,7 +23,7 @@ struct Response {
     return headers.contains(name) ? headers.at(name) : "";
   }
   [[nodiscard]] bool is_passing_fault() const { return status == 0 || status == 408 || status == 429 || status >= 500; }
-  [[nodiscard]] std::string describe() const { return status == 0 ? fault : "HTTP status " + std::to_string(status); }
+  [[nodiscard]] std::string describe() const;
 };
 
 // Follows no redirect.

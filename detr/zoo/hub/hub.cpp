@@ -1,5 +1,8 @@
 #include "detr/zoo/hub/hub.h"
 
+#include <fmt/ranges.h>
+#include <openssl/sha.h>
+
 #include <algorithm>
 #include <chrono>
 #include <thread>
@@ -16,7 +19,8 @@ namespace {
 
 constexpr int kTries = 5;
 constexpr int kMostRenamings = 5;
-constexpr long kNotFound = 404;
+constexpr long kNotFound = 404, kTooManyRequests = 429;
+constexpr double kLongestWait = 300;  // in seconds: the hub counts requests over five minutes
 
 bool is_on(std::initializer_list<const char*> names) {
   const std::string value = lower_case(environment(names));
@@ -49,12 +53,54 @@ bool holds_a_model(const fs::path& folder) {
   return is_file(folder / kCardFile) && (is_file(folder / kWeightsFile) || is_file(folder / kOlderWeightsFile));
 }
 
+// Such as a branch, a tag, a commit or refs/pr/1.
+bool is_revision(std::string_view name) {
+  return !name.empty() && !name.ends_with('/') && std::ranges::all_of(split(name, "/"), is_plain);
+}
+
+// From a header such as: RateLimit: "resolvers";r=0;t=55. It comes with other answers too, which need no waiting.
+std::optional<double> seconds_to_wait(const Response& response) {
+  const std::string limit = response.header("ratelimit");
+  for (const std::string_view part : split(limit, ";,")) {
+    if (response.status == kTooManyRequests && trimmed(part).starts_with("t="))
+      return parse_number(trimmed(part).substr(2));
+  }
+  return parse_number(response.header("retry-after"));
+}
+
+std::string sha256_of(const fs::path& file) {
+  const std::string bytes = read_bytes(file);
+  std::array<uint8_t, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+// Why a download is not the file that was described, or an empty text. A large file's ETag is its SHA-256.
+std::string fault_of(const fs::path& file, std::optional<double> size, const std::string& etag) {
+  if (size && static_cast<double>(fs::file_size(file)) != *size) {
+    return fmt::format("expected {} bytes, found {}", *size, fs::file_size(file));
+  }
+  if (etag.size() != size_t{2} * SHA256_DIGEST_LENGTH) return "";
+  const std::string found = sha256_of(file);
+  return found == lower_case(etag) ? "" : fmt::format("expected the SHA-256 {}, found {}", etag, found);
+}
+
+std::string remedy_for(const Response& answer) {
+  const std::string code = answer.header("x-error-code");
+  if (code == "RevisionNotFound") return "The repository has no such branch, tag or commit. Check what follows the @.";
+  if (code == "GatedRepo") return "The model is gated. Ask for access on its page, and set HF_TOKEN.";
+  if (code == "EntryNotFound") return "The repository has no such file, so it is not a model that transformers saved.";
+  if (answer.status == kTooManyRequests)
+    return "The hub's rate limit is reached. Try again later, or set HF_TOKEN for a higher one.";
+  return answer.is_passing_fault() ? "Check the network and HF_ENDPOINT, and try again: what has arrived is kept."
+                                   : "Check the name. A private or gated model needs HF_TOKEN.";
+}
+
 Response with_retries(const std::string& what, int tries, const std::function<Response()>& attempt) {
   for (int failures = 1;; ++failures) {
     Response response = attempt();
     if (!response.is_passing_fault() || failures == tries) return response;
-    const double wait =
-        std::clamp(parse_number(response.header("retry-after")).value_or(0.125 * (1 << failures)), 0.0, 60.0);
+    const double wait = std::clamp(seconds_to_wait(response).value_or(0.125 * (1 << failures)), 0.0, kLongestWait);
     note("{}: {}. Trying again in {} s.", what, response.describe(), wait);
     std::this_thread::sleep_for(std::chrono::duration<double>(wait));
   }
@@ -99,7 +145,7 @@ class Repository {
   static bool is_there(const Response& answer) { return answer.status >= 200 && answer.status < 400; }
 
   [[nodiscard]] std::string url_of(const std::string& revision, const std::string& name) const {
-    return fmt::format("{}/{}/resolve/{}/{}", endpoint_, id_, revision, name);
+    return fmt::format("{}/{}/resolve/{}/{}", endpoint_, id_, fmt::join(split(revision, "/"), "%2F"), name);
   }
 
   [[nodiscard]] Response ask(const std::string& revision, const std::string& name, int tries) const {
@@ -115,10 +161,8 @@ class Repository {
   }
 
   [[noreturn]] void refuse(const std::string& name, const Response& answer) const {
-    const char* remedy = answer.is_passing_fault()
-                             ? "Check the network and HF_ENDPOINT, and try again: what has arrived is kept."
-                             : "Check the name. A private or gated model needs HF_TOKEN.";
-    throw InputError("hf:{}: cannot get {} from {}: {}.\n{}", id_, name, endpoint_, answer.describe(), remedy);
+    throw InputError("hf:{}: cannot get {} from {}: {}.\n{}", id_, name, endpoint_, answer.describe(),
+                     remedy_for(answer));
   }
 
   void fetch(const std::string& commit, const std::string& name, const Response& answer) const {
@@ -138,8 +182,8 @@ class Repository {
       const Request request{url_of(commit, name), token_, timeout("HF_HUB_DOWNLOAD_TIMEOUT")};
       const Response last = with_retries(name, kTries, [&] {
         Response response = append_to_file(request, partial, name);
-        if (!is_there(response) || !size || static_cast<double>(fs::file_size(partial)) == *size) return response;
-        const std::string fault = fmt::format("expected {} bytes, found {}", *size, fs::file_size(partial));
+        const std::string fault = is_there(response) ? fault_of(partial, size, etag) : "";
+        if (fault.empty()) return response;
         fs::remove(partial);
         return Response{.fault = fault};
       });
@@ -150,8 +194,10 @@ class Repository {
   bool fetch_if_there(const std::string& commit, const std::string& name) const {  // NOLINT(modernize-use-nodiscard)
     if (is_file(cache_.snapshot(commit) / name)) return true;
     const Response answer = ask(commit, name, kTries);
-    if (answer.status != kNotFound) fetch(commit, name, answer);
-    return answer.status != kNotFound;
+    const std::string code = answer.header("x-error-code");
+    if (answer.status == kNotFound && (code.empty() || code == "EntryNotFound")) return false;
+    fetch(commit, name, answer);
+    return true;
   }
 
   std::string id_, revision_;
@@ -169,7 +215,7 @@ fs::path locate_model(const std::string& name) {
   const std::string revision = at < name.size() ? name.substr(at + 1) : "main";
   const size_t slash = id.find('/');
   if (slash == std::string::npos || !hub::is_plain(id.substr(0, slash)) || !hub::is_plain(id.substr(slash + 1)) ||
-      !hub::is_plain(revision)) {
+      !hub::is_revision(revision)) {
     throw InputError("{}: expected hf:OWNER/NAME or hf:OWNER/NAME@REVISION, such as hf:facebook/detr-resnet-50.",
                      excerpt(name));
   }
