@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <memory>
+#include <set>
 
 #include "base/messages.h"
 #include "base/text.h"
@@ -61,6 +62,57 @@ void require_size(const fs::path& path, size_t size, size_t most) {
       path.string(), most / 1000000, (size + 999999) / 1000000);
 }
 
+// False if the bytes have no mark of their encoding.
+bool decode_by_mark(std::string& bytes) {
+  if (bytes.starts_with("\xEF\xBB\xBF")) {
+    bytes.erase(0, 3);
+  } else if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    bytes = from_utf16(std::string_view(bytes).substr(2), bytes[0] == '\xFF' ? std::endian::little : std::endian::big);
+  } else if (bytes.size() >= 2 && (bytes[0] == 0) != (bytes[1] == 0)) {
+    // Our formats start with an ASCII character, so one zero byte of the two gives unmarked UTF-16 away.
+    bytes = from_utf16(bytes, bytes[0] == 0 ? std::endian::big : std::endian::little);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+// Of <?xml encoding="..."?> or <meta charset="...">. pugixml decodes only Latin-1, and we search the text as well.
+std::string declared_encoding(std::string_view text) {
+  constexpr size_t kHead = 1024;
+  const std::string head = lower_case(text.substr(0, kHead));
+  for (const std::string_view tag : split(head, "<")) {
+    const std::string_view key = tag.starts_with("?xml") ? "encoding" : "charset";
+    const size_t start = tag.find_first_not_of("=\"' ", std::min(tag.find(key), tag.size()) + key.size());
+    if (start == std::string_view::npos || (!tag.starts_with("?xml") && !tag.starts_with("meta"))) continue;
+    const std::string_view name = tag.substr(start, tag.find_first_of("\"' ;/>", start) - start);
+    // As browsers take them.
+    if (name == "iso-8859-1" || name == "us-ascii") return "windows-1252";
+    return std::string(name == "gb2312" ? "gbk" : name);
+  }
+  return {};
+}
+
+void collect_files(const fs::path& folder, std::set<fs::path>& above, std::vector<fs::path>& files) {
+  std::error_code error;
+  const auto [own, is_new] = above.insert(fs::canonical(folder, error));
+  if (!is_new) return;  // a link to a folder that holds it
+  std::vector<std::string> names;
+  std::vector<std::string> folders;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    const std::string name = entry.path().filename().string();
+    std::error_code broken_link;
+    if (name.starts_with('.') || name == "__MACOSX") continue;
+    (entry.is_directory(broken_link) ? folders : names).push_back(name);
+  }
+  if (error) warn("{}: cannot list the folder: {}. Its files are left out.", folder.string(), error.message());
+  std::ranges::sort(names);
+  std::ranges::sort(folders);
+  for (const std::string& name : names) files.push_back(folder / name);
+  for (const std::string& name : folders) collect_files(folder / name, above, files);
+  above.erase(own);
+}
+
 }  // namespace
 
 std::string read_start(const fs::path& path, size_t count) {
@@ -91,20 +143,27 @@ std::string read_bytes(const fs::path& path, size_t most) {
 
 std::string read_text(const fs::path& path, size_t most) {
   std::string bytes = read_bytes(path, most);
-  if (bytes.starts_with("\xEF\xBB\xBF")) return std::move(bytes.erase(0, 3));
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(std::string_view(bytes).substr(2), std::endian::little);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(std::string_view(bytes).substr(2), std::endian::big);
-  // Our formats start with an ASCII character, so one zero byte of the two gives unmarked UTF-16 away.
-  if (bytes.size() >= 2 && (bytes[0] == 0) != (bytes[1] == 0)) {
-    return from_utf16(bytes, bytes[0] == 0 ? std::endian::big : std::endian::little);
-  }
+  decode_by_mark(bytes);
   return bytes;
+}
+
+std::string read_markup(const fs::path& path, size_t most) {
+  std::string text = read_bytes(path, most);
+  if (decode_by_mark(text)) return text;
+  const std::string encoding = declared_encoding(text);
+  if (encoding.empty() || encoding.starts_with("utf")) return text;
+  if (std::optional<std::string> decoded = from_encoding(text, encoding)) return std::move(*decoded);
+  throw InputError("{}: it declares the encoding \"{}\", and cannot be read as that.\nSave it as UTF-8, and say so.",
+                   path.string(), excerpt(encoding));
 }
 
 void write_file(const fs::path& path, std::string_view bytes, bool durable) {
   std::error_code ignored;
+  const bool link = fs::is_symlink(path, ignored);
+  const bool stream = path.native().starts_with("/dev/") || path.native().starts_with("/proc/");
+  if (link && !stream && is_file(path)) return write_file(fs::canonical(path), bytes, durable);
   // A rename would replace a device, a pipe or a link instead of writing to it.
-  if (fs::is_other(path, ignored) || fs::is_symlink(path, ignored)) {
+  if (link || fs::is_other(path, ignored)) {
     if (!write_all(path, "wb", bytes, false)) throw write_error(path, last_error());
     return;
   }
@@ -164,6 +223,25 @@ std::vector<fs::path> list_folder(const fs::path& folder) {
   paths.reserve(names.size());
   for (const std::string& name : names) paths.push_back(folder / name);
   return paths;
+}
+
+std::vector<fs::path> list_tree(const fs::path& folder) {
+  std::set<fs::path> above;
+  std::vector<fs::path> files;
+  collect_files(folder, above, files);
+  return files;
+}
+
+void require_writable(const fs::path& folder) {
+  const fs::path probe = folder / fmt::format(".{}.partial", getpid());
+  make_folder(folder);
+  const bool written = write_all(probe, "wb", "?", false);
+  const std::string reason = last_error();
+  std::error_code ignored;
+  fs::remove(probe, ignored);
+  if (written) return;
+  throw InputError("{}: cannot write in the folder: {}.\nCheck its permissions and the free space.", folder.string(),
+                   reason);
 }
 
 std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }

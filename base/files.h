@@ -23,6 +23,9 @@ std::string read_start(const fs::path& path, size_t count);
 // The file as UTF-8, without a byte-order mark. UTF-16 is converted.
 std::string read_text(const fs::path& path, size_t most = kLargestFile);
 
+// The same for XML or HTML, which may also declare another encoding.
+std::string read_markup(const fs::path& path, size_t most = kLargestFile);
+
 // Writes beside `path`, then renames, so that a failure leaves the old file whole. Makes missing folders.
 // `durable` also waits for the disk.
 void write_file(const fs::path& path, std::string_view bytes, bool durable = false);
@@ -42,6 +45,12 @@ void make_folder(const fs::path& path);
 
 // The entries of a folder, sorted, without hidden ones.
 std::vector<fs::path> list_folder(const fs::path& folder);
+
+// The files of a folder, then those of each folder in it, and so on, without hidden ones.
+std::vector<fs::path> list_tree(const fs::path& folder);
+
+// Makes the folder, and throws unless a file can be written in it.
+void require_writable(const fs::path& folder);
 
 // In lower case, with its dot.
 std::string extension_of(const fs::path& path);

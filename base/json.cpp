@@ -9,15 +9,14 @@
 namespace detr {
 namespace {
 
-// Copying and printing a JSON tree recurse.
-constexpr int kDeepest = 32;
+// Copying and printing a JSON tree recurse, and keeping its keys in order takes quadratic time.
+constexpr size_t kDeepest = 32, kLongest = 25000;
 
 Json parse_shallow(std::string_view text, const std::string& source) {
-  const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > kDeepest) throw InputError("{}: the JSON is nested more than {} deep.", source, kDeepest);
-    return true;
-  };
-  return Json::parse(text, limit_depth, /*allow_exceptions=*/false);
+  if (const std::string fault = json_size_fault(text, kDeepest, kLongest); !fault.empty()) {
+    throw InputError("{}: {}.", source, fault);
+  }
+  return Json::parse(text, nullptr, /*allow_exceptions=*/false);
 }
 
 void collect_paths(const Json& object, const std::string& prefix, std::vector<std::string>& paths) {
@@ -78,7 +77,8 @@ void override_settings(Json& settings, const Json& changes, const std::string& s
 
 Json parse_assignment(const std::string& assignment) {
   const size_t equals = assignment.find('=');
-  if (equals == std::string::npos || std::ranges::count(assignment.substr(0, equals), '.') > kDeepest) {
+  if (equals == std::string::npos ||
+      std::cmp_greater(std::ranges::count(assignment.substr(0, equals), '.'), kDeepest)) {
     throw InputError("--set {}: expected key.path=value, such as train.batch_size=8.", excerpt(assignment));
   }
   const std::string text = assignment.substr(equals + 1);

@@ -1,6 +1,5 @@
 #include "base/log.h"
 
-#include <algorithm>
 #include <cstdio>
 #include <memory>
 #include <mutex>
@@ -76,10 +75,19 @@ LogSink set_log_sink(LogSink sink) {
   return *std::exchange(current_sink().sink, std::make_shared<LogSink>(std::move(sink)));
 }
 
+std::string printable(std::string_view text) {
+  std::string safe;
+  for (const char byte : text) {
+    const auto code = static_cast<unsigned char>(byte);
+    const bool upper_control = code >= 0x80 && code < 0xA0 && safe.ends_with('\xC2');
+    if (upper_control) safe.pop_back();
+    safe += upper_control || code == 0x7F || (code < ' ' && code != '\n') ? '?' : byte;
+  }
+  return safe;
+}
+
 void log_message(LogLevel level, std::string_view text) {
-  // Messages quote users' files, whose control characters must not drive a terminal.
-  std::string safe(text);
-  std::ranges::replace_if(safe, [](unsigned char character) { return character < ' ' && character != '\n'; }, '?');
+  const std::string safe = printable(text);
   const std::scoped_lock lock(current_sink().mutex);
   const std::shared_ptr<LogSink> sink = current_sink().sink;
   (*sink)(level, safe);

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
 namespace detr {
@@ -25,6 +26,9 @@ using LogSink = std::function<void(LogLevel level, std::string_view text)>;
 // For the whole process; an empty sink restores the default. Returns the sink that it replaces, which the new one may
 // call, and which the library no longer does.
 LogSink set_log_sink(LogSink sink);
+
+// With "?" for each control character but the newline, so that users' names and texts cannot drive a terminal.
+std::string printable(std::string_view text);
 
 // Gives a message to the sink.
 void log_message(LogLevel level, std::string_view text);

@@ -29,24 +29,38 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 // Keeps nothing but the first fault, so that a file of any size can be searched for it.
 struct FaultFinder final : nlohmann::json_sax<nlohmann::json> {
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool number_integer(number_integer_t /*value*/) override { return true; }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
-  bool string(string_t& /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
-  bool start_object(size_t /*size*/) override { return true; }
+  bool null() override { return count(); }
+  bool boolean(bool /*value*/) override { return count(); }
+  bool number_integer(number_integer_t /*value*/) override { return count(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return count(); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count(); }
+  bool string(string_t& /*value*/) override { return count(); }
+  bool binary(binary_t& /*value*/) override { return count(); }
+  bool start_object(size_t /*size*/) override { return enter(); }
   bool key(string_t& /*value*/) override { return true; }
-  bool end_object() override { return true; }
-  bool start_array(size_t /*size*/) override { return true; }
-  bool end_array() override { return true; }
+  bool end_object() override { return leave(); }
+  bool start_array(size_t /*size*/) override { return enter(); }
+  bool end_array() override { return leave(); }
+
   bool parse_error(size_t position, const std::string& /*token*/, const nlohmann::json::exception& error) override {
     offset = position;
     reason = error.what();
     return false;
   }
 
+  bool count() { return ++lengths.back() <= longest; }
+  bool enter() {
+    if (!count()) return false;
+    lengths.push_back(0);
+    return lengths.size() - 1 <= deepest;
+  }
+  bool leave() {
+    lengths.pop_back();
+    return true;
+  }
+
+  size_t deepest = SIZE_MAX, longest = SIZE_MAX;
+  std::vector<size_t> lengths = {0};  // of the lists and objects that are open
   size_t offset = 0;
   std::string reason;
 };
@@ -76,7 +90,20 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 }
 
 std::vector<std::string_view> lines_of(std::string_view text) {
-  return split(text, text.find('\n') == std::string_view::npos ? "\r" : "\n");
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find_first_of("\r\n")));
+    text.remove_prefix(lines.back().size());
+    skip_line_end(text);
+  }
+  return lines;
+}
+
+void skip_line_end(std::string_view& text) {
+  // Python's csv module ends its rows with the first of these on Windows.
+  for (const std::string_view end : {"\r\r\n", "\r\n", "\r", "\n"}) {
+    if (text.starts_with(end)) return text.remove_prefix(end.size());
+  }
 }
 
 std::string name_key(std::string_view name) {
@@ -156,6 +183,15 @@ std::string json_syntax_fault(std::string_view text) {
   return fmt::format("{}:{}: not valid JSON: {}, at \"{}\"", std::ranges::count(before, '\n') + 1,
                      before.size() - (before.rfind('\n') + 1) + 1, reason.substr(0, 200),
                      trimmed(text.substr(before.size(), 20)));
+}
+
+std::string json_size_fault(std::string_view text, size_t deepest, size_t longest) {
+  FaultFinder finder;
+  finder.deepest = deepest;
+  finder.longest = longest;
+  if (nlohmann::json::sax_parse(text, &finder) || !finder.reason.empty()) return {};
+  if (finder.lengths.back() <= longest) return fmt::format("the JSON is nested more than {} deep", deepest);
+  return fmt::format("a list or object, such as that of the classes, is past the limit of {} entries", longest);
 }
 
 std::string json_string(std::string_view text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,9 +10,23 @@ namespace detr {
 // As UTF-8. Half a surrogate pair becomes U+FFFD, and an odd last byte is dropped.
 std::string from_utf16(std::string_view bytes, std::endian order);
 
+// As UTF-8. Nothing if iconv does not know the encoding, or the bytes are not in it.
+std::optional<std::string> from_encoding(std::string_view bytes, const std::string& encoding);
+
 // A byte that is not UTF-8 is taken as Windows-1252, which is what spreadsheets and old pages save.
 std::u32string code_points(std::string_view text);
 std::string as_utf8(std::string_view text);
+
+std::string utf8_of(std::u32string_view codes);
+
+// Each range has its first and last code point.
+bool is_among(char32_t code, std::initializer_list<std::pair<char32_t, char32_t>> ranges);
+
+// Thai, Lao, Burmese, Khmer, Han and kana, with their punctuation. Korean has spaces.
+bool is_of_unspaced_script(char32_t code);
+
+// Roughly: all that is not ASCII counts as a letter, but for the blocks of punctuation, currency and other signs.
+bool has_letter_or_digit(std::string_view text);
 
 // On one line: each run of spaces and control characters becomes one space, and none is left at the ends.
 std::string single_spaced(std::string_view text);

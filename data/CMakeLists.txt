@@ -7,17 +7,19 @@ endif()
 detr_library(detr_data_images
   SOURCES images/draw.cpp images/header.cpp images/image.cpp images/prepare.cpp
           images/rearrange.cpp images/resample.cpp images/scan.cpp images/skew.cpp images/text_height.cpp
-          images/listing.cpp
+          images/drawing_file.cpp images/ink.cpp images/listing.cpp
   PUBLIC detr_data_base opencv_core
   PRIVATE opencv_imgproc opencv_imgcodecs)
 
 detr_library(detr_data_annotations
   SOURCES annotations/adopt.cpp annotations/box_repair.cpp annotations/coco.cpp annotations/coco_writer.cpp
-          annotations/html_file.cpp annotations/image_finder.cpp annotations/index.cpp annotations/index_encoding.cpp
-          annotations/json_file.cpp annotations/json_list.cpp annotations/layout.cpp annotations/load.cpp
-          annotations/per_image.cpp annotations/voc.cpp annotations/yolo.cpp annotations/yolo_layout.cpp
-          checks/checks.cpp checks/files.cpp checks/labels.cpp
-          words/features.cpp words/ocr_formats.cpp words/words.cpp
+          annotations/cvat.cpp annotations/html_file.cpp annotations/image_finder.cpp annotations/index.cpp
+          annotations/index_encoding.cpp annotations/json_file.cpp annotations/json_list.cpp annotations/json_lists.cpp
+          annotations/label_formats.cpp annotations/label_studio.cpp annotations/labelme.cpp annotations/layout.cpp
+          annotations/load.cpp annotations/per_image.cpp annotations/voc.cpp annotations/xml_file.cpp
+          annotations/yolo.cpp annotations/yolo_layout.cpp
+          checks/accounts.cpp checks/checks.cpp checks/files.cpp checks/labels.cpp
+          words/features.cpp words/markup.cpp words/placing.cpp words/scripts.cpp words/tsv.cpp words/words.cpp
   PUBLIC detr_data_base
   PRIVATE detr_data_images cereal::cereal LibXml2::LibXml2 nlohmann_json::nlohmann_json pugixml::pugixml
           simdjson::simdjson yaml-cpp::yaml-cpp)

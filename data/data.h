@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <opencv2/core/mat.hpp>
 
 #include "base/log.h"
@@ -35,6 +36,12 @@ struct ReadOptions {
 // A folder, COCO file or data.yaml, in any layout of docs/data.md. Images stay on disk.
 Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& options = {});
 
+// The files that read_dataset takes the labels and the classes' names from.
+std::vector<std::filesystem::path> list_label_files(const std::filesystem::path& path);
+
+// Whether write_coco wrote it.
+bool is_converted_coco(const std::filesystem::path& file);
+
 // Each image keeps its split, and the file notes where the images are, so that it can be trained on as it is.
 void write_coco(const std::filesystem::path& file, const Dataset& dataset);
 
@@ -44,9 +51,16 @@ struct CheckOptions {
   int threads = 0;
 };
 
+// What became of a data set's files of one kind.
+struct FileAccount {
+  size_t used = 0;
+  std::map<std::string, std::vector<std::filesystem::path>> left_out;  // by the reason
+};
+
 struct CheckedDataset {
   Dataset usable;
   std::vector<std::string> errors, warnings;
+  FileAccount image_files, label_files;
 };
 
 // Decodes every image, and lists each fault where read_dataset would throw the first.
@@ -73,7 +87,7 @@ enum class Colour : uint8_t { kGrey, kBgr };
 // The files given, and the images directly in the folders given, by name. Throws on a PDF, or a folder without images.
 std::vector<std::filesystem::path> list_images(const std::vector<std::filesystem::path>& inputs);
 
-// Upright by its EXIF orientation, with transparency laid on white.
+// Upright by its EXIF orientation, with transparency laid on white. Of several pages it is the first, with a warning.
 cv::Mat read_image(const std::filesystem::path& path, Colour colour = Colour::kBgr);
 
 // The same, in the frame and size in which the sample was labelled. Throws if the image cannot be that one.
@@ -81,6 +95,10 @@ cv::Mat read_image(const Sample& sample, Colour colour = Colour::kBgr);
 
 // In the format of the path's extension. Throws if that cannot hold the image. A failure leaves an older file whole.
 void write_image(const std::filesystem::path& path, const cv::Mat& image, int jpeg_quality = 95);
+
+// A PNG file that is marked as a picture of results. list_images and data sets pass over those in a folder.
+void write_drawing(const std::filesystem::path& path, const cv::Mat& image);
+bool is_drawing(const std::filesystem::path& path);
 
 // A BGR copy, enlarged if it is small, with each detection outlined in its class's colour, and a legend below.
 cv::Mat draw_detections(const cv::Mat& image, const std::vector<Detection>& detections,
@@ -104,5 +122,11 @@ struct WordsRequest {
 // JSON, Tesseract's TSV, hOCR or `pdftotext -bbox`, told apart by content, and scaled to an image of that size.
 std::vector<Word> read_words_for(const std::filesystem::path& image, int width, int height,
                                  const WordsRequest& request);
+
+// False if most of the words' boxes miss the image's text, as those of another page or another scale do.
+bool words_lie_on_ink(const cv::Mat& image, const std::vector<Word>& words);
+
+// Whether it is HTML or JSON that write_tables wrote, and so no words file, though it may have the name of one.
+bool is_extracted_tables(const std::filesystem::path& file);
 
 }  // namespace detr

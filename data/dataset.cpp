@@ -1,6 +1,7 @@
 #include "data/dataset.h"
 
 #include <algorithm>
+#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -24,31 +25,19 @@ uint64_t name_hash(const Sample& sample) {
   return (hash ^ (hash >> 32U)) * 0x9e3779b97f4a7c15U;  // FNV alone leaves like names with like hashes
 }
 
-// find_category, for many searches.
-class KnownClasses {
- public:
-  explicit KnownClasses(const std::vector<Category>& categories) {
-    for (int i = 0; i < std::ssize(categories); ++i) {
-      Namesakes& namesakes = by_name_.try_emplace(name_key(categories[i].name), Namesakes{i}).first->second;
-      namesakes.by_id[categories[i].id] = i;
-    }
+std::unordered_map<std::string, std::vector<int>> by_name(const std::vector<Category>& categories) {
+  std::unordered_map<std::string, std::vector<int>> indexes;
+  for (int i = 0; i < std::ssize(categories); ++i) indexes[name_key(categories[i].name)].push_back(i);
+  return indexes;
+}
+
+std::vector<bool> which_have_objects(const Dataset& dataset) {
+  std::vector<bool> used(dataset.categories.size());
+  for (const Sample& sample : dataset.samples) {
+    for (const Object& object : sample.objects) used[object.category] = true;
   }
-
-  [[nodiscard]] int find(const Category& wanted) const {
-    const auto entry = by_name_.find(name_key(wanted.name));
-    if (entry == by_name_.end()) return -1;
-    const auto same_id = entry->second.by_id.find(wanted.id);
-    return same_id != entry->second.by_id.end() ? same_id->second : entry->second.first;
-  }
-
- private:
-  struct Namesakes {
-    int first;
-    std::unordered_map<Id, int> by_id;
-  };
-
-  std::unordered_map<std::string, Namesakes> by_name_;
-};
+  return used;
+}
 
 }  // namespace
 
@@ -70,15 +59,26 @@ std::optional<Split> parse_split(std::string_view word) {
   return std::nullopt;
 }
 
-int find_category(const std::vector<Category>& categories, const Category& wanted) {
-  const std::string key = name_key(wanted.name);
-  int found = -1;
-  for (size_t i = 0; i < categories.size(); ++i) {
-    if ((found < 0 || categories[i].id == wanted.id) && name_key(categories[i].name) == key) {
-      found = static_cast<int>(i);
+std::vector<int> match_categories(const std::vector<Category>& wanted, const Dataset& among) {
+  const auto known = by_name(among.categories);
+  const std::vector<bool> used =
+      known.size() < among.categories.size() ? which_have_objects(among) : std::vector<bool>(among.categories.size());
+  std::vector<int> matches(wanted.size(), -1);
+  for (const auto& [name, namesakes] : by_name(wanted)) {
+    const auto candidates = known.find(name);
+    if (candidates == known.end()) continue;
+    for (const int i : namesakes) {
+      matches[i] = std::ranges::max(candidates->second, {}, [&, alone = namesakes.size() == 1](int candidate) {
+        const Id& id = among.categories[candidate].id;
+        return std::tuple(!alone && id == wanted[i].id, bool{used[candidate]}, id != Id(0), id == wanted[i].id);
+      });
     }
   }
-  return found;
+  return matches;
+}
+
+int find_category(const std::vector<Category>& categories, const Category& wanted) {
+  return match_categories({wanted}, {categories})[0];
 }
 
 void require_few_classes(size_t count, const std::string& owner) {
@@ -88,13 +88,13 @@ void require_few_classes(size_t count, const std::string& owner) {
 }
 
 void append(Dataset& dataset, Dataset other) {
-  const KnownClasses known(dataset.categories);
+  const std::vector<int> known = match_categories(other.categories, dataset);
   std::unordered_set<Id> taken;
   for (const Category& category : dataset.categories) taken.insert(category.id);
   std::vector<int> new_index;
   std::vector<int> clashing;
   for (const Category& category : other.categories) {
-    new_index.push_back(known.find(category));
+    new_index.push_back(known[new_index.size()]);
     if (new_index.back() >= 0) continue;
     new_index.back() = static_cast<int>(dataset.categories.size());
     dataset.categories.push_back(category);
@@ -147,6 +147,11 @@ void hold_out_validation(Dataset& dataset) {
   const auto [lowest, highest] = std::ranges::minmax(candidates, {}, [](const Sample* s) { return name_hash(*s); });
   lowest->split = Split::kVal;
   highest->split = Split::kTrain;
+}
+
+bool has_objects(const Dataset& dataset) {
+  return std::ranges::any_of(dataset.samples,
+                             [](const Sample& sample) { return !std::ranges::all_of(sample.objects, &Object::crowd); });
 }
 
 std::string fingerprint(const Dataset& dataset) {

@@ -77,7 +77,7 @@ if(DETR_WITH_OPENCV)
   detr_library(detr_tables
     SOURCES eval/table_scores.cpp table/cell_text.cpp table/formats/csv.cpp table/formats/formats.cpp
             table/formats/html.cpp table/formats/json.cpp table/formats/markdown.cpp table/grid.cpp table/grits.cpp
-            table/lines.cpp table/table.cpp table/text_similarity.cpp table/formats/document.cpp
+            table/gutters.cpp table/lines.cpp table/table.cpp table/text_similarity.cpp table/formats/document.cpp
     PUBLIC detr_plain detr_data_annotations
     PRIVATE simdjson::simdjson)
 

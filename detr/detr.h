@@ -116,6 +116,7 @@ class Detector {
  private:
   friend struct Internals;
   std::shared_ptr<const Model> model_;
+  std::filesystem::path source_;
 };
 
 struct Evaluation {

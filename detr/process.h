@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <exception>
 #include <functional>
+#include <map>
 #include <string>
 
 #include "base/error.h"
@@ -14,6 +15,20 @@ namespace detr {
 // threads (0: one a core, within a container's quota), has tensors come from a malloc that keeps freed memory, which
 // speeds a step, and lets `train` save a checkpoint on Ctrl-C or SIGTERM.
 void set_up_process(int threads = 0);
+
+// After set_up_process, and while one lives, Ctrl-C, SIGTERM and SIGHUP do not end the process: for_each_image and
+// Detector::detect_each begin no more images, and throw Interrupted. A second Ctrl-C does end it. A write to a closed
+// pipe fails, and ends nothing. `train` has one of its own.
+class DeferredInterrupts {
+ public:
+  DeferredInterrupts();
+  ~DeferredInterrupts();
+  DeferredInterrupts(const DeferredInterrupts&) = delete;
+  DeferredInterrupts& operator=(const DeferredInterrupts&) = delete;
+
+ private:
+  std::map<int, void (*)(int)> earlier_handlers_;
+};
 
 // libtorch's, and so the library's.
 int thread_count();

@@ -76,9 +76,9 @@ class Table {
 struct ExtractedTable {
   Table table;                    // empty if no rows and columns were found
   std::vector<Word> unplaced;     // the words outside the table, such as its caption's
-  bool words_seem_wrong = false;  // there are words, and yet many rows and columns hold none
+  bool words_seem_wrong = false;  // the words do not lie on the text, or many rows and columns hold none
   Box box{};
-  bool turned = false;  // it stands on its left side; rows and columns are those of the upright table
+  bool turned = false;  // it stands on its side; rows and columns are those of the upright table
   std::string source;   // names the image
 };
 
@@ -107,6 +107,22 @@ enum class TableFormat : uint8_t { kHtml, kCsv, kMarkdown, kJson };
 
 // A whole file, as `detr extract` writes it: a web page, one JSON object, or tables with an empty line between them.
 std::string format_tables(std::span<const ExtractedTable> tables, TableFormat format);
+
+// The same piece by piece, for tables that come one image at a time. Each call gives the text that comes next.
+class TableDocument {
+ public:
+  // With `titled`, HTML names each table's source. It does so anyway for tables that are added together.
+  explicit TableDocument(TableFormat format, bool titled = false) : format_(format), titled_(titled) {}
+
+  std::string add(std::span<const ExtractedTable> tables);
+  std::string finish();
+
+ private:
+  std::string start();
+
+  TableFormat format_;
+  bool titled_, started_ = false, has_tables_ = false;
+};
 
 // Makes missing folders. A failure leaves an older file whole.
 void write_tables(const std::filesystem::path& file, std::span<const ExtractedTable> tables, TableFormat format);

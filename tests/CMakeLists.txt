@@ -64,7 +64,8 @@ if(DETR_WITH_OPENCV)
   set_property(SOURCE ../data/synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
   detr_tests(plain_tests
     SOURCES base/unicode_test.cpp data/augmentation_test.cpp data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp
-            data/words_test.cpp data/writing_test.cpp detr/cpu_quota_test.cpp detr/grid_test.cpp
+            data/words_test.cpp data/writing_test.cpp detr/alignment_test.cpp detr/cell_text_test.cpp
+            detr/cpu_quota_test.cpp detr/grid_test.cpp
             detr/grits_reference_test.cpp detr/log_test.cpp detr/table_test.cpp fuzz/weights_fuzzer.cpp fuzz/weights_test.cpp
             support/sanitizer_options.cpp
     LIBRARIES detr_sanitized_plain opencv_imgproc)

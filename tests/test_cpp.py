@@ -38,3 +38,11 @@ def test_program(program, shard, subtests, tmp_path):
             name = f"{test['classname']}.{test['name']}"
             with subtests.test(name):
                 pytest.skip(f"{name} {test['skipped'][0]['message'].strip().splitlines()[-1]}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_the_readers_on_many_more_damaged_files(shard, subtests, tmp_path, monkeypatch):
+    monkeypatch.setenv("DETR_FUZZ_ROUNDS", "20000")
+    monkeypatch.setenv("GTEST_FILTER", "*Damaged*")
+    test_program("plain_tests", shard, subtests, tmp_path)

@@ -24,14 +24,32 @@ bool is_existing_file(const fs::path& path) {
 }
 
 void print_result(const std::string& output) {
-  if (std::fwrite(output.data(), 1, output.size(), stdout) != output.size() || std::fflush(stdout) != 0) {
+  const std::string safe = printable(output);
+  if (std::fwrite(safe.data(), 1, safe.size(), stdout) != safe.size() || std::fflush(stdout) != 0) {
     throw Error(fmt::format("cannot write the result to standard output: {}.", std::generic_category().message(errno)));
   }
 }
 
+// JSON writers escape only the control characters below the space.
+void print_json_text(const std::string& output) {
+  std::string escaped;
+  for (const char byte : output) {
+    const auto code = static_cast<unsigned char>(byte);
+    const bool upper_control = code >= 0x80 && code < 0xA0 && escaped.ends_with('\xC2');
+    if (upper_control) escaped.pop_back();
+    if (upper_control || code == 0x7F) {
+      escaped += fmt::format("\\u{:04x}", code);
+    } else {
+      escaped += byte;
+    }
+  }
+  print_result(escaped);
+}
+
+std::string json_line(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
 void CommonOptions::print(const Json& object, const std::string& text) const {
-  // File names may have bytes that are not UTF-8.
-  print_result(json ? object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n' : text);
+  json ? print_json_text(json_line(object) + '\n') : print_result(text);
 }
 
 CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& description, CommonOptions& options,

@@ -23,8 +23,12 @@ struct AlreadyReported : std::exception {};
 // A regular file, or a link to one.
 bool is_existing_file(const fs::path& path);
 
-// To standard output. Throws if that fails.
+// To standard output, without the control characters that could drive a terminal. Both throw if that fails.
 void print_result(const std::string& output);
+void print_json_text(const std::string& output);
+
+// On one line. File names may have bytes that are not UTF-8, which are replaced.
+std::string json_line(const Json& value);
 
 struct CommonOptions {
   int threads = 0;

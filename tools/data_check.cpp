@@ -21,6 +21,23 @@ void show(LogLevel level, std::string_view kind, const std::vector<std::string>&
     log_message(LogLevel::kInfo, fmt::format("{} more {}s are listed by --json.", lines.size() - kMostShown, kind));
 }
 
+size_t count_left_out(const FileAccount& account) {
+  size_t count = 0;
+  for (const auto& [reason, files] : account.left_out) count += files.size();
+  return count;
+}
+
+std::string text_of_account(std::string_view kind, const FileAccount& account) {
+  const size_t left_out = count_left_out(account);
+  return fmt::format("{} {} files: {} used, {} left out\n", account.used + left_out, kind, account.used, left_out);
+}
+
+Json json_of_account(const FileAccount& account) {
+  const size_t left_out = count_left_out(account);
+  return {
+      {"seen", account.used + left_out}, {"used", account.used}, {"left_out", left_out}, {"reasons", account.left_out}};
+}
+
 void run(const DataCheckFlags& options) {
   const CheckedDataset findings = check_dataset(options.path, {options.queries, options.strict, thread_count()});
   const Dataset& dataset = findings.usable;
@@ -40,6 +57,7 @@ void run(const DataCheckFlags& options) {
     classes[dataset.categories[i].name] += counts[i];
     text += fmt::format("{:>10}  {}\n", counts[i], dataset.categories[i].name);
   }
+  text += text_of_account("image", findings.image_files) + text_of_account("label", findings.label_files);
   text += fmt::format("{} errors, {} warnings\n", findings.errors.size(), findings.warnings.size());
   show(LogLevel::kWarning, "warning", findings.warnings);
   show(LogLevel::kError, "error", findings.errors);
@@ -47,6 +65,8 @@ void run(const DataCheckFlags& options) {
                  {"objects", objects},
                  {"classes", classes},
                  {"splits", splits},
+                 {"image_files", json_of_account(findings.image_files)},
+                 {"label_files", json_of_account(findings.label_files)},
                  {"errors", findings.errors},
                  {"warnings", findings.warnings}},
                 text);

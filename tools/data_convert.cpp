@@ -38,10 +38,20 @@ std::vector<Output> plan_outputs(Dataset dataset, const fs::path& out) {
   return {{out, std::move(dataset)}};
 }
 
+// A file that we wrote may be written again whole, which loses nothing.
+void refuse_own_input(const fs::path& file, const DataConvertFlags& options) {
+  if (!is_existing_file(file) || (options.split == "all" && is_converted_coco(file))) return;
+  for (const fs::path& input : list_label_files(options.path)) {
+    if (std::error_code absent; !fs::equivalent(file, input, absent)) continue;
+    throw Error(fmt::format("{} holds the labels that are being converted.\nChoose another --out.", file.string()));
+  }
+}
+
 void run(const DataConvertFlags& options) {
   const std::vector<Output> outputs =
       plan_outputs(load_split_or_all(options.path, options.split, options), options.out);
   for (const Output& output : outputs) {
+    refuse_own_input(output.file, options);
     if (is_existing_file(output.file) && !is_empty(output.file) && !options.overwrite) {
       throw Error(fmt::format("{} exists already.\nChoose another --out, or add --overwrite to replace it.",
                               output.file.string()));

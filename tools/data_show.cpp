@@ -2,7 +2,9 @@
 
 #include "detr/detr.h"
 #include "tools/commands.h"
+#include "tools/folder_run.h"
 #include "tools/images.h"
+#include "tools/output_names.h"
 
 namespace detr::cli {
 namespace {
@@ -32,21 +34,24 @@ void run(const DataShowFlags& options) {
     files.push_back(names.next(shown.samples.back().path, ".png").string());
   }
 
-  const std::vector<std::string> faults = try_each_image(count, [&](size_t i) {
+  const auto draw = [&](size_t i) {
     const Sample& sample = shown.samples[i];
     if (sample.path.empty())
       throw Error(
           fmt::format("{}: the image \"{}\" is annotated but was not found.", options.path.string(), sample.name));
-    write_image(files[i], options.augment ? config.draw_augmented(sample, shown.categories, (options.seed << 32U) + i)
-                                          : draw_labels(sample, shown.categories));
-  });
+    write_drawing(files[i], options.augment ? config.draw_augmented(sample, shown.categories, (options.seed << 32U) + i)
+                                            : draw_labels(sample, shown.categories));
+  };
+  FolderRun folder({files.begin(), files.end()});
   Json written = Json::array();
-  for (size_t i = 0; i < count; ++i) {
-    if (faults[i].empty()) written.push_back(files[i]);
-  }
-  options.print({{"files", written}}, fmt::format("Drew {} of {} images into {}\n", written.size(),
-                                                  dataset.samples.size(), options.out.string()));
-  report_faults(faults);
+  const auto draw_and_list = [&](size_t i) {
+    if (folder.attempt(i, [&] { draw(i); })) folder.deliver(i, [&, i] { written.push_back(files[i]); });
+  };
+  folder.run([&] { for_each_image(count, draw_and_list); },
+             [&] {
+               options.print({{"files", written}}, fmt::format("Drew {} of {} images into {}\n", written.size(),
+                                                               dataset.samples.size(), options.out.string()));
+             });
 }
 
 }  // namespace

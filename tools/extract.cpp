@@ -1,12 +1,13 @@
 #include <fmt/ranges.h>
 
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "detr/detr.h"
 #include "detr/tables.h"
 #include "tools/commands.h"
+#include "tools/folder_run.h"
 #include "tools/images.h"
+#include "tools/output_names.h"
 
 namespace detr::cli {
 namespace {
@@ -23,7 +24,7 @@ struct ExtractFlags : ImageOptions {
 };
 
 struct ImageTables {
-  fs::path file, picture;
+  fs::path file;
   std::vector<ExtractedTable> tables;
   size_t words = 0;
 };
@@ -35,16 +36,11 @@ void report_on(const ImageTables& result, const ExtractFlags& options) {
   if (result.tables.empty()) log_message(LogLevel::kInfo, fmt::format("{}: found no table.", file));
   if (options.has_words() && result.words == 0)
     log_message(LogLevel::kWarning, fmt::format("{}: its words file has no words. A scanned PDF needs OCR.", file));
+  if (std::ranges::any_of(result.tables, &ExtractedTable::words_seem_wrong)) warn_of_wrong_words(result.file, options);
   for (const ExtractedTable& found : result.tables) {
     if (found.table.cells().empty())
       log_message(LogLevel::kWarning, fmt::format("{}: found no rows and columns.{}", file,
                                                   options.detector.empty() ? " A whole page needs --detector." : ""));
-    if (found.words_seem_wrong) {
-      log_message(LogLevel::kWarning,
-                  fmt::format("{}: much of the table has no words.\nIf they are in other units than its pixels, give "
-                              "--words-scale: for PDF points, the image's DPI / 72.",
-                              file));
-    }
     if (found.unplaced.empty()) continue;
     std::vector<std::string> texts;
     for (size_t i = 0; i < std::min(found.unplaced.size(), kShown); ++i) {
@@ -57,59 +53,73 @@ void report_on(const ImageTables& result, const ExtractFlags& options) {
   }
 }
 
-// One file a table.
-std::string write_each(const std::vector<ExtractedTable>& tables, const std::vector<fs::path>& images,
-                       const ExtractFlags& options) {
-  std::vector<fs::path> inputs = images;
-  for (const fs::path& image : images) {
-    if (options.has_words()) inputs.push_back(find_words_file(image, options.words));
+// Standard output gets the tables, or the names of their files; or with --json, the tables in any case.
+class TableOutput {
+ public:
+  TableOutput(const ExtractFlags& options, const std::vector<fs::path>& inputs, bool titled)
+      : options_(options),
+        format_(kFormats.at(options.format)),
+        printed_(options.json ? TableFormat::kJson : format_),
+        document_(printed_, titled),
+        names_(options.out, inputs) {}
+
+  void add(const std::vector<ExtractedTable>& tables) {
+    if (!options_.out.empty()) std::ranges::for_each(tables, [&](const ExtractedTable& table) { write(table); });
+    print(document_.add(tables));
   }
-  OutputNames names(options.out, inputs);
-  std::string written;
-  for (const ExtractedTable& table : tables) {
-    const fs::path file = names.next(table.source, options.format == "markdown" ? ".md" : "." + options.format);
-    write_tables(file, {&table, 1}, kFormats.at(options.format));
-    written += file.string() + '\n';
+
+  void close() { print(document_.finish()); }
+
+ private:
+  void write(const ExtractedTable& table) {
+    const fs::path file = names_.next(table.source, options_.format == "markdown" ? ".md" : "." + options_.format);
+    write_tables(file, {&table, 1}, format_);
+    if (!options_.json) print_result(file.string() + '\n');
   }
-  return written;
-}
+
+  void print(const std::string& text) const {
+    if (options_.json || options_.out.empty()) (printed_ == TableFormat::kJson ? print_json_text : print_result)(text);
+  }
+
+  const ExtractFlags& options_;
+  TableFormat format_, printed_;
+  TableDocument document_;
+  OutputNames names_;
+};
 
 void run(const ExtractFlags& options) {
   const std::vector<fs::path> images = options.list_images();
+  TableOutput output(options, options.list_inputs(images), images.size() > 1);
+  const std::vector<fs::path> pictures = name_drawings(options.draw, images);
   const Detector structure(options.model, options.device);
   std::optional<Detector> finder;
   if (!options.detector.empty()) finder.emplace(options.detector, options.device);
   const TableExtractor extractor(structure, finder ? &*finder : nullptr, options.threshold);
 
-  OutputNames pictures(options.draw, images);
-  std::vector<ImageTables> results;
-  results.reserve(images.size());
-  for (const fs::path& image : images) results.push_back({image, pictures.next(image, ".png")});
-  const std::vector<std::string> faults = try_each_image(results.size(), [&](size_t i) {
-    ImageTables& result = results[i];
-    const cv::Mat image = read_image(result.file, Colour::kBgr);
-    const std::vector<Word> words = options.words_of(result.file, image.cols, image.rows);
-    result.words = words.size();
-    result.tables = extractor.extract(image, words, result.file.string());
-    if (!result.picture.empty()) write_image(result.picture, draw_cells(image, result.tables));
-  });
-
-  std::vector<ExtractedTable> tables;
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (faults[i].empty()) report_on(results[i], options);
-    std::ranges::move(results[i].tables, std::back_inserter(tables));
-  }
-  if (std::ranges::find(faults, "") != faults.end()) {
-    if (!options.has_words())
-      log_message(
-          LogLevel::kInfo,
-          "The cells are empty. For text, add --words with the output of `tesseract IMAGE NAME tsv` or `pdftotext "
-          "-bbox`.");
-    options.print(
-        options.json ? Json::parse(format_tables(tables, TableFormat::kJson)) : Json(),
-        options.out.empty() ? format_tables(tables, kFormats.at(options.format)) : write_each(tables, images, options));
-  }
-  report_faults(faults);
+  FolderRun folder(images);
+  const auto extract = [&](size_t i) {
+    ImageTables result{images[i]};
+    const bool good = folder.attempt(i, [&] {
+      const cv::Mat image = read_image(result.file, Colour::kBgr);
+      const std::vector<Word> words = options.words_of(result.file, image.cols, image.rows);
+      result.words = words.size();
+      result.tables = extractor.extract(image, words, result.file.string());
+      if (!pictures[i].empty()) write_drawing(pictures[i], draw_cells(image, result.tables));
+    });
+    if (!good) return;
+    folder.deliver(i, [&, result = std::move(result)] {
+      report_on(result, options);
+      output.add(result.tables);
+    });
+  };
+  const auto close = [&] {
+    output.close();
+    if (options.has_words()) return;
+    log_message(LogLevel::kInfo,
+                "The cells are empty. For text, add --words with the output of `tesseract IMAGE NAME tsv` or "
+                "`pdftotext -bbox`.");
+  };
+  folder.run([&] { for_each_image(images.size(), extract); }, close);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "tools/images.h"
 
+#include <map>
+
 namespace detr::cli {
 
 std::vector<Word> ImageOptions::words_of(const fs::path& image, int width, int height) const {
@@ -15,7 +17,32 @@ std::vector<fs::path> ImageOptions::list_images() const {
         "STEM.hocr or STEM.html files.",
         words, images.size()));
   }
+  if (!has_words() || is_existing_file(words)) return images;
+  std::map<fs::path, fs::path> owners;
+  for (const fs::path& image : images) {
+    const auto [owner, is_first] = owners.emplace(find_words_file(image, words), image);
+    if (is_first || owner->second == image || !is_existing_file(owner->first)) continue;
+    log_message(LogLevel::kWarning,
+                fmt::format("{} and {} both take their words from {}.\nGive the images different names.",
+                            owner->second.string(), image.string(), owner->first.string()));
+  }
   return images;
+}
+
+std::vector<fs::path> ImageOptions::list_inputs(const std::vector<fs::path>& images) const {
+  std::vector<fs::path> files = images;
+  for (const fs::path& image : images) {
+    if (has_words()) files.push_back(find_words_file(image, words));
+  }
+  return files;
+}
+
+void warn_of_wrong_words(const fs::path& image, const ImageOptions& options) {
+  log_message(LogLevel::kWarning,
+              fmt::format("{}: the words of {} do not lie on its text, or much of it has none.\n"
+                          "If they are in other units than its pixels, give --words-scale: for PDF points, the image's "
+                          "DPI / 72.\nElse check that they are this page's (--page), and cropped as the image is.",
+                          image.string(), find_words_file(image, options.words).string()));
 }
 
 void add_image_options(CLI::App& command, ImageOptions& options) {
@@ -42,43 +69,6 @@ void add_image_options(CLI::App& command, ImageOptions& options) {
 
 Dataset load_split_or_all(const fs::path& path, const std::string& split, const CommonOptions& options) {
   return read_dataset(path, {parse_split(split), options.strict, thread_count()});
-}
-
-OutputNames::OutputNames(fs::path folder, const std::vector<fs::path>& inputs) : folder_(std::move(folder)) {
-  if (folder_.empty()) return;
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  if (error) throw Error(fmt::format("{}: cannot make the folder: {}.", folder_.string(), error.message()));
-  for (const fs::path& input : inputs) taken_.insert(fs::weakly_canonical(input));
-}
-
-fs::path OutputNames::next(const fs::path& image, const std::string& ending) {
-  if (folder_.empty()) return {};
-  const std::string stem = image.stem().string();
-  fs::path name = folder_ / (stem + ending);
-  for (int number = 2; !taken_.insert(fs::weakly_canonical(name)).second; ++number)
-    name = folder_ / fmt::format("{}-{}{}", stem, number, ending);
-  return name;
-}
-
-std::string fault_of(const std::function<void()>& work) try {
-  work();
-  return "";
-} catch (const Error& error) {
-  return error.what();
-}
-
-std::vector<std::string> try_each_image(size_t count, const std::function<void(size_t)>& work) {
-  std::vector<std::string> faults(count);
-  for_each_image(count, [&](size_t i) { faults[i] = fault_of([&] { work(i); }); });
-  return faults;
-}
-
-void report_faults(std::vector<std::string> faults) {
-  std::erase(faults, "");
-  if (faults.empty()) return;
-  for (size_t i = 0; i + 1 < faults.size(); ++i) log_message(LogLevel::kError, faults[i]);
-  throw Error(faults.back());
 }
 
 }  // namespace detr::cli

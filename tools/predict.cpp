@@ -1,9 +1,11 @@
-#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "detr/detr.h"
 #include "tools/commands.h"
+#include "tools/folder_run.h"
 #include "tools/images.h"
+#include "tools/output_names.h"
 
 namespace detr::cli {
 namespace {
@@ -14,35 +16,10 @@ struct PredictFlags : ImageOptions {
 };
 
 struct ImageDetections {
-  fs::path file, picture;
+  fs::path file;
   cv::Size size;
   std::vector<Detection> detections;
 };
-
-// Returns each image's fault, or an empty text.
-std::vector<std::string> predict(const Detector& detector, const PredictFlags& options,
-                                 std::vector<ImageDetections>& results) {
-  std::vector<std::string> faults(results.size());
-  const auto read = [&](size_t i) {
-    std::optional<ImageAndWords> page;
-    faults[i] = fault_of([&] {
-      const cv::Mat image = read_image(results[i].file, detector.colour());
-      results[i].size = image.size();
-      page = {image, options.words_of(results[i].file, image.cols, image.rows)};
-    });
-    return page;
-  };
-  const auto keep = [&](size_t i, std::vector<Detection> found) {
-    ImageDetections& result = results[i];
-    result.detections = std::move(found);
-    if (result.picture.empty()) return;
-    faults[i] = fault_of([&] {
-      write_image(result.picture, draw_detections(read_image(result.file), result.detections, detector.classes()));
-    });
-  };
-  detector.detect_each(results.size(), read, keep, options.threshold);
-  return faults;
-}
 
 Json json_of(const ImageDetections& result, const std::vector<Category>& classes) {
   Json detections = Json::array();
@@ -76,24 +53,34 @@ void run(const PredictFlags& options) {
         "--words: this model was trained without words.\nLeave --words out, or train with --config table-words.");
   }
   const std::vector<fs::path> files = options.list_images();
-  OutputNames pictures(options.draw, files);
-  std::vector<ImageDetections> results;
-  results.reserve(files.size());
-  for (const fs::path& file : files) results.push_back({file, pictures.next(file, ".png")});
-  const std::vector<std::string> faults = predict(detector, options, results);
-
-  Json images = Json::array();
-  std::string text;
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (!faults[i].empty()) continue;
-    if (options.json) {
-      images.push_back(json_of(results[i], detector.classes()));
-    } else {
-      text += text_of(results[i], detector.classes());
-    }
-  }
-  if (std::ranges::find(faults, "") != faults.end()) options.print({{"images", std::move(images)}}, text);
-  report_faults(faults);
+  const std::vector<fs::path> pictures = name_drawings(options.draw, files);
+  std::vector<cv::Size> sizes(files.size());
+  FolderRun folder(files);
+  const auto read = [&](size_t i) {
+    std::optional<ImageAndWords> page;
+    folder.attempt(i, [&] {
+      const cv::Mat image = read_image(files[i], detector.colour());
+      sizes[i] = image.size();
+      std::vector<Word> words = options.words_of(files[i], image.cols, image.rows);
+      if (!words_lie_on_ink(image, words)) warn_of_wrong_words(files[i], options);
+      page = {image, std::move(words)};
+    });
+    return page;
+  };
+  const char* lead = R"({"images":[)";
+  const auto print = [&](const ImageDetections& result) {
+    if (!options.json) return print_result(text_of(result, detector.classes()));
+    print_json_text(std::exchange(lead, ",") + json_line(json_of(result, detector.classes())));
+  };
+  const auto keep = [&](size_t i, std::vector<Detection> found) {
+    const auto draw = [&] {
+      write_drawing(pictures[i], draw_detections(read_image(files[i]), found, detector.classes()));
+    };
+    if (!pictures[i].empty() && !folder.attempt(i, draw)) return;
+    folder.deliver(i, [&, result = ImageDetections{files[i], sizes[i], std::move(found)}] { print(result); });
+  };
+  folder.run([&] { detector.detect_each(files.size(), read, keep, options.threshold); },
+             [&] { print_result(options.json ? "]}\n" : ""); });
 }
 
 }  // namespace

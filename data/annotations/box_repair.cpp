@@ -12,6 +12,9 @@ constexpr size_t kMostExamples = 10;
 // Rounded coordinates overshoot by up to this much without being wrong.
 constexpr double kRounding = 0.5;
 
+// Only in an image as small as this is one pixel an object.
+constexpr int kFewPixels = 8;
+
 }  // namespace
 
 void require_room_for_object(const Sample& sample, const std::function<std::string()>& place) {
@@ -26,11 +29,14 @@ std::optional<Box> BoxRepair::check(const Box& box, const Sample& sample, const 
                        box.y + box.h, fault);
   };
   if (box.w <= 0 || box.h <= 0) {
-    record(describe(fmt::format("so its size is {:g} x {:g}; both must be above 0", box.w, box.h)), "drop");
-    ++dropped_;
+    drop(describe(fmt::format("so its size is {:g} x {:g}; both must be above 0", box.w, box.h)));
     return std::nullopt;
   }
   if (sample.width == 0 || sample.height == 0) return box;
+  if (std::max({box.x, box.y, box.w, box.h}) <= 1 && std::min(sample.width, sample.height) > kFewPixels) {
+    drop(describe("so it seems to be in shares of the image, from 0 to 1, and not in pixels"));
+    return std::nullopt;
+  }
   if (std::max({-box.x, -box.y, box.x + box.w - sample.width, box.y + box.h - sample.height}) <= kRounding) return box;
 
   const double x = std::max(box.x, 0.0);
@@ -43,6 +49,11 @@ std::optional<Box> BoxRepair::check(const Box& box, const Sample& sample, const 
          visible ? "clip" : "drop");
   ++(visible ? clipped_ : dropped_);
   return visible ? std::optional(clipped) : std::nullopt;
+}
+
+void BoxRepair::drop(const std::string& fault) {
+  record(fault, "drop");
+  ++dropped_;
 }
 
 void BoxRepair::record(const std::string& fault, std::string_view repair) {

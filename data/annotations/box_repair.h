@@ -45,6 +45,9 @@ class BoxRepair {
   // The box to keep, if any. `place` names the file and object, and is called only for a bad box.
   std::optional<Box> check(const Box& box, const Sample& sample, const std::function<std::string()>& place);
 
+  // For a shape that has no box, such as a point. `fault` names it.
+  void drop(const std::string& fault);
+
   // One with the same policy and no counts, for another thread; `add` takes its counts back.
   [[nodiscard]] BoxRepair fresh() const { return BoxRepair(policy_, lists_all_); }
   void add(const BoxRepair& other);

@@ -1,6 +1,5 @@
 #include "data/annotations/coco.h"
 
-#include <cmath>
 #include <numeric>
 #include <set>
 #include <unordered_map>
@@ -9,8 +8,8 @@
 #include "data/annotations/image_finder.h"
 #include "data/annotations/json_file.h"
 #include "data/annotations/json_list.h"
+#include "data/annotations/json_lists.h"
 #include "data/images/image.h"
-#include "data/limits.h"
 
 namespace detr {
 namespace {
@@ -46,29 +45,31 @@ class IdIndex {
 };
 
 template <typename Visit>
-void for_each_entry(const JsonFile& file, std::string_view list, BoxRepair& repair, const Visit& visit) {
-  simdjson::dom::array items;
-  if ((list.empty() ? file.root().get(items) : file.root()[list].get(items)) != simdjson::SUCCESS) {
-    throw InputError(
-        "{}: expected a COCO object with the lists \"images\", \"categories\" and \"annotations\", found {}.",
-        file.name(), file.root().is_object() ? fmt::format("no list \"{}\"", list) : "no object");
-  }
-  size_t index = 0;
-  for (const simdjson::dom::element item : items) repair.attempt([&] { visit(JsonEntry(file, list, index++, item)); });
+void for_each_entry(const JsonLists& file, std::string_view list, BoxRepair& repair, const Visit& visit) {
+  const JsonFile& outline = file.outline();
+  const auto visit_entry = [&](size_t index, simdjson::dom::element item) {
+    repair.attempt([&] { visit(JsonEntry(outline, list, index, item)); });
+  };
+  if (file.for_each(list, visit_entry)) return;
+  throw InputError(
+      "{}: expected a COCO object with the lists \"images\", \"categories\" and \"annotations\", found {}.",
+      outline.name(), outline.root().is_object() ? fmt::format("no list \"{}\"", list) : "no object");
 }
 
-int image_side(const JsonEntry& image, std::string_view key) {
-  const double value = image.has(key) ? image.number(key) : 0;
-  if (value < 0 || value > kLongestImageSide) image.refuse(key, fmt::format("0 to {} pixels", kLongestImageSide));
-  return static_cast<int>(std::lround(value));
+// CVAT keeps a box's turn about its centre apart.
+Box upright_box(const JsonEntry& annotation) {
+  const std::optional<JsonEntry> attributes = annotation.inner("attributes");
+  double degrees = 0;
+  const bool turned = attributes && attributes->object()["rotation"].get(degrees) == simdjson::SUCCESS;
+  return bounds_when_turned(annotation.box("bbox"), turned ? degrees : 0);
 }
 
 // The images and categories, without objects.
-Dataset read_lists(const JsonFile& file, BoxRepair& repair) {
+Dataset read_lists(const JsonLists& file, BoxRepair& repair) {
   Dataset dataset;
   IdIndex images;
   for_each_entry(file, "images", repair, [&](const JsonEntry& image) {
-    Sample sample{.id = image.id("id"), .width = image_side(image, "width"), .height = image_side(image, "height")};
+    Sample sample{.id = image.id("id"), .width = image.side("width"), .height = image.side("height")};
     if (!images.add(sample.id, 0)) image.refuse("id", "unlike every other image's");
     if (image.has("file_name")) sample.name = image.text("file_name");
     if (image.has("split")) sample.split = parse_split(image.text("split")).value_or(Split::kNone);
@@ -80,7 +81,7 @@ Dataset read_lists(const JsonFile& file, BoxRepair& repair) {
     if (!categories.add(id, 0)) category.refuse("id", "unlike every other category's");
     dataset.categories.push_back({id, std::string(trimmed(category.text(category.has("name") ? "name" : "id")))});
   });
-  require_few_classes(dataset.categories.size(), file.name());
+  require_few_classes(dataset.categories.size(), file.outline().name());
   return dataset;
 }
 
@@ -92,8 +93,7 @@ void locate_images(const JsonFile& file, ImagePlaces places, Dataset& dataset, B
   const ImageFinder finder(places.folders, places.root);
   for (Sample& sample : dataset.samples) {
     repair.attempt([&] {
-      sample.path = finder.in_expected_folders(sample.name);
-      if (sample.path.empty()) sample.path = finder.anywhere(sample.name);
+      sample.path = finder.find(sample.name);
       fill_in_size(sample);
     });
   }
@@ -154,15 +154,15 @@ std::optional<std::vector<Detection>> read_long_list(const fs::path& file, const
 }  // namespace
 
 Dataset read_coco(const fs::path& file, BoxRepair& repair, const std::optional<ImagePlaces>& places) {
-  const JsonFile json(file);
+  const JsonLists json(file);
   Dataset dataset = read_lists(json, repair);
-  if (places) locate_images(json, *places, dataset, repair);
+  if (places) locate_images(json.outline(), *places, dataset, repair);
   const IdIndex images(dataset.samples);
   const IdIndex categories(dataset.categories);
   for_each_entry(json, "annotations", repair, [&](const JsonEntry& entry) {
     Sample& sample = dataset.samples[listed(images, entry, "image_id", "an id in \"images\"")];
     const int category = listed(categories, entry, "category_id", "an id in \"categories\"");
-    const std::optional<Box> box = repair.check(entry.box("bbox"), sample, [&] { return entry.place(); });
+    const std::optional<Box> box = repair.check(upright_box(entry), sample, [&] { return entry.place(); });
     if (!box) return;
     require_room_for_object(sample, [&] { return entry.place(); });
     sample.objects.push_back(
@@ -176,15 +176,15 @@ std::vector<Detection> read_coco_detections(const fs::path& file, const Dataset&
   IdIndex categories(truth.categories);
   if (auto detections = read_long_list(file, images, categories, threads)) return std::move(*detections);
 
-  const JsonFile json(file);
+  const JsonLists json(file);
   BoxRepair as_written(BadBoxes::kKeep);
-  const bool bare = json.root().is_array();
-  if (!bare && json.root()["images"].error() == simdjson::SUCCESS) {
+  const bool bare = json.outline().root().is_array();
+  if (!bare && json.outline().root()["images"].error() == simdjson::SUCCESS) {
     const Dataset own = read_lists(json, as_written);
     images = images_by_name(own, truth);
     categories = {};
-    for (const Category& category : own.categories)
-      categories.add(category.id, find_category(truth.categories, category));
+    const std::vector<int> matches = match_categories(own.categories, truth);
+    for (size_t i = 0; i < matches.size(); ++i) categories.add(own.categories[i].id, matches[i]);
   }
 
   std::vector<Detection> detections;

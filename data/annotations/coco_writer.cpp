@@ -11,6 +11,8 @@
 namespace detr {
 namespace {
 
+constexpr std::string_view kConvertedStart = R"({"info": {"description": "Converted by detr-cpp")";
+
 // Writes a list with one entry a line.
 class ListWriter {
  public:
@@ -72,10 +74,14 @@ void require_unique_ids(const fs::path& file, const Dataset& dataset) {
 
 }  // namespace
 
+bool is_converted_coco(const fs::path& file) {
+  return is_file(file) && read_start(file, kConvertedStart.size()) == kConvertedStart;
+}
+
 void write_coco(const fs::path& file, const Dataset& dataset) {
   require_unique_ids(file, dataset);
   const fs::path folder = common_folder(dataset);
-  std::string text = R"({"info": {"description": "Converted by detr-cpp", "format_version": 1)";
+  std::string text = std::string(kConvertedStart) + R"(, "format_version": 1)";
   if (!folder.empty()) {
     text += R"(, "image_folder": )" + json_string(fs::proximate(folder, absolute_path(file).parent_path()).string());
   }

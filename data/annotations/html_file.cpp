@@ -16,14 +16,15 @@ constexpr size_t kLargestHtml = size_t{256} << 20U;
 std::string_view view_of(const xmlChar* text) { return text != nullptr ? reinterpret_cast<const char*>(text) : ""; }
 
 // These recurse no deeper than the 256 levels that libxml2 accepts.
-void append_text(const xmlNode* parent, std::string& text) {
+void append_text(const xmlNode* parent, const std::function<bool(HtmlElement)>& left_out, std::string& text) {
   constexpr std::array<std::string_view, 8> kBreaking = {"br", "p", "div", "li", "tr", "td", "th", "hr"};
   for (const xmlNode* node = parent->children; node != nullptr; node = node->next) {
     const std::string_view name = view_of(node->name);
     if (node->type == XML_TEXT_NODE) text += view_of(node->content);
     if (node->type != XML_ELEMENT_NODE || name == "script" || name == "style") continue;
+    if (left_out && left_out(HtmlElement(node))) continue;
     const char* gap = std::ranges::find(kBreaking, name) != kBreaking.end() ? " " : "";
-    append_text(node, text += gap);
+    append_text(node, left_out, text += gap);
     text += gap;
   }
 }
@@ -48,9 +49,9 @@ std::string HtmlElement::attribute(const char* name) const {
   return std::string(view_of(value.get()));
 }
 
-std::string HtmlElement::text() const {
+std::string HtmlElement::text(const std::function<bool(HtmlElement)>& left_out) const {
   std::string text;
-  append_text(node_, text);
+  append_text(node_, left_out, text);
   return single_spaced(text);
 }
 

@@ -20,8 +20,10 @@ class HtmlElement {
 
   [[nodiscard]] std::string_view name() const;                  // in lower case, as are those of attributes
   [[nodiscard]] std::string attribute(const char* name) const;  // empty if it is missing
-  [[nodiscard]] std::string text() const;                       // as a browser shows it, on one line
   [[nodiscard]] long line() const;
+
+  // As a browser shows it, on one line.
+  [[nodiscard]] std::string text(const std::function<bool(HtmlElement)>& left_out = {}) const;
 
   // The elements below this one that `wanted` accepts, in order. It does not look within those.
   [[nodiscard]] std::vector<HtmlElement> find(const std::function<bool(HtmlElement)>& wanted) const;

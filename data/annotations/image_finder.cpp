@@ -11,7 +11,7 @@ namespace detr {
 namespace {
 
 // A COCO file may lie in a home folder, which should not be searched to its depths.
-constexpr int kDeepest = 3;
+constexpr int kDeepest = 5;
 
 std::string stem_of(const fs::path& name) { return (is_image_name(name) ? name.stem() : name.filename()).string(); }
 
@@ -37,6 +37,11 @@ std::string ImageFinder::in_expected_folders(std::string name) const {
   return {};
 }
 
+std::string ImageFinder::find(const std::string& name) const {
+  const std::string path = in_expected_folders(name);
+  return path.empty() ? anywhere(name) : path;
+}
+
 std::string ImageFinder::anywhere(std::string name) const {
   std::call_once(indexed_, [this] { build_index(); });
   std::ranges::replace(name, '\\', '/');
@@ -45,8 +50,13 @@ std::string ImageFinder::anywhere(std::string name) const {
   if (entry == paths_of_stem_.end()) return {};
 
   std::vector<std::string> paths = entry->second;
+  // The more of its folders an image shares, the likelier it is.
+  fs::path ending;
+  for (fs::path above = wanted.parent_path(); above.has_filename(); above = above.parent_path()) {
+    ending = ending.empty() ? above.filename() : above.filename() / ending;
+    prefer(paths, [&](const fs::path& path) { return path.parent_path().native().ends_with("/" + ending.string()); });
+  }
   prefer(paths, [&](const fs::path& path) { return path.filename() == wanted.filename(); });
-  prefer(paths, [&](const fs::path& path) { return path.parent_path().filename() == wanted.parent_path().filename(); });
   for (const fs::path& folder : folders_) {
     prefer(paths, [&](const fs::path& path) { return path == folder / path.filename(); });
   }

@@ -17,6 +17,7 @@ class ImageFinder {
 
   // Each is empty if there is no such image.
   [[nodiscard]] std::string in_expected_folders(std::string name) const;
+  [[nodiscard]] std::string find(const std::string& name) const;  // there, or else anywhere
   // By base name, or failing that with another extension. Throws if several fit.
   [[nodiscard]] std::string anywhere(std::string name) const;
 

@@ -5,6 +5,7 @@
 
 #include "base/messages.h"
 #include "base/text.h"
+#include "data/limits.h"
 
 namespace detr {
 namespace {
@@ -27,7 +28,12 @@ std::optional<double> as_number(const std::optional<element>& value) {
 }  // namespace
 
 JsonFile::JsonFile(const fs::path& path, size_t most_bytes) : name_(path.string()) {
-  const std::string text = read_text(path, most_bytes);
+  parse(read_text(path, most_bytes));
+}
+
+JsonFile::JsonFile(std::string name, const std::string& text) : name_(std::move(name)) { parse(text); }
+
+void JsonFile::parse(const std::string& text) {
   const simdjson::error_code error = parser_.parse(text).get(root_);
   if (error == simdjson::SUCCESS) return;
   if (error == simdjson::MEMALLOC) throw InputError("{}: there is not enough memory to read this file.", name_);
@@ -71,6 +77,12 @@ std::string JsonEntry::text(std::string_view key) const {
   return simdjson::minify(*value);
 }
 
+int JsonEntry::side(std::string_view key) const {
+  const double value = has(key) ? number(key) : 0;
+  if (value < 0 || value > kLongestImageSide) refuse(key, fmt::format("0 to {} pixels", kLongestImageSide));
+  return static_cast<int>(std::lround(value));
+}
+
 Id JsonEntry::id(std::string_view key) const {
   const std::optional<element> value = find(key);
   if (const auto whole = as<int64_t>(value)) return *whole;
@@ -93,6 +105,36 @@ Box JsonEntry::box(std::string_view key, std::string_view expected) const {
     values[count++] = *value;
   }
   return {values[0], values[1], values[2], values[3]};
+}
+
+std::vector<Point> JsonEntry::points(std::string_view key) const {
+  constexpr std::string_view kExpected = "a list of [x, y]";
+  const auto list = as<simdjson::dom::array>(find(key));
+  if (!list) refuse(key, kExpected);
+  std::vector<Point> points;
+  for (const element item : *list) {
+    const auto pair = as<simdjson::dom::array>(item);
+    if (!pair || pair->size() != 2) refuse(key, kExpected);
+    const std::optional<double> x = as_number(pair->at(0).value());
+    const std::optional<double> y = as_number(pair->at(1).value());
+    if (!x || !y) refuse(key, kExpected);
+    points.push_back({*x, *y});
+  }
+  return points;
+}
+
+std::optional<JsonEntry> JsonEntry::inner(std::string_view key) const {
+  const std::optional<element> value = find(key);
+  return value && value->is_object() ? std::optional(JsonEntry(*file_, list_, index_, *value)) : std::nullopt;
+}
+
+std::vector<JsonEntry> JsonEntry::entries(std::string_view key) const {
+  if (!has(key)) return {};
+  const auto list = as<simdjson::dom::array>(find(key));
+  if (!list) refuse(key, "a list");
+  std::vector<JsonEntry> found;
+  for (const element item : *list) found.emplace_back(*file_, key, found.size(), item);
+  return found;
 }
 
 std::string JsonEntry::place() const {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/files.h"
+#include "data/annotations/shapes.h"
 #include "data/dataset.h"
 
 namespace detr {
@@ -15,6 +16,7 @@ namespace detr {
 class JsonFile {
  public:
   explicit JsonFile(const fs::path& path, size_t most_bytes = kLargestFile);
+  JsonFile(std::string name, const std::string& text);
 
   // For text in memory, which SIMDJSON_PADDING more bytes follow. False if it is not JSON.
   JsonFile() = default;
@@ -26,6 +28,8 @@ class JsonFile {
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
+  void parse(const std::string& text);
+
   std::string name_;
   simdjson::dom::parser parser_;
   simdjson::dom::element root_;
@@ -40,8 +44,16 @@ class JsonEntry {
   [[nodiscard]] double number(std::string_view key) const;
   [[nodiscard]] bool flag(std::string_view key) const;  // false if absent
   [[nodiscard]] std::string text(std::string_view key) const;
+  [[nodiscard]] int side(std::string_view key) const;  // of an image; 0 if absent
   [[nodiscard]] Id id(std::string_view key) const;
   [[nodiscard]] Box box(std::string_view key, std::string_view expected = "four numbers [x, y, width, height]") const;
+
+  [[nodiscard]] std::vector<Point> points(std::string_view key) const;  // [[x, y], ...]
+
+  // The object under `key`, if there is one; and the objects of a list, or none if it is absent.
+  [[nodiscard]] std::optional<JsonEntry> inner(std::string_view key) const;
+  [[nodiscard]] std::vector<JsonEntry> entries(std::string_view key) const;
+  [[nodiscard]] simdjson::dom::object object() const { return object_; }
 
   // Such as "train.json: annotations[7] (id 93)".
   [[nodiscard]] std::string place() const;

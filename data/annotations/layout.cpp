@@ -3,15 +3,21 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <map>
 #include <sstream>
 #include <unordered_map>
 
 #include "base/text.h"
 #include "data/annotations/yolo.h"
+#include "data/images/image.h"
 
 namespace detr {
 namespace {
+
+// A folder of more has a file for each image.
+constexpr size_t kMostExports = 100;
 
 std::vector<fs::path> files_in(const fs::path& folder, std::string_view extension) {
   std::vector<fs::path> files = list_folder(folder);
@@ -22,14 +28,30 @@ std::vector<fs::path> files_in(const fs::path& folder, std::string_view extensio
   return files;
 }
 
-// The files in `folder`, or if there are none, in its folder of annotations.
-std::vector<fs::path> annotation_files(const fs::path& folder, std::string_view extension) {
+// Its folder of annotations, if that holds any such file, and else `folder` itself.
+fs::path annotations_folder(const fs::path& folder, std::string_view extension) {
+  const auto is_such = [&](const fs::path& file) { return extension_of(file) == extension; };
   for (const char* name : {"Annotations", "annotations"}) {
-    if (!is_folder(folder / name)) continue;
-    std::vector<fs::path> files = files_in(folder / name, extension);
-    if (!files.empty()) return files;
+    if (is_folder(folder / name) && std::ranges::any_of(list_tree(folder / name), is_such)) return folder / name;
   }
-  return files_in(folder, extension);
+  return folder;
+}
+
+std::vector<fs::path> json_files(const fs::path& folder) {
+  return files_in(annotations_folder(folder, ".json"), ".json");
+}
+
+// VOC's or LabelMe's, in subfolders too. An XML file in the folder itself is taken on trust, so that a broken one is
+// named.
+std::vector<fs::path> per_image_files(const fs::path& folder, LabelFormat format) {
+  const bool voc = format == LabelFormat::kVoc;
+  std::vector<fs::path> files = list_tree(folder);
+  const size_t direct = (folder / "").native().size();
+  std::erase_if(files, [&](const fs::path& file) {
+    if (extension_of(file) != (voc ? ".xml" : ".json")) return true;
+    return (!voc || file.native().find('/', direct) != std::string::npos) && label_format_of(file) != format;
+  });
+  return files;
 }
 
 // "instances_val2017" has the words "instances" and "val2017".
@@ -63,43 +85,79 @@ ImagePlaces image_places(const fs::path& root, const fs::path& annotation) {
   return places;
 }
 
-// Divides one folder of XML files by ImageSets/Main/train.txt and its siblings, if there are any.
-std::map<Split, std::vector<fs::path>> divide_by_image_sets(const fs::path& root, const std::vector<fs::path>& files) {
-  std::unordered_map<std::string, Split> split_of_stem;
-  for (const std::string_view name : {"trainval", "test", "train", "val"}) {  // a later list overrules
-    const fs::path list = root / "ImageSets" / "Main" / fmt::format("{}.txt", name);
-    if (!is_file(list)) continue;
-    std::istringstream lines(read_text(list));
-    for (std::string line; std::getline(lines, line);) {
-      split_of_stem[std::string(trimmed(line))] = parse_split(name).value_or(Split::kTrain);
+// What ImageSets/Main/train.txt and its siblings list, if there are any. CVAT calls its one list default.txt.
+std::unordered_map<std::string, Split> read_image_sets(const fs::path& root) {
+  const fs::path folder = root / "ImageSets" / "Main";
+  std::multimap<int, std::pair<fs::path, Split>> lists;  // a later one overrules
+  for (const fs::path& list : is_folder(folder) ? files_in(folder, ".txt") : std::vector<fs::path>()) {
+    const std::string name = lower_case(list.stem().string());
+    if (name == "default") lists.insert({-2, {list, Split::kNone}});
+    if (name == "trainval") lists.insert({-1, {list, Split::kTrain}});
+    if (const auto split = parse_split(name)) lists.insert({static_cast<int>(*split) % 3, {list, *split}});
+  }
+  std::unordered_map<std::string, Split> split_of_name;
+  for (const auto& [rank, list] : lists) {
+    const std::string text = read_text(list.first);
+    for (const std::string_view line : lines_of(text)) {
+      std::string name(trimmed(line));
+      std::ranges::replace(name, '\\', '/');
+      if (is_image_name(name)) name.erase(name.rfind('.'));
+      if (!name.empty()) split_of_name[name] = list.second;
     }
   }
-  std::map<Split, std::vector<fs::path>> divided;
-  size_t unlisted = 0;
-  for (const fs::path& file : files) {
-    const auto entry = split_of_stem.find(file.stem().string());
-    if (split_of_stem.empty()) {
-      divided[Split::kNone].push_back(file);
-    } else if (entry != split_of_stem.end()) {
-      divided[entry->second].push_back(file);
-    } else {
-      ++unlisted;
-    }
-  }
-  if (unlisted > 0)
-    warn("{}: {} XML files are in no list of ImageSets/Main, and are left out.", root.string(), unlisted);
-  return divided;
+  return split_of_name;
 }
 
-std::vector<Part> voc_parts(const fs::path& root) {
-  std::vector<Part> parts;
-  const auto add = [&](Split split, const std::vector<fs::path>& files) {
-    if (!files.empty()) parts.push_back({split, files, image_places(root, files[0].parent_path() / "")});
+// Unless `any_depth`, a data set with no folder of annotations must have one of the files at its top.
+Layout per_image_layout(const fs::path& root, LabelFormat format, bool any_depth) {
+  const std::string_view extension = format == LabelFormat::kVoc ? ".xml" : ".json";
+  Layout layout{format};
+  const auto add = [&](Split split, const fs::path& folder, std::vector<fs::path> files) {
+    if (!files.empty()) layout.parts.push_back({split, std::move(files), image_places(root, folder / ""), {}, folder});
   };
-  for (const auto& [split, folder] : split_folders(root)) add(split, annotation_files(folder, ".xml"));
-  if (!parts.empty()) return parts;
-  for (const auto& [split, files] : divide_by_image_sets(root, annotation_files(root, ".xml"))) add(split, files);
-  return parts;
+  for (const auto& [split, named] : split_folders(root)) {
+    const fs::path folder = annotations_folder(named, extension);
+    add(split, folder, per_image_files(folder, format));
+  }
+  const fs::path folder = annotations_folder(root, extension);
+  if (!layout.parts.empty() || (!any_depth && folder == root && files_in(root, extension).empty())) return layout;
+
+  const std::unordered_map<std::string, Split> listed = read_image_sets(root);
+  std::map<Split, std::vector<fs::path>> divided;
+  for (const fs::path& file : per_image_files(folder, format)) {
+    const fs::path name = file.lexically_relative(folder).replace_extension();
+    auto entry = listed.find(name.string());
+    if (entry == listed.end()) entry = listed.find(name.filename().string());
+    if (entry != listed.end()) {
+      divided[entry->second].push_back(file);
+    } else if (listed.empty()) {
+      // Annotations/train/a.xml is in the training split.
+      const std::optional<Split> named = parse_split(name.has_parent_path() ? name.begin()->string() : "");
+      divided[named.value_or(Split::kNone)].push_back(file);
+    } else {
+      layout.left_out[file] = "they are in no list of ImageSets/Main";
+    }
+  }
+  for (auto& [split, files] : divided) add(split, folder, std::move(files));
+  return layout;
+}
+
+// CVAT's XML or Label Studio's JSON: each file is a part.
+Layout exports_layout(const fs::path& root, LabelFormat format) {
+  const std::string_view extension = format == LabelFormat::kCvat ? ".xml" : ".json";
+  std::multimap<Split, fs::path> folders = split_folders(root);
+  folders.emplace(Split::kNone, root);
+  Layout layout{format};
+  for (const auto& [split, folder] : folders) {
+    const std::vector<fs::path> files = files_in(annotations_folder(folder, extension), extension);
+    if (files.size() > kMostExports) continue;
+    for (const fs::path& file : files) {
+      if (label_format_of(file) != format) continue;
+      layout.parts.push_back({split != Split::kNone ? split : split_in_name(file), {file}, image_places(root, file)});
+    }
+  }
+  if (layout.parts.size() == 1) layout.parts[0].split = Split::kNone;
+  return layout;
 }
 
 // COCO's own folder also holds captions and key points, and users' folders hold results and settings.
@@ -117,28 +175,35 @@ fs::path only_candidate(std::vector<fs::path> files) {
   return files[0];
 }
 
-std::vector<Part> coco_parts(const fs::path& root) {
+// Unless `any_json`, only files that look like COCO's count.
+Layout coco_layout(const fs::path& root, bool any_json) {
+  const auto files_of = [&](const fs::path& folder) {
+    std::vector<fs::path> files = json_files(folder);
+    std::erase_if(files,
+                  [&](const fs::path& file) { return !any_json && label_format_of(file) != LabelFormat::kCoco; });
+    return files;
+  };
+  Layout layout{LabelFormat::kCoco};
   std::map<Split, std::vector<fs::path>> candidates;
-  for (const fs::path& file : annotation_files(root, ".json")) candidates[split_in_name(file)].push_back(file);
+  for (const fs::path& file : files_of(root)) candidates[split_in_name(file)].push_back(file);
   if (candidates.size() == 1 && !candidates.contains(Split::kNone)) {
     // A lone file is the whole data set, whatever it is called.
     candidates = {{Split::kNone, candidates.begin()->second}};
   }
   for (const auto& [split, folder] : split_folders(root)) {
     if (candidates.contains(split)) continue;
-    const std::vector<fs::path> files = annotation_files(folder, ".json");
+    const std::vector<fs::path> files = files_of(folder);
     if (!files.empty()) candidates[split] = files;
   }
   if (candidates.size() > 1 && candidates.contains(Split::kNone)) {
-    note("{} names no split, and is left out.", candidates[Split::kNone][0].string());
+    for (const fs::path& file : candidates[Split::kNone]) layout.left_out[file] = "they name no split, and others do";
     candidates.erase(Split::kNone);
   }
-  std::vector<Part> parts;
   for (const auto& [split, files] : candidates) {
     const fs::path file = only_candidate(files);
-    parts.push_back({split, {file}, image_places(root, file)});
+    layout.parts.push_back({split, {file}, image_places(root, file)});
   }
-  return parts;
+  return layout;
 }
 
 Layout layout_of_file(const fs::path& path) {
@@ -147,8 +212,9 @@ Layout layout_of_file(const fs::path& path) {
   const std::string folder_name = lower_case(fs::absolute(folder).lexically_normal().filename().string());
   const bool nested = folder_name == "annotations" || parse_split(folder_name).has_value();
   const fs::path root = nested ? (folder / "..").lexically_normal() : folder;
-  return {extension_of(file) == ".xml" ? Layout::Format::kVoc : Layout::Format::kCoco,
-          {{Split::kNone, {file}, image_places(root, file)}}};
+  const LabelFormat usual = extension_of(file) == ".xml" ? LabelFormat::kVoc : LabelFormat::kCoco;
+  return {extension_of(file) == ".txt" ? usual : label_format_of(file).value_or(usual),
+          {{Split::kNone, {file}, image_places(root, file), {}, folder}}};
 }
 
 std::string describe_contents(const fs::path& folder) {
@@ -184,14 +250,40 @@ Layout recognise_layout(const fs::path& path) {
   if (!is_folder(path)) {
     throw InputError("{}: there is no such folder or file.\nGive a data set's folder or a COCO file.", path.string());
   }
-  if (std::vector<Part> parts = voc_parts(path); !parts.empty()) return {Layout::Format::kVoc, std::move(parts)};
-  if (std::vector<Part> parts = coco_parts(path); !parts.empty()) return {Layout::Format::kCoco, std::move(parts)};
-  if (std::optional<Layout> layout = yolo_layout(path)) return std::move(*layout);
+  // What is surely labels comes before what only may be.
+  const std::array<std::function<Layout()>, 9> attempts = {
+      [&] { return exports_layout(path, LabelFormat::kCvat); },
+      [&] { return per_image_layout(path, LabelFormat::kVoc, false); },
+      [&] { return coco_layout(path, false); },
+      [&] { return exports_layout(path, LabelFormat::kLabelStudio); },
+      [&] { return per_image_layout(path, LabelFormat::kLabelMe, false); },
+      [&] { return yolo_layout(path).value_or(Layout()); },
+      [&] { return per_image_layout(path, LabelFormat::kVoc, true); },
+      [&] { return per_image_layout(path, LabelFormat::kLabelMe, true); },
+      [&] { return coco_layout(path, true); }};
+  for (const auto& attempt : attempts) {
+    if (Layout layout = attempt(); !layout.parts.empty()) return layout;
+  }
   throw InputError(
-      "{}: no data set here. Looked for PASCAL VOC (*.xml), COCO (*.json) and YOLO (*.txt) files in the folder "
-      "itself,\n"
-      "in train/, val/ and test/, and in annotations/ and labels/. Found {}.",
+      "{}: no data set here. Looked for PASCAL VOC and CVAT (*.xml), COCO, LabelMe and Label Studio (*.json),\n"
+      "and YOLO (*.txt) files in the folder itself, in train/, val/ and test/, and in annotations/ and labels/.\n"
+      "Found {}.",
       path.string(), describe_contents(path));
+}
+
+std::string describe_left_out(std::string_view kind, std::string_view reason, const std::vector<fs::path>& files) {
+  constexpr size_t kShown = 3;
+  std::string text = fmt::format("{} {} files are left out: {}.\n", files.size(), kind, reason);
+  for (size_t i = 0; i < std::min(files.size(), kShown); ++i) text += (i > 0 ? ", " : "") + files[i].string();
+  return files.size() > kShown ? fmt::format("{} and {} more", text, files.size() - kShown) : text;
+}
+
+void report_on(const Layout& layout) {
+  for (const std::string& line : layout.notes) note("{}", line);
+  for (const std::string& warning : layout.warnings) warn("{}", warning);
+  std::map<std::string, std::vector<fs::path>> by_reason;
+  for (const auto& [file, reason] : layout.left_out) by_reason[reason].push_back(file);
+  for (const auto& [reason, files] : by_reason) warn("{}", describe_left_out("label", reason, files));
 }
 
 }  // namespace detr

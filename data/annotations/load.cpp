@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "data/annotations/labelling_tools.h"
 #include "data/annotations/voc.h"
 #include "data/annotations/yolo.h"
 #include "data/data.h"
@@ -15,27 +16,37 @@ bool is_needed(const Part& part, const Layout& layout, const std::vector<Split>&
   return std::ranges::find(needed, part.split) != needed.end();
 }
 
-Dataset load_per_image(const Layout& layout, const LoadOptions& options, BoxRepair& repair) {
-  const bool yolo = layout.format == Layout::Format::kYolo;
+Dataset read_part(const Layout& layout, const Part& part, BoxRepair& repair, int threads) {
+  if (layout.format == LabelFormat::kYolo) return read_yolo(layout, part, repair, threads);
+  if (layout.format == LabelFormat::kLabelMe) return read_labelme(part, repair, threads);
+  if (layout.format == LabelFormat::kCvat) return read_cvat(part, repair);
+  if (layout.format == LabelFormat::kLabelStudio) return read_label_studio(part, repair);
+  return read_voc(part, repair, threads);
+}
+
+// For the formats whose images have no ids.
+Dataset load_and_number(const Layout& layout, const LoadOptions& options, BoxRepair& repair) {
+  const bool yolo = layout.format == LabelFormat::kYolo;
+  // Only reading such a file tells how many ids it takes.
+  const bool exports = layout.format == LabelFormat::kCvat || layout.format == LabelFormat::kLabelStudio;
   const auto read = [&](const Part& part, BoxRepair& policy) {
-    return yolo ? read_yolo(layout, part, policy, options.threads)
-                : read_voc(part.files, ImageFinder(part.images.folders, part.images.root), policy, options.threads);
+    return read_part(layout, part, policy, options.threads);
   };
   Dataset dataset;
   std::vector<const Part*> skipped;
   int64_t first_id = 1;
   for (const Part& part : layout.parts) {
-    if (is_needed(part, layout, options.needed)) {
+    if (exports || is_needed(part, layout, options.needed)) {
       Dataset samples = read(part, repair);
       for (size_t i = 0; i < samples.samples.size(); ++i) {
         samples.samples[i].id = first_id + static_cast<int64_t>(i);
-        samples.samples[i].split = part.split;
+        if (part.split != Split::kNone) samples.samples[i].split = part.split;
       }
       append(dataset, std::move(samples));
     } else {
       skipped.push_back(&part);
     }
-    first_id += std::ssize(part.files);
+    first_id = exports ? std::ssize(dataset.samples) + 1 : first_id + std::ssize(part.files);
   }
   if (yolo) return dataset;
   // Ids go by name, so a class that only another split has would shift them.
@@ -66,13 +77,15 @@ Dataset load_coco(Layout layout, const LoadOptions& options, BoxRepair& repair) 
 }  // namespace
 
 Dataset read_layout(const Layout& layout, const LoadOptions& options, BoxRepair& repair) {
-  return layout.format == Layout::Format::kCoco ? load_coco(layout, options, repair)
-                                                : load_per_image(layout, options, repair);
+  return layout.format == LabelFormat::kCoco ? load_coco(layout, options, repair)
+                                             : load_and_number(layout, options, repair);
 }
 
 Dataset load_dataset(const fs::path& path, const LoadOptions& options) {
   BoxRepair repair(options.bad_boxes);
-  Dataset dataset = read_layout(recognise_layout(path), options, repair);
+  const Layout layout = recognise_layout(path);
+  report_on(layout);
+  Dataset dataset = read_layout(layout, options, repair);
   repair.report();
   if (dataset.samples.empty()) throw InputError("{}: the data set lists no images.", path.string());
   return dataset;
@@ -86,6 +99,14 @@ Dataset read_dataset(const fs::path& path, const ReadOptions& options) {
   if (!dataset.samples.empty()) return dataset;
   throw InputError("{} has no {} split.\nChoose another, or leave --split out.", path.string(),
                    split_name(*options.split));
+}
+
+std::vector<fs::path> list_label_files(const fs::path& path) {
+  const Layout layout = recognise_layout(path);
+  std::vector<fs::path> files;
+  if (!layout.names_file.empty()) files.push_back(layout.names_file);
+  for (const Part& part : layout.parts) files.insert(files.end(), part.files.begin(), part.files.end());
+  return files;
 }
 
 void require_images(const Dataset& dataset, const fs::path& path) {

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "data/images/image.h"
 
 namespace detr {
 namespace {
@@ -20,6 +21,27 @@ int ClassIndex::index_of(std::string_view name) {
   const auto [entry, added] = by_key_.try_emplace(name_key(name), static_cast<int>(categories_.size()));
   if (added) categories_.push_back({std::string(name), std::string(name)});
   return entry->second;
+}
+
+void add_object(Sample& sample, std::string_view label, const Box& box, BoxRepair& repair, ClassIndex& classes,
+                const std::function<std::string()>& place) {
+  require_room_for_object(sample, place);
+  if (trimmed(label).empty()) throw InputError("{} has no label.\nGive it its class.", place());
+  const int category = classes.index_of(trimmed(label));
+  if (const auto kept = repair.check(box, sample, place))
+    sample.objects.push_back({*kept, kept->w * kept->h, category});
+}
+
+// Renamed files keep a stale name inside, so an image with the file's own stem comes first.
+void locate_image_of(const fs::path& file, const fs::path& folder, const std::string& written,
+                     const ImageFinder& finder, Sample& sample) {
+  const std::string extension = is_image_name(written) ? fs::path(written).extension().string() : ".jpg";
+  const std::string below = file.native().substr((folder / "").native().size());
+  const std::string twin = below.substr(0, below.rfind('.')) + extension;
+  sample.path = finder.find(twin);
+  if (sample.path.empty() && !written.empty()) sample.path = finder.anywhere(written);
+  sample.name = base_name(sample.path.empty() ? written : sample.path);
+  if (sample.name.empty()) sample.name = twin;
 }
 
 Dataset read_each_file(size_t count, BoxRepair& repair, int threads,

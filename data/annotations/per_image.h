@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "data/annotations/box_repair.h"
+#include "data/annotations/image_finder.h"
 
 namespace detr {
 
@@ -17,6 +18,14 @@ class ClassIndex {
   std::vector<Category> categories_;
   std::unordered_map<std::string, int> by_key_;
 };
+
+// Adds the object, if its box passes. `place` names it.
+void add_object(Sample& sample, std::string_view label, const Box& box, BoxRepair& repair, ClassIndex& classes,
+                const std::function<std::string()>& place);
+
+// Sets the path and name of the image of `file`, which lies in or below `folder` and names `written`.
+void locate_image_of(const fs::path& file, const fs::path& folder, const std::string& written,
+                     const ImageFinder& finder, Sample& sample);
 
 // The samples that read(i, ...) gives for each i below `count`, in order, with the classes that they name.
 Dataset read_each_file(size_t count, BoxRepair& repair, int threads,

@@ -1,13 +1,12 @@
 // PASCAL VOC: one XML file an image, as PubTables-1M and labelImg write it.
 #pragma once
 
-#include "data/annotations/box_repair.h"
-#include "data/annotations/image_finder.h"
+#include "data/annotations/layout.h"
 
 namespace detr {
 
 // The files' samples in order, with no ids or splits, and the classes that they name, whose ids are their names.
-Dataset read_voc(const std::vector<fs::path>& files, const ImageFinder& finder, BoxRepair& repair, int threads);
+Dataset read_voc(const Part& part, BoxRepair& repair, int threads);
 
 // Sorts the classes and gives them ids from 0: Table Transformer's for its classes, else in order of name.
 void number_voc_classes(Dataset& dataset);

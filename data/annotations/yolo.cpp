@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "data/annotations/per_image.h"
+#include "data/annotations/shapes.h"
 #include "data/images/image.h"
 #include "data/limits.h"
 
@@ -14,7 +15,18 @@ namespace {
 // Boxes do overshoot an edge, but a larger number is in pixels.
 constexpr double kLargestShare = 2;
 
-std::vector<double> numbers_of(std::string_view line, const std::string& place) {
+// Without a data.yaml that says so, only a visibility of 2 tells key points from a polygon.
+bool has_visible_key_points(const std::vector<double>& numbers) {
+  bool visible = false;
+  for (size_t i = 7; i < numbers.size(); i += 3) {
+    if (numbers[i] != 0 && numbers[i] != 1 && numbers[i] != 2) return false;
+    visible |= numbers[i] == 2;
+  }
+  return visible && numbers.size() % 3 == 2;
+}
+
+// Less any key points.
+std::vector<double> numbers_of(std::string_view line, const Layout& layout, const std::string& place) {
   std::vector<double> numbers;
   for (const std::string_view word : split(line, " \t")) {
     if (word.empty()) continue;
@@ -25,17 +37,24 @@ std::vector<double> numbers_of(std::string_view line, const std::string& place) 
     }
     numbers.push_back(*number);
   }
+  if (layout.key_point_numbers > 0 && numbers.size() != 5 + layout.key_point_numbers && numbers.size() != 5) {
+    throw InputError(
+        "{}: expected a class, a box and {} numbers of key points, found {} numbers.\nFix the line, or "
+        "kpt_shape in {}.",
+        place, layout.key_point_numbers, numbers.size(), layout.names_file.string());
+  }
+  if (layout.key_point_numbers > 0 || has_visible_key_points(numbers)) numbers.resize(5);
   if (numbers.size() < 5 || numbers.size() % 2 == 0) {
     throw InputError(
         "{}: expected a class with a box (cx cy w h) or a polygon (x y x y x y ...), found {} numbers.\n"
-        "Remove any scores and key points.",
+        "Remove any scores. For key points, give kpt_shape in data.yaml.",
         place, numbers.size());
   }
   const double largest = *std::max_element(numbers.begin() + 1, numbers.end());
   if (largest > kLargestShare) {
     throw InputError(
         "{}: expected shares of the image's size, from 0 to 1, found {:g}.\n"
-        "Divide pixels by the image's width and height, and remove any key points.",
+        "Divide pixels by the image's width and height.",
         place, largest);
   }
   return numbers;
@@ -46,13 +65,9 @@ Box box_of(const std::vector<double>& numbers) {
   if (numbers.size() == 5) {
     return {numbers[1] - (numbers[3] / 2), numbers[2] - (numbers[4] / 2), numbers[3], numbers[4]};
   }
-  std::array<double, 2> least = {HUGE_VAL, HUGE_VAL};
-  std::array<double, 2> most = {-HUGE_VAL, -HUGE_VAL};
-  for (size_t i = 1; i < numbers.size(); ++i) {
-    least[1 - (i % 2)] = std::min(least[1 - (i % 2)], numbers[i]);
-    most[1 - (i % 2)] = std::max(most[1 - (i % 2)], numbers[i]);
-  }
-  return {least[0], least[1], most[0] - least[0], most[1] - least[1]};
+  std::vector<Point> points;
+  for (size_t i = 1; i < numbers.size(); i += 2) points.push_back({numbers[i], numbers[i + 1]});
+  return bounds_of(points);
 }
 
 int class_number(double number, const Layout& layout, const std::string& place) {
@@ -68,6 +83,8 @@ int class_number(double number, const Layout& layout, const std::string& place) 
 Sample read_labels(const Layout& layout, const fs::path& file, const std::string& image, BoxRepair& repair,
                    ClassIndex& classes) {
   Sample sample{.name = (image.empty() ? file.stem() : fs::path(image).filename()).string(), .path = image};
+  if (image.empty() && file.stem().has_extension())
+    sample.name += ".*";  // or its end would pass for the image's ending
   fill_in_size(sample);
   if (image.empty() || !is_file(file)) return sample;
   const std::string text = read_text(file, kLargestSmallFile);
@@ -80,7 +97,7 @@ Sample read_labels(const Layout& layout, const fs::path& file, const std::string
     const auto where = [&] { return place + ": the box"; };
     require_room_for_object(sample, where);
     repair.attempt([&] {
-      const std::vector<double> numbers = numbers_of(line, place);
+      const std::vector<double> numbers = numbers_of(line, layout, place);
       const int category = classes.index_of(std::to_string(class_number(numbers[0], layout, place)));
       const Box share = box_of(numbers);
       const Box pixels{share.x * sample.width, share.y * sample.height, share.w * sample.width,

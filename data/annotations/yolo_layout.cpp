@@ -1,4 +1,5 @@
 // Where YOLO's tools keep their images, labels and class names.
+#include <fmt/ranges.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -16,6 +17,8 @@ namespace {
 struct Description {
   std::vector<std::string> names;
   std::multimap<Split, std::string> sources;  // folders of images, or files that list images
+  std::string path;                           // that they are relative to
+  size_t key_point_numbers = 0;
 };
 
 std::vector<std::string> names_in(const YAML::Node& names, const fs::path& file) {
@@ -33,11 +36,33 @@ std::vector<std::string> names_in(const YAML::Node& names, const fs::path& file)
                    names.Mark().line + 1);
 }
 
-// Nothing if it has no "names", like the other YAML files that lie beside data sets.
+size_t count_in(const YAML::Node& node, const char* key, const fs::path& file) {
+  const double count = node.IsScalar() ? parse_number(node.Scalar()).value_or(0) : 0;
+  if (count >= 1 && count <= kMostClasses) return static_cast<size_t>(count);
+  throw InputError("{}: expected a number from 1 to {} in \"{}\".", file.string(), kMostClasses, key);
+}
+
+std::vector<std::string> class_names_in(const YAML::Node& root, const fs::path& file) {
+  const size_t count = root["nc"] ? count_in(root["nc"], "nc", file) : 0;
+  std::vector<std::string> names = root["names"] ? names_in(root["names"], file) : std::vector<std::string>();
+  if (count > 0 && !names.empty() && count != names.size()) {
+    throw InputError("{}: \"nc\" is {}, but \"names\" has {} classes.\nAdd the missing name, or remove \"nc\".",
+                     file.string(), count, names.size());
+  }
+  while (names.size() < count) names.push_back(fmt::format("class_{}", names.size()));
+  return names;
+}
+
+// Nothing if it does not count or name classes, like the other YAML files that lie beside data sets.
 std::optional<Description> read_description(const fs::path& file) try {
-  const YAML::Node root = YAML::Load(read_text(file, kLargestSmallFile / 32));  // its parser is slow and large
-  if (!root.IsMap() || !root["names"]) return {};
-  Description description{names_in(root["names"], file)};
+  const std::string text = read_text(file, kLargestSmallFile / 32);  // its parser is slow and large
+  const YAML::Node root = YAML::Load(fmt::to_string(fmt::join(lines_of(text), "\n")));
+  if (!root.IsMap() || (!root["names"] && (!root["nc"] || root["backbone"]))) return {};
+  Description description{class_names_in(root, file), {}, root["path"] ? root["path"].Scalar() : ""};
+  if (const YAML::Node shape = root["kpt_shape"]) {
+    const auto size = [&](int i) { return count_in(shape.size() == 2 ? shape[i] : YAML::Node(), "kpt_shape", file); };
+    description.key_point_numbers = size(0) * size(1);
+  }
   for (const auto& entry : root) {
     const std::optional<Split> split = parse_split(entry.first.Scalar());
     if (split && entry.second.IsScalar()) description.sources.emplace(*split, entry.second.Scalar());
@@ -68,16 +93,19 @@ std::vector<std::string> read_names(const fs::path& file) {
 fs::path resolve(std::string written, const fs::path& root) {
   std::ranges::replace(written, '\\', '/');
   std::error_code ignored;
+  if (written.starts_with('/') && fs::exists(written, ignored)) return written;
   for (std::string_view end = written; !end.empty(); end.remove_prefix(std::min(end.find('/'), end.size() - 1) + 1)) {
-    if (!end.starts_with('/') && !end.starts_with("../") && fs::exists(root / end, ignored)) return root / end;
+    if (end.starts_with('/') || end.starts_with("../") || !fs::exists(root / end, ignored)) continue;
+    // What is left of a misspelt trian/images would be every split's images.
+    const bool all_splits = end.size() < written.size() && is_folder(root / end) && !split_folders(root / end).empty();
+    if (!all_splits) return root / end;
   }
   return !written.empty() && fs::exists(root / written, ignored) ? root / written : fs::path();
 }
 
 // The last "images" of the path becomes "labels", if there is such a folder.
 fs::path labels_folder(const fs::path& images) {
-  fs::path above = images;
-  for (int level = 0; level < 3 && above.has_relative_path(); ++level, above = above.parent_path()) {
+  for (fs::path above = images; above.has_relative_path(); above = above.parent_path()) {
     if (above.filename() != "images" && above.filename() != "JPEGImages") continue;
     const fs::path labels = above.parent_path() / "labels" / images.lexically_relative(above);
     if (is_folder(labels)) return labels.lexically_normal();
@@ -90,27 +118,45 @@ void add_image(Part& part, const fs::path& image, const fs::path& labels) {
   part.files.push_back(labels / image.stem().concat(".txt"));
 }
 
-// Beside the images lie other texts too, such as a README and the class names.
-bool holds_labels(const fs::path& file) {
-  const std::string start = read_start(file, 32);
-  return !start.empty() && start.find_first_not_of("0123456789.-eE \t\r\n") == std::string::npos &&
-         start.find('.') != std::string::npos;
+// Labels whose image is lost keep its place, so that a run can be resumed.
+void merge_in(const std::vector<fs::path>& without_images, Part& part) {
+  std::multimap<std::pair<fs::path, fs::path>, std::string> pictures;
+  for (size_t i = 0; i < part.files.size(); ++i) {
+    pictures.insert({{part.files[i].parent_path(), part.files[i].filename()}, part.pictures[i]});
+  }
+  for (const fs::path& file : without_images) pictures.insert({{file.parent_path(), file.filename()}, ""});
+  part = {part.split};
+  for (const auto& [file, picture] : pictures) {
+    part.files.push_back(file.first / file.second);
+    part.pictures.push_back(picture);
+  }
 }
 
-Part part_in_folder(Split split, const fs::path& images) {
+// With those of its subfolders. At a data set's top, only the subfolders that have labels count.
+Part part_in_folder(Split split, const fs::path& images, bool top = false) {
   Part part{split};
-  const fs::path labels = labels_folder(images);
-  std::unordered_set<std::string> stems;
-  for (const fs::path& image : list_folder(images)) {
-    if (!is_image_name(image)) continue;
-    add_image(part, image, labels);
-    stems.insert(image.stem().string());
+  std::map<fs::path, std::vector<fs::path>> folders;
+  for (const fs::path& file : list_tree(images)) {
+    if (is_image_name(file)) folders[file.parent_path()].push_back(file);
   }
-  for (const fs::path& file : list_folder(labels)) {
-    if (extension_of(file) != ".txt" || stems.contains(file.stem().string()) || !holds_labels(file)) continue;
-    part.pictures.emplace_back();
-    part.files.push_back(file);
+  std::unordered_set<std::string> taken;
+  for (const auto& [folder, files] : folders) {
+    const fs::path labels = labels_folder(folder);
+    const auto has_labels = [&](const fs::path& image) { return is_file(labels / image.stem().concat(".txt")); };
+    if (top && folder / "" != images / "" && std::ranges::none_of(files, has_labels)) continue;
+    for (const fs::path& image : files) {
+      if (is_drawing(image)) continue;
+      add_image(part, image, labels);
+      taken.insert(part.files.back().lexically_normal().string());
+    }
   }
+  std::vector<fs::path> without_images;
+  for (const fs::path& file : top ? list_folder(images) : list_tree(labels_folder(images))) {
+    if (extension_of(file) != ".txt" || taken.contains(file.lexically_normal().string())) continue;
+    if (label_format_of(file) != LabelFormat::kYolo) continue;
+    without_images.push_back(file);
+  }
+  if (!without_images.empty()) merge_in(without_images, part);
   return part;
 }
 
@@ -130,17 +176,36 @@ Part part_in_list(Split split, const fs::path& list, const fs::path& root) {
   return part;
 }
 
-std::vector<Part> described_parts(const Description& description, const fs::path& root) {
-  std::vector<Part> parts;
+// A relative `path` may count from the file, or from a folder of data sets that holds the file's.
+fs::path base_of(const Description& description, const fs::path& root) {
+  if (description.path.empty()) return root;
+  const fs::path base = is_folder(root / description.path) ? root / description.path : resolve(description.path, root);
+  return is_folder(base) ? base.lexically_normal() : root;
+}
+
+void add_described_parts(Layout& layout, const Description& description, const fs::path& root) {
+  const fs::path base = base_of(description, root);
   std::unordered_set<std::string> taken;
+  bool lacks_training_images = false;
   for (const auto& [split, written] : description.sources) {
-    fs::path source = resolve(written, root);
-    // Roboflow names splits that it did not export, and some files give the training images as validation's too.
-    if (source.empty() || !taken.insert(source.lexically_normal().string()).second) continue;
+    if (trimmed(written).empty()) continue;
+    fs::path source = resolve(written, base);
+    if (source.empty()) source = resolve(written, root);
+    if (source.empty()) {
+      // Not always a fault: Roboflow names splits that it did not export.
+      layout.warnings.push_back(
+          fmt::format("{}: the {} split's \"{}\" was not found in {}.\nCorrect the path, or remove it.",
+                      layout.names_file.string(), split_name(split), excerpt(written), base.string()));
+      lacks_training_images |= split == Split::kTrain;
+      continue;
+    }
+    // Some files give the training images as validation's too.
+    if (!taken.insert((source / "").lexically_normal().string()).second) continue;
     if (is_folder(source / "images")) source /= "images";
-    parts.push_back(is_folder(source) ? part_in_folder(split, source) : part_in_list(split, source, root));
+    const bool top = (source / "").lexically_normal() == (root / "").lexically_normal();
+    layout.parts.push_back(is_folder(source) ? part_in_folder(split, source, top) : part_in_list(split, source, base));
   }
-  return parts;
+  if (lacks_training_images && !layout.parts.empty()) throw InputError("{}", layout.warnings[0]);
 }
 
 std::vector<Part> usual_parts(const fs::path& root) {
@@ -151,8 +216,9 @@ std::vector<Part> usual_parts(const fs::path& root) {
       parts.push_back(part_in_folder(split, is_folder(found / "images") ? found / "images" : found));
     }
   }
-  for (const char* name : {"images", "obj_train_data", "JPEGImages", "."}) {
-    if (parts.empty() && is_folder(root / name)) parts.push_back(part_in_folder(Split::kNone, root / name));
+  for (const std::string_view name : {"images", "obj_train_data", "JPEGImages", "."}) {
+    if (parts.empty() && is_folder(root / name))
+      parts.push_back(part_in_folder(Split::kNone, root / name, name == "."));
   }
   return parts;
 }
@@ -164,14 +230,15 @@ void read_descriptions(Layout& layout, const fs::path& path, const fs::path& roo
   for (const fs::path& file : files) {
     const std::optional<Description> description = is_yaml_name(file) ? read_description(file) : std::nullopt;
     if (!description) continue;
-    layout = {Layout::Format::kYolo, described_parts(*description, root), description->names, file};
+    layout = {LabelFormat::kYolo, {}, description->names, file, description->key_point_numbers};
+    add_described_parts(layout, *description, root);
     return;
   }
   for (const char* name :
        {"classes.txt", "obj.names", "classes.names", "labels/classes.txt", "images/classes.txt",
         "labels/train/classes.txt", "train/labels/classes.txt", "train/classes.txt", "train/_darknet.labels"}) {
     if (!is_file(root / name)) continue;
-    layout = {Layout::Format::kYolo, {}, read_names(root / name), root / name};
+    layout = {LabelFormat::kYolo, {}, read_names(root / name), root / name};
     return;
   }
 }
@@ -180,7 +247,7 @@ void read_descriptions(Layout& layout, const fs::path& path, const fs::path& roo
 
 std::optional<Layout> yolo_layout(const fs::path& path) {
   const fs::path root = is_file(path) ? path.parent_path() : path;
-  Layout layout{Layout::Format::kYolo};
+  Layout layout{LabelFormat::kYolo};
   read_descriptions(layout, path, root);
   if (layout.parts.empty()) layout.parts = usual_parts(root);
   std::erase_if(layout.parts, [](const Part& part) { return part.files.empty(); });
@@ -191,13 +258,15 @@ std::optional<Layout> yolo_layout(const fs::path& path) {
     images += part.files.size();
     labelled += std::ranges::count_if(part.files, is_file);
   }
+  if (labelled == 0 && !layout.warnings.empty()) throw InputError("{}", layout.warnings[0]);
   if (labelled == 0) return {};
   if (labelled < images) {
-    note("{}: {} of {} images have no file of labels, and count as having no objects.", path.string(),
-         images - labelled, images);
+    layout.notes.push_back(fmt::format("{}: {} of {} images have no file of labels, and count as having no objects.",
+                                       path.string(), images - labelled, images));
   }
   if (layout.class_names.empty()) {
-    note("{}: found no data.yaml or classes.txt, so classes are named by their numbers.", path.string());
+    layout.notes.push_back(path.string() +
+                           ": found no data.yaml or classes.txt, so classes are named by their numbers.");
   }
   return layout;
 }

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "data/annotations/load.h"
+#include "data/checks/accounts.h"
 #include "data/data.h"
 
 namespace detr {
@@ -15,8 +16,14 @@ CheckedDataset check_dataset(const fs::path& path, const CheckOptions& options) 
   const LoadOptions load{policy_of(options.strict), threads_or_cores(options.threads)};
   BoxRepair repair(load.bad_boxes, /*lists_all=*/true);
   Dataset dataset;
-  repair.attempt([&] { dataset = read_layout(recognise_layout(path), load, repair); });
+  Layout layout{};
+  repair.attempt([&] {
+    layout = recognise_layout(path);
+    dataset = read_layout(layout, load, repair);
+  });
+  for (const std::string& line : layout.notes) note("{}", line);
   Findings findings = repair.findings();
+  findings.warnings.insert(findings.warnings.begin(), layout.warnings.begin(), layout.warnings.end());
   if (dataset.samples.empty() && findings.errors.empty()) {
     findings.errors.push_back(path.string() + ": the data set lists no images.");
   }
@@ -27,7 +34,9 @@ CheckedDataset check_dataset(const fs::path& path, const CheckOptions& options) 
                             images_over(dataset, options.queries > 0 ? options.queries : usual_queries)}) {
     findings.warnings.insert(findings.warnings.end(), lines.begin(), lines.end());
   }
-  return {std::move(dataset), std::move(findings.errors), std::move(findings.warnings)};
+  CheckedDataset checked{std::move(dataset), std::move(findings.errors), std::move(findings.warnings)};
+  if (!layout.parts.empty()) account_for_files(path, layout, checked);
+  return checked;
 }
 
 }  // namespace detr

@@ -10,7 +10,9 @@ namespace detr {
 namespace {
 
 struct Verdict {
-  std::string error, warning;
+  std::string error;
+  std::vector<std::string> warnings;
+  std::string words_file;
   size_t picture = 0;  // a hash of the pixels; 0 if they are unknown, or all alike
 };
 
@@ -36,8 +38,16 @@ Verdict judge(const Sample& sample) {
     if (cv::countNonZero(image != image.data[0]) > 0) {
       verdict.picture = std::hash<std::string_view>()({image.ptr<char>(), image.total()});
     }
-    verdict.warning = orientation_fault(sample);
-    if (const fs::path words = words_file_of(sample.path); is_file(words)) read_words(words);
+    verdict.warnings = {orientation_fault(sample), later_pages_fault(sample.path)};
+    if (const fs::path words = words_file_of(sample.path); is_file(words)) {
+      verdict.words_file = words.string();
+      if (!words_lie_on_ink(image, read_words(words))) {
+        verdict.warnings.push_back(
+            fmt::format("{}: most of its words do not lie on the text of {}.\nGive this image's words, in its pixels.",
+                        words.string(), sample.path));
+      }
+    }
+    std::erase(verdict.warnings, "");
   } catch (const InputError& error) {
     verdict.error = error.what();
   }
@@ -51,10 +61,17 @@ void check_files(const Dataset& dataset, int threads, Findings& findings) {
   parallel_each(verdicts.size(), threads, [&](size_t i) { verdicts[i] = judge(dataset.samples[i]); });
 
   std::unordered_map<size_t, const Sample*> first_with;
+  std::unordered_map<std::string, const Sample*> owner_of;
   for (size_t i = 0; i < verdicts.size(); ++i) {
     const Sample& sample = dataset.samples[i];
     if (!verdicts[i].error.empty()) findings.errors.push_back(verdicts[i].error);
-    if (!verdicts[i].warning.empty()) findings.warnings.push_back(verdicts[i].warning);
+    std::ranges::copy(verdicts[i].warnings, std::back_inserter(findings.warnings));
+    const Sample& owner = *owner_of.try_emplace(verdicts[i].words_file, &sample).first->second;
+    if (!verdicts[i].words_file.empty() && owner.path != sample.path) {
+      findings.warnings.push_back(
+          fmt::format("{} and {} both take their words from {}.\nGive the images different names.", owner.path,
+                      sample.path, verdicts[i].words_file));
+    }
     const Sample& first = *first_with.try_emplace(verdicts[i].picture, &sample).first->second;
     if (verdicts[i].picture == 0 || first.path == sample.path)
       continue;  // check_labels names a file that is used twice

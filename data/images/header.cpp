@@ -8,7 +8,7 @@
 namespace detr {
 namespace {
 
-constexpr int64_t kWidthTag = 256, kHeightTag = 257, kOrientationTag = 274;
+constexpr int64_t kSubfileTag = 254, kWidthTag = 256, kHeightTag = 257, kOrientationTag = 274;
 
 // Past the end it reads 0, which is no size.
 struct Numbers {
@@ -25,36 +25,72 @@ struct Numbers {
   }
 };
 
-// A number from the first directory of a TIFF or BigTIFF file, or of EXIF data. 0 if it is not there.
-int64_t tiff_value(std::string_view bytes, int64_t tag) {
-  const Numbers numbers{bytes, bytes.starts_with("MM") ? std::endian::big : std::endian::little};
-  const size_t word = numbers.at(2, 2) == 43 ? 8 : 4;
-  const size_t counter = word == 8 ? 8 : 2;
-  uint64_t entry = numbers.at(word, word);
-  uint64_t left = numbers.at(entry, counter);
-  for (entry += counter; left > 0 && entry < bytes.size(); --left, entry += 4 + (2 * word)) {
-    if (numbers.at(entry, 2) != tag) continue;
-    const int64_t type = numbers.at(entry + 2, 2);
-    if (type == 3) return numbers.at(entry + 4 + word, 2);
-    return numbers.at(entry + 4 + word, type == 4 ? 4 : word);
+// The first directory of a TIFF or BigTIFF file, or of EXIF data.
+class TiffDirectory {
+ public:
+  explicit TiffDirectory(std::string_view bytes)
+      : numbers_{bytes, bytes.starts_with("MM") ? std::endian::big : std::endian::little},
+        word_(numbers_.at(2, 2) == 43 ? 8 : 4),
+        place_(numbers_.at(word_, word_)) {}
+
+  // 0 if it is not there.
+  [[nodiscard]] int64_t value(int64_t tag) const {
+    for (uint64_t i = 0; i < count() && entry(i) < numbers_.bytes.size(); ++i) {
+      if (numbers_.at(entry(i), 2) != tag) continue;
+      const int64_t type = numbers_.at(entry(i) + 2, 2);
+      if (type == 3) return numbers_.at(entry(i) + 4 + word_, 2);
+      return numbers_.at(entry(i) + 4 + word_, type == 4 ? 4 : word_);
+    }
+    return 0;
   }
-  return 0;
+
+  // Moves on to the next directory, if there is one.
+  bool advance() {
+    place_ = numbers_.at(entry(count()), word_);
+    return place_ != 0 && count() > 0;
+  }
+
+ private:
+  [[nodiscard]] size_t counter() const { return word_ == 8 ? 8 : 2; }
+  [[nodiscard]] uint64_t count() const { return numbers_.at(place_, counter()); }
+  [[nodiscard]] uint64_t entry(uint64_t index) const { return place_ + counter() + (index * (4 + (2 * word_))); }
+
+  Numbers numbers_;
+  size_t word_;
+  uint64_t place_;
+};
+
+constexpr std::string_view kExif("Exif\0\0", 6);
+
+int orientation_in(std::string_view exif) {
+  const int64_t orientation =
+      TiffDirectory(exif.substr(exif.starts_with(kExif) ? kExif.size() : 0)).value(kOrientationTag);
+  return orientation >= 1 && orientation <= 8 ? static_cast<int>(orientation) : 1;
+}
+
+// EXIF that follows the pixels does not count, as in browsers.
+ImageHeader png_header(const Numbers& numbers) {
+  ImageHeader header{numbers.at(16, 4), numbers.at(20, 4), 1, false};
+  for (uint64_t at = 8; !header.whole && at + 8 <= numbers.bytes.size(); at += 12 + numbers.at(at, 4)) {
+    const std::string_view kind = numbers.bytes.substr(at + 4, 4);
+    if (kind == "eXIf") header.orientation = orientation_in(numbers.bytes.substr(at + 8, numbers.at(at, 4)));
+    header.whole = kind == "IDAT";
+  }
+  return header;
 }
 
 ImageHeader jpeg_header(std::string_view bytes) {
-  constexpr std::string_view kExif("Exif\0\0", 6);
   const Numbers numbers{bytes, std::endian::big};
-  int64_t orientation = 0;
+  int orientation = 0;
   for (size_t at = bytes.find('\xFF', 2); at < bytes.size() && at + 4 < bytes.size(); at = bytes.find('\xFF', at)) {
     const int64_t marker = numbers.at(++at, 1);
     if (marker == 0xFF || marker == 0) continue;
     if (marker >= 0xC0 && marker <= 0xCF && marker != 0xC4 && marker != 0xC8 && marker != 0xCC) {
-      return {numbers.at(at + 6, 2), numbers.at(at + 4, 2),
-              orientation >= 1 && orientation <= 8 ? static_cast<int>(orientation) : 1};
+      return {numbers.at(at + 6, 2), numbers.at(at + 4, 2), std::max(orientation, 1)};
     }
     const std::string_view content = bytes.substr(at + 3, numbers.at(at + 1, 2));
     if (marker == 0xE1 && orientation == 0 && content.starts_with(kExif)) {
-      orientation = tiff_value(content.substr(kExif.size()), kOrientationTag);
+      orientation = orientation_in(content);
     }
     at += 1 + numbers.at(at + 1, 2);
   }
@@ -63,7 +99,14 @@ ImageHeader jpeg_header(std::string_view bytes) {
 
 ImageHeader webp_header(const Numbers& numbers) {
   const std::string_view kind = numbers.bytes.substr(12, 4);
-  if (kind == "VP8X") return {numbers.at(24, 3) + 1, numbers.at(27, 3) + 1};
+  if (kind == "VP8X") {
+    ImageHeader header{numbers.at(24, 3) + 1, numbers.at(27, 3) + 1, 1,
+                       numbers.at(4, 4) + 8 <= std::ssize(numbers.bytes)};
+    for (uint64_t at = 12; at + 8 <= numbers.bytes.size(); at += 8 + ((numbers.at(at + 4, 4) + 1) / 2 * 2)) {
+      if (numbers.bytes.substr(at, 4) == "EXIF") header.orientation = orientation_in(numbers.bytes.substr(at + 8));
+    }
+    return header;
+  }
   if (kind == "VP8L") return {(numbers.at(21, 4) % 16384) + 1, (numbers.at(21, 4) / 16384 % 16384) + 1};
   return {numbers.at(26, 2) % 16384, numbers.at(28, 2) % 16384};
 }
@@ -89,10 +132,8 @@ ImageHeader any_header(std::string_view bytes) {
   const Numbers big{bytes, std::endian::big};
   const Numbers little{bytes, std::endian::little};
   if (is_jpeg(bytes)) return jpeg_header(bytes);
-  if (is_png(bytes)) return {big.at(16, 4), big.at(20, 4)};
-  if (bytes.starts_with("II") || bytes.starts_with("MM")) {
-    return {tiff_value(bytes, kWidthTag), tiff_value(bytes, kHeightTag)};
-  }
+  if (is_png(bytes)) return png_header(big);
+  if (is_tiff(bytes)) return {TiffDirectory(bytes).value(kWidthTag), TiffDirectory(bytes).value(kHeightTag)};
   if (bytes.size() >= 30 && bytes.starts_with("RIFF")) return webp_header(little);
   if (bytes.starts_with("BM")) return bmp_header(little);
   if (bytes.size() >= 2 && bytes[0] == 'P') return netpbm_header(bytes.substr(2));
@@ -103,6 +144,17 @@ ImageHeader any_header(std::string_view bytes) {
 
 bool is_jpeg(std::string_view bytes) { return bytes.starts_with("\xFF\xD8"); }
 bool is_png(std::string_view bytes) { return bytes.starts_with("\x89PNG"); }
+
+bool is_tiff(std::string_view bytes) { return bytes.starts_with("II") || bytes.starts_with("MM"); }
+
+bool has_later_pages(std::string_view bytes) {
+  constexpr int kMostThumbnails = 16;  // directories may form a loop
+  TiffDirectory directory(bytes);
+  for (int i = 0; i < kMostThumbnails && directory.advance(); ++i) {
+    if (directory.value(kSubfileTag) % 2 == 0) return true;
+  }
+  return false;
+}
 
 std::optional<ImageHeader> read_header(std::string_view bytes) {
   const ImageHeader header = any_header(bytes);

@@ -9,11 +9,16 @@ namespace detr {
 
 struct ImageHeader {
   int64_t width = 0, height = 0;  // as stored
-  int orientation = 1;            // a JPEG's, by EXIF: 1 is upright, and from 5 on the sides are swapped
+  int orientation = 1;  // by EXIF: 1 is upright, and from 5 on the sides are swapped. TIFF's decoder has its own
+  bool whole = true;    // false if the orientation may come later in the file
 };
 
 bool is_jpeg(std::string_view bytes);
 bool is_png(std::string_view bytes);
+bool is_tiff(std::string_view bytes);
+
+// Of a TIFF file. A thumbnail is no page.
+bool has_later_pages(std::string_view bytes);
 
 // JPEG, PNG, TIFF, WebP, BMP, PGM or PPM. Nothing for another format, or if `bytes` ends too soon.
 std::optional<ImageHeader> read_header(std::string_view bytes);

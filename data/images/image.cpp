@@ -49,12 +49,36 @@ bool is_cut_off_png(std::string_view bytes) {
   return false;
 }
 
+// Cameras and scanners leave 10, 12 or 14 bits unscaled in 16, and scripts 8. Only the greatest value tells.
+double white_of(const cv::Mat& values) {
+  const double greatest = cv::norm(values, cv::NORM_INF);
+  if (values.depth() == CV_32F || values.depth() == CV_64F) return greatest <= 2 ? 1 : std::max(greatest, 255.0);
+  double levels = 256;
+  while (levels <= greatest) levels *= 4;
+  return levels - 1;
+}
+
 cv::Mat in_8_bits(const cv::Mat& image) {
   if (image.depth() == CV_8U) return image;
-  const bool fractions = image.depth() == CV_32F || image.depth() == CV_64F;
+  std::vector<cv::Mat> channels;
+  cv::split(image, channels);
+  const size_t colours = channels.size() < 3 ? 1 : 3;
+  double white = 0;
+  for (size_t i = 0; i < colours; ++i) white = std::max(white, white_of(channels[i]));
+  for (size_t i = 0; i < channels.size(); ++i) {
+    channels[i].convertTo(channels[i], CV_8U, 255 / (i < colours ? white : white_of(channels[i])));
+  }
   cv::Mat scaled;
-  image.convertTo(scaled, CV_8U, fractions ? 255 : 1.0 / 257);
+  cv::merge(channels, scaled);
   return scaled;
+}
+
+// OpenCV does this only where it may also drop transparency.
+cv::Mat turned_upright(cv::Mat image, int orientation) {
+  if (orientation >= 5) image = image.t();
+  constexpr std::array kFlips = {0, 1, -1, 0};  // as cv::flip takes them; the first is not used
+  if (orientation % 4 != 1) cv::flip(image, image, kFlips.at((orientation - 1) % 4));
+  return image;
 }
 
 // The last of 2 or 4 channels is opacity.
@@ -83,7 +107,7 @@ cv::Mat decode(std::string& bytes, Colour colour, bool upright) {
   if (image.empty()) return image;
   image = on_white(in_8_bits(image));
   if (image.channels() != channels) cv::cvtColor(image, image, channels == 1 ? cv::COLOR_BGR2GRAY : cv::COLOR_GRAY2BGR);
-  return image;
+  return upright ? turned_upright(image, read_header(bytes).value_or(ImageHeader()).orientation) : image;
 }
 
 cv::Mat read(const fs::path& path, Colour colour, bool upright) {
@@ -152,10 +176,24 @@ cv::Mat in_colour(const cv::Mat& image, Colour colour, std::string_view owner) {
   return converted;
 }
 
-cv::Mat read_image(const fs::path& path, Colour colour) { return read(path, colour, true); }
+cv::Mat read_upright(const fs::path& path, Colour colour) { return read(path, colour, true); }
+
+cv::Mat read_image(const fs::path& path, Colour colour) {
+  cv::Mat image = read_upright(path, colour);
+  if (const std::string fault = later_pages_fault(path); !fault.empty()) warn("{}", fault);
+  return image;
+}
+
+std::string later_pages_fault(const fs::path& path) {
+  if (!is_file(path) || !is_tiff(read_start(path, 2)) || !has_later_pages(read_bytes(path, kLargestImageFile)))
+    return {};
+  return path.string() + " has several pages, and only the first is read.\nSave each as a file, as `tiffsplit` does.";
+}
 
 cv::Mat read_image(const Sample& sample, Colour colour) {
   const cv::Size labelled(sample.width, sample.height);
+  if (sample.path.empty() && !sample.source)
+    throw InputError("the image \"{}\" is annotated but was not found.", sample.name);
   if (labelled.empty() && !sample.source) return read(sample.path, colour, true);
   if (sample.source) {
     const cv::Mat given = in_colour(sample.source->image(sample), colour, sample.name);
@@ -183,7 +221,7 @@ cv::Mat read_image(const Sample& sample, Colour colour) {
 
 std::optional<ImageHeader> read_image_header(const fs::path& path) {
   const std::optional<ImageHeader> header = read_header(read_start(path, kUsualHeaderBytes));
-  return header ? header : read_header(read_bytes(path, kLargestImageFile));
+  return header && header->whole ? header : read_header(read_bytes(path, kLargestImageFile));
 }
 
 void fill_in_size(Sample& sample) {
@@ -202,6 +240,8 @@ void fill_in_size(Sample& sample) {
 }
 
 std::string encode_jpeg(const cv::Mat& image, int quality) { return encode(image, ".jpg", quality, "a JPEG picture"); }
+
+std::string encode_png(const cv::Mat& image, const std::string& owner) { return encode(image, ".png", 0, owner); }
 
 void write_image(const fs::path& path, const cv::Mat& image, int jpeg_quality) {
   write_file(path, encode(image, extension_of(path), jpeg_quality, path.string()));

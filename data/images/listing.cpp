@@ -13,7 +13,7 @@ std::vector<fs::path> list_images(const std::vector<fs::path>& inputs) {
     }
     const size_t before = images.size();
     for (const fs::path& file : is_folder(input) ? list_folder(input) : std::vector{input}) {
-      if (file == input || is_image_name(file)) images.push_back(file);
+      if (file == input || (is_image_name(file) && !is_drawing(file))) images.push_back(file);
     }
     if (images.size() == before) {
       throw InputError("{}: there are no JPEG, PNG, TIFF, WebP or BMP images directly in this folder.", input.string());

@@ -1,6 +1,7 @@
 #include "data/words/words.h"
 
 #include <cmath>
+#include <mutex>
 
 #include "base/messages.h"
 #include "base/text.h"
@@ -8,27 +9,24 @@
 #include "data/annotations/json_file.h"
 #include "data/data.h"
 #include "data/limits.h"
-#include "data/words/ocr_formats.h"
+#include "data/words/placing.h"
 
 namespace detr {
 namespace {
-
-// Rendering rounds a page's size, and `pdftoppm` up.
-constexpr double kShapeTolerance = 0.02;
 
 void require_file(const fs::path& file) {
   if (!is_file(file))
     throw InputError("{}: there is no such words file.\nAdd it, or leave --words out.", file.string());
 }
 
-std::vector<WordsPage> read_pages(const fs::path& file) {
-  require_file(file);
+std::vector<WordsPage> parse_pages(const fs::path& file) {
   const std::string text = read_text(file, kLargestWordsFile);
   const std::string_view start = trimmed(text);
   if (start.starts_with('[') || start.starts_with('{')) return {{.words = read_words(file)}};
-  if (start.starts_with("level\t")) return read_tesseract_tsv(as_utf8(start), file.string());
-  std::vector<WordsPage> pages =
-      start.starts_with('<') ? read_word_markup(text, file.string()) : std::vector<WordsPage>();
+  if (is_words_tsv(start)) return read_words_tsv(as_utf8(text.substr(text.find_first_not_of(" \r\n"))), file.string());
+  std::vector<WordsPage> pages = start.starts_with('<')
+                                     ? read_word_markup(read_markup(file, kLargestWordsFile), file.string())
+                                     : std::vector<WordsPage>();
   if (!pages.empty()) return pages;
   throw InputError(
       "{}: expected words with their boxes, found \"{}\".\nGive JSON, or the output of `tesseract IMAGE NAME tsv` or "
@@ -36,14 +34,17 @@ std::vector<WordsPage> read_pages(const fs::path& file) {
       file.string(), excerpt(single_spaced(start.substr(0, 100))));
 }
 
-// `pdftoppm` names its images NAME-1.png or NAME-01.png.
-size_t choose_page(const fs::path& image, const WordsRequest& request, size_t pages) {
-  if (request.page == 0 && pages == 1) return 0;
-  const std::string stem = image.stem().string();
-  const double number =
-      request.page > 0 ? request.page : parse_number(stem.substr(stem.find_last_not_of("0123456789") + 1)).value_or(0);
-  if (number >= 1 && number <= static_cast<double>(pages)) return static_cast<size_t>(number) - 1;
-  throw InputError("{} has {} pages.\nSay which one {} is, with --page.", request.file.string(), pages, image.string());
+// Each page's image asks for a document's words anew, so the last file of several pages is kept.
+std::shared_ptr<const std::vector<WordsPage>> read_pages(const fs::path& file) {
+  static std::mutex mutex;
+  static std::tuple<fs::path, uintmax_t, fs::file_time_type> kept_state;
+  static std::shared_ptr<const std::vector<WordsPage>> kept;
+  require_file(file);
+  const std::tuple state(fs::absolute(file), fs::file_size(file), fs::last_write_time(file));
+  if (const std::scoped_lock lock(mutex); state == kept_state) return kept;
+  auto pages = std::make_shared<const std::vector<WordsPage>>(parse_pages(file));
+  if (const std::scoped_lock lock(mutex); pages->size() > 1) std::tie(kept_state, kept) = std::tie(state, pages);
+  return pages;
 }
 
 }  // namespace
@@ -69,37 +70,23 @@ std::vector<Word> read_words(const fs::path& file) {
 }
 
 std::vector<Word> read_words_for(const fs::path& image, int width, int height, const WordsRequest& request) {
-  std::vector<WordsPage> pages = read_pages(request.file);
-  if (pages.empty()) return {};
-  WordsPage& page = pages[choose_page(image, request, pages.size())];
-  double across = request.scale > 0 ? request.scale : 1;
-  double down = across;
-  if (request.scale == 0 && page.width >= 1 && page.height >= 1) {
-    const auto is_like = [&](double shape) { return std::abs((shape * height / width) - 1) <= kShapeTolerance; };
-    // `pdftotext` gives a turned page's words as they are shown, but its size as it is stored.
-    if (!is_like(page.width / page.height) && page.may_be_turned) std::swap(page.width, page.height);
-    if (!is_like(page.width / page.height)) {
-      throw InputError(
-          "{}: its page has another shape than {}, which is {} x {} pixels.\nGive the words of this very image, or the "
-          "whole page with --detector, or --words-scale.",
-          request.file.string(), image.string(), width, height);
-    }
-    across = width / page.width;
-    down = height / page.height;
-  }
-  for (Word& word : page.words)
-    word.box = {word.box.x * across, word.box.y * down, word.box.w * across, word.box.h * down};
-  return std::move(page.words);
+  return place_words(*read_pages(request.file), image, {width, height}, request);
 }
 
-size_t count_word_pages(const fs::path& file) { return read_pages(file).size(); }
+size_t count_word_pages(const fs::path& file) { return read_pages(file)->size(); }
+
+bool is_extracted_tables(const fs::path& file) {
+  const std::string start = is_file(file) ? read_start(file, 128) : "";
+  return (start.starts_with("<!DOCTYPE html>") && start.find("<title>Tables</title>") != std::string::npos) ||
+         (start.starts_with(R"({"format_version":)") && start.find(R"(,"tables":[)") != std::string::npos);
+}
 
 fs::path find_words_file(const fs::path& image, const fs::path& given) {
   if (!given.empty() && !is_folder(given)) return given;
   fs::path usual = words_file_of(image, given);
   for (const char* ending : {".tsv", ".hocr", ".html", ".json"}) {
     fs::path other = (given.empty() ? image.parent_path() : given) / (image.stem().string() + ending);
-    if (!is_file(usual) && is_file(other)) return other;
+    if (!is_file(usual) && is_file(other) && !is_extracted_tables(other)) return other;
   }
   return usual;
 }

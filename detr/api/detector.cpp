@@ -6,6 +6,7 @@
 #include "detr/runtime/warnings.h"
 #include "detr/zoo/export.h"
 #include "detr/zoo/hub/hub.h"
+#include "detr/zoo/stored_model.h"
 
 namespace detr {
 namespace {
@@ -21,7 +22,8 @@ std::vector<Detection> scoring_at_least(double threshold, std::vector<Detection>
 Detector::Detector(const std::string& model, const std::string& device) {
   const LoggedWarnings logged;
   const std::string chosen = choose_device(device);
-  model_ = std::make_shared<Model>(Model::load(locate_model(model), chosen).frozen());
+  source_ = locate_model(model);
+  model_ = std::make_shared<Model>(Model::load(source_, chosen).frozen());
 }
 
 std::vector<Detection> Detector::detect(const cv::Mat& image, double threshold, const std::vector<Word>& words) const {
@@ -55,6 +57,11 @@ void Detector::export_to(ExportFormat format, const fs::path& out, bool overwrit
   if (folder ? is_file(out) : is_folder(out)) {
     throw InputError("--out {}: --to {}.\nChoose another path.", out.string(),
                      folder ? "hf writes a folder, and this is a file" : "pth writes a file, and this is a folder");
+  }
+  for (const fs::path& file : {out, out / kCardFile, out / kWeightsFile}) {
+    if (!is_part_of_model(file, source_)) continue;
+    throw InputError("--out {}: {} is part of the model that is being exported.\nChoose another path.", out.string(),
+                     file.string());
   }
   const bool taken = folder ? is_file(out / kCardFile) || is_file(out / kWeightsFile) : is_file(out);
   if (taken && !overwrite) {

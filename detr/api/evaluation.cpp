@@ -5,6 +5,7 @@
 
 #include "data/annotations/adopt.h"
 #include "data/annotations/coco.h"
+#include "data/annotations/label_formats.h"
 #include "data/annotations/load.h"
 #include "detr/api/internals.h"
 #include "detr/eval/evaluate.h"
@@ -66,8 +67,9 @@ Dataset truth_of(const Evaluation& evaluation, const ModelCard& card) {
 
 void check_classes(const Dataset& truth, const ModelCard& card) {
   std::vector<std::string> unknown;
-  for (const Category& category : truth.categories) {
-    if (find_category(card.classes, category) < 0) unknown.push_back(category.name);
+  const std::vector<int> matches = match_categories(truth.categories, {card.classes});
+  for (size_t i = 0; i < matches.size(); ++i) {
+    if (matches[i] < 0) unknown.push_back(truth.categories[i].name);
   }
   if (unknown.empty()) return;
   if (unknown.size() < truth.categories.size()) {
@@ -81,6 +83,20 @@ void check_classes(const Dataset& truth, const ModelCard& card) {
 void check_limit(const Dataset& truth, int max_detections) {
   if (max_detections < 1) throw InputError("evaluate: expected max_detections of 1 or more, found {}.", max_detections);
   warn_of_crowded_images(truth, max_detections);
+  if (!has_objects(truth))
+    warn("none of the {} images has an object, so there is nothing to score.", truth.samples.size());
+}
+
+// Before the work, and not after it.
+void check_results_file(const fs::path& file) {
+  if (is_folder(file)) throw InputError("--save-detections {}: expected a file, found a folder.", file.string());
+  if (is_file(file) && !fs::is_empty(file) && !holds_detections(file)) {
+    throw InputError(
+        "--save-detections {}: this file holds something other than detections, which would be lost.\nChoose another "
+        "name.",
+        file.string());
+  }
+  if (std::error_code absent; !fs::is_other(file, absent)) require_writable(fs::absolute(file).parent_path());
 }
 
 }  // namespace
@@ -91,6 +107,7 @@ Scores evaluate(const Detector& detector, const Evaluation& evaluation) {
     throw InputError(
         "--words: this model was trained without words.\nScore it without them, or train with --config table-words.");
   }
+  if (!evaluation.save_detections.empty()) check_results_file(evaluation.save_detections);
   const Dataset truth = truth_of(evaluation, model.card());
   check_classes(truth, model.card());
   check_limit(truth, evaluation.max_detections);

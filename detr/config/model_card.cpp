@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/messages.h"
+#include "data/dataset.h"
 
 namespace detr {
 
@@ -34,6 +35,7 @@ void check_card_version(const Settings& card) {
 std::vector<Category> read_classes(const Settings& card) {
   std::vector<Category> classes;
   for (const Settings& entry : card.sections("classes")) classes.push_back(read_class(entry));
+  require_few_classes(classes.size(), card.source());
   return classes;
 }
 

@@ -4,6 +4,7 @@
 #include <opencv2/core/mat.hpp>
 #include <optional>
 
+#include "data/words/scripts.h"
 #include "detr/tables.h"
 #include "detr/zoo/model.h"
 
@@ -20,7 +21,7 @@ class TableReader {
  private:
   struct Region {
     cv::Rect area;
-    bool turned;
+    Turn turn;
   };
 
   [[nodiscard]] std::vector<Region> find_tables(const cv::Mat& page) const;
@@ -31,7 +32,7 @@ class TableReader {
   std::optional<Model> detector_;
   double threshold_;
   std::vector<int> parts_;
-  int upright_class_ = -1, turned_class_ = -1;
+  std::vector<int> kinds_;  // for each class of the detector: 0 for a table, 1 for a turned one, or -1
 };
 
 }  // namespace detr

@@ -7,15 +7,21 @@
 
 namespace detr {
 
-std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bool with_words) {
-  std::vector<int> category_of_class;
-  for (const Category& own : model.card().classes) category_of_class.push_back(find_category(dataset.categories, own));
-
+std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bool with_words,
+                                  std::vector<std::string>* faults) {
+  const std::vector<int> category_of_class = match_categories(model.card().classes, dataset);
   std::vector<std::vector<Detection>> found(dataset.samples.size());
-  const auto read = [&](size_t i) {
+  if (faults != nullptr) faults->assign(found.size(), "");
+  const auto read = [&](size_t i) -> std::optional<ImageAndWords> {
     const Sample& sample = dataset.samples[i];
-    return ImageAndWords{read_image(sample, colour_for(model.card().preprocessing)),
-                         with_words ? read_words(words_file_of(sample.path)) : std::vector<Word>()};
+    try {
+      return ImageAndWords{read_image(sample, colour_for(model.card().preprocessing)),
+                           with_words ? read_words(words_file_of(sample.path)) : std::vector<Word>()};
+    } catch (const InputError& error) {
+      if (faults == nullptr) throw;
+      (*faults)[i] = error.what();
+      return {};
+    }
   };
   detect_each(model, found.size(), read,
               [&](size_t i, std::vector<Detection> detections) { found[i] = std::move(detections); });

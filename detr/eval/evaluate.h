@@ -7,8 +7,10 @@
 
 namespace detr {
 
-// The detections of every sample, with the data set's categories, which are matched to the model's by name.
-std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bool with_words = false);
+// The detections of every sample, with the data set's categories, which are matched to the model's by name. With
+// `faults`, an image that cannot be read has none, and its place there says why.
+std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bool with_words = false,
+                                  std::vector<std::string>* faults = nullptr);
 
 Scores score(const Dataset& truth, const std::vector<Detection>& detections, int max_detections = kCocoMaxDetections);
 

@@ -37,7 +37,8 @@ Outcome score_table(const Sample& sample, const std::vector<Detection>& found, c
   for (const Object& object : sample.objects) labelled.push_back({object.box, 1, object.category, 0});
   const Table truth = build_table(as_table_parts(labelled, parts), 1, words, sample.path).table;
   check_text_size(truth, sample.path);
-  const Table predicted = build_table(as_table_parts(found, parts), threshold, words, sample.path).table;
+  const Table predicted =
+      build_table(as_table_parts(found, parts), threshold, words, sample.path, Columns::kSplitAtGutters).table;
   return {grits(truth, predicted), truth.rows(), truth.rows() * truth.columns(), truth.has_spans()};
 }
 

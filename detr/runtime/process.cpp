@@ -62,14 +62,13 @@ void for_each_image(size_t count, const std::function<void(size_t)>& work) {
 
 DeferredInterrupts::DeferredInterrupts() {
   if (!started) return;
-  on_interrupt_ = std::signal(SIGINT, note_interrupt);
-  on_terminate_ = std::signal(SIGTERM, note_interrupt);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) earlier_handlers_[signal] = std::signal(signal, note_interrupt);
+  if (earlier_handlers_[SIGHUP] == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // as `nohup` leaves it
+  earlier_handlers_[SIGPIPE] = std::signal(SIGPIPE, SIG_IGN);
 }
 
 DeferredInterrupts::~DeferredInterrupts() {
-  if (!started) return;
-  std::signal(SIGINT, on_interrupt_);
-  std::signal(SIGTERM, on_terminate_);
+  for (const auto& [signal, handler] : earlier_handlers_) std::signal(signal, handler);
   interrupted = false;
 }
 
@@ -81,10 +80,11 @@ void stop_if_interrupted() {
 
 std::string describe(const std::exception& error) {
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
-    return "out of memory. Use a smaller train.batch_size or fewer --threads.";
+    return "out of memory. Use fewer --threads or smaller images, or to train, a smaller train.batch_size.";
   }
-  if (std::string_view(error.what()).find("DefaultCPUAllocator") != std::string_view::npos)
-    return describe(std::bad_alloc());
+  for (const std::string_view sign : {"DefaultCPUAllocator", "(-4:Insufficient memory)"}) {  // libtorch's and OpenCV's
+    if (std::string_view(error.what()).find(sign) != std::string_view::npos) return describe(std::bad_alloc());
+  }
   const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
   return torch_error != nullptr ? torch_error->what_without_backtrace() : error.what();
 }

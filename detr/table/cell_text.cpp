@@ -1,6 +1,7 @@
 #include "detr/table/cell_text.h"
 
 #include "base/unicode.h"
+#include "data/words/scripts.h"
 
 namespace detr {
 namespace {
@@ -24,42 +25,68 @@ int cell_holding(const Box& word, const Table& table, const Grid& grid) {
   return best;
 }
 
-// Top to bottom in lines, each left to right. OCR's own order may cut through a cell.
-void sort_by_place(std::vector<const Word*>& words) {
-  std::ranges::stable_sort(words, {}, [](const Word* word) { return along(kDown, word->box).centre(); });
-  for (auto first = words.begin(); first != words.end();) {
-    Interval line = along(kDown, (*first)->box);
-    auto end = first + 1;
-    for (; end != words.end(); ++end) {
-      const Interval next = along(kDown, (*end)->box);
-      if (std::max(next.share_in(line), line.share_in(next)) < 0.5) break;
-      if (next.length() > line.length()) line = next;
-    }
-    std::ranges::stable_sort(first, end, {}, [](const Word* word) { return word->box.x; });
+// In a line that is read from the right, a run of Latin words is still read from the left; and the other way round.
+void order_line(std::span<Word> line, Direction direction) {
+  std::ranges::stable_sort(line, {}, [](const Word& word) { return word.box.x; });
+  if (direction == Direction::kRightToLeft) std::ranges::reverse(line);
+  const Direction other = direction == Direction::kRightToLeft ? Direction::kLeftToRight : Direction::kRightToLeft;
+  const auto of_word = [](const Word& word) { return direction_of(word.text); };
+  for (auto first = line.begin(); (first = std::ranges::find(first, line.end(), other, of_word)) != line.end();) {
+    auto end = std::ranges::find(first, line.end(), direction, of_word);
+    while (of_word(*(end - 1)) != other) --end;
+    std::reverse(first, end);
     first = end;
   }
 }
 
-std::string text_of(std::vector<const Word*> words) {
-  if (std::ranges::all_of(words, [](const Word* word) { return word->order.has_value(); })) {
+// Top to bottom in lines, as they would lie upright. OCR's own order may cut through a cell.
+void sort_by_place(std::vector<Word>& words) {
+  const Turn turn = turn_of(words);
+  int from_the_right = 0;
+  bool has_right = false;
+  for (Word& word : words) {
+    word.box = upright(word.box, turn, {});
+    const Direction direction = direction_of(word.text);
+    if (direction != Direction::kNeutral) from_the_right += direction == Direction::kRightToLeft ? 1 : -1;
+    has_right |= direction == Direction::kRightToLeft;
+  }
+  std::ranges::stable_sort(words, {}, [](const Word& word) { return along(kDown, word.box).centre(); });
+  for (auto first = words.begin(); first != words.end();) {
+    Interval line = along(kDown, first->box);
+    auto end = first + 1;
+    for (; end != words.end(); ++end) {
+      const Interval next = along(kDown, end->box);
+      if (std::max(next.share_in(line), line.share_in(next)) < 0.5) break;
+      if (next.length() > line.length()) line = next;
+    }
+    order_line({first, end}, has_right && from_the_right >= 0 ? Direction::kRightToLeft : Direction::kLeftToRight);
+    first = end;
+  }
+}
+
+std::string text_of(std::vector<Word> words) {
+  if (std::ranges::all_of(words, [](const Word& word) { return word.order.has_value(); })) {
     std::ranges::stable_sort(words, {}, &Word::order);
-  } else {
+  } else if (words.size() > 1) {
     sort_by_place(words);
   }
   std::string text;
-  for (const Word* word : words) text.append(word->text).append(" ");
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (i > 0 && needs_space_between(words[i - 1].text, words[i].text)) text += ' ';
+    text += words[i].text;
+  }
   return single_spaced(text);
 }
 
 // A spanning cell's text moves only the outer edges of its first and last line.
 std::vector<Interval> tightened(Axis axis, const Table& table, const Lines& lines,
-                                const std::vector<std::vector<const Word*>>& words) {
+                                const std::vector<std::vector<Word>>& words) {
   std::vector<Interval> extents(lines.lines.size(), Interval::none());
   for (size_t i = 0; i < words.size(); ++i) {
     const Range range = range_of(table.cells()[i], axis);
-    for (const Word* word : words[i]) {
-      extents[range.first].from = std::min(extents[range.first].from, along(axis, word->box).from);
-      extents[range.end - 1].to = std::max(extents[range.end - 1].to, along(axis, word->box).to);
+    for (const Word& word : words[i]) {
+      extents[range.first].from = std::min(extents[range.first].from, along(axis, word.box).from);
+      extents[range.end - 1].to = std::max(extents[range.end - 1].to, along(axis, word.box).to);
     }
   }
   for (size_t i = 0; i < extents.size(); ++i) {
@@ -74,8 +101,8 @@ std::vector<Interval> tightened(Axis axis, const Table& table, const Lines& line
 }  // namespace
 
 void fill_cells(Table& table, const Grid& grid, const std::vector<Word>& words) {
-  std::vector<std::vector<const Word*>> held(table.cells().size());
-  for (const Word& word : words) held[cell_holding(word.box, table, grid)].push_back(&word);
+  std::vector<std::vector<Word>> held(table.cells().size());
+  for (const Word& word : words) held[cell_holding(word.box, table, grid)].push_back(word);
   const std::array lines = {tightened(kAcross, table, grid[kAcross], held), tightened(kDown, table, grid[kDown], held)};
   for (int i = 0; i < std::ssize(held); ++i) {
     const auto extent = [&](Axis axis) {

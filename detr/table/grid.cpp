@@ -1,6 +1,7 @@
 #include "detr/table/grid.h"
 
 #include "detr/table/cell_text.h"
+#include "detr/table/gutters.h"
 
 namespace detr {
 namespace {
@@ -105,12 +106,11 @@ std::vector<Cell> all_cells(std::vector<Cell> cells, const Grid& grid, int heade
 }  // namespace
 
 std::vector<int> table_parts_of(const std::vector<Category>& categories) {
-  std::vector<int> parts(categories.size(), -1);
-  for (int part = 0; part < std::ssize(kTableClasses); ++part) {
-    const int index = find_category(categories, {part, std::string(kTableClasses.at(part))});
-    if (index >= 0) parts[index] = part;
-    if (index < 0 && (part == kRow || part == kColumn)) return {};
-  }
+  std::vector<Category> known;
+  known.reserve(kTableClasses.size());
+  for (const std::string_view name : kTableClasses) known.push_back({std::ssize(known), std::string(name)});
+  std::vector<int> parts = match_categories(categories, {known});
+  if (std::ranges::count(parts, kRow) == 0 || std::ranges::count(parts, kColumn) == 0) return {};
   return parts;
 }
 
@@ -125,7 +125,7 @@ Box table_bounds(std::span<const Detection> parts, double threshold) {
 }
 
 FilledTable build_table(std::span<const Detection> parts, double threshold, const std::vector<Word>& words,
-                        const std::string& source) {
+                        const std::string& source, Columns columns) {
   const Box bounds = table_bounds(parts, threshold);
   FilledTable result;
   std::vector<Word> inside;
@@ -133,13 +133,14 @@ FilledTable build_table(std::span<const Detection> parts, double threshold, cons
     if (word.text.find_first_not_of(" \t\r\n") == std::string::npos) continue;
     (share_in(word.box, bounds) >= 0.5 ? inside : result.unplaced).push_back(word);
   }
-  const Grid grid = {lines_along(kAcross, parts, threshold, bounds, inside),
-                     lines_along(kDown, parts, threshold, bounds, inside)};
+  Grid grid = {lines_along(kAcross, parts, threshold, bounds, inside),
+               lines_along(kDown, parts, threshold, bounds, inside)};
   const size_t lines = grid[kAcross].lines.size() + grid[kDown].lines.size();
   if (grid[kAcross].lines.empty() || grid[kDown].lines.empty()) {
     result.unplaced.insert(result.unplaced.end(), inside.begin(), inside.end());
     return result;
   }
+  if (columns == Columns::kSplitAtGutters) split_at_gutters(grid[kAcross], grid[kDown], inside);
   check_grid_size(std::ssize(grid[kDown].lines), std::ssize(grid[kAcross].lines), source);
   const int header_rows = count_header_rows(parts, threshold, grid[kDown]);
   result.table = Table(all_cells(spanning_cells(parts, threshold, grid, header_rows), grid, header_rows), source);

@@ -22,8 +22,11 @@ struct FilledTable {
   bool words_seem_wrong = false;  // there are words, and yet many rows and columns hold none
 };
 
+// A model's columns may be mended by the words. Labelled ones are not.
+enum class Columns : uint8_t { kAsGiven, kSplitAtGutters };
+
 // `parts` have TableParts for categories, and may conflict or repeat. Without rows or columns the table is empty.
 FilledTable build_table(std::span<const Detection> parts, double threshold, const std::vector<Word>& words,
-                        const std::string& source);
+                        const std::string& source, Columns columns = Columns::kAsGiven);
 
 }  // namespace detr

@@ -71,7 +71,7 @@ StepReport LossSums::take_report() {
   return report;
 }
 
-bool LossSums::skipped_last_step() const { return fixed_[kSkippedInARow].item<float>() > 0; }
+int64_t LossSums::skipped_in_a_row() const { return fixed_[kSkippedInARow].item<int64_t>(); }
 
 NamedTensors LossSums::fixed_tensors() const {
   NamedTensors tensors;

@@ -27,7 +27,7 @@ class LossSums {
 
   // These wait for the device.
   StepReport take_report();
-  [[nodiscard]] bool skipped_last_step() const;
+  [[nodiscard]] int64_t skipped_in_a_row() const;
 
   // For a checkpoint. All but the named losses must be there to load, and are copied into these.
   [[nodiscard]] NamedTensors fixed_tensors() const;

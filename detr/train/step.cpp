@@ -369,7 +369,7 @@ PhaseSeconds Stepper::take_phase_seconds() { return std::exchange(state_->phases
 
 int64_t Stepper::replayed_steps() const { return state_->replayed_steps; }
 
-bool Stepper::skipped_last_step() const { return state_->sums.skipped_last_step(); }
+int64_t Stepper::skipped_in_a_row() const { return state_->sums.skipped_in_a_row(); }
 
 StepReport Stepper::read_report() { return state_->sums.take_report(); }
 

@@ -54,7 +54,7 @@ class Stepper {
 
   // These wait for the device.
   StepReport read_report();
-  [[nodiscard]] bool skipped_last_step() const;
+  [[nodiscard]] int64_t skipped_in_a_row() const;
 
   // How many steps ran wholly as CUDA graphs.
   [[nodiscard]] int64_t replayed_steps() const;

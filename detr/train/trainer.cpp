@@ -126,7 +126,8 @@ class Trainer {
     uncounted_seconds_ += watch.seconds();
 
     // To agree, GPUs would have to wait for their steps, which they do for a report in any case.
-    const bool reports = position().steps % recipe_.train.log_every == 0 || done() >= 1;
+    const bool reports = position().steps % recipe_.train.log_every == 0 || done() >= 1 ||
+                         (request_.device == "cpu" && stepper_.skipped_in_a_row() >= kMostSkippedInARow);
     const bool interrupted = (reports || group_.size() == 1 || request_.device == "cpu") && agree_on_clock();
     if (reports || done() >= 1) read_report(rate);
     whole_ = true;
@@ -186,13 +187,13 @@ class Trainer {
   void validate() {
     const Stopwatch watch;
     Validation found;
-    stepper_.with_ema([&] { found = detr::validate(model_, data_.val, recipe_, group_); });
+    stepper_.with_ema([&] { found = detr::validate(model_, data_.val, recipe_, group_, request_.asked.strict); });
     const Scores& scores = found.scores;
     const auto to_beat = state_.best.step == 0 ? std::pair(-2.0, 0.0) : merit(state_.best.scores, recipe_.train);
     const bool best = merit(scores, recipe_.train) >= to_beat;
     std::string html;
     if (best && folder_ != nullptr && request_.observer.describe_best) {
-      html = request_.observer.describe_best(data_.val, found.detections, scores, recipe_.model.traits.threshold);
+      html = request_.observer.describe_best(found.truth, found.detections, scores, recipe_.model.traits.threshold);
     }
     if (folder_ != nullptr) folder_->metrics().log_validation({position().steps, 0, command_seconds()}, scores);
 
@@ -207,8 +208,14 @@ class Trainer {
     const std::string tables = scores.grits.empty() ? ""
                                                     : fmt::format(", GriTS-Con {:.3f}, {:.1f}% exact",
                                                                   scores.grits[0].con, 100 * scores.grits[0].exact);
-    note("step {}: validation AP {:.3f}{}{}", position().steps, scores.metrics.ap(), tables,
-         best ? ", the best so far" : "");
+    if (has_objects(found.truth)) {
+      note("step {}: validation AP {:.3f}{}{}", position().steps, scores.metrics.ap(), tables,
+           best ? ", the best so far" : "");
+    } else {
+      state_.validations_since_best = 0;
+      note("step {}: the validation images have no objects, so there is no AP. The latest model is kept.",
+           position().steps);
+    }
     // The checkpoint comes first: a model that it did not know of could be replaced by a worse one.
     save();
     if (best) save_best();
@@ -226,7 +233,7 @@ class Trainer {
   // Weights that give NaN must not take the place of a good checkpoint.
   void save() {
     since_saved_ = {};
-    if (folder_ == nullptr || stepper_.skipped_last_step()) return;
+    if (folder_ == nullptr || stepper_.skipped_in_a_row() > 0) return;
     Laps laps(state_.phases);
     folder_->save_checkpoint(state_, stepper_);
     saved_step_ = position().steps;
@@ -292,10 +299,11 @@ TrainResult run_training(const TrainRequest& request) {
   const std::unique_ptr<Group> group = join_group(request.launch, request.device, request.recipe.train.rank_timeout);
   std::optional<RunFolder> folder;
   if (group->rank() == 0) folder.emplace(request.asked.out, request.asked.overwrite, request.asked.resume);
+  const bool goes_on = request.asked.resume && !request.asked.strict && Checkpoints(request.asked.out).exist();
   const TrainingData data =
       load_training_data(request.asked.data, request.asked.datasets, policy_of(request.asked.strict),
-                         request.recipe.train.max_validation_images);
-  check_for_recipe(data, request.recipe);
+                         request.recipe.train.max_validation_images, goes_on);
+  check_for_recipe(data, request.recipe, goes_on);
 
   std::string checkpoint = folder ? folder->take().value_or("") : "";
   group->broadcast(checkpoint, 0);

@@ -23,7 +23,7 @@ constexpr double kMostPixelsChecked = 1e9;
 constexpr size_t kFaultsNamed = 3;
 constexpr size_t kClassesNamed = 20;
 
-// A bad training image is only skipped when its turn comes, but a bad validation image ends the run.
+// A run that is under way skips a bad image when its turn comes. A new one should rather not start.
 void check_images(const Dataset& dataset) {
   std::vector<const Sample*> chosen;
   std::array<double, 2> pixels{};
@@ -46,23 +46,29 @@ void check_classes(const Dataset& train) {
 }
 
 // Makes the checks that are worth remembering.
-IndexedDataset read_and_check(const fs::path& path, const Layout& layout, BadBoxes bad_boxes) {
+IndexedDataset read_and_check(const fs::path& path, const Layout& layout, BadBoxes bad_boxes, bool resumes) {
   BoxRepair repair(bad_boxes);
   Dataset dataset = read_layout(layout, {bad_boxes, thread_count(), {Split::kTrain, Split::kVal}}, repair);
   if (dataset.samples.empty()) throw InputError("{}: the data set lists no images.", path.string());
   std::erase_if(dataset.samples, [](const Sample& sample) { return sample.split == Split::kTest; });
-  require_images(dataset, path);
-  check_images(dataset);
+  if (!resumes) {
+    require_images(dataset, path);
+    check_images(dataset);
+  }
   std::vector<std::string> warnings = repair.findings().warnings;
   std::ranges::move(check_labels(dataset).lines(kFaultsNamed), std::back_inserter(warnings));
   return {std::move(dataset), std::move(warnings)};
 }
 
-Dataset read_checked(const fs::path& path, BadBoxes bad_boxes) {
+Dataset read_checked(const fs::path& path, BadBoxes bad_boxes, bool resumes) {
   const Layout layout = recognise_layout(path);
+  report_on(layout);
   const DatasetIndex index(path, layout, std::to_string(static_cast<int>(bad_boxes)), thread_count());
   std::optional<IndexedDataset> indexed = index.read();
-  if (!indexed) index.write(indexed.emplace(read_and_check(path, layout, bad_boxes)));
+  if (!indexed) {
+    indexed = read_and_check(path, layout, bad_boxes, resumes);
+    if (!resumes) index.write(*indexed);
+  }
   for (const std::string& warning : indexed->warnings) warn("{}", warning);
   return std::move(indexed->dataset);
 }
@@ -85,13 +91,13 @@ void limit_validation(Dataset& val, size_t most) {
 }  // namespace
 
 TrainingData load_training_data(const std::vector<fs::path>& paths, const std::vector<Dataset>& made,
-                                BadBoxes bad_boxes, int max_validation_images) {
+                                BadBoxes bad_boxes, int max_validation_images, bool resumes) {
   TrainingData data;
   Dataset all;
   const auto name_of = [&](size_t i) { return i < paths.size() ? paths[i].string() : "the given data set"; };
   for (size_t i = 0; i < paths.size() + made.size(); ++i) {
-    Dataset dataset =
-        i < paths.size() ? read_checked(paths[i], bad_boxes) : adopt_checked(made[i - paths.size()], bad_boxes);
+    Dataset dataset = i < paths.size() ? read_checked(paths[i], bad_boxes, resumes)
+                                       : adopt_checked(made[i - paths.size()], bad_boxes);
     if (!has_split(dataset, Split::kVal) && !dataset.samples.empty()) {
       data.held_out_from.push_back(fingerprint(dataset));
       hold_out_validation(dataset);
@@ -113,6 +119,8 @@ TrainingData load_training_data(const std::vector<fs::path>& paths, const std::v
   check_classes(data.train);
   limit_validation(data.val, max_validation_images);
   warn_of_crowded_images(data.val);
+  if (!has_objects(data.val))
+    warn("none of the {} validation images has an object, so no model can be scored.", data.val.samples.size());
   return data;
 }
 
@@ -134,9 +142,9 @@ void check_words(const Dataset& train) {
       missing.load(), count, words_file_of(train.samples[0].path).string());
 }
 
-void check_for_recipe(const TrainingData& data, const Recipe& recipe) {
+void check_for_recipe(const TrainingData& data, const Recipe& recipe, bool resumes) {
   if (recipe.model.traits.word_features > 0) check_words(data.train);
-  if (recipe.train.keep_best != "ap") require_tables_with_words(data.val);
+  if (recipe.train.keep_best != "ap" && !resumes) require_tables_with_words(data.val);
   if (recipe.model.traits.queries == 0) return;
   const std::vector<std::string> crowded = images_over(data.train, static_cast<int>(recipe.model.traits.queries));
   if (!crowded.empty()) warn("{}\nTraining images with too many: {}.", crowded[0], crowded.size());

@@ -2,24 +2,33 @@
 
 #include <cstring>
 
+#include "base/messages.h"
+#include "data/words/words.h"
 #include "detr/eval/table_scores.h"
 #include "detr/runtime/process.h"
 
 namespace detr {
 namespace {
 
-std::vector<Detection> detect_own_shard(const Model& model, const Dataset& val, Group& group) {
+// Marks an image that could not be read, among the detections that the processes exchange.
+constexpr int kUnreadable = -1;
+
+std::vector<Detection> detect_own_shard(const Model& model, const Dataset& val, Group& group, bool strict) {
   Dataset shard{val.categories};
   for (size_t i = group.rank(); i < val.samples.size(); i += group.size()) shard.samples.push_back(val.samples[i]);
   std::vector<Detection> detections;
+  std::vector<std::string> faults;
   std::array interrupted = {0.0};
   try {
-    detections = detect_all(model, shard);
+    detections = detect_all(model, shard, false, strict ? nullptr : &faults);
   } catch (const Interrupted&) {
     interrupted[0] = 1;
   }
   group.all_reduce_max(interrupted);
   if (interrupted[0] > 0) throw Interrupted();
+  for (int i = 0; i < std::ssize(faults); ++i) {
+    if (!faults[i].empty()) detections.push_back({.category = kUnreadable, .image = i});
+  }
   for (Detection& detection : detections) detection.image = (detection.image * group.size()) + group.rank();
   return detections;
 }
@@ -38,13 +47,44 @@ std::vector<Detection> gather(std::vector<Detection> own, Group& group) {
   return all;
 }
 
+Validation of_readable_images(const Dataset& val, std::vector<Detection> detections, bool needs_words) {
+  std::vector<int> places(val.samples.size());
+  for (const Detection& detection : detections) {
+    if (detection.category == kUnreadable) places[detection.image] = kUnreadable;
+  }
+  Validation result{{val.categories}};
+  std::vector<std::string> lost;
+  for (size_t i = 0; i < places.size(); ++i) {
+    const Sample& sample = val.samples[i];
+    if (needs_words && !is_file(words_file_of(sample.path))) places[i] = kUnreadable;
+    if (places[i] == kUnreadable) {
+      lost.push_back(sample.path.empty() ? sample.name : sample.path);
+    } else {
+      places[i] = static_cast<int>(result.truth.samples.size());
+      result.truth.samples.push_back(sample);
+    }
+  }
+  if (!lost.empty()) {
+    const std::string fault = fmt::format("{} of the {} validation images{} can no longer be read, such as {}",
+                                          lost.size(), places.size(), needs_words ? ", or their words," : "", lost[0]);
+    if (lost.size() > result.truth.samples.size()) throw InputError("{}.\nRestore them, and add --resume.", fault);
+    warn("{}. The scores leave them out.", fault);
+  }
+  for (Detection& detection : detections) detection.image = places[detection.image];
+  std::erase_if(detections, [](const Detection& detection) { return detection.image == kUnreadable; });
+  result.detections = std::move(detections);
+  return result;
+}
+
 }  // namespace
 
-Validation validate(const Model& model, const Dataset& val, const Recipe& recipe, Group& group) {
-  Validation result{gather(detect_own_shard(model, val, group), group)};
-  result.scores = score(val, result.detections);
-  if (recipe.train.keep_best != "ap") {
-    result.scores.grits = score_tables(val, result.detections, recipe.model.traits.threshold, thread_count());
+Validation validate(const Model& model, const Dataset& val, const Recipe& recipe, Group& group, bool strict) {
+  const bool by_cells = recipe.train.keep_best != "ap";
+  Validation result =
+      of_readable_images(val, gather(detect_own_shard(model, val, group, strict), group), by_cells && !strict);
+  result.scores = score(result.truth, result.detections);
+  if (by_cells) {
+    result.scores.grits = score_tables(result.truth, result.detections, recipe.model.traits.threshold, thread_count());
   }
   return result;
 }

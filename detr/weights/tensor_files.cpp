@@ -7,7 +7,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/byte_writer.h"
+#include "base/checksum.h"
 #include "base/json.h"
+#include "base/messages.h"
+#include "base/text.h"
 
 namespace detr {
 namespace {
@@ -61,11 +64,24 @@ NamedTensors tensors_of(const StoredWeights& stored) {
   return tensors;
 }
 
-NamedTensors read_safetensors(const fs::path& file) {
-  return tensors_of(index_safetensors(read_bytes(file), file.string()));
+// By the tensors' names, so that it holds when another program saves them in another order.
+StoredWeights index_checked_safetensors(std::string_view bytes, const std::string& file) {
+  StoredWeights stored = index_safetensors(bytes, file);
+  if (stored.checksum.empty()) return stored;
+  uint32_t crc = 0;
+  for (const auto& [name, tensor] : stored.tensors) crc = crc32c(tensor.bytes, crc);
+  if (stored.checksum == fmt::format("{:08x}", crc)) return stored;
+  throw InputError(
+      "{}: the file is damaged: expected the checksum {}, found {:08x}.\nCopy or download it again. If you changed its "
+      "tensors yourself, remove \"{}\" from its metadata.",
+      file, excerpt(stored.checksum), crc, kChecksumKey);
 }
 
-std::string encode_safetensors(const NamedTensors& tensors) {
+NamedTensors read_safetensors(const fs::path& file) {
+  return tensors_of(index_checked_safetensors(read_bytes(file), file.string()));
+}
+
+std::string encode_safetensors(const NamedTensors& tensors, bool with_checksum) {
   constexpr size_t kAlignment = 8;
   Json header = {{"__metadata__", {{"format", "pt"}}}};
   std::string data;
@@ -79,13 +95,14 @@ std::string encode_safetensors(const NamedTensors& tensors) {
                     {"data_offsets", {data.size(), data.size() + dense.nbytes()}}};
     data.append(static_cast<const char*>(dense.const_data_ptr()), dense.nbytes());
   }
+  if (with_checksum) header["__metadata__"][kChecksumKey] = fmt::format("{:08x}", crc32c(data));
   std::string text = json_text(header);
   text.append((kAlignment - (text.size() % kAlignment)) % kAlignment, ' ');
   return data.insert(0, bytes_of(uint64_t{text.size()}) + text);
 }
 
 void write_safetensors(const fs::path& file, const NamedTensors& tensors) {
-  write_file(file, encode_safetensors(tensors), /*durable=*/true);
+  write_file(file, encode_safetensors(tensors, /*with_checksum=*/true), /*durable=*/true);
 }
 
 void write_pth(const fs::path& file, const NamedTensors& tensors, const std::string& card) {

@@ -24,13 +24,10 @@ bool has_a_row_a_class(const std::string& name, const Traits& traits) {
 
 // For each row of the new class head, the old one's row or -1.
 std::vector<int> match_classes(const ModelCard& from, const ModelCard& to) {
-  std::vector<int> rows;
+  std::vector<int> rows = match_categories(to.classes, {from.classes});
   std::vector<std::string> kept;
   std::vector<std::string> fresh;
-  for (const Category& category : to.classes) {
-    rows.push_back(find_category(from.classes, category));
-    (rows.back() >= 0 ? kept : fresh).push_back(category.name);
-  }
+  for (size_t i = 0; i < rows.size(); ++i) (rows[i] >= 0 ? kept : fresh).push_back(to.classes[i].name);
   if (to.model.uses_softmax()) {
     rows.push_back(from.model.uses_softmax() ? static_cast<int>(from.classes.size()) : -1);  // "no object"
   }

@@ -17,7 +17,7 @@ constexpr const char* kExpected =
 
 StoredWeights index_any(std::string_view bytes, const fs::path& file) {
   if (is_pth(bytes)) return index_pth(bytes, file.string());
-  if (bytes.size() > 8 && bytes[8] == '{') return index_safetensors(bytes, file.string());
+  if (bytes.size() > 8 && bytes[8] == '{') return index_checked_safetensors(bytes, file.string());
   if (bytes.starts_with("version https://git-lfs")) {
     throw InputError("{}: this is Git LFS's pointer to the weights.\nRun `git lfs pull`.", file.string());
   }
@@ -84,21 +84,34 @@ Checkpoint read_folder(const fs::path& folder) {
   return read_foreign(folder / (older ? kOlderWeightsFile : kWeightsFile), true, converter);
 }
 
+constexpr std::array kModelFiles = {kCardFile, kWeightsFile, kOlderWeightsFile};
+
+// Of a run, a model's folder, or a file in that. Empty for any other path.
+fs::path model_folder_of(const fs::path& path) {
+  fs::path folder = is_file(path / "model" / kCardFile) ? path / "model" : path;
+  if (is_file(path) && std::ranges::count(kModelFiles, path.filename()) > 0) folder = fs::absolute(path).parent_path();
+  return is_file(folder / kCardFile) ? folder : fs::path();
+}
+
 }  // namespace
+
+bool is_part_of_model(const fs::path& file, const fs::path& path) {
+  const auto is_same = [&](const fs::path& other) {
+    std::error_code absent;
+    return fs::equivalent(file, other, absent);
+  };
+  const fs::path folder = model_folder_of(path);
+  return folder.empty() ? is_same(path)
+                        : std::ranges::any_of(kModelFiles, [&](const char* name) { return is_same(folder / name); });
+}
 
 Checkpoint read_checkpoint(const fs::path& path) {
   if (path == kBuiltinModel) {
     return {path, parse_model_card(parse_json_object(builtin_card(), kBuiltinModel), kBuiltinModel),
             tensors_of(index_safetensors(builtin_weights(), kBuiltinModel))};
   }
-  if (is_file(path)) {
-    const fs::path name = path.filename();
-    const bool in_folder = (name == kCardFile || name == kWeightsFile || name == kOlderWeightsFile) &&
-                           is_file(path.parent_path() / kCardFile);
-    return in_folder ? read_folder(path.parent_path()) : read_foreign(path, false);
-  }
-  const fs::path folder = is_file(path / "model" / kCardFile) ? path / "model" : path;
-  if (is_file(folder / kCardFile)) return read_folder(folder);
+  if (const fs::path folder = model_folder_of(path); !folder.empty()) return read_folder(folder);
+  if (is_file(path)) return read_foreign(path, false);
   throw InputError("{}: {}.\n{}", path.string(),
                    is_folder(path) ? "there is no model in this folder" : "there is no such folder or file", kExpected);
 }

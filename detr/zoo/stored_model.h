@@ -14,6 +14,9 @@ struct Checkpoint {
 
 Checkpoint read_checkpoint(const fs::path& path);
 
+// Whether read_checkpoint(path) may read that file.
+bool is_part_of_model(const fs::path& file, const fs::path& path);
+
 // Copies each tensor of `stored` into its place among `own`. Throws, naming them, if any is missing, left over,
 // of another shape or not finite.
 void copy_all(const Checkpoint& stored, const NamedTensors& own);

@@ -1,48 +1,13 @@
 """From images to cells, with words from the real Tesseract and Poppler."""
 
 import csv
-import io
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from pages import CELLS, rows_of, run, write_pdf
 from PIL import Image
-
-PROGRAMS = Path(sys.executable).parent
-CELLS = [
-    ["Region", "Apples", "Pears", "Total"],
-    ["North", "120", "45", "165"],
-    ["South", "340", "78", "418"],
-    ["East", "562", "19", "581"],
-    ["West", "247", "63", "310"],
-    ["Centre", "805", "94", "899"],
-]
-
-
-def run(program, *arguments):
-    environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
-    subprocess.run([PROGRAMS / program, *map(str, arguments)], check=True, capture_output=True, env=environment)
-
-
-def write_pdf(file, pages, rotate=0):
-    """Each page is just its table. With `rotate` it is stored on its side, and shown upright."""
-    objects = ["<</Type/Catalog/Pages 2 0 R>>", "", "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"]
-    for cells in pages:
-        text = "0 1 -1 0 130 0 cm " if rotate else ""
-        text += "0.5 w " + "".join(f"18 {y} m 300 {y} l S " for y in (111, 96, 21))
-        for r, row in enumerate(cells):
-            text += "".join(f"BT /F 9 Tf {20 + 82 * c} {100 - 15 * r} Td ({cell}) Tj ET " for c, cell in enumerate(row))
-        objects.append(f"<</Length {len(text)}>>stream\n{text}\nendstream")
-        page = f"/MediaBox[0 0 {'130 320' if rotate else '320 130'}]/Rotate {rotate}/Resources<</Font<</F 3 0 R>>>>"
-        objects.append(f"<</Type/Page/Parent 2 0 R{page}/Contents {len(objects)} 0 R>>")
-    kids = " ".join(f"{5 + 2 * i} 0 R" for i in range(len(pages)))
-    objects[1] = f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"
-    body = "".join(f"{i + 1} 0 obj\n{content}\nendobj\n" for i, content in enumerate(objects))
-    file.write_text(f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF\n")
 
 
 @pytest.fixture
@@ -60,10 +25,6 @@ def page(tmp_path):
     write_pdf(tmp_path / "a.pdf", [CELLS])
     run("pdftoppm", "-png", "-r", 250, "-singlefile", tmp_path / "a.pdf", tmp_path / "a")
     return tmp_path / "a.png"
-
-
-def rows_of(result):
-    return list(csv.reader(io.StringIO(result.stdout)))
 
 
 @pytest.mark.parametrize("kind", ["tsv", "hocr", "-bbox", "-bbox-layout"])
@@ -87,6 +48,9 @@ def test_each_page_of_a_pdf_gets_its_own_words(detr, extract, tmp_path, rotate):
         assert list(csv.reader((tmp_path / f"out/page-{number}.csv").read_text().splitlines())) == cells
         assert (tmp_path / f"out/page-{number}.png").exists()
     unnumbered = (tmp_path / "page-2.png").rename(tmp_path / "x.png")
+    assert rows_of(detr(*extract, unnumbered, *options)) == other
+    write_pdf(tmp_path / "a.pdf", [other, other], rotate)
+    run("pdftotext", "-bbox", tmp_path / "a.pdf", tmp_path / "words.html")
     assert "--page" in detr.error(*extract, unnumbered, *options)
     assert rows_of(detr(*extract, unnumbered, *options, "--page", 2)) == other
 
@@ -184,7 +148,8 @@ def test_no_word_vanishes_and_a_bad_file_spares_the_others(detr, trained, tables
     ("content", "part"),
     [
         ("Region Apples", "tesseract IMAGE NAME tsv"),
-        ("level\tpage_num\n5\t1\t1", "w:2"),
+        ("level\tpage_num\n5\t1\t1", 'column "left"'),
+        ("level,page_num,left,top,width,height,text\n5,1,1", "w:2"),
         ("<html><page width='9' height='x'></page></html>", '"x"'),
         ("<html><page width='320' height='130'><word xMin='1' yMin='1' xMax='2' yMax='2'>a", "cut off"),
     ],

@@ -49,6 +49,17 @@ def test_one_table_in_many_forms(detr, files, other):
     assert detr.json(*files(PLAIN, other)) == {"top": 1, "con": 1, "exact": True}
 
 
+def test_short_texts_are_compared_as_difflib_does(detr, files):
+    """A row of them, each pair with letters of its own so that no other pairing scores."""
+    rng = random.Random(0)
+    for _ in range(4):
+        alphabets = [[chr(code + i) for i in range(3)] for code in range(36, 126, 3)]
+        first, second = (["".join(rng.choices(letters, k=rng.randint(1, 9))) for letters in alphabets] for _ in "ab")
+        ratios = [difflib.SequenceMatcher(None, a, b).ratio() for a, b in zip(first, second, strict=True)]
+        found = detr.json(*files(json.dumps([first]), json.dumps([second])))["con"]
+        assert found == pytest.approx(sum(ratios) / len(ratios))
+
+
 def test_text_is_compared_as_difflib_does(detr, files):
     generator = random.Random(0)
     for alphabet, length in [
@@ -105,3 +116,16 @@ def test_ragged_and_empty_tables_have_a_score(detr, files, truth, predicted, top
 )
 def test_what_cannot_be_scored_is_refused(detr, files, content, part):
     assert part in detr.error(*files(PLAIN, content))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_blank_line_is_an_empty_cell_in_one_column_only(detr, files, end):
+    assert detr.json(*files(end.join(["a", "", "b", ""]), json.dumps([["a"], [""], ["b"]])))["exact"]
+    assert detr.json(*files(end.join(["a;1,5", "", "b;2", "c;3"]), json.dumps([["a", "1,5"], ["b", "2"], ["c", "3"]])))[
+        "exact"
+    ]
+
+
+def test_html_in_the_encoding_that_it_declares(detr, files):
+    page = '<meta http-equiv="Content-Type" content="text/html; charset=shift_jis"><table><tr><td>表</table>'
+    assert detr.json(*files(page.encode("shift_jis"), "表"))["exact"]

@@ -63,7 +63,7 @@ def stop(command, has_got_there, delay, fate):
     return process.returncode != 0
 
 
-@pytest.mark.parametrize("rounds", [1, pytest.param(10, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [1, pytest.param(40, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("config", ["table", "tatr-structure"])
 def test_a_run_killed_at_any_moment_ends_with_the_same_bits(
     detr, train, few_tables, small_detr, tmp_path, config, rounds

@@ -5,25 +5,17 @@
 #include <sstream>
 
 #include "base/checksum.h"
-#include "base/random.h"
 #include "data/annotations/index.h"
+#include "data/annotations/json_lists.h"
 #include "data/annotations/load.h"
 #include "data/checks/checks.h"
 #include "data/images/image.h"
+#include "detr/tables.h"
+#include "tests/support/damage.h"
 #include "tests/support/files.h"
 
 namespace detr::test {
 namespace {
-
-std::string damaged(std::string bytes, Random& random) {
-  const int last = static_cast<int>(bytes.size()) - 1;
-  const int place = random.integer(0, last);
-  if (random.chance(0.1)) return bytes.substr(0, place);
-  if (random.chance(0.2))
-    return bytes.insert(place, random.pick(std::array{"e308", "-", "99999999999", "[", "<", "\n"}));
-  bytes[place] = random.chance(0.5) ? random.pick(bytes) : static_cast<char>(random.integer(0, 255));
-  return bytes;
-}
 
 std::string encoded(const IndexedDataset& indexed) {
   std::ostringstream stream;
@@ -53,21 +45,13 @@ TEST_P(DamagedLabels, AreReadOrRefused) {
   const TemporaryFolder folder;
   write_image(folder / "a.png", cv::Mat(20, 20, CV_8U, 255));
   write_file(folder / "a.txt", "0 0.5 0.5 0.2 0.2");
-  Random random{0};
-  std::array<int, 2> outcomes{};
-  for (int round = 0; round < 500; ++round) {
-    write_file(folder / GetParam().first, damaged(GetParam().second, random));
-    try {
-      BoxRepair repair(BadBoxes::kRepair);
-      const Dataset dataset = read_layout(recognise_layout(folder / ""), {}, repair);
-      const std::string index = encoded({dataset, check_labels(dataset).lines()});
-      EXPECT_EQ(encoded(decoded(index)), index);
-      ++outcomes[0];
-    } catch (const InputError&) {
-      ++outcomes[1];
-    }
-  }
-  EXPECT_THAT(outcomes, testing::Each(testing::Gt(10)));
+  fuzz(GetParam().second, [&](const std::string& bytes) {
+    write_file(folder / GetParam().first, bytes);
+    BoxRepair repair(BadBoxes::kRepair);
+    const Dataset dataset = read_layout(recognise_layout(folder / ""), {}, repair);
+    const std::string index = encoded({dataset, check_labels(dataset).lines()});
+    EXPECT_EQ(encoded(decoded(index)), index);
+  });
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -79,8 +63,107 @@ INSTANTIATE_TEST_SUITE_P(
         NamedText{"a.json", R"({"images": [{"id": 1, "file_name": "a.png", "width": 20}], "categories": [{"id": 1}],
                         "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1.5, 1, 8, 18], "area": 3}]})"},
         NamedText{"a.txt", "0 0.5 0.5 0.2 0.2\n3 .1 .1 .2 .9 .7 .3\n"},
-        NamedText{"data.yaml", "train: [.]\nval: x\nnames:\n  0: a\n  1: 'b'\n"}),
-    [](const auto& file) { return extension_of(file.param.first).substr(1); });
+        NamedText{"data.yaml", "train: [.]\nval: x\nnc: 2\nkpt_shape: [2, 3]\nnames:\n  0: a\n  1: 'b'\n"},
+        NamedText{"cvat.xml", R"(<?xml version="1.0" encoding="cp1251"?><annotations><image name="a.png" width="20">
+            <box label="a" xtl="1" ytl="2" xbr="9" ybr="8" rotation="30"/><polygon label="b" points="1,2;9,2;9,8"/>
+            <ellipse label="c" cx="9" cy="9" rx="3" ry="2"/></image></annotations>)"},
+        NamedText{"labelme.json", R"({"imagePath": "a.png", "imageWidth": 20, "shapes": [
+            {"label": "a", "shape_type": "circle", "points": [[9, 9], [9, 12]]},
+            {"label": "b", "shape_type": "polygon", "group_id": 1, "points": [[1, 2], [9, 2], [9, 8]]}]})"},
+        NamedText{"studio.json", R"([{"data": {"image": "/?d=0123abcd-%61.png"}, "annotations": [{"result": [
+            {"id": "x", "original_width": 20, "original_height": 20,
+             "value": {"x": 10, "y": 10, "width": 50, "height": 40, "rotation": 9, "labels": ["a"]}}]}]}])"}),
+    [](const auto& file) {
+      return fs::path(file.param.first).stem().string() + "_" + extension_of(file.param.first).substr(1);
+    });
+
+TEST(DamagedJsonLists, GiveInBatchesWhatTheyGiveWhole) {
+  const TemporaryFolder folder;
+  const auto entries = [&](size_t batch_bytes) {
+    std::vector<std::string> found;
+    const auto keep = [&](size_t /*index*/, simdjson::dom::element entry) { found.push_back(simdjson::minify(entry)); };
+    const JsonLists lists(folder / "a.json", batch_bytes);
+    for (const char* key : {"a", "b"}) found.emplace_back(lists.for_each(key, keep) ? "a list" : "none");
+    return found;
+  };
+  fuzz(R"({"a": [{"x": [1, 2], "y": "]}\\"}, {"z": "\"["}, 3, [4]], "c": {"a": [5]}, "b": [{}, {"k": null}, "x,y"]})",
+       [&](const std::string& bytes) {
+         write_file(folder / "a.json", bytes);
+         const std::vector<std::string> whole = entries(1000);
+         EXPECT_EQ(entries(1), whole) << bytes;
+       });
+}
+
+class DamagedWords : public testing::TestWithParam<NamedText> {};
+
+TEST_P(DamagedWords, AreReadOrRefused) {
+  const TemporaryFolder folder;
+  cv::Mat page(20, 40, CV_8U);
+  cv::RNG(0).fill(page, cv::RNG::UNIFORM, 0, 256);
+  write_image(folder / "a-2.png", page);
+  fuzz(GetParam().second, [&](const std::string& bytes) {
+    write_file(folder / "words", bytes);
+    const std::vector<Word> words = read_words_for(folder / "a-2.png", 40, 20, {folder / "words"});
+    std::vector<Word> many;
+    for (int i = 0; i < 4; ++i) many.insert(many.end(), words.begin(), words.end());
+    words_lie_on_ink(page, many);
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Formats, DamagedWords,
+    testing::Values(NamedText{"json", R"([{"bbox": [1, 2, 14, 8.5], "text": "a", "span_num": 1}])"},
+                    NamedText{"tsv",
+                              "level\tpage_num\tleft\ttop\twidth\theight\ttext\n1\t2\t0\t0\t40\t20\t###PAGE###\n"
+                              "5\t2\t1\t2\t9\t6\tא12.5ב\n"},
+                    NamedText{"csv",
+                              ";\"Level\";page_num;left;top;width;height;text\r0;1;1;0;0;40;20;\r"
+                              "1;5;1;\"1,5\";2;9;6;\"a\"\"\"\r"},
+                    NamedText{"hocr",
+                              "<div class='ocr_page' title='bbox 0 0 40 20'><b class='ocrx_word' title='bbox 1 2 9 8'>"
+                              "<i class='ocrx_cinfo' title='x_bboxes 1'>a</i></b></div>"},
+                    NamedText{"poppler",
+                              "<html><meta charset=cp1251><page width=2 height=4></page><page width=4 height=2>"
+                              "<word xMin=1 yMin=0 xMax=2 yMax=1>a</word></page></html>"}),
+    [](const auto& file) { return file.param.first; });
+
+class DamagedTable : public testing::TestWithParam<NamedText> {};
+
+TEST_P(DamagedTable, IsReadOrRefused) {
+  const TemporaryFolder folder;
+  const fs::path file = folder / ("a." + GetParam().first);
+  fuzz(GetParam().second, [&](const std::string& bytes) {
+    write_file(file, bytes);
+    const Table table = read_table(file);
+    EXPECT_TRUE(grits(table, table).exact());
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Formats, DamagedTable,
+    testing::Values(NamedText{"csv", "sep=;\r\na;\"b\"\"\n\";'=1\r\n\r\n-€1;é\n"},
+                    NamedText{"html",
+                              "<table><tfoot><tr><td rowspan=200 colspan=300>a<tr><th>&lt;</tfoot><td>b</table>"},
+                    NamedText{"json", R"({"cells": [{"rows": [0, 1], "columns": [0], "bbox": [1, 2, 3, 4], "text": "a"},
+                                                    {"rows": [1], "columns": [1]}]})"}),
+    [](const auto& file) { return file.param.first; });
+
+TEST(DamagedExif, IsReadOrPassedOver) {
+  using std::string_literals::operator""s;
+  const std::string exif = "II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0\x08\0\0\0"s;
+  const std::string png =
+      "\x89PNG\r\n\x1A\n\0\0\0\x0DIHDR\0\0\0\x07\0\0\0\x03.........\0\0\0\x1A"s + "eXIf" + exif + "........IDAT";
+  const std::string webp = "RIFF\x38\0\0\0WEBPVP8X\x0A\0\0\0....\x06\0\0\x02\0\0EXIF\x1A\0\0\0"s + exif;
+  for (const std::string& good : {png, webp}) {
+    EXPECT_EQ(read_header(good).value_or(ImageHeader()).orientation, 6);
+    fuzz(good, [](const std::string& bytes) {
+      const std::vector<char> exact(bytes.begin(), bytes.end());
+      const std::string_view view(exact.data(), exact.size());
+      has_later_pages(view.substr(std::min(view.find("II"), view.size())));
+      if (!read_header(view)) throw InputError("no header");
+    });
+  }
+}
 
 // The limit on pixels rests on this.
 TEST(ImageHeader, GivesTheSizeThatTheDecoderFindsEvenInADamagedFile) {

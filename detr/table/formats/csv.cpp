@@ -1,4 +1,4 @@
-#include "base/messages.h"
+#include "base/csv.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "detr/table/formats/formats.h"
@@ -6,12 +6,15 @@
 namespace detr {
 namespace {
 
-// Such as -1.5, +1,200, -3e5 or -4.5%; or only dashes, which mark an empty cell.
+// Such as -1.5, +1,200, -3e5, -4.5%, -$1,200.00 or -1 200,50 €; or only dashes, which mark an empty cell.
 bool is_harmless(std::string_view text) {
   if (text.find_first_not_of('-') == std::string_view::npos) return true;
-  std::string number(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)));
-  std::erase(number, ',');
-  return parse_number(number).has_value();
+  std::u32string number = code_points(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)));
+  std::erase_if(number, [](char32_t code) {
+    const bool currency = code >= U'₠' && code <= U'\u20CF';
+    return currency || std::u32string_view(U"$¢£¤¥,.'’ \u00A0\u2009\u202F").find(code) != std::u32string_view::npos;
+  });
+  return parse_number(utf8_of(number)).has_value();
 }
 
 // A spreadsheet runs a cell that begins with one of these, in their wide forms too, unless an apostrophe comes first.
@@ -40,9 +43,10 @@ char guess_separator(std::string_view text) {
   int all_lines = 0;
   bool quoted = false;
   char before = '\n';
-  for (const char letter : text) {
+  for (const char byte : text) {
+    const char letter = byte == '\r' ? '\n' : byte;
+    if (std::exchange(before, letter) == '\n' && !quoted && letter != '\n') ++all_lines;
     quoted = quoted != (letter == '"');
-    if (std::exchange(before, letter) == '\n' && !quoted && letter != '\r' && letter != '\n') ++all_lines;
     if (letter == '\n' && !quoted) seen = {};
     const size_t kind = quoted ? std::string_view::npos : kSeparators.find(letter);
     if (kind != std::string_view::npos && !std::exchange(seen.at(kind), true)) ++lines.at(kind);
@@ -51,24 +55,8 @@ char guess_separator(std::string_view text) {
   return 2 * *most > all_lines ? kSeparators[most - lines.begin()] : ',';
 }
 
-// Takes one field off the front of `text`, and leaves what ends it.
-std::string take_field(std::string_view& text, char separator, const std::string& file, int row) {
-  std::string field;
-  const size_t start = text.find_first_not_of(' ');
-  if (start != std::string_view::npos && text[start] == '"') {
-    text.remove_prefix(start);
-    while (text.starts_with('"')) {
-      const size_t end = text.find('"', 1);
-      if (end == std::string_view::npos)
-        throw InputError("{}: row {}: a quote is never closed.\nClose it, or double it.", file, row + 1);
-      field += text.substr(1, end - 1);
-      text.remove_prefix(end + 1);
-      if (text.starts_with('"')) field += '"';
-    }
-  }
-  const size_t end = std::min(text.find_first_of(std::string{separator, '\r', '\n'}), text.size());
-  field = single_spaced(field.append(text.substr(0, end)));
-  text.remove_prefix(end);
+std::string take_text(std::string_view& text, char separator, const std::string& file, int row) {
+  const std::string field = single_spaced(take_csv_field(text, separator, file, row + 1));
   return field.starts_with('\'') && needs_guard(field) ? field.substr(1) : field;
 }
 
@@ -90,17 +78,26 @@ Table from_csv(std::string_view text, const std::string& file) {
   if (text.starts_with(kExcelsHint) && text.find_first_of("\r\n") == kExcelsHint.size() + 1) {
     separator = text[kExcelsHint.size()];
     text.remove_prefix(kExcelsHint.size() + 1);
+    skip_line_end(text);
   }
   std::vector<Cell> cells;
-  for (int row = 0; text.find_first_not_of(" \r\n") != std::string_view::npos; ++row) {
-    text.remove_prefix(text.find_first_not_of(" \r\n"));
-    for (int column = 0; column == 0 || text.starts_with(separator); ++column) {
+  std::vector<Cell> with_blank_lines;  // with one column, a spreadsheet saves an empty cell as a blank line
+  bool one_column = true;
+  for (int row = 0; text.find_first_not_of(" \r\n") != std::string_view::npos; skip_line_end(text)) {
+    const auto line = static_cast<int>(with_blank_lines.size());
+    text.remove_prefix(text.find_first_not_of(' '));
+    const bool blank = text[0] == '\r' || text[0] == '\n';
+    for (int column = 0; !blank && (column == 0 || text.starts_with(separator)); ++column) {
       check_grid_size(row + 1, column + 1, file);
       if (column > 0) text.remove_prefix(1);
-      cells.push_back({{row, row + 1}, {column, column + 1}, take_field(text, separator, file, row)});
+      one_column &= column == 0;
+      cells.push_back({{row, row + 1}, {column, column + 1}, take_text(text, separator, file, row)});
     }
+    if (one_column && line <= kMostLines)
+      with_blank_lines.push_back({{line, line + 1}, {0, 1}, blank ? "" : cells.back().text});
+    row += blank ? 0 : 1;
   }
-  return {std::move(cells), file};
+  return {std::move(one_column ? with_blank_lines : cells), file};
 }
 
 }  // namespace detr

@@ -1,11 +1,12 @@
 // Extracted tables as a whole file.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
+#include "base/log.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "detr/table/formats/formats.h"
 
 namespace detr {
@@ -13,43 +14,53 @@ namespace {
 
 constexpr int kJsonVersion = 1;
 
-std::string json_document(std::span<const ExtractedTable> tables) {
+std::string json_entry(const ExtractedTable& found) {
   const auto numbers = [](const Box& box) { return Json{box.x, box.y, box.w, box.h}; };
-  Json list = Json::array();
-  for (const ExtractedTable& found : tables) {
-    Json unplaced = Json::array();
-    for (const Word& word : found.unplaced) unplaced.push_back({{"text", word.text}, {"bbox", numbers(word.box)}});
-    list.push_back({{"file", found.source},
+  Json unplaced = Json::array();
+  for (const Word& word : found.unplaced) unplaced.push_back({{"text", word.text}, {"bbox", numbers(word.box)}});
+  return json_text({{"file", found.source},
                     {"bbox", numbers(found.box)},
                     {"turned", found.turned},
                     {"cells", Json::parse(to_json_text(found.table))},
                     {"unplaced_words", unplaced}});
-  }
-  return json_text({{"format_version", kJsonVersion}, {"tables", list}}) + '\n';
-}
-
-std::string html_document(std::span<const ExtractedTable> tables) {
-  std::string page =
-      "<!DOCTYPE html>\n<html>\n<head>\n<meta charset=\"utf-8\">\n<title>Tables</title>\n"
-      "<style>table { border-collapse: collapse } th, td { border: 1px solid #999; padding: 2px 6px }</style>\n"
-      "</head>\n<body>\n";
-  for (const ExtractedTable& found : tables) {
-    if (tables.size() > 1) page += "<h2>" + html_escaped(found.source) + "</h2>\n";
-    page += to_html(found.table);
-  }
-  return page + "</body>\n</html>\n";
 }
 
 }  // namespace
 
-std::string format_tables(std::span<const ExtractedTable> tables, TableFormat format) {
-  if (format == TableFormat::kJson) return json_document(tables);
-  if (format == TableFormat::kHtml) return html_document(tables);
-  std::vector<std::string> parts;
+std::string TableDocument::start() {
+  if (std::exchange(started_, true)) return "";
+  if (format_ == TableFormat::kJson) return fmt::format(R"({{"format_version":{},"tables":[)", kJsonVersion);
+  if (format_ != TableFormat::kHtml) return "";
+  return "<!DOCTYPE html>\n<html>\n<head>\n<meta charset=\"utf-8\">\n<title>Tables</title>\n"
+         "<style>table { border-collapse: collapse } th, td { border: 1px solid #999; padding: 2px 6px }</style>\n"
+         "</head>\n<body>\n";
+}
+
+std::string TableDocument::add(std::span<const ExtractedTable> tables) {
+  std::string text = start();
   for (const ExtractedTable& found : tables) {
-    parts.push_back(format == TableFormat::kCsv ? to_csv(found.table) : to_markdown(found.table));
+    const bool later = std::exchange(has_tables_, true);
+    if (format_ == TableFormat::kJson) {
+      text += (later ? "," : "") + json_entry(found);
+    } else if (format_ == TableFormat::kHtml) {
+      if (titled_ || tables.size() > 1) text += "<h2>" + html_escaped(printable(as_utf8(found.source))) + "</h2>\n";
+      text += to_html(found.table);
+    } else {
+      text += (later ? "\n" : "") + (format_ == TableFormat::kCsv ? to_csv(found.table) : to_markdown(found.table));
+    }
   }
-  return fmt::to_string(fmt::join(parts, "\n"));
+  return text;
+}
+
+std::string TableDocument::finish() {
+  if (format_ == TableFormat::kJson) return start() + "]}\n";
+  return format_ == TableFormat::kHtml ? start() + "</body>\n</html>\n" : "";
+}
+
+std::string format_tables(std::span<const ExtractedTable> tables, TableFormat format) {
+  TableDocument document(format);
+  const std::string text = document.add(tables);
+  return text + document.finish();
 }
 
 void write_tables(const fs::path& file, std::span<const ExtractedTable> tables, TableFormat format) {

@@ -14,7 +14,8 @@ Table read_by_kind(const fs::path& file) {
     throw InputError("{}: expected a table as HTML, CSV or JSON text.\nSave it as one of those.", file.string());
   }
   if (ending == ".csv" || ending == ".tsv") return from_csv(text, file.string());
-  if (ending == ".html" || ending == ".htm" || trimmed(text).starts_with('<')) return from_html(text, file.string());
+  if (ending == ".html" || ending == ".htm" || trimmed(text).starts_with('<'))
+    return from_html(read_markup(file, kLargestSmallFile), file.string());
   if (ending == ".json" || trimmed(text).starts_with('{') || trimmed(text).starts_with('['))
     return read_json_table(file);
   return from_csv(text, file.string());

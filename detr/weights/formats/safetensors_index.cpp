@@ -52,7 +52,11 @@ StoredWeights index_safetensors(std::string_view bytes, const std::string& file)
   StoredWeights weights;
   size_t total = 0;
   for (const auto& item : header.items()) {
-    if (item.key() == "__metadata__") continue;
+    if (item.key() == "__metadata__") {
+      const auto checksum = item.value().find(kChecksumKey);
+      if (checksum != item.value().end() && checksum->is_string()) weights.checksum = *checksum;
+      continue;
+    }
     total += (weights.tensors[item.key()] = locate(entries.section(item.key()), data)).bytes.size();
     if (total > data.size()) reader.refuse("the tensors overlap");
   }

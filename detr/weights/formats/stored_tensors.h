@@ -30,6 +30,9 @@ inline constexpr std::array<ElementType, 10> kElementTypes = {{{"F64", "DoubleSt
 
 inline constexpr size_t kMostDimensions = 8;
 
+// In the metadata of safetensors: the CRC-32C of the tensors' bytes, in the order of their names.
+inline constexpr const char* kChecksumKey = "detr_crc32c";
+
 struct StoredTensor {
   const ElementType* type;
   std::vector<int64_t> shape, strides;
@@ -44,6 +47,7 @@ struct StoredWeights {
   std::optional<int64_t> heads;
   // Of a zip archive, whose own bytes are then no longer needed.
   std::shared_ptr<const std::map<std::string, std::string>> members;
+  std::string checksum;  // empty if the file has none
 };
 
 // Both check every size and offset against `bytes`, and throw InputErrors that begin with `file`.

@@ -3,6 +3,7 @@
 #include <zip.h>
 
 #include <memory>
+#include <vector>
 
 #include "base/messages.h"
 
@@ -23,23 +24,30 @@ std::map<std::string, std::string> zip_members(std::string_view bytes, const std
     throw damaged(zip_error_strerror(&error));
   }
 
-  std::map<std::string, std::string> members;
+  std::vector<zip_stat_t> entries;
   size_t room = bytes.size();
   for (int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
-    zip_stat_t entry{};
+    zip_stat_t& entry = entries.emplace_back();
     if (zip_stat_index(archive.get(), i, ZIP_FL_ENC_RAW, &entry) != 0) throw damaged(zip_strerror(archive.get()));
     if (entry.comp_method != ZIP_CM_STORE) {
       throw InputError("{}: this zip archive is compressed, so torch.save did not write it.\nUnpack it.", file);
     }
     if (entry.size > room) throw damaged("its members are larger than the file");
     room -= entry.size;
+  }
+
+  std::map<std::string, std::string> members;
+  for (const zip_stat_t& entry : entries) {
     const std::string name = entry.name;
     std::string& content = members[name.substr(name.find('/') + 1)] = std::string(entry.size, '\0');
-    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(zip_fopen_index(archive.get(), i, 0), zip_fclose);
+    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(zip_fopen_index(archive.get(), entry.index, 0),
+                                                                   zip_fclose);
     if (!member) throw damaged(zip_strerror(archive.get()));
-    // Reading no further leaves the CRC unchecked, as it must be: torch.save can be told not to compute it.
     if (zip_fread(member.get(), content.data(), content.size()) != std::ssize(content))
       throw damaged("a member ends early");
+    // Reading past the end checks the CRC, which torch.save can be told to leave at 0.
+    if (char past = 0; entry.crc != 0 && zip_fread(member.get(), &past, 1) != 0)
+      throw damaged("a member's checksum is wrong");
   }
   return members;
 }

@@ -1,0 +1,29 @@
+// What a word's script and shape say of how it is read.
+#pragma once
+
+#include <span>
+
+#include "data/types.h"
+
+namespace detr {
+
+enum class Direction : uint8_t { kNeutral, kLeftToRight, kRightToLeft };
+
+// By its first letter. Digits and signs have none.
+Direction direction_of(std::string_view text);
+
+// Of a word whose letters are listed from left to right, as Poppler has them. Numbers within it stay as they are.
+std::string in_reading_order(std::string_view text);
+
+// Chinese, Japanese, Thai and their like have no spaces, though OCR cuts their text into pieces.
+bool needs_space_between(std::string_view before, std::string_view after);
+
+enum class Turn : uint8_t { kUpright, kReadsUp, kReadsDown };
+
+// Whether most of the words are printed on their side. Their order tells which way, and else they read upwards.
+Turn turn_of(std::span<const Word> words);
+
+// Where the box lies once `page`, and all on it, is turned so that such text is upright.
+Box upright(const Box& box, Turn turn, const Box& page);
+
+}  // namespace detr

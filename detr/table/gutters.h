@@ -1,0 +1,12 @@
+// Columns that the model took for one, told apart by the white space between their words.
+#pragma once
+
+#include "detr/table/lines.h"
+
+namespace detr {
+
+// Divides a column wherever a wide gap runs down through all its words, and nearly every row has words on both sides.
+// An edge that runs through the words of most rows gives way to such a gap, if no column is lost by that.
+void split_at_gutters(Lines& columns, const Lines& rows, const std::vector<Word>& words);
+
+}  // namespace detr

@@ -1,0 +1,52 @@
+#include "tools/folder_run.h"
+
+#include <unistd.h>
+
+namespace detr::cli {
+
+bool FolderRun::attempt(size_t i, const std::function<void()>& work) {
+  std::string fault;
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    fault = error.what();
+  } catch (const std::exception& error) {
+    fault = fmt::format("{}: {}", images_[i].string(), describe(error));
+  }
+  deliver(i, [this, fault] {
+    ++failed_;
+    log_message(LogLevel::kError, fault);
+  });
+  return false;
+}
+
+void FolderRun::deliver(size_t i, std::function<void()> report) {
+  const std::scoped_lock lock(mutex_);
+  waiting_.emplace(i, std::move(report));
+  for (; waiting_.contains(reported_); ++reported_) {
+    if (isatty(STDOUT_FILENO) != 0) log_message(LogLevel::kProgress, "");  // or the result would join its line
+    waiting_.extract(reported_).mapped()();
+  }
+  if (images_.size() > 1) log_message(LogLevel::kProgress, fmt::format("{} of {} images", reported_, images_.size()));
+}
+
+void FolderRun::run(const std::function<void()>& work, const std::function<void()>& close) {
+  const DeferredInterrupts deferred;
+  bool interrupted = false;
+  try {
+    work();
+  } catch (const Interrupted&) {
+    interrupted = true;
+  }
+  if (images_.size() > 1) log_message(LogLevel::kProgress, "");
+  if (reported_ > failed_) close();
+  if (interrupted) {
+    log_message(LogLevel::kInfo,
+                fmt::format("Stopped after {} of {} images, whose results are kept.", reported_, images_.size()));
+    throw Interrupted();
+  }
+  if (failed_ > 0) throw AlreadyReported();
+}
+
+}  // namespace detr::cli

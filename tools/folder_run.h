@@ -1,0 +1,34 @@
+// Work on many images, of which none may cost the others their results.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "tools/common.h"
+
+namespace detr::cli {
+
+// Takes the images' results from any thread, and passes them on in the images' order as soon as it can.
+class FolderRun {
+ public:
+  explicit FolderRun(std::vector<fs::path> images) : images_(std::move(images)) {}
+
+  // False if `work` throws. That is then image i's result, and is reported in its turn.
+  bool attempt(size_t i, const std::function<void()>& work);
+
+  // `report` prints or writes image i's result. If it throws, the run ends.
+  void deliver(size_t i, std::function<void()> report);
+
+  // Calls `work`, which gives each image a result, and then `close`, unless no image had a good one. It does so after
+  // Ctrl-C too. Throws if it was interrupted, or an image failed.
+  void run(const std::function<void()>& work, const std::function<void()>& close);
+
+ private:
+  std::vector<fs::path> images_;
+  std::mutex mutex_;
+  std::map<size_t, std::function<void()>> waiting_;
+  size_t reported_ = 0, failed_ = 0;
+};
+
+}  // namespace detr::cli
