@@ -58,10 +58,14 @@ std::string why_labels_are_left_out(const fs::path& file, LabelFormat format, co
 void account_for_files(const fs::path& path, const Layout& layout, CheckedDataset& checked) {
   PathSet images;
   PathSet labels;
+  PathSet listed;
   for (const Sample& sample : checked.usable.samples) {
     if (!sample.path.empty()) images.insert(sample.path);
   }
   for (const Part& part : layout.parts) {
+    for (const std::string& picture : part.pictures) {
+      if (!picture.empty()) listed.insert(picture);
+    }
     for (const fs::path& file : part.files) {
       if (is_file(file)) labels.insert(file);
     }
@@ -69,14 +73,16 @@ void account_for_files(const fs::path& path, const Layout& layout, CheckedDatase
   checked.image_files.used = images.size();
   checked.label_files.used = labels.size();
 
-  const char* unused =
-      layout.format == LabelFormat::kYolo ? "they are in no split's folder or list" : "no usable labels name them";
+  const auto why_unused = [&](const fs::path& image) {
+    const bool unlisted = layout.format == LabelFormat::kYolo && !listed.contains(image);
+    return unlisted ? "they are in no split's folder or list" : "no usable labels name them";
+  };
   for (const fs::path& file : files_to_account_for(path, checked.usable)) {
     if (images.contains(file) || labels.contains(file)) continue;
     if (is_unreadable_image(file)) {
       checked.image_files.left_out["they are not JPEG, PNG, TIFF, WebP or BMP by their names"].push_back(file);
     } else if (is_image_name(file)) {
-      if (!is_drawing(file)) checked.image_files.left_out[unused].push_back(file);
+      if (!is_drawing(file)) checked.image_files.left_out[why_unused(file)].push_back(file);
     } else if (const std::optional<LabelFormat> format = label_format_of(file); format && !is_converted_coco(file)) {
       checked.label_files.left_out[why_labels_are_left_out(file, *format, layout)].push_back(file);
     }
