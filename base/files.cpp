@@ -161,7 +161,10 @@ void write_file(const fs::path& path, std::string_view bytes, bool durable) {
   std::error_code ignored;
   const bool link = fs::is_symlink(path, ignored);
   const bool stream = path.native().starts_with("/dev/") || path.native().starts_with("/proc/");
-  if (link && !stream && is_file(path)) return write_file(fs::canonical(path), bytes, durable);
+  if (link && !stream && is_file(path)) {
+    write_file(fs::canonical(path), bytes, durable);
+    return;
+  }
   // A rename would replace a device, a pipe or a link instead of writing to it.
   if (link || fs::is_other(path, ignored)) {
     if (!write_all(path, "wb", bytes, false)) throw write_error(path, last_error());

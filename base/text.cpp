@@ -102,7 +102,10 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 void skip_line_end(std::string_view& text) {
   // Python's csv module ends its rows with the first of these on Windows.
   for (const std::string_view end : {"\r\r\n", "\r\n", "\r", "\n"}) {
-    if (text.starts_with(end)) return text.remove_prefix(end.size());
+    if (text.starts_with(end)) {
+      text.remove_prefix(end.size());
+      return;
+    }
   }
 }
 

@@ -111,15 +111,15 @@ HWY_INLINE void transpose_square(const float* from, int64_t from_stride, float* 
   for (int i = 0; i < kLanes; ++i) hn::StoreU(rows[i], d, to + (i * to_stride));
 }
 
-// `from` is [rows, columns].
-inline void transpose(const float* from, int64_t stride, int64_t rows, int64_t columns, const Rows& to) {
-  for (int64_t r = 0; r < rows; r += kLanes) {
+// `from` is [lines, length].
+inline void transpose(const float* from, int64_t stride, int64_t lines, int64_t length, const Rows& to) {
+  for (int64_t r = 0; r < lines; r += kLanes) {
     int64_t c = 0;
-    for (; r + kLanes <= rows && c + kLanes <= columns; c += kLanes) {
+    for (; r + kLanes <= lines && c + kLanes <= length; c += kLanes) {
       transpose_square(from + (r * stride) + c, stride, to.at(c) + r, to.stride);
     }
-    for (; c < columns; ++c) {
-      for (int64_t i = r; i < std::min(r + kLanes, rows); ++i) to.at(c)[i] = from[(i * stride) + c];
+    for (; c < length; ++c) {
+      for (int64_t i = r; i < std::min(r + kLanes, lines); ++i) to.at(c)[i] = from[(i * stride) + c];
     }
   }
 }

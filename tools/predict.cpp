@@ -69,7 +69,10 @@ void run(const PredictFlags& options) {
   };
   const char* lead = R"({"images":[)";
   const auto print = [&](const ImageDetections& result) {
-    if (!options.json) return print_result(text_of(result, detector.classes()));
+    if (!options.json) {
+      print_result(text_of(result, detector.classes()));
+      return;
+    }
     print_json_text(std::exchange(lead, ",") + json_line(json_of(result, detector.classes())));
   };
   const auto keep = [&](size_t i, std::vector<Detection> found) {

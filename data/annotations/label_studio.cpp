@@ -112,7 +112,10 @@ void add_regions(Sample& sample, std::vector<JsonEntry> regions, const JsonEntry
       // A region's shape, label and text may each be an entry of their own.
       if (labels.empty() && region.has("id") && labelled.contains(region.text("id"))) return;
       const std::optional<Box> box = box_of_region(value_of(region), sample);
-      if (!box || labels.empty()) return repair.drop(where() + (box ? " has no label." : " has no box."));
+      if (!box || labels.empty()) {
+        repair.drop(where() + (box ? " has no label." : " has no box."));
+        return;
+      }
       for (const std::string& label : labels) add_object(sample, label, *box, repair, classes, where);
     });
   }

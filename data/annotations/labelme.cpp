@@ -41,7 +41,10 @@ Sample read_labelme_file(const fs::path& path, const fs::path& folder, const Ima
   for (const JsonEntry& shape : root.entries("shapes")) {
     repair.attempt([&] {
       const std::vector<Point> points = outline_of(shape);
-      if (points.empty()) return repair.drop(shape.place() + " has no box.");
+      if (points.empty()) {
+        repair.drop(shape.place() + " has no box.");
+        return;
+      }
       size_t index = objects.size();
       if (shape.has("group_id") && shape.has("shape_type") && shape.text("shape_type") == "polygon") {
         index = groups.try_emplace({shape.text("label"), shape.text("group_id")}, index).first->second;

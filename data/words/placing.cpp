@@ -53,7 +53,7 @@ class NumberedImage {
   int64_t number_;
 };
 
-std::vector<Word> scaled(std::vector<Word> words, cv::Vec2d by) {
+std::vector<Word> scaled(std::vector<Word> words, const cv::Vec2d& by) {
   for (Word& word : words) word.box = {word.box.x * by[0], word.box.y * by[1], word.box.w * by[0], word.box.h * by[1]};
   return words;
 }
@@ -103,7 +103,7 @@ class Placer {
     return best;
   }
 
-  double share(const WordsPage& page, cv::Vec2d scale) {
+  double share(const WordsPage& page, const cv::Vec2d& scale) {
     if (grey_.empty() && is_file(image_)) grey_ = read_upright(image_, Colour::kGrey);
     return grey_.size() == size_ ? share_on_ink(grey_, scaled(page.words, scale), BoxFit::kTight) : 0;
   }

@@ -66,7 +66,8 @@ std::vector<Detection> detect(const Model& model, const cv::Mat& image, std::vec
 // On a CPU one image's maps stay in a core's cache, and a batch's would not.
 void detect_each(const Model& model, size_t count, const Detector::Read& read, const Detector::Found& found) {
   if (model.device() != "cpu" && !model.card().model.architecture->postprocess) {
-    return detect_in_batches(model, count, read, found);
+    detect_in_batches(model, count, read, found);
+    return;
   }
   const Model frozen = model.frozen();
   for_each_image(count, [&](size_t i) {

@@ -100,7 +100,10 @@ struct Stepper::State {
     const bool splits = traits().splits_batches && device.is_cpu();
     const BatchParts parts =
         splits ? parts_for(std::ranges::min_element(batches, {}, &Batch::size)->size, threads) : BatchParts{1, threads};
-    if (parts.count == 1 || parts.threads_each == 1) return learn(uploaded, batches, parts.count);
+    if (parts.count == 1 || parts.threads_each == 1) {
+      learn(uploaded, batches, parts.count);
+      return;
+    }
     if (!thread_groups || thread_groups->size() != parts.count) thread_groups.emplace(parts.count, parts.threads_each);
     thread_groups->lead([&] { learn(uploaded, batches, parts.count); });
   }

@@ -97,6 +97,7 @@ class Slots {
   }
 
   // Those that are not in the map are `outside`.
+  // NOLINTNEXTLINE(readability-non-const-parameter): a result's pixels are written to
   [[nodiscard]] HWY_INLINE Pixels pixels(const Map& map, float* outside) const {
     constexpr int64_t kMargin = kOfInput ? 1 : 0;
     Pixels found;

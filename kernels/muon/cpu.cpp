@@ -79,7 +79,7 @@ void update_matrix(const Update& update) {
   const bool wide = rows <= columns;
   const Rows x = (rows == update.rows ? reserve_rows : zero_rows)(buffers[0], rows, columns);
   const float scale = 1 / (start(update, x) + kLeastNorm);
-  const Rows turned = reserve_rows(buffers[1], columns, rows);
+  const Rows turned = reserve_rows(buffers[1], columns, rows);  // NOLINT(readability-suspicious-call-argument)
   transpose(x.values, x.stride, rows, columns, turned);
 
   const Rows gram = reserve_rows(buffers[2], side, side);

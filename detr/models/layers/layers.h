@@ -39,6 +39,7 @@ struct FusedLayerNormImpl : nn::Module {
 };
 TORCH_MODULE(FusedLayerNorm);
 
+// NOLINTNEXTLINE(modernize-return-braced-init-list): the constructor is explicit
 inline FusedLayerNorm layer_norm(int64_t width) { return FusedLayerNorm(width); }
 
 inline FusedMlp mlp(int64_t in, int64_t hidden, int64_t out) { return FusedMlp(at::IntArrayRef{in, hidden, out}); }

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "base/csv.h"
 #include "base/text.h"
 #include "base/unicode.h"
