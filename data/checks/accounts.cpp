@@ -53,36 +53,45 @@ std::string why_labels_are_left_out(const fs::path& file, LabelFormat format, co
   return fmt::format("they are {}'s, and the data set is read as {}", format_name(format), format_name(layout.format));
 }
 
-}  // namespace
+struct KnownFiles {
+  PathSet images, labels;
+  PathSet listed;  // YOLO's images, whether or not their labels could be read
+};
 
-void account_for_files(const fs::path& path, const Layout& layout, CheckedDataset& checked) {
-  PathSet images;
-  PathSet labels;
-  PathSet listed;
-  for (const Sample& sample : checked.usable.samples) {
-    if (!sample.path.empty()) images.insert(sample.path);
+KnownFiles known_files(const Layout& layout, const Dataset& usable) {
+  KnownFiles known;
+  for (const Sample& sample : usable.samples) {
+    if (!sample.path.empty()) known.images.insert(sample.path);
   }
   for (const Part& part : layout.parts) {
     for (const std::string& picture : part.pictures) {
-      if (!picture.empty()) listed.insert(picture);
+      if (!picture.empty()) known.listed.insert(picture);
     }
     for (const fs::path& file : part.files) {
-      if (is_file(file)) labels.insert(file);
+      if (is_file(file)) known.labels.insert(file);
     }
   }
+  return known;
+}
+
+const char* why_image_is_left_out(const fs::path& image, const Layout& layout, PathSet& listed) {
+  const bool unlisted = layout.format == LabelFormat::kYolo && !listed.contains(image);
+  return unlisted ? "they are in no split's folder or list" : "no usable labels name them";
+}
+
+}  // namespace
+
+void account_for_files(const fs::path& path, const Layout& layout, CheckedDataset& checked) {
+  auto [images, labels, listed] = known_files(layout, checked.usable);
   checked.image_files.used = images.size();
   checked.label_files.used = labels.size();
 
-  const auto why_unused = [&](const fs::path& image) {
-    const bool unlisted = layout.format == LabelFormat::kYolo && !listed.contains(image);
-    return unlisted ? "they are in no split's folder or list" : "no usable labels name them";
-  };
   for (const fs::path& file : files_to_account_for(path, checked.usable)) {
     if (images.contains(file) || labels.contains(file)) continue;
     if (is_unreadable_image(file)) {
       checked.image_files.left_out["they are not JPEG, PNG, TIFF, WebP or BMP by their names"].push_back(file);
     } else if (is_image_name(file)) {
-      if (!is_drawing(file)) checked.image_files.left_out[why_unused(file)].push_back(file);
+      if (!is_drawing(file)) checked.image_files.left_out[why_image_is_left_out(file, layout, listed)].push_back(file);
     } else if (const std::optional<LabelFormat> format = label_format_of(file); format && !is_converted_coco(file)) {
       checked.label_files.left_out[why_labels_are_left_out(file, *format, layout)].push_back(file);
     }
