@@ -74,6 +74,12 @@ JsonLists::JsonLists(const fs::path& path, size_t batch_bytes) : path_(path) {
 bool JsonLists::for_each(std::string_view key, const std::function<void(size_t, simdjson::dom::element)>& visit) const {
   simdjson::dom::array items;
   if ((key.empty() ? outline_->root().get(items) : outline_->root()[key].get(items)) != simdjson::SUCCESS) return false;
+  if (simdjson::dom::object fields; outline_->root().get(fields) == simdjson::SUCCESS) {
+    int count = 0;
+    for (const simdjson::dom::key_value_pair field : fields) count += field.key == key ? 1 : 0;
+    if (count > 1)
+      throw InputError("{}: expected one \"{}\", found {}.\nJoin them into one list.", path_.string(), key, count);
+  }
   size_t index = 0;
   for (const simdjson::dom::element item : items) visit(index++, item);
   const auto batches = batches_.find(key);

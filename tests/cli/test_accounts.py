@@ -153,6 +153,13 @@ def test_a_coco_file_that_is_read_in_batches(detr, write):
     assert boxes(detr, folder) == [("a", item["bbox"]) for item in annotations]
 
 
+def test_a_list_that_is_given_twice_is_refused(detr, write):
+    folder = write({"a.json": '{"images": [], "categories": [], "annotations": [], "annotations": []}'})
+    assert 'expected one "annotations", found 2' in detr.error(
+        "data", "convert", folder, "--to", "coco", "--out", folder / "out"
+    )
+
+
 def test_names_cannot_drive_a_terminal(detr, write, tmp_path):
     name = "a\x1b[2J\x9b\x7f"
     coco = {
