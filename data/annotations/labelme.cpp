@@ -62,10 +62,7 @@ Sample read_labelme_file(const fs::path& path, const fs::path& folder, const Ima
 }  // namespace
 
 Dataset read_labelme(const Part& part, BoxRepair& repair, int threads) {
-  const ImageFinder finder(part.images.folders, part.images.root);
-  return read_each_file(part.files.size(), repair, threads, [&](size_t i, BoxRepair& own, ClassIndex& classes) {
-    return read_labelme_file(part.files[i], part.folder, finder, own, classes);
-  });
+  return read_labels_of_each_image(part, repair, threads, read_labelme_file);
 }
 
 }  // namespace detr

@@ -68,4 +68,11 @@ Dataset read_each_file(size_t count, BoxRepair& repair, int threads,
   return dataset;
 }
 
+Dataset read_labels_of_each_image(const Part& part, BoxRepair& repair, int threads, ImageLabelsReader read) {
+  const ImageFinder finder(part.images.folders, part.images.root);
+  return read_each_file(part.files.size(), repair, threads, [&](size_t i, BoxRepair& own, ClassIndex& classes) {
+    return read(part.files[i], part.folder, finder, own, classes);
+  });
+}
+
 }  // namespace detr

@@ -5,6 +5,7 @@
 
 #include "data/annotations/box_repair.h"
 #include "data/annotations/image_finder.h"
+#include "data/annotations/layout.h"
 
 namespace detr {
 
@@ -30,5 +31,10 @@ void locate_image_of(const fs::path& file, const fs::path& folder, const std::st
 // The samples that read(i, ...) gives for each i below `count`, in order, with the classes that they name.
 Dataset read_each_file(size_t count, BoxRepair& repair, int threads,
                        const std::function<Sample(size_t, BoxRepair&, ClassIndex&)>& read);
+
+// The same for files that each lead to their own image.
+using ImageLabelsReader = Sample (*)(const fs::path& file, const fs::path& folder, const ImageFinder&, BoxRepair&,
+                                     ClassIndex&);
+Dataset read_labels_of_each_image(const Part& part, BoxRepair& repair, int threads, ImageLabelsReader read);
 
 }  // namespace detr

@@ -78,10 +78,7 @@ Sample read_voc_file(const fs::path& path, const fs::path& folder, const ImageFi
 }  // namespace
 
 Dataset read_voc(const Part& part, BoxRepair& repair, int threads) {
-  const ImageFinder finder(part.images.folders, part.images.root);
-  return read_each_file(part.files.size(), repair, threads, [&](size_t i, BoxRepair& own, ClassIndex& classes) {
-    return read_voc_file(part.files[i], part.folder, finder, own, classes);
-  });
+  return read_labels_of_each_image(part, repair, threads, read_voc_file);
 }
 
 void number_voc_classes(Dataset& dataset) {
