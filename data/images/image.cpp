@@ -110,8 +110,7 @@ cv::Mat decode(std::string& bytes, Colour colour, bool upright) {
   return upright ? turned_upright(image, read_header(bytes).value_or(ImageHeader()).orientation) : image;
 }
 
-cv::Mat read(const fs::path& path, Colour colour, bool upright) {
-  std::string bytes = read_bytes(path, kLargestImageFile);
+cv::Mat decode_file(const fs::path& path, std::string& bytes, Colour colour, bool upright) {
   require_size(path, read_header(bytes));
   std::string reason = bytes.empty() ? "the file is empty" : "it is damaged, cut off or of another kind";
   try {
@@ -123,6 +122,15 @@ cv::Mat read(const fs::path& path, Colour colour, bool upright) {
   throw InputError(
       "{}: cannot decode the image: {}.\nExpected a whole JPEG, PNG, TIFF, WebP or BMP file. Replace or remove it.",
       path.string(), reason);
+}
+
+cv::Mat read(const fs::path& path, Colour colour, bool upright) {
+  std::string bytes = read_bytes(path, kLargestImageFile);
+  return decode_file(path, bytes, colour, upright);
+}
+
+std::string describe_later_pages(const fs::path& path) {
+  return path.string() + " has several pages, and only the first is read.\nSave each as a file, as `tiffsplit` does.";
 }
 
 // OpenCV would clip what a format cannot hold to 8 bits.
@@ -179,15 +187,16 @@ cv::Mat in_colour(const cv::Mat& image, Colour colour, std::string_view owner) {
 cv::Mat read_upright(const fs::path& path, Colour colour) { return read(path, colour, true); }
 
 cv::Mat read_image(const fs::path& path, Colour colour) {
-  cv::Mat image = read_upright(path, colour);
-  if (const std::string fault = later_pages_fault(path); !fault.empty()) warn("{}", fault);
+  std::string bytes = read_bytes(path, kLargestImageFile);
+  cv::Mat image = decode_file(path, bytes, colour, true);
+  if (is_tiff(bytes) && has_later_pages(bytes)) warn("{}", describe_later_pages(path));
   return image;
 }
 
 std::string later_pages_fault(const fs::path& path) {
   if (!is_file(path) || !is_tiff(read_start(path, 2)) || !has_later_pages(read_bytes(path, kLargestImageFile)))
     return {};
-  return path.string() + " has several pages, and only the first is read.\nSave each as a file, as `tiffsplit` does.";
+  return describe_later_pages(path);
 }
 
 cv::Mat read_image(const Sample& sample, Colour colour) {
