@@ -65,14 +65,15 @@ class Placer {
 
   std::vector<Word> place() {
     const WordsPage& page = choose_page();
-    if (!usual_scale(page)) {
+    const std::optional<cv::Vec2d> usual = usual_scale(page);
+    if (!usual) {
       throw InputError(
           "{}: its page has another shape than {}, which is {} x {} pixels.\nGive the words of this very image, or the "
           "whole page with --detector, or --words-scale.{}",
           request_.file.string(), image_.string(), size_.width, size_.height,
           page.by_poppler ? " Give -cropbox to both pdftoppm and pdftotext, or to neither." : "");
     }
-    return scaled(page.words, page.by_poppler ? best_scale(page).second : usual_scale(page).value_or(cv::Vec2d(1, 1)));
+    return scaled(page.words, page.by_poppler ? best_scale(page).second : *usual);
   }
 
  private:

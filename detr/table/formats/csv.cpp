@@ -83,23 +83,22 @@ Table from_csv(std::string_view text, const std::string& file) {
     skip_line_end(text);
   }
   std::vector<Cell> cells;
-  std::vector<Cell> with_blank_lines;  // with one column, a spreadsheet saves an empty cell as a blank line
-  bool one_column = true;
-  for (int row = 0; text.find_first_not_of(" \r\n") != std::string_view::npos; skip_line_end(text)) {
-    const auto line = static_cast<int>(with_blank_lines.size());
+  std::vector<int> line_of_row;
+  for (int line = 0; text.find_first_not_of(" \r\n") != std::string_view::npos; skip_line_end(text), ++line) {
     text.remove_prefix(text.find_first_not_of(' '));
-    const bool blank = text[0] == '\r' || text[0] == '\n';
-    for (int column = 0; !blank && (column == 0 || text.starts_with(separator)); ++column) {
+    if (text[0] == '\r' || text[0] == '\n') continue;
+    const auto row = static_cast<int>(line_of_row.size());
+    line_of_row.push_back(line);
+    for (int column = 0; column == 0 || text.starts_with(separator); ++column) {
       check_grid_size(row + 1, column + 1, file);
       if (column > 0) text.remove_prefix(1);
-      one_column &= column == 0;
       cells.push_back({{row, row + 1}, {column, column + 1}, take_text(text, separator, file, row)});
     }
-    if (one_column && line <= kMostLines)
-      with_blank_lines.push_back({{line, line + 1}, {0, 1}, blank ? "" : cells.back().text});
-    row += blank ? 0 : 1;
   }
-  return {std::move(one_column ? with_blank_lines : cells), file};
+  if (cells.size() == line_of_row.size()) {  // with one column, a spreadsheet saves an empty cell as a blank line
+    for (size_t row = 0; row < cells.size(); ++row) cells[row].rows = {line_of_row[row], line_of_row[row] + 1};
+  }
+  return {std::move(cells), file};
 }
 
 }  // namespace detr
