@@ -9,6 +9,7 @@ source:
 build:
   script:
     - cmake -B build-conda -G Ninja ${CMAKE_ARGS} -DCMAKE_INSTALL_PREFIX=$PREFIX -DDETR_FONT_DIR=$PREFIX/fonts
+      -DDETR_PDFIUM=$PREFIX/lib/python3.13/site-packages/pypdfium2_raw/libpdfium.so -DDETR_TESSERACT=$PREFIX/bin/tesseract
     - cmake --build build-conda --parallel $CPU_COUNT
     - cmake --install build-conda
 
@@ -44,6 +45,8 @@ requirements:
     - font-ttf-dejavu
     - font-ttf-opensans
     - font-ttf-ubuntu
+    - pypdfium2 5.13.* py313*
+    - tesseract 5.5.*
     # What find_package(detr) looks for.
     - cereal
     - dlib-cpp 20.0.*
@@ -56,6 +59,7 @@ tests:
       - detr data synth --out tables --count 20
       - detr train --config table --data tables --out run --steps 5
       - detr predict --model run tables/images
+      - detr extract tables/images --ocr always --format csv
 
 about:
   summary: Trains and runs DETR-style detectors, first of all for table structure

@@ -1,4 +1,4 @@
-detr_library(detr_data_base SOURCES dataset.cpp PUBLIC detr_base)
+detr_library(detr_data_base SOURCES dataset.cpp words/scripts.cpp PUBLIC detr_base)
 
 if(NOT DETR_WITH_OPENCV)
   return()
@@ -7,7 +7,7 @@ endif()
 detr_library(detr_data_images
   SOURCES images/draw.cpp images/header.cpp images/image.cpp images/prepare.cpp
           images/rearrange.cpp images/resample.cpp images/scan.cpp images/skew.cpp images/text_height.cpp
-          images/drawing_file.cpp images/ink.cpp images/listing.cpp
+          images/drawing_file.cpp images/ink.cpp images/listing.cpp images/paper.cpp
   PUBLIC detr_data_base opencv_core
   PRIVATE opencv_imgproc opencv_imgcodecs)
 
@@ -19,19 +19,30 @@ detr_library(detr_data_annotations
           annotations/load.cpp annotations/per_image.cpp annotations/voc.cpp annotations/xml_file.cpp
           annotations/yolo.cpp annotations/yolo_layout.cpp
           checks/accounts.cpp checks/checks.cpp checks/files.cpp checks/labels.cpp
-          words/features.cpp words/markup.cpp words/placing.cpp words/scripts.cpp words/tsv.cpp words/words.cpp
+          words/features.cpp words/markup.cpp words/placing.cpp words/tsv.cpp words/words.cpp
   PUBLIC detr_data_base
   PRIVATE detr_data_images cereal::cereal LibXml2::LibXml2 nlohmann_json::nlohmann_json pugixml::pugixml
           simdjson::simdjson yaml-cpp::yaml-cpp)
 
 detr_library(detr_data_synth
-  SOURCES synth/content.cpp synth/fonts.cpp synth/labels.cpp synth/pictures.cpp synth/render.cpp synth/synth.cpp
-          synth/typeset.cpp
+  SOURCES synth/content.cpp synth/fonts.cpp synth/labels.cpp synth/pictures.cpp synth/render.cpp synth/style.cpp
+          synth/synth.cpp synth/page_parts.cpp synth/pages.cpp synth/texts.cpp synth/typeset.cpp synth/wear.cpp
   PUBLIC detr_data_images
   PRIVATE Freetype::Freetype nlohmann_json::nlohmann_json opencv_imgproc pugixml::pugixml)
 set_property(SOURCE synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
 
+detr_library(detr_data_documents
+  SOURCES documents/installed.cpp documents/letters.cpp documents/ocr.cpp documents/pdf.cpp documents/pdfium.cpp
+          documents/phrases.cpp documents/rules.cpp documents/tesseract.cpp documents/tiff.cpp
+  PUBLIC detr_data_images
+  PRIVATE opencv_imgcodecs opencv_imgproc ${CMAKE_DL_LIBS})
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/detr/generated/installed_paths.inc @ONLY CONTENT [[
+static const char* const kBuiltWithPdfium = R"(@DETR_PDFIUM@)";
+static const char* const kBuiltWithTesseract = R"(@DETR_TESSERACT@)";
+]])
+target_include_directories(detr_data_documents PRIVATE ${PROJECT_BINARY_DIR}/detr/generated)
+
 detr_library(detr_data
   SOURCES batching/augment.cpp batching/loader.cpp batching/padded.cpp batching/stretched.cpp batching/targets.cpp
-  PUBLIC detr_data_annotations detr_data_images detr_data_synth)
+  PUBLIC detr_data_annotations detr_data_documents detr_data_images detr_data_synth)
 detr_public_name(detr_data data)

@@ -72,7 +72,8 @@ struct SynthOptions {
   uint64_t seed = 0;
   std::filesystem::path fonts;  // empty: the folder that the build chose
   int threads = 0;
-  bool pages = false;  // whole pages, in which only the tables' own boxes are labelled
+  bool pages = false;              // whole pages, in which only the tables' own boxes are labelled
+  std::vector<std::string> kinds;  // as `--kinds` takes them; none: articles and accounts
 };
 
 struct SynthCounts {
@@ -86,6 +87,9 @@ enum class Colour : uint8_t { kGrey, kBgr };
 
 // The files given, and the images directly in the folders given, by name. Throws on a PDF, or a folder without images.
 std::vector<std::filesystem::path> list_images(const std::vector<std::filesystem::path>& inputs);
+
+// The same for one file or folder, with its PDF files too.
+std::vector<std::filesystem::path> list_images_and_pdfs(const std::filesystem::path& input);
 
 // Upright by its EXIF orientation, with transparency laid on white. Of several pages it is the first, with a warning.
 cv::Mat read_image(const std::filesystem::path& path, Colour colour = Colour::kBgr);
@@ -126,7 +130,7 @@ std::vector<Word> read_words_for(const std::filesystem::path& image, int width, 
 // False if most of the words' boxes miss the image's text, as those of another page or another scale do.
 bool words_lie_on_ink(const cv::Mat& image, const std::vector<Word>& words);
 
-// Whether it is HTML or JSON that write_tables wrote, and so no words file, though it may have the name of one.
+// Whether it is HTML, JSON or a workbook that write_tables wrote, and so no words file or work of the user's.
 bool is_extracted_tables(const std::filesystem::path& file);
 
 }  // namespace detr

@@ -64,6 +64,7 @@ struct Word {
   Box box;  // in the image's pixels
   std::string text;
   std::optional<std::array<double, 3>> order;  // its block, line and place in the reading order, if its file says
+  std::optional<double> confidence;            // from 0 to 1, if it was read by this library's OCR
 };
 
 // The words of each image of a batch, as a network takes them. With max_words 0 there are none.

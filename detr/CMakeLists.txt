@@ -36,9 +36,10 @@ detr_library(detr_core
   PRIVATE detr_matcher)
 # These files only call libtorch, and torch::nn's templates take a long time to optimise.
 target_compile_options(detr_core PRIVATE $<$<CONFIG:Release>:-O1>)
-set(builtin ${PROJECT_SOURCE_DIR}/models/table)
-set_source_files_properties(zoo/builtin.cpp PROPERTIES COMPILE_DEFINITIONS "DETR_BUILTIN_DIR=\"${builtin}\""
-                            OBJECT_DEPENDS "${builtin}/config.json;${builtin}/model.safetensors")
+set(models ${PROJECT_SOURCE_DIR}/models)
+file(GLOB model_files ${models}/*/config.json ${models}/*/model.safetensors)
+set_source_files_properties(zoo/builtin.cpp PROPERTIES COMPILE_DEFINITIONS "DETR_MODELS_DIR=\"${models}\""
+                            OBJECT_DEPENDS "${model_files}")
 
 # Each folder of models/ lists its own files: `plain_sources` need no libtorch, and `tensor_sources` do.
 file(GLOB source_lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} models/*/sources.cmake)
@@ -78,8 +79,9 @@ if(DETR_WITH_OPENCV)
     SOURCES eval/table_scores.cpp table/cell_text.cpp table/formats/csv.cpp table/formats/formats.cpp
             table/formats/html.cpp table/formats/json.cpp table/formats/markdown.cpp table/grid.cpp table/grits.cpp
             table/gutters.cpp table/lines.cpp table/table.cpp table/text_similarity.cpp table/formats/document.cpp
+            table/captions.cpp table/formats/xlsx.cpp table/join.cpp table/ruling.cpp table/spans.cpp
     PUBLIC detr_plain detr_data_annotations
-    PRIVATE simdjson::simdjson)
+    PRIVATE libzip::zip simdjson::simdjson)
 
   detr_library(detr_hub SOURCES zoo/hub/cache.cpp zoo/hub/http.cpp zoo/hub/hub.cpp
     PUBLIC detr_plain
@@ -87,6 +89,7 @@ if(DETR_WITH_OPENCV)
 
   detr_library(detr_library
     SOURCES api/detector.cpp api/evaluation.cpp api/tables.cpp api/training.cpp documents/draw.cpp documents/extract.cpp
+            documents/finder.cpp documents/frame.cpp documents/ruled_grids.cpp documents/tiles.cpp
             eval/detect.cpp eval/evaluate.cpp report/validation_report.cpp train/first_state.cpp train/run_folder.cpp
             train/trainer.cpp train/training_data.cpp train/validation.cpp
     PUBLIC detr_core detr_data detr_hub detr_tables

@@ -16,6 +16,7 @@ class Mat;
 namespace detr {
 
 class Detector;
+class PagedFile;
 
 // Rows or columns, from `first` up to but not including `end`.
 struct Range {
@@ -32,6 +33,8 @@ struct Cell {
   Box box{};
   double score = 1;
   bool column_header = false, projected_row_header = false;
+  std::optional<double> confidence;  // of its least sure word, from 0 to 1, if OCR read it
+  int page = 0;                      // only in a joined table, and only after its first page
 };
 
 // Every slot is in exactly one cell. Cells are in the order of their top left slots.
@@ -60,6 +63,7 @@ class Table {
 
   // `cell` is an index into cells().
   void set_text(int cell, std::string text) { cell_at(cell).text = std::move(text); }
+  void set_confidence(int cell, double confidence) { cell_at(cell).confidence = confidence; }
   void set_box(int cell, const Box& box) { cell_at(cell).box = box; }
 
  private:
@@ -72,30 +76,85 @@ class Table {
   std::vector<int> slots_;
 };
 
-// Boxes are in the caller's pixels.
+// Boxes are in the caller's pixels, or for a PDF in points from the page's top left.
 struct ExtractedTable {
   Table table;                    // empty if no rows and columns were found
   std::vector<Word> unplaced;     // the words outside the table, such as its caption's
   bool words_seem_wrong = false;  // the words do not lie on the text, or many rows and columns hold none
   Box box{};
-  bool turned = false;  // it stands on its side; rows and columns are those of the upright table
-  std::string source;   // names the image
+  bool turned = false;          // it stands on its side; rows and columns are those of the upright table
+  std::string source;           // names the image or document
+  int page = 0, last_page = 0;  // of a document, counted from 1; they differ once tables are joined
+  std::string caption;
+  double score = 1;  // from 0 to 1: the lower, the more it needs a look
 };
+
+// A PDF or TIFF file.
+class Document {
+ public:
+  explicit Document(const std::filesystem::path& file, const std::string& password = "");
+
+  [[nodiscard]] int pages() const;
+
+  // As draw_cells, on a picture of that page.
+  [[nodiscard]] cv::Mat draw(int page, std::span<const ExtractedTable> tables) const;
+
+ private:
+  friend class TableExtractor;
+
+  std::string name_;
+  std::shared_ptr<const PagedFile> file_;
+};
+
+// A PDF, a TIFF of several pages, or a TIFF with the size and shape of a scanned sheet.
+bool is_document(const std::filesystem::path& file);
+
+// kAuto reads an image that is given no words, and those of a document's tables that have no text of their own.
+enum class Ocr : uint8_t { kNever, kAuto, kAlways };
+
+struct ExtractOptions {
+  double threshold = 0, finder_threshold = 0;  // 0 is the model's usual one
+  Ocr ocr = Ocr::kNever;
+  std::string language = "eng";  // Tesseract's names, joined by "+"
+  bool drop_leaders = false;     // the dots that lead from a label to its figures
+  bool keep_blank_rows = false;
+};
+
+// Throws unless Tesseract runs, and has that language.
+void require_ocr(const std::string& language);
 
 class TableExtractor {
  public:
   // `structure` has the classes "table row" and "table column", and `finder` has "table" or "table rotated". Without
   // a finder an image is one table. A threshold of 0 is the model's usual one. The detectors need not outlive it.
   explicit TableExtractor(const Detector& structure, const Detector* finder = nullptr, double threshold = 0);
+  TableExtractor(const Detector& structure, const Detector* finder, const ExtractOptions& options);
 
   // Of a grey or BGR image, top to bottom. `source` names it in errors.
   [[nodiscard]] std::vector<ExtractedTable> extract(const cv::Mat& image, const std::vector<Word>& words = {},
                                                     const std::string& source = "the image") const;
 
+  // Pages are counted from 1.
+  [[nodiscard]] std::vector<ExtractedTable> extract_page(const Document& document, int page) const;
+
  private:
   class Steps;
   std::shared_ptr<const Steps> steps_;
 };
+
+// Makes one table of those that run on from the end of one page to the start of the next.
+class TableJoiner {
+ public:
+  // Takes each page's tables in turn, and gives those that are complete.
+  std::vector<ExtractedTable> add(std::vector<ExtractedTable> page);
+  std::vector<ExtractedTable> finish();
+
+ private:
+  std::vector<ExtractedTable> open_;  // one at most
+};
+
+// Each spanning cell becomes a cell with its text, and empty ones.
+Table without_spans(const Table& table);
 
 // Whatever a cell says stays text in each. CSV and Markdown cannot span, so they repeat a cell's text in each slot.
 std::string to_html(const Table& table);  // one <table> element
@@ -103,9 +162,10 @@ std::string to_csv(const Table& table);
 std::string to_markdown(const Table& table);
 std::string to_json_text(const Table& table);  // a list of cells
 
-enum class TableFormat : uint8_t { kHtml, kCsv, kMarkdown, kJson };
+enum class TableFormat : uint8_t { kHtml, kCsv, kMarkdown, kJson, kXlsx };
 
-// A whole file, as `detr extract` writes it: a web page, one JSON object, or tables with an empty line between them.
+// A whole file, as `detr extract` writes it: a web page, one JSON object, the bytes of a workbook with a sheet for each
+// table, or tables with an empty line between them.
 std::string format_tables(std::span<const ExtractedTable> tables, TableFormat format);
 
 // The same piece by piece, for tables that come one image at a time. Each call gives the text that comes next.
@@ -122,6 +182,7 @@ class TableDocument {
 
   TableFormat format_;
   bool titled_, started_ = false, has_tables_ = false;
+  std::vector<std::pair<std::string, std::string>> sheets_;
 };
 
 // Makes missing folders. A failure leaves an older file whole.

@@ -22,7 +22,7 @@ if(DETR_WITH_OPENCV)
   target_sources(detr_bench PRIVATE bench/trained_workload.cpp)
   target_link_libraries(detr_bench PUBLIC detr_library)
   target_sources(detr_commands PRIVATE bench_eval.cpp bench_grits.cpp data_check.cpp data_convert.cpp data_show.cpp
-                 data_synth.cpp eval.cpp export.cpp extract.cpp folder_run.cpp grits.cpp images.cpp
-                 output_names.cpp predict.cpp train.cpp)
+                 data_synth.cpp eval.cpp export.cpp extract.cpp extract_inputs.cpp folder_run.cpp grits.cpp
+                 images.cpp output_names.cpp predict.cpp table_output.cpp train.cpp)
   set_property(SOURCE main.cpp bench/matcher_bench.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_OPENCV)
 endif()

@@ -30,6 +30,13 @@ void add_data_synth(CLI::App& parent) {
   command.add_option("--out", synth.out, "A new or empty folder")->required()->type_name("DIR");
   command.add_option("--count", synth.count, "How many; every tenth goes to val/")->required()->check(between(1, 1e8));
   command.add_flag("--pages", synth.pages, "Pages with tables among text, some turned, for training a detector");
+  command
+      .add_option(
+          "--kinds", synth.kinds,
+          "all, or some of article, accounts, statistics, office, prose, invoice, timetable, spreadsheet, plain "
+          "and wide (default: the first two)")
+      ->delimiter(',')
+      ->type_name("KIND,...");
   command.add_option("--seed", synth.seed, "The same seed and fonts give the same tables (default: 0)");
   command
       .add_option("--fonts", synth.fonts, "A folder of TrueType or OpenType fonts to use instead of the default ones")

@@ -12,7 +12,7 @@ bool FolderRun::attempt(size_t i, const std::function<void()>& work) {
   } catch (const Error& error) {
     fault = error.what();
   } catch (const std::exception& error) {
-    fault = fmt::format("{}: {}", images_[i].string(), describe(error));
+    fault = fmt::format("{}: {}", images_[i], describe(error));
   }
   deliver(i, [this, fault] {
     ++failed_;
@@ -28,7 +28,8 @@ void FolderRun::deliver(size_t i, std::function<void()> report) {
     if (isatty(STDOUT_FILENO) != 0) log_message(LogLevel::kProgress, "");  // or the result would join its line
     waiting_.extract(reported_).mapped()();
   }
-  if (images_.size() > 1) log_message(LogLevel::kProgress, fmt::format("{} of {} images", reported_, images_.size()));
+  if (images_.size() > 1)
+    log_message(LogLevel::kProgress, fmt::format("{} of {} {}", reported_, images_.size(), unit_));
 }
 
 void FolderRun::run(const std::function<void()>& work, const std::function<void()>& close) {
@@ -43,7 +44,7 @@ void FolderRun::run(const std::function<void()>& work, const std::function<void(
   if (reported_ > failed_) close();
   if (interrupted) {
     log_message(LogLevel::kInfo,
-                fmt::format("Stopped after {} of {} images, whose results are kept.", reported_, images_.size()));
+                fmt::format("Stopped after {} of {} {}, whose results are kept.", reported_, images_.size(), unit_));
     throw Interrupted();
   }
   if (failed_ > 0) throw AlreadyReported();

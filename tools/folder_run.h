@@ -12,7 +12,10 @@ namespace detr::cli {
 // Takes the images' results from any thread, and passes them on in the images' order as soon as it can.
 class FolderRun {
  public:
-  explicit FolderRun(std::vector<fs::path> images) : images_(std::move(images)) {}
+  explicit FolderRun(const std::vector<fs::path>& images) : images_(images.begin(), images.end()), unit_("images") {}
+
+  // `unit` is what they are, such as "images".
+  FolderRun(std::vector<std::string> names, std::string unit) : images_(std::move(names)), unit_(std::move(unit)) {}
 
   // False if `work` throws. That is then image i's result, and is reported in its turn.
   bool attempt(size_t i, const std::function<void()>& work);
@@ -25,7 +28,8 @@ class FolderRun {
   void run(const std::function<void()>& work, const std::function<void()>& close);
 
  private:
-  std::vector<fs::path> images_;
+  std::vector<std::string> images_;
+  std::string unit_;
   std::mutex mutex_;
   std::map<size_t, std::function<void()>> waiting_;
   size_t reported_ = 0, failed_ = 0;

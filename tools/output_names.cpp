@@ -11,7 +11,8 @@ namespace {
 bool is_not_ours(const fs::path& file) {
   if (!is_existing_file(file) || fs::is_empty(file)) return false;
   if (file.extension() == ".png") return !is_drawing(file);
-  return (file.extension() == ".html" || file.extension() == ".json") && !is_extracted_tables(file);
+  return (file.extension() == ".html" || file.extension() == ".json" || file.extension() == ".xlsx") &&
+         !is_extracted_tables(file);
 }
 
 }  // namespace

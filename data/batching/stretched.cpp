@@ -15,6 +15,10 @@ namespace {
 // For CUDA graphs, each of which has one shape.
 constexpr int kFewWidthsStep = 64;
 
+// Times the least width. Squeezed to the width of others, such a table's columns would run together.
+constexpr double kWide = 1.45;
+constexpr double kMostHeightRatio = 1.3;
+
 // One cropped image, waiting for its batch's shape.
 struct Crop {
   Sample sample;  // as augmented
@@ -50,6 +54,31 @@ Crop read_crop(const Sample& sample, const LoaderOptions& options, Random& rando
         resized(crop.pixels, {std::min(ample.width, crop.pixels.cols), std::min(ample.height, crop.pixels.rows)});
   }
   return crop;
+}
+
+// Moves whole batches of the widest crops to the end, and returns the first of them.
+size_t set_wide_crops_apart(std::vector<Crop>& crops, const LoaderOptions& options) {
+  const auto& scaling = std::get<TextScaling>(options.preprocessing);
+  const auto is_wide = [&](const Crop& crop) {
+    return input_size(crop.scaled, scaling).width > kWide * scaling.min_width;
+  };
+  const size_t batches = (std::ranges::count_if(crops, is_wide) + (options.batch_size / 2)) / options.batch_size;
+  if (batches > 0) std::ranges::stable_sort(crops, {}, [](const Crop& crop) { return crop.scaled.width; });
+  return crops.size() - (batches * options.batch_size);
+}
+
+// Wide crops are too few to find companions of their own height, so the low ones get white below.
+void even_out_heights(std::span<Crop> crops) {
+  double least = 0;
+  for (const Crop& crop : crops) least = std::max(least, crop.scaled.height / kMostHeightRatio);
+  for (Crop& crop : crops) {
+    const int more = cvRound(crop.pixels.rows * ((least / crop.scaled.height) - 1));
+    if (more <= 0) continue;
+    const double growth = 1 + (static_cast<double>(more) / crop.pixels.rows);
+    cv::copyMakeBorder(crop.pixels.clone(), crop.pixels, 0, more, 0, 0, cv::BORDER_CONSTANT, 255);
+    crop.frame.height = cvRound(crop.frame.height * growth);
+    crop.scaled.height *= growth;
+  }
 }
 
 Batch assemble(std::span<const Crop> crops, const LoaderOptions& options, Random& random) {
@@ -97,10 +126,14 @@ std::deque<Batch> stretched_batches(Samples window, const LoaderOptions& options
     if (stop.stop_requested()) return {};
     crops.push_back(read_crop(*samples[i], options, random));
   }
-  std::ranges::stable_sort(crops, {}, &Crop::rank);
+  const size_t first_wide = set_wide_crops_apart(crops, options);
+  std::ranges::stable_sort(std::span(crops).first(first_wide), {}, &Crop::rank);
+  std::ranges::stable_sort(std::span(crops).subspan(first_wide), {}, &Crop::rank);
   std::deque<Batch> batches;
   for (size_t first = 0; first < crops.size(); first += options.batch_size) {
-    batches.push_back(assemble(std::span(crops).subspan(first, options.batch_size), options, random));
+    const std::span together = std::span(crops).subspan(first, options.batch_size);
+    if (first >= first_wide && first_wide > 0) even_out_heights(together);
+    batches.push_back(assemble(together, options, random));
   }
   return batches;
 }

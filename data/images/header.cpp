@@ -4,6 +4,7 @@
 #include <bit>
 #include <charconv>
 #include <cstdlib>
+#include <set>
 
 namespace detr {
 namespace {
@@ -47,8 +48,10 @@ class TiffDirectory {
   // Moves on to the next directory, if there is one.
   bool advance() {
     place_ = numbers_.at(entry(count()), word_);
-    return place_ != 0 && count() > 0;
+    return place_ != 0 && (count() > 0 || place_ >= numbers_.bytes.size());  // a page that was cut off is one still
   }
+
+  [[nodiscard]] uint64_t place() const { return place_; }
 
  private:
   [[nodiscard]] size_t counter() const { return word_ == 8 ? 8 : 2; }
@@ -147,13 +150,18 @@ bool is_png(std::string_view bytes) { return bytes.starts_with("\x89PNG"); }
 
 bool is_tiff(std::string_view bytes) { return bytes.starts_with("II") || bytes.starts_with("MM"); }
 
-bool has_later_pages(std::string_view bytes) {
-  constexpr int kMostThumbnails = 16;  // directories may form a loop
+bool has_later_pages(std::string_view bytes) { return list_tiff_pages(bytes).size() > 1; }
+
+std::vector<TiffPlace> list_tiff_pages(std::string_view bytes) {
+  if (!is_tiff(bytes)) return {};
+  std::vector<TiffPlace> pages;
+  std::set<uint64_t> seen;  // directories may form a loop
   TiffDirectory directory(bytes);
-  for (int i = 0; i < kMostThumbnails && directory.advance(); ++i) {
-    if (directory.value(kSubfileTag) % 2 == 0) return true;
+  for (int i = 0; (i == 0 || directory.advance()) && seen.insert(directory.place()).second; ++i) {
+    if (i > 0 && directory.value(kSubfileTag) % 2 == 1) continue;
+    pages.push_back({i, {directory.value(kWidthTag), directory.value(kHeightTag)}});
   }
-  return false;
+  return pages;
 }
 
 std::optional<ImageHeader> read_header(std::string_view bytes) {

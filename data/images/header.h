@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace detr {
 
@@ -19,6 +20,13 @@ bool is_tiff(std::string_view bytes);
 
 // Of a TIFF file. A thumbnail is no page.
 bool has_later_pages(std::string_view bytes);
+
+struct TiffPlace {
+  int directory;
+  ImageHeader header;
+};
+
+std::vector<TiffPlace> list_tiff_pages(std::string_view bytes);
 
 // JPEG, PNG, TIFF, WebP, BMP, PGM or PPM. Nothing for another format, or if `bytes` ends too soon.
 std::optional<ImageHeader> read_header(std::string_view bytes);

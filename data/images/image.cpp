@@ -193,6 +193,16 @@ cv::Mat read_image(const fs::path& path, Colour colour) {
   return image;
 }
 
+cv::Mat read_tiff_page(const fs::path& path, const TiffPlace& place, int number) {
+  const std::string name = fmt::format("{}, page {}", path.string(), number);
+  require_size(name, place.header);
+  std::vector<cv::Mat> pages;
+  if (!cv::imreadmulti(path, pages, place.directory, 1, cv::IMREAD_UNCHANGED)) {
+    throw InputError("{}: cannot decode the page: the file is damaged or cut off.\nCopy or scan it again.", name);
+  }
+  return in_colour(on_white(in_8_bits(pages[0])), Colour::kBgr, name);
+}
+
 std::string later_pages_fault(const fs::path& path) {
   if (!is_file(path) || !is_tiff(read_start(path, 2)) || !has_later_pages(read_bytes(path, kLargestImageFile)))
     return {};

@@ -16,6 +16,9 @@ cv::Mat in_colour(const cv::Mat& image, Colour colour, std::string_view owner);
 // As read_image, but it says nothing of later pages.
 cv::Mat read_upright(const fs::path& path, Colour colour);
 
+// In BGR. `number` names it in errors.
+cv::Mat read_tiff_page(const fs::path& path, const TiffPlace& place, int number);
+
 // Reads no more of the file than it must.
 std::optional<ImageHeader> read_image_header(const fs::path& path);
 

@@ -2,24 +2,35 @@
 #include "data/images/image.h"
 
 namespace detr {
+namespace {
+
+std::vector<fs::path> files_of(const fs::path& input, bool with_pdfs) {
+  if (!is_folder(input)) return {input};
+  std::vector<fs::path> files = list_folder(input);
+  std::erase_if(files, [&](const fs::path& file) {
+    return extension_of(file) == ".pdf" ? !with_pdfs : !is_image_name(file) || is_drawing(file);
+  });
+  if (!files.empty()) return files;
+  throw InputError("{}: there are no {}JPEG, PNG, TIFF, WebP or BMP images directly in this folder.", input.string(),
+                   with_pdfs ? "PDF files, and no " : "");
+}
+
+}  // namespace
 
 std::vector<fs::path> list_images(const std::vector<fs::path>& inputs) {
   std::vector<fs::path> images;
   for (const fs::path& input : inputs) {
     if (extension_of(input) == ".pdf") {
       throw InputError(
-          "{}: expected an image.\nMake one of each page with `pdftoppm -png`, and the words with `pdftotext -bbox`.",
+          "{}: expected an image.\nMake one of each page with `pdftoppm -png`. `detr extract` takes the PDF itself, "
+          "without --words.",
           input.string());
     }
-    const size_t before = images.size();
-    for (const fs::path& file : is_folder(input) ? list_folder(input) : std::vector{input}) {
-      if (file == input || (is_image_name(file) && !is_drawing(file))) images.push_back(file);
-    }
-    if (images.size() == before) {
-      throw InputError("{}: there are no JPEG, PNG, TIFF, WebP or BMP images directly in this folder.", input.string());
-    }
+    std::ranges::move(files_of(input, false), std::back_inserter(images));
   }
   return images;
 }
+
+std::vector<fs::path> list_images_and_pdfs(const fs::path& input) { return files_of(input, true); }
 
 }  // namespace detr

@@ -4,11 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "base/random.h"
+#include "data/synth/style.h"
 
 namespace detr::synth {
 
-enum class Align : uint8_t { kLeft, kCentre, kRight };
 enum class Role : uint8_t { kBody, kHeader, kSection, kTotal };  // a section is a projected row header
 
 struct Cell {
@@ -17,7 +16,8 @@ struct Cell {
   Align align;
   Role role = Role::kBody;
   int rows = 1, columns = 1;
-  bool indented = false;
+  int indent = 0;
+  bool turned = false;  // it reads upwards
 
   [[nodiscard]] int row_end() const { return row + rows; }
   [[nodiscard]] int column_end() const { return column + columns; }
@@ -30,6 +30,6 @@ struct Content {
   std::string caption, footnote;
 };
 
-Content invent_content(Random& random);
+Content invent_content(const Style& style, Random& random);
 
 }  // namespace detr::synth

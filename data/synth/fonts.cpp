@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <opencv2/core.hpp>
 #include <optional>
 
 #include "base/messages.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace detr::synth {
 namespace {
@@ -15,7 +17,7 @@ namespace {
 // Letters are placed to a quarter of a pixel, as a PDF renderer does.
 constexpr int kPhases = 4;
 constexpr int kSubpixels = 64;  // FreeType's unit
-constexpr int kProportionalShare = 8;
+constexpr int kProportionalShare = 2;
 
 std::shared_ptr<FT_LibraryRec_> open_library() {
   FT_Library library = nullptr;
@@ -42,6 +44,15 @@ std::optional<Weight> weight_of(std::string_view style) {
   if (style == "bold") return Weight::kBold;
   if (style == "italic" || style == "oblique") return Weight::kItalic;
   return std::nullopt;
+}
+
+std::vector<Script> scripts_of(FT_Face face) {
+  std::vector<Script> scripts;
+  for (const Script script : {Script::kCapitals, Script::kGreek, Script::kCyrillic, Script::kHebrew, Script::kArabic,
+                              Script::kHan, Script::kHangul}) {
+    if (FT_Get_Char_Index(face, alphabet_of(script).first) != 0) scripts.push_back(script);
+  }
+  return scripts;
 }
 
 std::vector<fs::path> font_files(const fs::path& folder) {
@@ -71,14 +82,15 @@ std::vector<Family> find_families(const fs::path& folder) {
       style.erase(0, kCondensed.size());
     }
     if (const std::optional<Weight> weight = weight_of(trimmed(style))) {
-      by_name[name][static_cast<int>(*weight)] = file;
+      by_name[name].files.at(static_cast<int>(*weight)) = file;
+      if (*weight == Weight::kRegular) by_name[name].scripts = scripts_of(face.get());
       monospaced[name] = FT_IS_FIXED_WIDTH(face);
     }
   }
   std::vector<Family> families;
   for (auto& [name, family] : by_name) {
-    if (family[0].empty()) continue;
-    std::ranges::replace(family, fs::path(), family[0]);
+    if (family.files[0].empty()) continue;
+    std::ranges::replace(family.files, fs::path(), family.files[0]);
     families.insert(families.end(), monospaced[name] ? 1 : kProportionalShare, family);
   }
   if (families.empty()) {
@@ -96,7 +108,7 @@ Font::Font(const fs::path& file, double pixels, double squeeze)
   }
 }
 
-const Font::Glyph& Font::glyph(char letter, int phase) {
+const Font::Glyph& Font::glyph(char32_t letter, int phase) {
   const auto [entry, added] = glyphs_.try_emplace({letter, phase});
   if (!added) return entry->second;
   constexpr FT_Fixed kOne = 0x10000;
@@ -105,7 +117,7 @@ const Font::Glyph& Font::glyph(char letter, int phase) {
   FT_Set_Transform(face_.get(), &matrix, &shift);
   if (FT_Load_Char(face_.get(), letter, FT_LOAD_RENDER | FT_LOAD_NO_HINTING | FT_LOAD_NO_BITMAP) != 0) {
     throw InputError("the font {} cannot draw \"{}\". Remove it, or name other fonts with --fonts.", face_->family_name,
-                     letter);
+                     utf8_of({&letter, 1}));
   }
   const FT_GlyphSlotRec& slot = *face_->glyph;
   const cv::Size size(static_cast<int>(slot.bitmap.width), static_cast<int>(slot.bitmap.rows));
@@ -117,23 +129,36 @@ const Font::Glyph& Font::glyph(char letter, int phase) {
 
 double Font::width(std::string_view text) {
   double total = 0;
-  for (const char letter : text) total += glyph(letter, 0).advance;
+  for (const char32_t letter : code_points(text)) total += glyph(letter, 0).advance;
   return total;
 }
 
-void Font::draw(cv::Mat& page, std::string_view text, cv::Point2d start, const cv::Vec3b& colour) {
-  for (const char letter : text) {
-    const Glyph& shape = glyph(letter, static_cast<int>((start.x - std::floor(start.x)) * kPhases));
-    const cv::Point corner = cv::Point(cvFloor(start.x), cvRound(start.y)) + shape.offset;
-    const cv::Rect visible = cv::Rect(corner, shape.coverage.size()) & cv::Rect({}, page.size());
-    for (int y = visible.y; y < visible.br().y; ++y) {
-      for (int x = visible.x; x < visible.br().x; ++x) {
-        const double cover = shape.coverage.at<uint8_t>(y - corner.y, x - corner.x) / 255.0;
-        auto& pixel = page.at<cv::Vec3b>(y, x);
-        pixel = (pixel * (1 - cover)) + (colour * cover);
-      }
+void Font::blend(cv::Mat& page, const cv::Mat& coverage, cv::Point corner, const cv::Vec3b& colour) {
+  const cv::Rect visible = cv::Rect(corner, coverage.size()) & cv::Rect({}, page.size());
+  for (int y = visible.y; y < visible.br().y; ++y) {
+    for (int x = visible.x; x < visible.br().x; ++x) {
+      const int cover = coverage.at<uint8_t>(y - corner.y, x - corner.x);
+      auto& pixel = page.at<cv::Vec3b>(y, x);
+      for (int i = 0; i < 3; ++i) pixel[i] = ((pixel[i] * (255 - cover)) + (colour[i] * cover) + 127) / 255;
     }
+  }
+}
+
+void Font::draw(cv::Mat& page, std::string_view text, cv::Point2d start, const cv::Vec3b& colour) {
+  for (const char32_t letter : code_points(text)) {
+    const Glyph& shape = glyph(letter, static_cast<int>((start.x - std::floor(start.x)) * kPhases));
+    blend(page, shape.coverage, cv::Point(cvFloor(start.x), cvRound(start.y)) + shape.offset, colour);
     start.x += shape.advance;
+  }
+}
+
+void Font::draw_upwards(cv::Mat& page, std::string_view text, cv::Point2d start, const cv::Vec3b& colour) {
+  for (const char32_t letter : code_points(text)) {
+    const Glyph& shape = glyph(letter, 0);
+    cv::Mat turned;
+    if (!shape.coverage.empty()) cv::rotate(shape.coverage, turned, cv::ROTATE_90_COUNTERCLOCKWISE);
+    blend(page, turned, cv::Point(start) + cv::Point(shape.offset.y, -shape.offset.x - turned.rows), colour);
+    start.y -= shape.advance;
   }
 }
 

@@ -1,12 +1,14 @@
-// Finding fonts, and measuring and drawing ASCII text with FreeType.
+// Finding fonts, and measuring and drawing text with FreeType.
 #pragma once
 
 #include <array>
 #include <map>
 #include <memory>
 #include <opencv2/core/mat.hpp>
+#include <vector>
 
 #include "base/files.h"
+#include "data/synth/texts.h"
 
 // NOLINTBEGIN(readability-identifier-naming): FreeType's names
 struct FT_LibraryRec_;
@@ -17,8 +19,10 @@ namespace detr::synth {
 
 enum class Weight : uint8_t { kRegular, kBold, kItalic };
 
-// A family's files, by Weight. A style that it lacks is its regular one.
-using Family = std::array<fs::path, 3>;
+struct Family {
+  std::array<fs::path, 3> files;  // by Weight; a style that it lacks is its regular one
+  std::vector<Script> scripts;    // those that it has, besides Latin
+};
 
 // The families of ordinary Latin text under `folder`. Proportional ones are listed several times, as they are
 // far commoner in print. Throws if there is none.
@@ -34,6 +38,7 @@ class Font {
 
   // Onto a BGR page; `start` is on the baseline.
   void draw(cv::Mat& page, std::string_view text, cv::Point2d start, const cv::Vec3b& colour);
+  void draw_upwards(cv::Mat& page, std::string_view text, cv::Point2d start, const cv::Vec3b& colour);
 
  private:
   struct Glyph {
@@ -42,12 +47,13 @@ class Font {
     double advance;
   };
 
-  const Glyph& glyph(char letter, int phase);
+  const Glyph& glyph(char32_t letter, int phase);
+  static void blend(cv::Mat& page, const cv::Mat& coverage, cv::Point corner, const cv::Vec3b& colour);
 
   std::shared_ptr<FT_LibraryRec_> library_;
   std::shared_ptr<FT_FaceRec_> face_;
   double squeeze_;
-  std::map<std::pair<char, int>, Glyph> glyphs_;
+  std::map<std::pair<char32_t, int>, Glyph> glyphs_;
 };
 
 }  // namespace detr::synth

@@ -1,106 +1,54 @@
 #include "data/synth/pictures.h"
 
+#include <algorithm>
 #include <opencv2/core.hpp>
 
 #include "data/dataset.h"
 #include "data/synth/render.h"
+#include "data/synth/wear.h"
 
 namespace detr::synth {
 namespace {
 
-Picture turned_anticlockwise(Picture picture) {
-  const double width = picture.pixels.cols;
-  const auto turn = [&](cv::Rect2d& box) { box = {box.y, width - box.br().x, box.height, box.width}; };
-  for (auto& object : picture.objects) turn(object.second);
-  for (auto& word : picture.words) turn(word.second);
-  cv::rotate(picture.pixels, picture.pixels, cv::ROTATE_90_COUNTERCLOCKWISE);
-  picture.objects[0].first = "table rotated";
-  return picture;
+// Hebrew and Arabic tables begin at the right.
+void write_in(Script script, Content& content, Style& style) {
+  const bool mirrored = script == Script::kHebrew || script == Script::kArabic;
+  for (Cell& cell : content.cells) {
+    cell.text = in_script(cell.text, script);
+    if (!mirrored) continue;
+    cell.column = content.columns - cell.column_end();
+    cell.align = static_cast<Align>(2 - static_cast<int>(cell.align));
+    cell.indent = 0;
+    style.leaders = false;
+  }
+  std::ranges::sort(content.cells, {}, [](const Cell& cell) { return std::pair(cell.row, cell.column); });
+  content.caption = in_script(content.caption, script);
+  content.footnote = in_script(content.footnote, script);
 }
 
-std::string made_up_word(Random& random) {
-  constexpr std::string_view kLetters = "eeeeetttaaaooiinnsshrrdlcumwfgypbv";
-  if (random.chance(0.04)) return std::to_string(random.integer(1, 2000));
-  std::string word(random.integer(1, 5) + random.integer(0, 5), ' ');
-  for (char& letter : word) letter = random.pick(kLetters);
-  return random.chance(0.1) ? word + random.pick(std::string_view(",.")) : word;
+// A script is chosen first, since few families have some of them.
+const Family& choose_family(const Stock& stock, Content& content, Style& style, Random& random) {
+  const auto script = static_cast<Script>(random.integer(1, static_cast<int>(Script::kHangul)));
+  std::vector<const Family*> able;
+  for (const Family& family : stock.families) {
+    if (std::ranges::count(family.scripts, script) > 0) able.push_back(&family);
+  }
+  if (style.kind <= Kind::kAccounts || able.empty() || !random.chance(0.14)) return random.pick(stock.families);
+  write_in(script, content, style);
+  return *random.pick(able);
 }
 
-class PageWriter {
- public:
-  PageWriter(const Family& family, Random& random)
-      : random_(random),
-        size_(random.uniform(10, 14)),
-        font_(family[0], size_, 1),
-        margin_(random.integer(30, 80)),
-        columns_(random.integer(1, 2)),
-        y_(margin_) {
-    const int width = random.integer(760, 1000);
-    page_.pixels = cv::Mat(cvRound(width * random.uniform(1.29, 1.42)), width, CV_8UC3, cv::Scalar::all(255));
-  }
+cv::Rect view_of(cv::Rect2d table, const Typeset& set, Random& random) {
+  // A person crops round the rules, which may run far past the text.
+  if (random.chance(0.7)) table |= cv::Rect2d(0, 0, set.xs.back(), set.ys.back());
+  const int margin = random.chance(0.2) ? random.integer(2, 10) : random.integer(15, 40);
+  return {cv::Point(cvFloor(table.x) - margin, cvFloor(table.y) - margin),
+          cv::Point(cvCeil(table.br().x) + margin, cvCeil(table.br().y) + margin)};
+}
 
-  [[nodiscard]] int room() const { return page_.pixels.rows - margin_ - y_; }
-
-  void add_text(int height) {
-    constexpr int kGutter = 24;
-    const double width = static_cast<double>(page_.pixels.cols - (2 * margin_) + kGutter) / columns_;
-    const int lines = cvFloor(height / (1.3 * size_));
-    for (int column = 0; column < columns_; ++column) {
-      for (int line = 0; line < lines; ++line) {
-        const double length = (width - kGutter) * (random_.chance(0.12) ? random_.uniform(0, 0.9) : 1);
-        add_line({margin_ + (column * width), y_ + (1.3 * size_ * line)}, length);
-      }
-    }
-    y_ += std::max(height, 0);
-  }
-
-  // Unless it does not fit.
-  void add_table(const Picture& table) {
-    const cv::Size size = table.pixels.size();
-    if (size.width > page_.pixels.cols || size.height > room()) return;
-    if (random_.chance(0.8)) add_text(random_.integer(0, std::min(room() - size.height, 400)));
-    const cv::Point corner(cvRound((page_.pixels.cols - size.width) * random_.uniform(0.15, 0.6)), y_);
-    table.pixels.copyTo(page_.pixels({corner, size}));
-    page_.objects.emplace_back(table.objects[0].first, table.objects[0].second + cv::Point2d(corner));
-    for (const auto& [text, box] : table.words) page_.words.emplace_back(text, box + cv::Point2d(corner));
-    y_ += size.height + random_.integer(8, 24);
-  }
-
-  [[nodiscard]] const Picture& page() const { return page_; }
-
- private:
-  void add_line(cv::Point2d start, double length) {
-    for (double x = start.x;;) {
-      const std::string word = made_up_word(random_);
-      const cv::Rect2d box(x, start.y, font_.width(word), 1.2 * size_);
-      if (box.br().x > start.x + length) return;
-      font_.draw(page_.pixels, word, {x, start.y + size_}, cv::Vec3b::all(20));
-      page_.words.emplace_back(word, box);
-      x = box.br().x + font_.width(" ");
-    }
-  }
-
-  Random& random_;
-  double size_;
-  Font font_;
-  int margin_, columns_, y_;
-  Picture page_;
-};
-
-}  // namespace
-
-Picture picture_of_table(const std::vector<Family>& families, Random& random) {
-  const Content content = invent_content(random);
-  Typeset set = typeset(content, random.pick(families), random);
-  const std::vector<Label> labels = label_table(content, set);
-
-  const cv::Rect2d& table = labels[0].box;
-  const int margin = random.chance(0.2) ? random.integer(2, 10) : random.integer(20, 40);
-  const cv::Rect view(cv::Point(cvFloor(table.x) - margin, cvFloor(table.y) - margin),
-                      cv::Point(cvCeil(table.br().x) + margin, cvCeil(table.br().y) + margin));
-  Picture picture{render(content, set, view, random)};
+Picture picture_of(const Content& content, const Style& style, Typeset& set, const cv::Rect& view, Random& random) {
+  Picture picture{render(content, style, set, view, random)};
   const cv::Rect2d seen = view;
-  for (const Label& label : labels) picture.objects.emplace_back(kTableClasses.at(label.kind), label.box - seen.tl());
   for (const Word& word : set.words) {
     if (seen.contains((word.box.tl() + word.box.br()) / 2))
       picture.words.emplace_back(word.text, (word.box & seen) - seen.tl());
@@ -108,14 +56,40 @@ Picture picture_of_table(const std::vector<Family>& families, Random& random) {
   return picture;
 }
 
-Picture picture_of_page(const std::vector<Family>& families, Random& random) {
-  PageWriter writer(random.pick(families), random);
-  for (int tables = random.pick(std::array{0, 1, 1, 1, 1, 2, 2, 2, 3, 3}); tables > 0; --tables) {
-    const Picture table = picture_of_table(families, random);
-    writer.add_table(random.chance(0.25) ? turned_anticlockwise(table) : table);
+}  // namespace
+
+Picture picture_of_table(const Stock& stock, Random& random) {
+  Style style = invent_style(random.pick(stock.kinds), random);
+  Content content = invent_content(style, random);
+  const Family& family = choose_family(stock, content, style, random);
+  Typeset set = typeset(content, style, family, random);
+  const std::vector<Label> labels = label_table(content, set);
+
+  const cv::Rect view = view_of(labels[0].box, set, random);
+  Picture picture = picture_of(content, style, set, view, random);
+  if (style.kind > Kind::kAccounts && random.chance(0.2)) wear(picture.pixels, random);
+  for (const Label& label : labels) {
+    picture.objects.emplace_back(kTableClasses.at(label.kind), label.box - cv::Point2d(view.tl()));
   }
-  writer.add_text(random.chance(0.8) ? writer.room() : random.integer(0, std::max(writer.room(), 0)));
-  return writer.page();
+  return picture;
+}
+
+Picture picture_of_whole_table(const Stock& stock, double width, Random& random) {
+  Style style = invent_style(random.pick(stock.kinds), random);
+  if (random.chance(0.7)) style.page_width = width / style.size;
+  Content content = invent_content(style, random);
+  while (content.columns < 2) content = invent_content(style, random);  // on a page, that is a list
+  const Family& family = choose_family(stock, content, style, random);
+  Typeset set = typeset(content, style, family, random);
+
+  cv::Rect2d table = label_table(content, set)[0].box;
+  if (style.row_rules >= RowRules::kMajor || style.framed) table |= cv::Rect2d(0, 0, set.xs.back(), set.ys.back());
+  cv::Rect2d all(0, 0, set.xs.back(), set.ys.back());
+  for (const Word& word : set.words) all |= word.box;
+  const cv::Rect view = cv::Rect(all) - cv::Point(2, 2) + cv::Size(5, 5);
+  Picture picture = picture_of(content, style, set, view, random);
+  picture.objects.emplace_back(kTableClasses[kTable], table - cv::Point2d(view.tl()));
+  return picture;
 }
 
 }  // namespace detr::synth

@@ -1,4 +1,4 @@
-// What `detr data synth` draws: a table alone, or a page with tables among text.
+// What `detr data synth` draws: a table alone, or a page with tables among other things.
 #pragma once
 
 #include "data/synth/labels.h"
@@ -12,10 +12,20 @@ struct Picture {
   std::vector<std::pair<std::string, cv::Rect2d>> words;  // in reading order
 };
 
-// One table with its structure. The table's own box comes first.
-Picture picture_of_table(const std::vector<Family>& families, Random& random);
+// What to choose from.
+struct Stock {
+  std::vector<Family> families;
+  std::vector<Kind> kinds;
+};
 
-// Up to three tables, each a "table" or, turned anticlockwise, a "table rotated".
-Picture picture_of_page(const std::vector<Family>& families, Random& random);
+// One table with its structure, cropped through whatever is round it. The table's own box comes first.
+Picture picture_of_table(const Stock& stock, Random& random);
+
+// One table with all its caption and notes, to be set in a page, if need be wider than `width`. Its only object is its
+// own box, which takes in its rules.
+Picture picture_of_whole_table(const Stock& stock, double width, Random& random);
+
+// Each table is a "table" or, turned anticlockwise, a "table rotated".
+Picture picture_of_page(const Stock& stock, Random& random);
 
 }  // namespace detr::synth

@@ -4,7 +4,7 @@
 
 namespace detr::synth {
 
-// A BGR picture of the part `view` of the typeset page, with shading and rulings of a random style.
-cv::Mat render(const Content& content, Typeset& typeset, const cv::Rect& view, Random& random);
+// A BGR picture of the part `view` of the typeset page, with its fills and rules.
+cv::Mat render(const Content& content, const Style& style, Typeset& typeset, const cv::Rect& view, Random& random);
 
 }  // namespace detr::synth

@@ -1,4 +1,6 @@
 // Rendered tables whose labels and words are exact, for training without any download.
+#include <fmt/ranges.h>
+
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <pugixml.hpp>
@@ -19,6 +21,21 @@ constexpr int64_t kValidationEvery = 10;
 fs::path default_fonts() {
   const char* const volatile folder = DETR_FONT_DIR;
   return static_cast<const char*>(folder);
+}
+
+std::vector<synth::Kind> kinds_named(const std::vector<std::string>& names) {
+  using synth::Kind;
+  if (names.empty()) return {Kind::kArticle, Kind::kArticle, Kind::kArticle, Kind::kAccounts};
+  std::vector<Kind> kinds;
+  for (const std::string& name : names) {
+    const size_t before = kinds.size();
+    for (size_t i = 0; i < synth::kKindNames.size(); ++i) {
+      if (name == "all" || name == synth::kKindNames.at(i)) kinds.push_back(static_cast<Kind>(i));
+    }
+    if (kinds.size() > before) continue;
+    throw InputError("--kinds: expected all, {}; found \"{}\".", fmt::join(synth::kKindNames, ", "), name);
+  }
+  return kinds;
 }
 
 bool is_validation(int64_t index) { return index % kValidationEvery == kValidationEvery - 1; }
@@ -71,9 +88,9 @@ std::string words_text(const synth::Picture& picture) {
   return list.dump();
 }
 
-void write_picture(const SynthOptions& options, const std::vector<synth::Family>& families, int64_t index) {
+void write_picture(const SynthOptions& options, const synth::Stock& stock, int64_t index) {
   Random random{options.seed, static_cast<uint64_t>(index)};
-  const synth::Picture picture = (options.pages ? synth::picture_of_page : synth::picture_of_table)(families, random);
+  const synth::Picture picture = (options.pages ? synth::picture_of_page : synth::picture_of_table)(stock, random);
 
   // The annotation goes last, so that an interrupted run leaves none without its image.
   const std::string stem = stem_of(options.seed, index);
@@ -90,11 +107,11 @@ SynthCounts write_synthetic_tables(const SynthOptions& options) {
     throw InputError("{} is not empty, and rendered tables would mix with what it holds.\nChoose another --out.",
                      options.out.string());
   }
-  const std::vector<synth::Family> families =
-      synth::find_families(options.fonts.empty() ? default_fonts() : options.fonts);
+  const synth::Stock stock{synth::find_families(options.fonts.empty() ? default_fonts() : options.fonts),
+                           kinds_named(options.kinds)};
   make_folder(options.out);
   parallel_each(options.count, threads_or_cores(options.threads),
-                [&](size_t i) { write_picture(options, families, static_cast<int64_t>(i)); });
+                [&](size_t i) { write_picture(options, stock, static_cast<int64_t>(i)); });
 
   std::string train;
   std::string val;

@@ -9,9 +9,9 @@ namespace detr::synth {
 struct Word {
   std::string text;
   Weight weight;
-  cv::Rect2d box;  // from ascender to descender, as a PDF gives it
-  double baseline;
-  int cell;  // index into Content::cells; -1 in the caption and footnote
+  cv::Rect2d box;   // from ascender to descender, as a PDF gives it
+  double baseline;  // a turned word's is an x
+  int cell;         // index into Content::cells; -1 in the caption and footnote
 };
 
 // Coordinates start at the top left of the grid; the caption lies above it.
@@ -22,6 +22,6 @@ struct Typeset {
   std::vector<cv::Rect2d> text;  // round each cell's words
 };
 
-Typeset typeset(const Content& content, const Family& family, Random& random);
+Typeset typeset(const Content& content, const Style& style, const Family& family, Random& random);
 
 }  // namespace detr::synth

@@ -50,6 +50,19 @@ bool needs_space_between(std::string_view before, std::string_view after) {
          !is_of_unspaced_script(second.front());
 }
 
+bool is_figure(std::string_view text) {
+  return text.find_first_of("0123456789") != std::string_view::npos && direction_of(text) == Direction::kNeutral;
+}
+
+double usual_height(std::span<const Word> words) {
+  if (words.empty()) return 0;
+  std::vector<double> heights;
+  for (const Word& word : words)
+    heights.push_back(word.text.size() > 2 ? std::min(word.box.w, word.box.h) : word.box.h);
+  std::ranges::nth_element(heights, heights.begin() + (std::ssize(heights) / 2));
+  return heights[heights.size() / 2];
+}
+
 Turn turn_of(std::span<const Word> words) {
   constexpr size_t kFewestLetters = 3;  // fewer may be tall when upright
   constexpr double kTall = 1.3;

@@ -18,6 +18,12 @@ std::string in_reading_order(std::string_view text);
 // Chinese, Japanese, Thai and their like have no spaces, though OCR cuts their text into pieces.
 bool needs_space_between(std::string_view before, std::string_view after);
 
+// Whether it has a digit, and no letter.
+bool is_figure(std::string_view text);
+
+// The median height of their lines, whichever way up they are; 0 if there are none.
+double usual_height(std::span<const Word> words);
+
 enum class Turn : uint8_t { kUpright, kReadsUp, kReadsDown };
 
 // Whether most of the words are printed on their side. Their order tells which way, and else they read upwards.

@@ -76,6 +76,7 @@ std::vector<Word> read_words_for(const fs::path& image, int width, int height, c
 size_t count_word_pages(const fs::path& file) { return read_pages(file)->size(); }
 
 bool is_extracted_tables(const fs::path& file) {
+  if (extension_of(file) == ".xlsx") return is_file(file) && read_bytes(file).ends_with(kWorkbookMark);
   const std::string start = is_file(file) ? read_start(file, 128) : "";
   return (start.starts_with("<!DOCTYPE html>") && start.find("<title>Tables</title>") != std::string::npos) ||
          (start.starts_with(R"({"format_version":)") && start.find(R"(,"tables":[)") != std::string::npos);

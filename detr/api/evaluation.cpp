@@ -8,6 +8,7 @@
 #include "data/annotations/label_formats.h"
 #include "data/annotations/load.h"
 #include "detr/api/internals.h"
+#include "detr/documents/extract.h"
 #include "detr/eval/evaluate.h"
 #include "detr/eval/table_scores.h"
 #include "detr/runtime/process.h"
@@ -99,6 +100,15 @@ void check_results_file(const fs::path& file) {
   if (std::error_code absent; !fs::is_other(file, absent)) require_writable(fs::absolute(file).parent_path());
 }
 
+// As `detr extract` reads each image.
+std::vector<GritsGroup> score_extraction(const Model& model, const Dataset& truth, const Evaluation& evaluation) {
+  const TableReader reader(model, nullptr, {.threshold = evaluation.threshold}, evaluation.words);
+  const auto predict = [&](size_t i, const std::vector<Word>& words) {
+    return reader.read(read_image(truth.samples[i], Colour::kBgr), words, truth.samples[i].path)[0].table;
+  };
+  return score_tables(truth, predict, for_each_image);
+}
+
 }  // namespace
 
 Scores evaluate(const Detector& detector, const Evaluation& evaluation) {
@@ -115,8 +125,7 @@ Scores evaluate(const Detector& detector, const Evaluation& evaluation) {
   const std::vector<Detection> detections = detect_all(model, truth, evaluation.words);
   if (!evaluation.save_detections.empty()) write_coco_detections(evaluation.save_detections, detections, truth);
   Scores scores = score(truth, detections, evaluation.max_detections);
-  const double threshold = evaluation.threshold > 0 ? evaluation.threshold : model.card().model.traits.threshold;
-  if (evaluation.grits) scores.grits = score_tables(truth, detections, threshold, thread_count());
+  if (evaluation.grits) scores.grits = score_extraction(model, truth, evaluation);
   return scores;
 }
 

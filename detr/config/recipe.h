@@ -39,7 +39,8 @@ struct Recipe {
   Settings loss_settings;  // the whole section, with the architecture's own keys
   OptimizerOptions optimizer;
   TrainOptions train;
-  std::string json;  // all of the above, as a file that --config takes
+  std::string json;          // all of the above, as a file that --config takes
+  bool sizes_batch = false;  // nobody chose train.batch_size, so a machine with many cores may raise it
 };
 
 // From a file that holds every key.

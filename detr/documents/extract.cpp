@@ -1,14 +1,17 @@
 #include "detr/documents/extract.h"
 
 #include <opencv2/core.hpp>
-#include <opencv2/imgproc.hpp>
 
 #include "base/messages.h"
+#include "data/documents/letters.h"
+#include "data/documents/ocr.h"
+#include "data/documents/rules.h"
+#include "data/documents/tesseract.h"
 #include "data/images/image.h"
 #include "data/images/ink.h"
-#include "data/images/skew.h"
-#include "detr/eval/evaluate.h"
+#include "detr/documents/tiles.h"
 #include "detr/eval/table_scores.h"
+#include "detr/table/captions.h"
 #include "detr/table/geometry.h"
 #include "detr/table/grid.h"
 
@@ -23,158 +26,269 @@ constexpr int kAxialMargin = 30;
 // Of the page round a found table, in case its box is a little small.
 constexpr int kLeastContext = 6;
 
+// A PDF's page is drawn with this many pixels on its long side: to find its tables, to read them, and for OCR. The last
+// two are for a usual sheet, and grow with a larger one.
+constexpr double kSideToFind = 1000;
+constexpr double kSideToRead = 1500;
+constexpr double kSideForOcr = 3300;
+constexpr double kUsualSheetPoints = 842;
+
+// With a mean confidence below this, OCR tries the table's other turns.
+constexpr double kLegible = 0.6;
+
 int margin_of(const Model& model) {
   const auto* resizing = std::get_if<Resizing>(&model.card().preprocessing);
   return resizing != nullptr ? resizing->margin : kAxialMargin;
 }
 
-// The white to add on the left, top, right and bottom, for `margin` round the table. A side that has half is left as
-// it is: padded, the page's text there would look like a part of the table.
-std::array<int, 4> lacking_margins(const Box& table, cv::Size image, int margin) {
-  const auto lacking = [&](double present) {
-    return 2 * present >= margin ? 0 : margin - std::max(cvRound(present), 0);
-  };
-  return {lacking(table.x), lacking(table.y), lacking(image.width - table.x - table.w),
-          lacking(image.height - table.y - table.h)};
-}
-
-// Only the centre moves, so that a box comes back as it was.
-Box moved(const Box& box, const cv::Matx23d& map) {
-  const cv::Vec3d centre(box.x + (box.w / 2), box.y + (box.h / 2), 1);
-  const cv::Vec2d to = map * centre;
-  return {box.x + (to[0] - centre[0]), box.y + (to[1] - centre[1]), box.w, box.h};
-}
-
-Box box_of(const cv::Rect2d& area) { return {area.x, area.y, area.width, area.height}; }
-
-// Between the caller's pixels and those of a crop, which is turned, levelled and padded, each if need be.
-struct Frame {
-  cv::Rect area;
-  Turn turn;
-  cv::Point corner;
-  cv::Matx23d levelling = cv::Matx23d::eye();
-
-  [[nodiscard]] Box inward(const Box& box) const {
-    const Box level = moved(upright(box, turn, box_of(area)), levelling);
-    return {level.x + corner.x, level.y + corner.y, level.w, level.h};
-  }
-
-  [[nodiscard]] Box outward(const Box& box) const {
-    cv::Matx23d back;
-    cv::invertAffineTransform(levelling, back);
-    Box cropped = moved({box.x - corner.x, box.y - corner.y, box.w, box.h}, back);
-    if (turn != Turn::kUpright) {
-      cropped = upright(cropped, turn == Turn::kReadsUp ? Turn::kReadsDown : Turn::kReadsUp,
-                        box_of(cv::Rect(0, 0, area.height, area.width)));
-    }
-    return {cropped.x + area.x, cropped.y + area.y, cropped.w, cropped.h};
-  }
-};
-
 Box clipped(const Box& box, cv::Size size) {
   const auto clip = [&](Axis axis, double side) {
     return Interval{std::clamp(along(axis, box).from, 0.0, side), std::clamp(along(axis, box).to, 0.0, side)};
   };
-  return detr::box_of(clip(kAcross, size.width), clip(kDown, size.height));
+  return box_of(clip(kAcross, size.width), clip(kDown, size.height));
+}
+
+cv::Rect2d rect_of(const Box& box) { return {box.x, box.y, box.w, box.h}; }
+
+cv::Rect widened(const Box& box, double margin) {
+  return cv::Rect2d(box.x - margin, box.y - margin, box.w + (2 * margin), box.h + (2 * margin));
+}
+
+cv::Rect widened_where_cut(const cv::Rect& area, const Box& table, double context, double step) {
+  const auto more = [&](double present) { return present < 0.4 * context ? cvRound(step) : 0; };
+  return {area.tl() - cv::Point(more(table.x - area.x), more(table.y - area.y)),
+          area.br() + cv::Point(more(area.br().x - table.x - table.w), more(area.br().y - table.y - table.h))};
+}
+
+template <typename Map>
+std::vector<Word> with_boxes(std::vector<Word> words, const Map& map) {
+  for (Word& word : words) word.box = map(word.box);
+  return words;
+}
+
+template <typename Map>
+void map_regions(std::vector<Region>& regions, const Map& map) {
+  for (Region& region : regions)
+    region = {map(region.box), region.turn, region.score, map(region.grid), map(region.room)};
+}
+
+std::vector<Word> words_in(const Box& area, const std::vector<Word>& words, double least_share) {
+  std::vector<Word> inside;
+  std::ranges::copy_if(words, std::back_inserter(inside),
+                       [&](const Word& word) { return share_in(word.box, area) > least_share; });
+  return inside;
+}
+
+bool is_print(const cv::Mat& image, Turn turn) {
+  constexpr int kLeastLegibleSide = 6;
+  return std::min(image.cols, image.rows) >= kLeastLegibleSide &&
+         looks_printed(turned_upright(in_colour(image, Colour::kGrey, "the table"), turn));
+}
+
+// By their letters, so that a few specks count for little.
+double mean_confidence(const Table& table) {
+  double sum = 0;
+  double letters = 0;
+  for (const Cell& cell : table.cells()) {
+    sum += cell.confidence.value_or(0) * static_cast<double>(cell.text.size());
+    letters += static_cast<double>(cell.text.size());
+  }
+  return sum / std::max(letters, 1.0);
+}
+
+// What a finder took for a table is none if it has just one row or column, or if the table model can make little of it,
+// as of a chart.
+bool is_table(const ExtractedTable& found) {
+  const double least_mean_score = names_a_figure(found.caption) ? 0.8 : 0.55;
+  const Table& table = found.table;
+  if (table.rows() < 2 || table.columns() < 2) return false;
+  double sum = 0;
+  for (const Cell& cell : table.cells()) sum += cell.score;
+  return sum >= least_mean_score * static_cast<double>(table.cells().size());
 }
 
 }  // namespace
 
-TableReader::TableReader(Model structure, const Model* detector, double threshold)
+TableReader::TableReader(Model structure, const Model* finder, ExtractOptions options, bool shows_words)
     : structure_(std::move(structure)),
-      threshold_(threshold > 0 ? threshold : structure_.card().model.traits.threshold),
+      options_(std::move(options)),
+      shows_words_(shows_words),
       parts_(require_table_parts(structure_.card().classes, "--model")) {
-  if (detector == nullptr) return;
-  detector_ = *detector;
-  kinds_ = match_categories(detector->card().classes, {{{0, "table"}, {1, "table rotated"}}});
-  if (std::ranges::all_of(kinds_, [](int kind) { return kind < 0; })) {
-    throw InputError(
-        "--detector: expected a model with the class \"table\" or \"table rotated\".\nTry "
-        "hf:microsoft/table-transformer-detection.");
+  if (options_.threshold <= 0) options_.threshold = structure_.card().model.traits.threshold;
+  if (finder != nullptr) finder_.emplace(*finder, options_.finder_threshold);
+  if (options_.ocr == Ocr::kAlways || (options_.ocr == Ocr::kAuto && options_.language != ExtractOptions().language)) {
+    require_tesseract(options_.language);
   }
 }
 
-auto TableReader::find_tables(const cv::Mat& page) const -> std::vector<Region> {
-  if (!detector_) return {{{{}, page.size()}, Turn::kUpright}};
+std::vector<Detection> TableReader::find_parts(const Sheet& sheet, const Frame& frame) const {
+  std::vector<Word> words;
+  if (shows_words_ && structure_.card().model.traits.word_features > 0) {
+    words =
+        with_boxes(words_in(box_of(frame.area()), sheet.words, 0), [&](const Box& box) { return frame.inward(box); });
+  }
+  return detect_parts(structure_, parts_, frame.pixels(), words);
+}
+
+auto TableReader::read_structure(const Sheet& sheet, const Region& region) const -> Reading {
+  constexpr int kMostWidenings = 5;
+  const cv::Rect page({}, sheet.image.size());
+  const int usual = margin_of(structure_);
   const double context =
-      std::max(margin_of(structure_), kLeastContext) * std::max(page.cols, page.rows) / kUsualPageSide;
-  std::vector<Box> found;
-  std::vector<Region> regions;
-  for (const auto& [box, score, category, image] : detect(*detector_, page)) {
-    if (score < detector_->card().model.traits.threshold || kinds_[category] < 0) continue;
-    bool repeats = false;
-    for (const Box& better : found) repeats |= std::max(share_in(box, better), share_in(better, box)) > 0.5;
-    const cv::Rect area =
-        cv::Rect(cv::Rect2d(box.x - context, box.y - context, box.w + (2 * context), box.h + (2 * context))) &
-        cv::Rect({}, page.size());
-    if (repeats || area.empty()) continue;
-    found.push_back(box);
-    regions.push_back({area, kinds_[category] == 1 ? Turn::kReadsUp : Turn::kUpright});
-  }
-  std::ranges::stable_sort(regions, {}, [](const Region& region) { return std::pair(region.area.y, region.area.x); });
-  return regions;
-}
-
-ExtractedTable TableReader::read_region(const cv::Mat& image, Region region, const std::vector<Word>& words,
-                                        const std::string& source) const {
-  std::vector<Word> own;
-  std::ranges::copy_if(words, std::back_inserter(own),
-                       [&](const Word& word) { return !detector_ || share_in(word.box, box_of(region.area)) > 0; });
-  if (const Turn turn = turn_of(own); turn != Turn::kUpright && turn != region.turn) {
-    warn("{}: by its words the table lies sideways, and is read {}.\nIf that is wrong, turn the image.", source,
-         turn == Turn::kReadsUp ? "from the bottom up" : "from the top down");
-    region.turn = turn;
-  }
-  cv::Mat crop = image(region.area).clone();
-  if (region.turn != Turn::kUpright) {
-    cv::rotate(crop, crop, region.turn == Turn::kReadsUp ? cv::ROTATE_90_CLOCKWISE : cv::ROTATE_90_COUNTERCLOCKWISE);
-  }
-  Frame frame{region.area, region.turn};
-  const cv::Mat grey = in_colour(crop, Colour::kGrey, source);
-  if (const double skew = find_skew(grey); skew != 0) frame.levelling = undo_skew(crop, skew);
-  std::vector<Word> near;
-  const auto find_parts = [&] {
-    near.clear();
-    for (const Word& word : own) near.push_back({frame.inward(word.box), word.text, word.order});
-    return as_table_parts(detect(structure_, crop, near), parts_);
+      std::max(std::max(usual, kLeastContext) * std::max(page.width, page.height) / kUsualPageSide, 2.0);
+  const auto look_at = [&](cv::Rect area) {
+    Frame frame(sheet.image, area, region.turn);
+    std::vector<Detection> parts = find_parts(sheet, frame);
+    return Reading{std::move(frame), std::move(parts)};
   };
-  std::vector<Detection> parts = find_parts();
+  const cv::Rect room = finder_ ? cv::Rect(rect_of(region.room)) & page : page;
+  Reading reading = look_at(finder_ ? widened(region.box, context) & room : page);
+
+  // A table that runs up to the edge of its crop is larger than the finder thought.
+  Box bounds = table_bounds(reading.parts, options_.threshold);
+  for (int i = 0; i < kMostWidenings && finder_ && usual >= kAxialMargin && area_of(bounds) > 0; ++i) {
+    const cv::Rect area =
+        widened_where_cut(reading.frame.area(), reading.frame.outward(bounds), context, context * (2 << i)) & room;
+    if (area == reading.frame.area()) break;
+    reading = look_at(area);
+    bounds = table_bounds(reading.parts, options_.threshold);
+  }
 
   // Only the model can tell a tight crop from one with text in its margins.
-  const auto [short_side, long_side] = std::minmax(crop.cols, crop.rows);
-  const int usual = margin_of(structure_);
-  const int margin = std::max(usual, std::min(cvRound(usual * long_side / kUsualTableSide), short_side));
-  const Box bounds = table_bounds(parts, threshold_);
-  const auto [left, top, right, bottom] =
-      lacking_margins(area_of(bounds) > 0 ? bounds : box_of(cv::Rect({}, crop.size())), crop.size(), margin);
-  if (left + top + right + bottom > 0) {
-    cv::copyMakeBorder(crop.clone(), crop, top, bottom, left, right, cv::BORDER_CONSTANT, cv::Scalar::all(255));
-    frame.corner = {left, top};
-    parts = find_parts();
+  const cv::Size size = reading.frame.pixels().size();
+  const auto [short_side, long_side] = std::minmax(size.width, size.height);
+  const int margin = std::max(usual, std::min(cvRound(usual * long_side / kUsualTableSide), short_side / 4));
+  if (reading.frame.pad(area_of(bounds) > 0 ? bounds : box_of(cv::Rect({}, size)), margin)) {
+    reading.parts = find_parts(sheet, reading.frame);
+  }
+  return reading;
+}
+
+ExtractedTable TableReader::read_region(const Sheet& sheet, const Region& region, bool by_ocr) const {
+  auto [frame, parts] = read_structure(sheet, region);
+  const cv::Rect area = frame.area();
+  const cv::Mat grey = in_colour(frame.pixels(), Colour::kGrey, sheet.source);
+  const auto inward = [&](const Box& box) { return frame.inward(box); };
+  Box bounds = table_bounds(parts, options_.threshold);
+  const bool printed = is_print(sheet.image(area), region.turn);
+  std::vector<Word> words;
+  if (!by_ocr) {
+    words = with_boxes(finder_ ? words_in(box_of(area), sheet.words, 0) : sheet.words, inward);
+  } else if (printed && area_of(bounds) > 0) {
+    words = recognise_words(grey, options_.language);
   }
 
-  FilledTable filled = build_table(parts, threshold_, near, source, Columns::kSplitAtGutters);
-  if (!filled.table.cells().empty() && !looks_printed(grey)) {
-    warn("{}: it does not look like print, so the table that was found may not be one.", source);
+  const Mending mending{find_rules(grey, words), by_ocr || sheet.own_words, options_.keep_blank_rows};
+  const auto within = [&](const Box& table) {
+    std::erase_if(parts, [](const Detection& part) { return part.category == kWholeTable; });
+    parts.push_back({table, 1, kWholeTable});
+    return build_table(parts, options_.threshold, words, sheet.source, mending);
+  };
+  if (area_of(region.grid) > 0 && area_of(bounds) > 0) bounds = hull_of(bounds, inward(region.grid));
+  FilledTable filled = within(bounds);
+  if (const std::optional<Box> body =
+          mending.as_a_reader ? without_caption_and_notes(filled.table, bounds) : std::nullopt) {
+    filled = within(*body);
   }
-  ExtractedTable result{std::move(filled.table), std::move(filled.unplaced),    filled.words_seem_wrong,
-                        box_of(region.area),     region.turn != Turn::kUpright, source};
+  if (!filled.table.cells().empty() && !printed) {
+    warn("{}: it does not look like print, so the table that was found may not be one.", sheet.source);
+  }
+  ExtractedTable result{.table = std::move(filled.table),
+                        .unplaced = std::move(filled.unplaced),
+                        .words_seem_wrong = filled.words_seem_wrong && !mending.as_a_reader,
+                        .box = box_of(area),
+                        .turned = region.turn != Turn::kUpright,
+                        .source = sheet.source,
+                        .score = filled.score};
+  if (by_ocr) result.score *= mean_confidence(result.table);
+  result.caption =
+      find_caption(result.table.box(), by_ocr || !finder_ ? result.unplaced : with_boxes(sheet.words, inward));
+  if (options_.drop_leaders) drop_leaders(result.table);
+  map_boxes(result, [&](const Box& box) { return frame.outward(box); });
   for (int i = 0; i < std::ssize(result.table.cells()); ++i) {
-    result.table.set_box(i, clipped(frame.outward(result.table.cells()[i].box), image.size()));
+    result.table.set_box(i, clipped(result.table.cells()[i].box, sheet.image.size()));
   }
-  for (Word& word : result.unplaced) word.box = frame.outward(word.box);
-  if (!result.table.cells().empty()) result.box = result.table.box();
+  result.box = result.table.cells().empty() ? box_of(area) : result.table.box();
   return result;
+}
+
+// Only reading it tells which way up a scan is.
+ExtractedTable TableReader::read_scanned(const Sheet& sheet, Region region) const {
+  constexpr double kClearGain = 0.2;
+  ExtractedTable best = read_region(sheet, region, true);
+  const Turn first = region.turn;
+  for (const Turn turn : {Turn::kUpright, Turn::kReadsUp, Turn::kReadsDown}) {
+    if (turn == first || mean_confidence(best.table) >= kLegible || !is_print(sheet.image, turn)) continue;
+    region.turn = turn;
+    ExtractedTable other = read_region(sheet, region, true);
+    if (mean_confidence(other.table) > mean_confidence(best.table) + kClearGain) best = std::move(other);
+  }
+  return best;
+}
+
+ExtractedTable TableReader::read_by_words_or_ocr(const Sheet& sheet, Region region) const {
+  const std::vector<Word> own = finder_ ? words_in(region.box, sheet.words, 0.5) : sheet.words;
+  const bool has_text = sheet.own_words ? are_readable(own) : !sheet.words.empty();
+  if (options_.ocr == Ocr::kAlways || (options_.ocr == Ocr::kAuto && !has_text)) {
+    if (has_text || !finder_ || !are_readable(sheet.words)) return read_scanned(sheet, region);
+    // Among a page's own text it is a picture: upright, and often of something else.
+    ExtractedTable found = read_region(sheet, region, true);
+    if (mean_confidence(found.table) < kLegible) found.table = {};
+    return found;
+  }
+  const Turn turn = turn_of(own);
+  if (turn != Turn::kUpright && turn != region.turn && !sheet.own_words) {
+    warn("{}: by its words the table lies sideways, and is read {}.\nIf that is wrong, turn the image.", sheet.source,
+         turn == Turn::kReadsUp ? "from the bottom up" : "from the top down");
+  }
+  if (turn != Turn::kUpright || (sheet.own_words && has_text)) region.turn = turn;
+  return read_region(sheet, region, false);
+}
+
+std::vector<ExtractedTable> TableReader::read_regions(const Sheet& sheet, const std::vector<Region>& regions) const {
+  std::vector<ExtractedTable> tables;
+  for (const Region& region : regions) {
+    ExtractedTable found = read_by_words_or_ocr(sheet, region);
+    if (!finder_ || is_table(found)) tables.push_back(std::move(found));
+  }
+  return tables;
 }
 
 std::vector<ExtractedTable> TableReader::read(const cv::Mat& image, const std::vector<Word>& words,
                                               const std::string& source) const {
-  const cv::Mat page = in_colour(image, Colour::kBgr, source);
-  std::vector<ExtractedTable> tables;
-  for (const Region& region : find_tables(page)) tables.push_back(read_region(page, region, words, source));
-  if (!words_lie_on_ink(page, words)) {
+  const Sheet sheet{in_colour(image, Colour::kBgr, source), words, false, source};
+  std::vector<ExtractedTable> tables =
+      read_regions(sheet, finder_ ? finder_->find(sheet.image, words) : std::vector<Region>(1));
+  if (options_.ocr != Ocr::kAlways && !words_lie_on_ink(sheet.image, words)) {
     for (ExtractedTable& found : tables) found.words_seem_wrong = true;
   }
+  return tables;
+}
+
+std::vector<ExtractedTable> TableReader::read(const Page& page, const std::string& source) const {
+  const std::vector<Word> words = page.words();
+  const auto scaling = [](cv::Size2d from, cv::Size2d to) {
+    return [across = to.width / from.width, down = to.height / from.height](const Box& box) {
+      return Box{box.x * across, box.y * down, box.w * across, box.h * down};
+    };
+  };
+  std::vector<Region> regions = {{box_of(cv::Rect2d({}, page.size()))}};
+  if (finder_) {
+    const cv::Mat glance = page.picture(kSideToFind);
+    regions = finder_->find(glance, with_boxes(words, scaling(page.size(), glance.size())));
+    map_regions(regions, scaling(glance.size(), page.size()));
+  }
+  if (regions.empty()) return {};
+
+  const auto is_scanned = [&](const Region& region) { return !are_readable(words_in(region.box, words, 0.5)); };
+  const bool needs_ocr =
+      options_.ocr == Ocr::kAlways || (options_.ocr == Ocr::kAuto && std::ranges::any_of(regions, is_scanned));
+  const double sheets = std::max(std::max(page.size().width, page.size().height) / kUsualSheetPoints, 1.0);
+  const cv::Mat image = page.picture((needs_ocr ? kSideForOcr : kSideToRead) * sheets);
+  const auto to_pixels = scaling(page.size(), image.size());
+  map_regions(regions, to_pixels);
+  std::vector<ExtractedTable> tables = read_regions({image, with_boxes(words, to_pixels), true, source}, regions);
+  for (ExtractedTable& found : tables) map_boxes(found, scaling(image.size(), page.size()));
   return tables;
 }
 

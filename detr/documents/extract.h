@@ -1,38 +1,53 @@
-// From an image of a table, or of a page, to its tables.
+// From an image of a table, or a page, to its tables.
 #pragma once
 
-#include <opencv2/core/mat.hpp>
 #include <optional>
 
-#include "data/words/scripts.h"
+#include "data/documents/pages.h"
+#include "detr/documents/finder.h"
+#include "detr/documents/frame.h"
 #include "detr/tables.h"
-#include "detr/zoo/model.h"
 
 namespace detr {
 
 // What lies behind TableExtractor, which describes the arguments.
 class TableReader {
  public:
-  TableReader(Model structure, const Model* detector, double threshold);
+  // A model that reads words is not given any without `shows_words`.
+  TableReader(Model structure, const Model* finder, ExtractOptions options, bool shows_words = true);
 
   [[nodiscard]] std::vector<ExtractedTable> read(const cv::Mat& image, const std::vector<Word>& words,
                                                  const std::string& source) const;
 
+  // `source` names the page in errors.
+  [[nodiscard]] std::vector<ExtractedTable> read(const Page& page, const std::string& source) const;
+
  private:
-  struct Region {
-    cv::Rect area;
-    Turn turn;
+  // A page's picture, and its words in that picture's pixels.
+  struct Sheet {
+    cv::Mat image;
+    std::vector<Word> words;
+    bool own_words;  // a PDF's, and not a caller's
+    std::string source;
   };
 
-  [[nodiscard]] std::vector<Region> find_tables(const cv::Mat& page) const;
-  [[nodiscard]] ExtractedTable read_region(const cv::Mat& image, Region region, const std::vector<Word>& words,
-                                           const std::string& source) const;
+  struct Reading {
+    Frame frame;
+    std::vector<Detection> parts;  // in the frame's pixels
+  };
+
+  [[nodiscard]] std::vector<ExtractedTable> read_regions(const Sheet& sheet, const std::vector<Region>& regions) const;
+  [[nodiscard]] ExtractedTable read_by_words_or_ocr(const Sheet& sheet, Region region) const;
+  [[nodiscard]] ExtractedTable read_scanned(const Sheet& sheet, Region region) const;
+  [[nodiscard]] ExtractedTable read_region(const Sheet& sheet, const Region& region, bool by_ocr) const;
+  [[nodiscard]] Reading read_structure(const Sheet& sheet, const Region& region) const;
+  [[nodiscard]] std::vector<Detection> find_parts(const Sheet& sheet, const Frame& frame) const;
 
   Model structure_;
-  std::optional<Model> detector_;
-  double threshold_;
+  std::optional<TableFinder> finder_;
+  ExtractOptions options_;
+  bool shows_words_;
   std::vector<int> parts_;
-  std::vector<int> kinds_;  // for each class of the detector: 0 for a table, 1 for a turned one, or -1
 };
 
 }  // namespace detr

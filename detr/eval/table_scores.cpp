@@ -29,17 +29,15 @@ constexpr std::array<Group, 7> kGroups = {{
     {"over_40_rows", [](const Outcome& table) { return table.rows > 40; }},
 }};
 
-Outcome score_table(const Sample& sample, const std::vector<Detection>& found, const std::vector<int>& parts,
-                    double threshold) {
+Outcome score_table(const Dataset& dataset, size_t index, const std::vector<int>& parts, const PredictTable& predict) {
+  const Sample& sample = dataset.samples[index];
   const std::vector<Word> words = read_words(words_file_of(sample.path));
   std::vector<Detection> labelled;
   labelled.reserve(sample.objects.size());
   for (const Object& object : sample.objects) labelled.push_back({object.box, 1, object.category, 0});
   const Table truth = build_table(as_table_parts(labelled, parts), 1, words, sample.path).table;
   check_text_size(truth, sample.path);
-  const Table predicted =
-      build_table(as_table_parts(found, parts), threshold, words, sample.path, Columns::kSplitAtGutters).table;
-  return {grits(truth, predicted), truth.rows(), truth.rows() * truth.columns(), truth.has_spans()};
+  return {grits(truth, predict(index, words)), truth.rows(), truth.rows() * truth.columns(), truth.has_spans()};
 }
 
 }  // namespace
@@ -75,9 +73,17 @@ std::vector<GritsGroup> score_tables(const Dataset& truth, const std::vector<Det
   const std::vector<int> parts = require_table_parts(truth.categories, "the data set");
   std::vector<std::vector<Detection>> found(truth.samples.size());
   for (const Detection& detection : detections) found[detection.image].push_back(detection);
-  std::vector<Outcome> outcomes(found.size());
-  parallel_each(found.size(), threads,
-                [&](size_t i) { outcomes[i] = score_table(truth.samples[i], found[i], parts, threshold); });
+  const auto predict = [&](size_t i, const std::vector<Word>& words) {
+    return build_table(as_table_parts(found[i], parts), threshold, words, truth.samples[i].path, Mending()).table;
+  };
+  return score_tables(truth, predict, [&](size_t count, const auto& work) { parallel_each(count, threads, work); });
+}
+
+std::vector<GritsGroup> score_tables(const Dataset& truth, const PredictTable& predict,
+                                     const std::function<void(size_t, const std::function<void(size_t)>&)>& for_each) {
+  const std::vector<int> parts = require_table_parts(truth.categories, "the data set");
+  std::vector<Outcome> outcomes(truth.samples.size());
+  for_each(outcomes.size(), [&](size_t i) { outcomes[i] = score_table(truth, i, parts, predict); });
 
   std::vector<GritsGroup> groups;
   for (const Group& kind : kGroups) {

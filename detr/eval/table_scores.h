@@ -1,7 +1,10 @@
 // GriTS over a data set: true and predicted boxes become tables by the same rules, with the same words.
 #pragma once
 
+#include <functional>
+
 #include "detr/eval/report.h"
+#include "detr/tables.h"
 
 namespace detr {
 
@@ -14,7 +17,14 @@ std::vector<Detection> as_table_parts(std::vector<Detection> detections, const s
 // Throws unless every image has its words file, and the classes are a table's.
 void require_tables_with_words(const Dataset& truth);
 
+// Gives the table of the sample with that index, filled with its words. Called from several threads.
+using PredictTable = std::function<Table(size_t, const std::vector<Word>&)>;
+
 // All tables first, then the groups that have any.
+std::vector<GritsGroup> score_tables(const Dataset& truth, const PredictTable& predict,
+                                     const std::function<void(size_t, const std::function<void(size_t)>&)>& for_each);
+
+// The same from detections alone.
 std::vector<GritsGroup> score_tables(const Dataset& truth, const std::vector<Detection>& detections, double threshold,
                                      int threads);
 

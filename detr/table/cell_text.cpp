@@ -1,5 +1,6 @@
 #include "detr/table/cell_text.h"
 
+#include "base/text.h"
 #include "base/unicode.h"
 #include "data/words/scripts.h"
 
@@ -64,18 +65,30 @@ void sort_by_place(std::vector<Word>& words) {
   }
 }
 
-std::string text_of(std::vector<Word> words) {
-  if (std::ranges::all_of(words, [](const Word& word) { return word.order.has_value(); })) {
-    std::ranges::stable_sort(words, {}, &Word::order);
-  } else if (words.size() > 1) {
-    sort_by_place(words);
-  }
-  std::string text;
-  for (size_t i = 0; i < words.size(); ++i) {
-    if (i > 0 && needs_space_between(words[i - 1].text, words[i].text)) text += ' ';
-    text += words[i].text;
-  }
-  return single_spaced(text);
+// Whether a hyphen at a line's end is the word's own, as in "long-term", and not the typesetter's.
+bool is_compound(std::string_view head, std::string_view tail, std::span<const Word> known) {
+  constexpr auto kHeads = std::to_array<std::string_view>(
+      {"non",  "self", "co",  "pre",  "post", "anti", "cross", "well",  "long",  "short",  "full", "part",
+       "high", "low",  "mid", "year", "one",  "two",  "three", "third", "first", "follow", "e"});
+  constexpr auto kTails = std::to_array<std::string_view>(
+      {"based", "related", "specific", "free", "time", "term", "year", "old", "up", "wide", "income", "owned"});
+  const auto bare = [](std::string_view text) {
+    constexpr std::string_view kMarks = "()[]\"',.;:*";
+    text.remove_prefix(std::min(text.find_first_not_of(kMarks), text.size()));
+    return lower_case(text.substr(0, text.find_last_not_of(kMarks) + 1));
+  };
+  const auto is_known = [&](const std::string& text) {
+    return std::ranges::any_of(
+        known, [&](const Word& word) { return word.text.size() >= text.size() && bare(word.text) == text; });
+  };
+  const std::string first = bare(head);
+  const std::string second = bare(tail);
+  if (is_known(first + second)) return false;
+  const bool in_mid_word =
+      direction_of(head.substr(head.size() - 1)) != Direction::kNeutral && tail[0] >= 'a' && tail[0] <= 'z';
+  return !in_mid_word || (first + second).find('-') != std::string::npos || std::ranges::count(kHeads, first) > 0 ||
+         std::ranges::count(kTails, second) > 0 || is_known(first + '-' + second) ||
+         (first.size() > 3 && is_known(first));
 }
 
 // A spanning cell's text moves only the outer edges of its first and last line.
@@ -100,7 +113,31 @@ std::vector<Interval> tightened(Axis axis, const Table& table, const Lines& line
 
 }  // namespace
 
-void fill_cells(Table& table, const Grid& grid, const std::vector<Word>& words) {
+std::string text_of(std::vector<Word> words, std::span<const Word> known) {
+  constexpr std::string_view kSoftHyphen = "\u00AD";
+  if (std::ranges::all_of(words, [](const Word& word) { return word.order.has_value(); })) {
+    std::ranges::stable_sort(words, {}, &Word::order);
+  } else if (words.size() > 1) {
+    sort_by_place(words);
+  }
+  std::string text;
+  for (size_t i = 0; i < words.size(); text += words[i++].text) {
+    if (i == 0) continue;
+    const std::string_view before = words[i - 1].text;
+    const bool wraps = !known.empty() && before.size() > 1 && words[i].box.y > along(kDown, words[i - 1].box).centre();
+    if (wraps && before.ends_with(kSoftHyphen)) {
+      text.resize(text.size() - kSoftHyphen.size());
+    } else if (wraps && before.ends_with('-') && has_letter_or_digit(before) && words[i].text != "and" &&
+               words[i].text != "or") {
+      if (!is_compound(before.substr(0, before.size() - 1), words[i].text, known)) text.pop_back();
+    } else if (needs_space_between(before, words[i].text)) {
+      text += ' ';
+    }
+  }
+  return single_spaced(text);
+}
+
+void fill_cells(Table& table, const Grid& grid, const std::vector<Word>& words, bool joins_hyphens) {
   std::vector<std::vector<Word>> held(table.cells().size());
   for (const Word& word : words) held[cell_holding(word.box, table, grid)].push_back(word);
   const std::array lines = {tightened(kAcross, table, grid[kAcross], held), tightened(kDown, table, grid[kDown], held)};
@@ -112,7 +149,9 @@ void fill_cells(Table& table, const Grid& grid, const std::vector<Word>& words) 
       return hull;
     };
     table.set_box(i, box_of(extent(kAcross), extent(kDown)));
-    table.set_text(i, text_of(held[i]));
+    table.set_text(i, text_of(held[i], joins_hyphens ? words : std::span<const Word>()));
+    if (held[i].empty()) continue;
+    if (const auto least = std::ranges::min(held[i], {}, &Word::confidence).confidence) table.set_confidence(i, *least);
   }
 }
 

@@ -11,6 +11,8 @@ namespace detr {
 // Columns follow each other across, and rows down.
 enum Axis : uint8_t { kAcross, kDown };
 
+inline Axis other(Axis axis) { return axis == kAcross ? kDown : kAcross; }
+
 struct Interval {
   double from, to;
 
@@ -36,6 +38,9 @@ inline Interval along(Axis axis, const Box& box) {
 }
 
 inline Box box_of(Interval across, Interval down) { return {across.from, down.from, across.length(), down.length()}; }
+inline Box hull_of(const Box& a, const Box& b) {
+  return box_of(along(kAcross, a).hull(along(kAcross, b)), along(kDown, a).hull(along(kDown, b)));
+}
 inline double area_of(const Box& box) { return box.w * box.h; }
 
 inline double share_in(const Box& part, const Box& whole) {

@@ -2,6 +2,7 @@
 
 #include "detr/table/cell_text.h"
 #include "detr/table/gutters.h"
+#include "detr/table/spans.h"
 
 namespace detr {
 namespace {
@@ -78,11 +79,33 @@ std::vector<Cell> spanning_cells(std::span<const Detection> parts, double thresh
       (mostly_body ? cell.rows.first : cell.rows.end) = header_rows;
     }
     for (const Cell& stronger : spans) shrink_away_from(stronger, cell);
-    cell.column_header = cell.rows.first < header_rows;
     if (cell.rows.size() * cell.columns.size() > 1) spans.push_back(cell);
   }
-  std::erase_if(spans, [all = spans](const Cell& cell) { return cell.column_header && !has_ancestors(cell, all); });
   return spans;
+}
+
+// A leader's dots say nothing of where a column is.
+std::vector<Word> without_dots(std::vector<Word> words) {
+  constexpr int kFewestDots = 6;
+  const auto is_dots = [](const Word& word) {
+    return word.text.find_first_not_of('.') == std::string::npos && word.text.size() != 2 && word.text.size() != 3;
+  };
+  if (std::ranges::count_if(words, is_dots) >= kFewestDots && !std::ranges::all_of(words, is_dots))
+    std::erase_if(words, is_dots);
+  return words;
+}
+
+// A table is as doubtful as its weakest row or column, and as the spanning cell that was the nearest thing.
+double score_of(const Grid& grid, std::span<const Detection> parts, double threshold) {
+  constexpr double kSureLine = 0.9;
+  double weakest = 1;
+  for (const Lines& lines : grid)
+    weakest = std::min(weakest, std::ranges::min(lines.lines, {}, &Line::score).score / kSureLine);
+  double clearest = 1;
+  for (const Detection& span : of_kind(parts, {kSpanningCell, kProjectedRowHeader}, 0)) {
+    clearest = std::min(clearest, std::abs(span.score - threshold) / threshold);
+  }
+  return weakest * (1 + clearest) / 2;
 }
 
 // The spanning cells, and a cell for each other slot.
@@ -125,7 +148,7 @@ Box table_bounds(std::span<const Detection> parts, double threshold) {
 }
 
 FilledTable build_table(std::span<const Detection> parts, double threshold, const std::vector<Word>& words,
-                        const std::string& source, Columns columns) {
+                        const std::string& source, const std::optional<Mending>& mending) {
   const Box bounds = table_bounds(parts, threshold);
   FilledTable result;
   std::vector<Word> inside;
@@ -133,18 +156,38 @@ FilledTable build_table(std::span<const Detection> parts, double threshold, cons
     if (word.text.find_first_not_of(" \t\r\n") == std::string::npos) continue;
     (share_in(word.box, bounds) >= 0.5 ? inside : result.unplaced).push_back(word);
   }
-  Grid grid = {lines_along(kAcross, parts, threshold, bounds, inside),
-               lines_along(kDown, parts, threshold, bounds, inside)};
+  const std::vector<Word> texts = mending ? without_dots(inside) : inside;
+  Grid grid = {lines_along(kAcross, parts, threshold, bounds, texts),
+               lines_along(kDown, parts, threshold, bounds, texts)};
   const size_t lines = grid[kAcross].lines.size() + grid[kDown].lines.size();
   if (grid[kAcross].lines.empty() || grid[kDown].lines.empty()) {
     result.unplaced.insert(result.unplaced.end(), inside.begin(), inside.end());
     return result;
   }
-  if (columns == Columns::kSplitAtGutters) split_at_gutters(grid[kAcross], grid[kDown], inside);
+  const bool as_a_reader = mending && mending->as_a_reader;
+  Ruling ruling(mending && !texts.empty() ? mending->rules : std::span<const Box>(), texts);
+  if (mending) {
+    split_at_gutters(grid[kAcross], grid[kDown], texts);
+    if (as_a_reader) split_stacked_figures(grid[kDown], grid[kAcross], texts);
+    ruling.mend_lines(grid);
+    if (mending->keeps_blank_rows) ruling.add_blank_rows(grid);
+  }
   check_grid_size(std::ssize(grid[kDown].lines), std::ssize(grid[kAcross].lines), source);
   const int header_rows = count_header_rows(parts, threshold, grid[kDown]);
-  result.table = Table(all_cells(spanning_cells(parts, threshold, grid, header_rows), grid, header_rows), source);
-  fill_cells(result.table, grid, inside);
+  std::vector<Cell> spans = spanning_cells(parts, threshold, grid, header_rows);
+  if (as_a_reader) {
+    fit_spans_to_rules(spans, grid, ruling, texts);
+    keep_phrases_whole(spans, grid, ruling, texts);
+    fit_row_headers_to_text(spans, grid, texts);
+  }
+  if (mending) centre_column_edges(grid, spans, texts);
+  for (Cell& span : spans) span.column_header = span.rows.first < header_rows;
+  std::erase_if(spans, [&, all = spans](const Cell& cell) {
+    return !as_a_reader && cell.column_header && !has_ancestors(cell, all);
+  });
+  result.table = Table(all_cells(spans, grid, header_rows), source);
+  fill_cells(result.table, grid, inside, as_a_reader);
+  result.score = score_of(grid, parts, threshold);
   result.words_seem_wrong =
       inside.empty() ? !result.unplaced.empty() : 2 * (grid[kAcross].without_words + grid[kDown].without_words) > lines;
   return result;

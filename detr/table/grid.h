@@ -20,13 +20,21 @@ struct FilledTable {
   Table table;
   std::vector<Word> unplaced;     // those outside the table, such as its caption's
   bool words_seem_wrong = false;  // there are words, and yet many rows and columns hold none
+  double score = 0;
 };
 
-// A model's columns may be mended by the words. Labelled ones are not.
-enum class Columns : uint8_t { kAsGiven, kSplitAtGutters };
+// A model's grid is mended by what the page shows. A labelled one is not.
+struct Mending {
+  std::vector<Box> rules;  // as find_rules gives them
+
+  // For the words of a PDF or of OCR. Other words are kept to Table Transformer's conventions, by which models are
+  // scored, though those may part a phrase and do not join what a hyphen breaks.
+  bool as_a_reader = false;
+  bool keeps_blank_rows = false;
+};
 
 // `parts` have TableParts for categories, and may conflict or repeat. Without rows or columns the table is empty.
 FilledTable build_table(std::span<const Detection> parts, double threshold, const std::vector<Word>& words,
-                        const std::string& source, Columns columns = Columns::kAsGiven);
+                        const std::string& source, const std::optional<Mending>& mending = {});
 
 }  // namespace detr

@@ -9,4 +9,7 @@ namespace detr {
 // An edge that runs through the words of most rows gives way to such a gap, if no column is lost by that.
 void split_at_gutters(Lines& columns, const Lines& rows, const std::vector<Word>& words);
 
+// Divides a row below the first that has several lines of figures, each with a label of its own.
+void split_stacked_figures(Lines& rows, const Lines& columns, const std::vector<Word>& words);
+
 }  // namespace detr

@@ -23,6 +23,7 @@ struct Lines {
 
   // Those that `extent` touches, or else the nearest.
   [[nodiscard]] Range touched_by(Interval extent) const;
+  [[nodiscard]] int line_at(Interval extent) const { return touched_by({extent.centre(), extent.centre()}).first; }
 };
 
 // None unless a candidate reaches `threshold`; then doubtful ones take part too. With words, a line must hold one, and

@@ -1,6 +1,7 @@
 #include "detr/table/table.h"
 
 #include "base/messages.h"
+#include "base/unicode.h"
 #include "detr/table/geometry.h"
 
 namespace detr {
@@ -92,6 +93,47 @@ int Table::header_rows() const {
     if (reach == row + 1) count = reach;
   }
   return count;
+}
+
+Table without_spans(const Table& table) {
+  std::vector<Cell> cells;
+  for (int row = 0; row < table.rows(); ++row) {
+    for (int column = 0; column < table.columns(); ++column) {
+      Cell& cell = cells.emplace_back(table.at(row, column));
+      if (cell.rows.first != row || cell.columns.first != column) cell.text.clear();
+      cell.rows = {row, row + 1};
+      cell.columns = {column, column + 1};
+    }
+  }
+  return {std::move(cells), "the table"};
+}
+
+void map_boxes(ExtractedTable& found, const std::function<Box(const Box&)>& map) {
+  for (int i = 0; i < std::ssize(found.table.cells()); ++i) found.table.set_box(i, map(found.table.cells()[i].box));
+  for (Word& word : found.unplaced) word.box = map(word.box);
+  found.box = map(found.box);
+}
+
+void drop_leaders(Table& table) {
+  constexpr std::u32string_view kLeader = U". …·";
+  const auto count_dots = [](std::u32string_view run) {
+    return run.size() - std::ranges::count(run, U' ') + (2 * std::ranges::count(run, U'…'));
+  };
+  int led_to = -1;  // the slot after a cell that ended in a leader, which may run on into it
+  for (int i = 0; i < std::ssize(table.cells()); ++i) {
+    const Cell& cell = table.cells()[i];
+    std::u32string text = code_points(cell.text);
+    if (led_to == (cell.rows.first * table.columns()) + cell.columns.first) {
+      const size_t start = text.find_first_not_of(kLeader);
+      if (start != std::u32string::npos) text.erase(0, text.rfind(' ', start) + 1);  // ".5" keeps its point
+    }
+    const size_t end = text.find_last_not_of(kLeader) + 1;
+    const bool leads = count_dots(std::u32string_view(text).substr(end)) >= (end > 0 ? 2 : 4) &&
+                       (end == 0 || text.find(' ', end) != std::u32string::npos || text.size() - end > 3);
+    if (leads) text.erase(end > 0 && text.substr(end).starts_with(U". ") ? end + 1 : end);  // as does "Inc."
+    if (leads && cell.columns.end < table.columns()) led_to = (cell.rows.first * table.columns()) + cell.columns.end;
+    table.set_text(i, utf8_of(text));
+  }
 }
 
 }  // namespace detr

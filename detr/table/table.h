@@ -1,5 +1,7 @@
-// The limits of a table's grid.
+// The limits of a table's grid, and changes to a whole table.
 #pragma once
+
+#include <functional>
 
 #include "data/words/words.h"
 #include "detr/tables.h"
@@ -12,5 +14,10 @@ inline constexpr int kMostSlots = 20000;
 
 // Throws if a grid would be too large.
 void check_grid_size(int64_t rows, int64_t columns, const std::string& source);
+
+void map_boxes(ExtractedTable& found, const std::function<Box(const Box&)>& map);
+
+// Takes the runs of dots off the ends of each cell's text, where they lead from one cell to the next.
+void drop_leaders(Table& table);
 
 }  // namespace detr

@@ -1,8 +1,10 @@
 #include "detr/train/first_state.h"
 
 #include <algorithm>
+#include <climits>
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "base/messages.h"
 #include "detr/config/defaults.h"
 #include "detr/runtime/process.h"
@@ -46,7 +48,34 @@ void adopt_stored_best(RunState& state, const TrainRequest& request, const std::
   if (state.best.step == 0 || rank(best) > rank(state.best)) state.best = std::move(best);
 }
 
+RunState stored_state(const StoredRun& stored, const std::string& folder) {
+  const auto& tensors = stored.checkpoint.tensors;
+  RunState state = decode_state(tensors.contains(kStateTensor) ? tensors.at(kStateTensor).bytes : "{}", folder);
+  state.identity.recipe = current_form_of_recipe(state.identity.recipe, folder);
+  return state;
+}
+
 }  // namespace
+
+TrainRequest with_batch_sized(TrainRequest request, const TrainingData& data, const StoredRun* stored, int threads) {
+  constexpr int kLargestBatch = 32;
+  constexpr int kFewestStepsAnEpoch = 16;
+  Recipe& recipe = request.recipe;
+  if (!recipe.sizes_batch) return request;
+  // Two images give a thread work of its own.
+  const int64_t wanted = request.device == "cpu" ? std::min(2 * threads, kLargestBatch) : kLargestBatch;
+  const int64_t most = std::ssize(data.train.samples) / request.launch.size / kFewestStepsAnEpoch;
+  recipe.train.batch_size = std::max(recipe.train.batch_size, static_cast<int>(std::min(wanted, most)));
+  if (stored != nullptr) {
+    const Json before = Json::parse(stored_state(*stored, request.asked.out.string()).identity.recipe);
+    recipe.train.batch_size =
+        Settings(before, request.asked.out.string()).section("train").integer("batch_size", 1, INT_MAX);
+  }
+  Json json = Json::parse(recipe.json);
+  json["train"]["batch_size"] = recipe.train.batch_size;
+  recipe.json = json_text(json, 2) + '\n';
+  return request;
+}
 
 int64_t images_a_step(const TrainRequest& request) {
   return int64_t{request.recipe.train.batch_size} * request.recipe.train.accumulate * request.launch.size;
@@ -77,9 +106,7 @@ RunState first_state(const TrainRequest& request, const TrainingData& data, cons
   if (stored == nullptr) return {identity, budget_of(request, data, {})};
 
   const std::string folder = request.asked.out.string();
-  const auto& tensors = stored->checkpoint.tensors;
-  RunState state = decode_state(tensors.contains(kStateTensor) ? tensors.at(kStateTensor).bytes : "{}", folder);
-  state.identity.recipe = current_form_of_recipe(state.identity.recipe, folder);
+  RunState state = stored_state(*stored, folder);
   check_resumable(state.identity, identity, request.asked.out);
   if (request.asked.minutes > 0 || request.asked.epochs > 0 || request.asked.steps > 0) {
     state.budget = budget_of(request, data, state);

@@ -312,7 +312,11 @@ TrainResult run_training(const TrainRequest& request) {
     stored = {index_checkpoint(checkpoint, request.asked.out.string()), folder ? folder->read_best_record() : ""};
     group->broadcast(stored.best_record, 0);
   }
-  Trainer trainer(request, data, *group, folder ? &*folder : nullptr, checkpoint.empty() ? nullptr : &stored);
+  const StoredRun* resumed = checkpoint.empty() ? nullptr : &stored;
+  std::array threads = {static_cast<double>(thread_count())};
+  group->all_reduce_max(threads);
+  const TrainRequest sized = with_batch_sized(request, data, resumed, static_cast<int>(threads[0]));
+  Trainer trainer(sized, data, *group, folder ? &*folder : nullptr, resumed);
   std::string().swap(checkpoint);
   try {
     TrainResult result = trainer.run();

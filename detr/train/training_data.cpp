@@ -99,7 +99,8 @@ TrainingData load_training_data(const std::vector<fs::path>& paths, const std::v
     Dataset dataset = i < paths.size() ? read_checked(paths[i], bad_boxes, resumes)
                                        : adopt_checked(made[i - paths.size()], bad_boxes);
     if (!has_split(dataset, Split::kVal) && !dataset.samples.empty()) {
-      data.held_out_from.push_back(fingerprint(dataset));
+      const std::string print = fingerprint(dataset);
+      if (std::ranges::count(data.held_out_from, print) == 0) data.held_out_from.push_back(print);
       hold_out_validation(dataset);
       note("{} has no validation split: holding out {} of its {} images, chosen by a hash of the name.", name_of(i),
            std::ranges::count(dataset.samples, Split::kVal, &Sample::split), dataset.samples.size());

@@ -1,26 +1,29 @@
 #include "detr/zoo/builtin.h"
 
 // As C++ source, megabytes would take the compiler minutes.
-asm(".pushsection .rodata\n"
-    ".balign 8\n"
-    "detr_builtin_weights: .incbin \"" DETR_BUILTIN_DIR
-    "/model.safetensors\"\n"
-    "detr_builtin_card: .incbin \"" DETR_BUILTIN_DIR
-    "/config.json\"\n"
-    "detr_builtin_end:\n"
-    ".popsection");
+#define DETR_EMBED_MODEL(name)                                       \
+  asm(".pushsection .rodata\n"                                       \
+      ".balign 8\n"                                                  \
+      "detr_" #name "_weights: .incbin \"" DETR_MODELS_DIR "/" #name \
+      "/model.safetensors\"\n"                                       \
+      "detr_" #name "_card: .incbin \"" DETR_MODELS_DIR "/" #name    \
+      "/config.json\"\n"                                             \
+      "detr_" #name                                                  \
+      "_end:\n"                                                      \
+      ".popsection");                                                \
+  extern "C" [[gnu::visibility("hidden")]] const char detr_##name##_weights[], detr_##name##_card[], detr_##name##_end[]
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): the assembler's labels
-extern "C" {
-[[gnu::visibility("hidden")]] extern const char detr_builtin_weights[];
-[[gnu::visibility("hidden")]] extern const char detr_builtin_card[];
-[[gnu::visibility("hidden")]] extern const char detr_builtin_end[];
-}
+DETR_EMBED_MODEL(table);
+DETR_EMBED_MODEL(pages);
 // NOLINTEND(modernize-avoid-c-arrays)
 
 namespace detr {
 
-std::string_view builtin_card() { return {detr_builtin_card, detr_builtin_end}; }
-std::string_view builtin_weights() { return {detr_builtin_weights, detr_builtin_card}; }
+std::optional<BuiltinModel> builtin_model(std::string_view name) {
+  if (name == "builtin") return {{{detr_table_card, detr_table_end}, {detr_table_weights, detr_table_card}}};
+  if (name == "builtin-pages") return {{{detr_pages_card, detr_pages_end}, {detr_pages_weights, detr_pages_card}}};
+  return {};
+}
 
 }  // namespace detr

@@ -1,14 +1,16 @@
-// The table model of models/table, which is built into the program so that no path to it can break.
+// The models of models/, which are built into the program so that no path to them can break.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 namespace detr {
 
-// A folder of this name is "./builtin".
-inline constexpr const char* kBuiltinModel = "builtin";
+struct BuiltinModel {
+  std::string_view card, weights;
+};
 
-std::string_view builtin_card();
-std::string_view builtin_weights();
+// "builtin" or "builtin-pages". A folder of such a name is "./builtin".
+std::optional<BuiltinModel> builtin_model(std::string_view name);
 
 }  // namespace detr

@@ -13,7 +13,8 @@ namespace detr {
 namespace {
 
 constexpr const char* kExpected =
-    "Expected builtin, a run of `detr train`, a model folder, a Hugging Face folder, hf:OWNER/NAME or a .pth file.";
+    "Expected builtin, builtin-pages, a run of `detr train`, a model folder, a Hugging Face folder, hf:OWNER/NAME or a "
+    ".pth file.";
 
 StoredWeights index_any(std::string_view bytes, const fs::path& file) {
   if (is_pth(bytes)) return index_pth(bytes, file.string());
@@ -106,9 +107,9 @@ bool is_part_of_model(const fs::path& file, const fs::path& path) {
 }
 
 Checkpoint read_checkpoint(const fs::path& path) {
-  if (path == kBuiltinModel) {
-    return {path, parse_model_card(parse_json_object(builtin_card(), kBuiltinModel), kBuiltinModel),
-            tensors_of(index_safetensors(builtin_weights(), kBuiltinModel))};
+  if (const std::optional<BuiltinModel> builtin = builtin_model(path.string())) {
+    return {path, parse_model_card(parse_json_object(builtin->card, path), path),
+            tensors_of(index_safetensors(builtin->weights, path))};
   }
   if (const fs::path folder = model_folder_of(path); !folder.empty()) return read_folder(folder);
   if (is_file(path)) return read_foreign(path, false);

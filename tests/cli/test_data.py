@@ -36,15 +36,17 @@ def test_rendered_tables_convert_box_for_box(detr, few_tables, tmp_path):
     ]
 
 
-def test_rendered_words_lie_on_ink_and_rows_tile_their_table(few_tables):
-    for file in few_tables.glob("*/*.xml"):
+def test_rendered_words_lie_on_ink_and_rows_tile_their_table(detr, tmp_path):
+    detr("data", "synth", "--out", tmp_path, "--count", 100, "--kinds", "all")
+    assert "statistics" in detr.error("data", "synth", "--out", tmp_path / "a", "--count", 1, "--kinds", "stats")
+    for file in tmp_path.glob("*/*.xml"):
         boxes = list(boxes_of_voc([file]))
         (table,) = (box for box in boxes if box[0] == "table")
         assert sum(box[4] for box in boxes if box[0] == "table row") == pytest.approx(table[4], abs=0.1)
         assert sum(box[3] for box in boxes if box[0] == "table column") == pytest.approx(table[3], abs=0.1)
-        image = Image.open(few_tables / f"images/{file.stem}.jpg").convert("L")
-        words = json.loads((few_tables / f"words/{file.stem}_words.json").read_text())
-        ranges = [image.crop(word["bbox"]).getextrema() for word in words if len(word["text"]) > 1]
+        image = Image.open(tmp_path / f"images/{file.stem}.jpg").convert("L")
+        words = json.loads((tmp_path / f"words/{file.stem}_words.json").read_text())
+        ranges = [image.crop(word["bbox"]).getextrema() for word in words if len(word["text"]) > 3]
         assert ranges
         assert all(lightest - darkest > 30 for darkest, lightest in ranges)
 

@@ -17,7 +17,8 @@ def extract():
 
 @pytest.fixture
 def extract_by_tatr(published):
-    return ["extract", "--model", published("microsoft/table-transformer-structure-recognition-v1.1-all")]
+    model = published("microsoft/table-transformer-structure-recognition-v1.1-all")
+    return ["extract", "--model", model, "--ocr", "never"]
 
 
 @pytest.fixture
@@ -103,8 +104,8 @@ def test_text_stays_text_and_reads_back(detr, extract, page, tmp_path):
     assert detr.json("grits", tmp_path / "out.json", tmp_path / "out.json")["loc"] == 1
 
 
-def test_without_words_gives_the_grid_and_one_line(detr, extract, page):
-    result = detr(*extract, page, "--format", "csv")
+def test_without_words_or_ocr_gives_the_grid_and_one_line(detr, extract, page):
+    result = detr(*extract, page, "--format", "csv", "--ocr", "never")
     assert rows_of(result) == [[""] * 4] * 6
     assert result.stderr.count("--words") == 1
 
@@ -127,7 +128,7 @@ def test_text_in_an_ample_margin_causes_no_padding(detr, published, page):
         image.save(page)
     found = detr.json("predict", *model, page)["images"][0]["detections"]
     top = min(detection["bbox"][1] for detection in found if detection["label"] == "table row")
-    assert detr.json("extract", *model, page)["tables"][0]["bbox"][1] == pytest.approx(top, abs=1e-6)
+    assert detr.json("extract", *model, page, "--ocr", "never")["tables"][0]["bbox"][1] == pytest.approx(top, abs=1e-6)
 
 
 def test_no_word_vanishes_and_a_bad_file_spares_the_others(detr, trained, tables):
@@ -182,7 +183,7 @@ def test_training_can_keep_the_best_model_by_its_cells(detr, tables, tmp_path):
 
 def tables_found(detr, detector, pages, each):
     """On so many pages with an upright table and so many with a turned one, whether each table was extracted."""
-    detr("data", "synth", "--pages", "--out", pages, "--count", 12 * each, "--seed", 1)
+    detr("data", "synth", "--pages", "--out", pages, "--count", 30 * each, "--seed", 1)
     files = sorted(pages.glob("*/*.xml"))
     good = {"table": [], "table rotated": []}
     labels = sorted({file for name in good for file in [f for f in files if f">{name}<" in f.read_text()][:each]})

@@ -66,3 +66,11 @@ def test_a_placeholder_with_the_name_of_a_real_class(detr, shared, tmp_path):
     scores = [detr.json("eval", "--model", "builtin", "--data", path)["coco"] for path in (data, tmp_path / "set")]
     assert scores[0] == scores[1]
     assert scores[0]["AP50"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", ["sideways-table", "turned-headers", "last-column"])
+def test_a_table_comes_out_right_by_ocr(detr, shared, name):
+    folder = shared(f"faults/{name}")
+    assert (
+        detr("extract", folder / "table.png", "--format", "csv").stdout == (folder / "table.expected.csv").read_text()
+    )

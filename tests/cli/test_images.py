@@ -53,6 +53,6 @@ def test_later_pages_of_a_tiff_are_named(detr, table, tmp_path):
     table.save(tmp_path / "one.tif")
     table.save(tmp_path / "two.tif", save_all=True, append_images=[table])
     (tmp_path / "one.txt").write_text("0 0.5 0.5 1 1")
-    for call in [["extract", tmp_path], ["predict", "--model", "builtin", tmp_path], ["data", "check", tmp_path]]:
+    for call in [["predict", "--model", "builtin", tmp_path], ["data", "check", tmp_path]]:
         message = detr(*call).stderr
         assert message.count("several pages") == message.count("two.tif has several pages") == 1

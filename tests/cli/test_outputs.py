@@ -82,7 +82,7 @@ def test_the_output_is_checked_before_the_work(detr, tmp_path):
 @pytest.mark.parametrize(("command", "key"), [("extract", "tables"), ("predict", "images")])
 def test_ctrl_c_leaves_a_whole_document_of_the_images_so_far(detr, many_tables, command, key):
     images = sorted((many_tables / "images").iterdir())
-    call = detr.command(command, "--model", "builtin", *images, "--json")
+    call = detr.command(command, "--model", "builtin", *images, "--json", *["--ocr=never"] * (command == "extract"))
     with subprocess.Popen(call, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as process:
         start = process.stdout.read(1)
         process.send_signal(signal.SIGINT)

@@ -90,3 +90,14 @@ def test_ctrl_c_keeps_the_weights(detr, quick_train, few_tables, tmp_path):
             process.kill()
     shutil.move(tmp_path / "run/model", tmp_path / "moved")
     assert detr.json("eval", "--model", tmp_path / "moved", "--data", few_tables)["images"] == 2
+
+
+def test_the_batch_grows_with_the_threads_and_a_resumed_run_keeps_its_own(detr, many_tables, tmp_path):
+    def batch_of(*options):
+        detr("train", "--config", "table", "--data", many_tables, "--out", tmp_path, *small, *options)
+        return json.loads((tmp_path / "recipe.json").read_text())["train"]["batch_size"]
+
+    small = ["--device=cpu", "--set=model.width=32", "--set=train.max_validation_images=2"]
+    assert batch_of("--steps", 1, "--threads", 6) == 12
+    assert batch_of("--steps", 2, "--threads", 1, "--resume") == 12
+    assert batch_of("--steps", 1, "--threads", 6, "--overwrite", "--set=train.batch_size=8") == 8

@@ -7,10 +7,10 @@ namespace detr::test {
 namespace {
 
 // One column, with as many rows of 100 pixels.
-Table column_of(const std::vector<Word>& words, int rows, Columns columns = Columns::kSplitAtGutters) {
+Table column_of(const std::vector<Word>& words, int rows, const std::optional<Mending>& mending = Mending()) {
   std::vector<Detection> parts = {{{0, 0, 1000, 100.0 * rows}, 1, kColumn, 0}};
   for (int row = 0; row < rows; ++row) parts.push_back({{0, 100.0 * row, 1000, 100}, 1, kRow, 0});
-  return build_table(parts, 0.5, words, "the table", columns).table;
+  return build_table(parts, 0.5, words, "the table", mending).table;
 }
 
 std::string read_across(const std::vector<std::string>& left_to_right) {
@@ -41,16 +41,16 @@ TEST(CellText, OnItsSideIsReadInTheOrderOfItsWords) {
 }
 
 TEST(Gutters, PartColumnsButNotASignFromItsNumber) {
-  const auto columns = [](const std::string& left, double gap, Columns kind) {
+  const auto columns = [](const std::string& left, double gap, const std::optional<Mending>& kind) {
     std::vector<Word> words;
     for (const double y : {0, 100, 200})
       words.insert(words.end(), {{{0, y, 30, 10}, left}, {{30 + gap, y, 30, 10}, "12"}});
     return column_of(words, 3, kind).columns();
   };
-  EXPECT_EQ(columns("34", 20, Columns::kSplitAtGutters), 2);
-  EXPECT_EQ(columns("34", 4, Columns::kSplitAtGutters), 1);
-  EXPECT_EQ(columns("€", 20, Columns::kSplitAtGutters), 1);
-  EXPECT_EQ(columns("34", 20, Columns::kAsGiven), 1);
+  EXPECT_EQ(columns("34", 20, Mending()), 2);
+  EXPECT_EQ(columns("34", 4, Mending()), 1);
+  EXPECT_EQ(columns("€", 20, Mending()), 1);
+  EXPECT_EQ(columns("34", 20, std::nullopt), 1);
 }
 
 TEST(Csv, GuardsFormulasAndNoAmounts) {

@@ -65,7 +65,7 @@ def predict(step: Step) -> None:
 
 def extract(step: Step) -> None:
     def grids(device: str) -> list[Any]:
-        tables = step.detr("extract", *few_images(step), device=device)["tables"]
+        tables = step.detr("extract", *few_images(step), "--ocr=never", device=device)["tables"]
         return [[(cell["rows"], cell["columns"]) for cell in table["cells"]] for table in tables]
 
     same = [bool(one) and one == other for one, other in zip(grids("cpu"), grids(step.host.device), strict=True)]

@@ -18,11 +18,20 @@ std::string json_entry(const ExtractedTable& found) {
   const auto numbers = [](const Box& box) { return Json{box.x, box.y, box.w, box.h}; };
   Json unplaced = Json::array();
   for (const Word& word : found.unplaced) unplaced.push_back({{"text", word.text}, {"bbox", numbers(word.box)}});
-  return json_text({{"file", found.source},
-                    {"bbox", numbers(found.box)},
+  Json entry = {{"file", found.source}};
+  if (found.page > 0) entry["page"] = found.page;
+  if (found.last_page > found.page) entry["last_page"] = found.last_page;
+  entry.update(Json{{"bbox", numbers(found.box)},
                     {"turned", found.turned},
+                    {"score", found.score},
+                    {"caption", found.caption},
                     {"cells", Json::parse(to_json_text(found.table))},
                     {"unplaced_words", unplaced}});
+  return json_text(entry);
+}
+
+std::string page_suffix(const ExtractedTable& found) {
+  return found.page > 0 ? fmt::format(", page {}", found.page) : "";
 }
 
 }  // namespace
@@ -42,8 +51,12 @@ std::string TableDocument::add(std::span<const ExtractedTable> tables) {
     const bool later = std::exchange(has_tables_, true);
     if (format_ == TableFormat::kJson) {
       text += (later ? "," : "") + json_entry(found);
+    } else if (format_ == TableFormat::kXlsx) {
+      sheets_.emplace_back(fmt::format("Table {}{}", sheets_.size() + 1, page_suffix(found)),
+                           to_worksheet(found.table, found.source));
     } else if (format_ == TableFormat::kHtml) {
-      if (titled_ || tables.size() > 1) text += "<h2>" + html_escaped(printable(as_utf8(found.source))) + "</h2>\n";
+      if (titled_ || tables.size() > 1)
+        text += "<h2>" + html_escaped(printable(as_utf8(found.source))) + page_suffix(found) + "</h2>\n";
       text += to_html(found.table);
     } else {
       text += (later ? "\n" : "") + (format_ == TableFormat::kCsv ? to_csv(found.table) : to_markdown(found.table));
@@ -53,6 +66,7 @@ std::string TableDocument::add(std::span<const ExtractedTable> tables) {
 }
 
 std::string TableDocument::finish() {
+  if (format_ == TableFormat::kXlsx) return to_workbook(std::exchange(sheets_, {}));
   if (format_ == TableFormat::kJson) return start() + "]}\n";
   return format_ == TableFormat::kHtml ? start() + "</body>\n</html>\n" : "";
 }

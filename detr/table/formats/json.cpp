@@ -115,6 +115,8 @@ std::string to_json_text(const Table& table) {
                      {"score", cell.score},
                      {"column_header", cell.column_header},
                      {"projected_row_header", cell.projected_row_header}});
+    if (cell.confidence) cells.back()["confidence"] = *cell.confidence;
+    if (cell.page > 0) cells.back()["page"] = cell.page;
   }
   return json_text(cells);
 }

@@ -1,0 +1,22 @@
+#include "data/documents/installed.h"
+
+#include <cstdlib>
+
+#include "installed_paths.inc"
+
+namespace detr {
+namespace {
+
+// conda rewrites a path within the program, so the compiler must not know its length.
+std::string overridden(const char* variable, const char* built_in) {
+  const char* const volatile path = built_in;
+  const char* given = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): nothing sets it
+  return given != nullptr ? given : static_cast<const char*>(path);
+}
+
+}  // namespace
+
+std::string pdfium_library() { return overridden("DETR_PDFIUM", kBuiltWithPdfium); }
+std::string tesseract_program() { return overridden("DETR_TESSERACT", kBuiltWithTesseract); }
+
+}  // namespace detr

@@ -1,0 +1,19 @@
+// Where an image has text, found from its ink alone, so that none goes missing when OCR cannot read it.
+#pragma once
+
+#include <opencv2/core/mat.hpp>
+#include <vector>
+
+namespace detr {
+
+// Words on one line, with no wide gap or rule between them.
+struct Phrase {
+  cv::Rect box;
+  cv::Mat pixels;  // of the box: upright, black on white, and with nothing else
+  bool is_dash = false, reads_up = false;
+};
+
+// `height` is that of a capital letter, in pixels. Rules, leaders and specks are left out.
+std::vector<Phrase> find_phrases(const cv::Mat& grey, double height);
+
+}  // namespace detr
