@@ -26,8 +26,16 @@ endif()
 detr_install(core kernels matcher)
 if(DETR_WITH_OPENCV)
   detr_install(training base data detr)
-  set_target_properties(detr_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  # It looks beside itself first, and only then where it was built.
+  set(own_libraries ${CMAKE_INSTALL_LIBDIR}/detr-cpp)
+  file(RELATIVE_PATH up /${CMAKE_INSTALL_BINDIR} /)
+  set_target_properties(detr_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${up}${own_libraries}" INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS detr_cli)
+  install(CODE "set(program [[$<TARGET_FILE:detr_cli>]])
+                set(loaded_later [[${DETR_PDFIUM};${CURL_LIBRARIES}]])
+                set(destination [[${own_libraries}]])
+                include([[${PROJECT_SOURCE_DIR}/cmake/install_libraries.cmake]])"
+          COMPONENT libraries EXCLUDE_FROM_ALL)
   install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/detr-cpp)
 endif()
 

@@ -17,9 +17,10 @@ detr_library(detr_data_annotations
           annotations/index_encoding.cpp annotations/json_file.cpp annotations/json_list.cpp annotations/json_lists.cpp
           annotations/label_formats.cpp annotations/label_studio.cpp annotations/labelme.cpp annotations/layout.cpp
           annotations/load.cpp annotations/per_image.cpp annotations/voc.cpp annotations/xml_file.cpp
-          annotations/yolo.cpp annotations/yolo_layout.cpp
+          annotations/voc_writer.cpp annotations/yolo.cpp annotations/yolo_layout.cpp
           checks/accounts.cpp checks/checks.cpp checks/files.cpp checks/labels.cpp
           words/features.cpp words/markup.cpp words/placing.cpp words/tsv.cpp words/words.cpp
+          writing/dataset_writer.cpp
   PUBLIC detr_data_base
   PRIVATE detr_data_images cereal::cereal LibXml2::LibXml2 nlohmann_json::nlohmann_json pugixml::pugixml
           simdjson::simdjson yaml-cpp::yaml-cpp)
@@ -28,7 +29,7 @@ detr_library(detr_data_synth
   SOURCES synth/content.cpp synth/fonts.cpp synth/labels.cpp synth/pictures.cpp synth/render.cpp synth/style.cpp
           synth/synth.cpp synth/page_parts.cpp synth/pages.cpp synth/texts.cpp synth/typeset.cpp synth/wear.cpp
   PUBLIC detr_data_images
-  PRIVATE Freetype::Freetype nlohmann_json::nlohmann_json opencv_imgproc pugixml::pugixml)
+  PRIVATE detr_data_annotations Freetype::Freetype nlohmann_json::nlohmann_json opencv_imgproc)
 set_property(SOURCE synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
 
 detr_library(detr_data_documents

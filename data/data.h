@@ -1,7 +1,8 @@
 // Public API: data sets, images and words. Link detr::data, which needs no libtorch.
 //
 // Every function is safe to call from several threads. Bad input throws detr::Error, and warnings go to log.h's sink.
-// An image has 8 bits a channel, and is grey or BGR. 0 threads is one for each core.
+// An image has 8 bits a channel, and is grey, BGR or BGRA, which is laid on white.
+// 0 threads is one for each core.
 #pragma once
 
 #include <filesystem>
@@ -44,6 +45,35 @@ bool is_converted_coco(const std::filesystem::path& file);
 
 // Each image keeps its split, and the file notes where the images are, so that it can be trained on as it is.
 void write_coco(const std::filesystem::path& file, const Dataset& dataset);
+
+enum class DatasetFormat : uint8_t { kCoco, kYolo, kVoc };
+
+// Writes a data set with copies of its images and their words, laid out as labelling tools import it:
+// docs/labelling.md.
+class DatasetWriter {
+ public:
+  // Throws unless the folder is new or empty.
+  DatasetWriter(std::filesystem::path folder, DatasetFormat format, std::vector<Category> categories);
+
+  // Names the sample so that no other has its name, and says where its image will be. One thread at a time.
+  [[nodiscard]] std::filesystem::path place(const std::string& name, Split split = Split::kNone);
+
+  // Writes the image of `sample` there, or else `pixels`. Returns the sample as `finish` takes it.
+  [[nodiscard]] static Sample store(const std::filesystem::path& place, Sample sample, const cv::Mat& pixels,
+                                    const std::vector<Word>& words);
+
+  // Writes the labels, in this order.
+  void finish(std::vector<Sample> samples) const;
+
+ private:
+  std::filesystem::path folder_;
+  DatasetFormat format_;
+  std::vector<Category> categories_;
+  std::map<std::string, int> uses_of_stem_;
+};
+
+// The same in one call. Each sample needs its image.
+void write_dataset(const std::filesystem::path& folder, const Dataset& dataset, DatasetFormat format, int threads = 0);
 
 struct CheckOptions {
   size_t queries = 0;  // images with more objects are named; 0 is 125 for tables, and else 100
@@ -94,7 +124,10 @@ std::vector<std::filesystem::path> list_images_and_pdfs(const std::filesystem::p
 // Upright by its EXIF orientation, with transparency laid on white. Of several pages it is the first, with a warning.
 cv::Mat read_image(const std::filesystem::path& path, Colour colour = Colour::kBgr);
 
-// The same, in the frame and size in which the sample was labelled. Throws if the image cannot be that one.
+// The same from a file's bytes.
+cv::Mat decode_image(std::string_view bytes, Colour colour = Colour::kBgr);
+
+// As the first, in the frame and size in which the sample was labelled. Throws if the image cannot be that one.
 cv::Mat read_image(const Sample& sample, Colour colour = Colour::kBgr);
 
 // In the format of the path's extension. Throws if that cannot hold the image. A failure leaves an older file whole.
@@ -126,6 +159,12 @@ struct WordsRequest {
 // JSON, Tesseract's TSV, hOCR or `pdftotext -bbox`, told apart by content, and scaled to an image of that size.
 std::vector<Word> read_words_for(const std::filesystem::path& image, int width, int height,
                                  const WordsRequest& request);
+
+// The same from the UTF-8 text of a file with one page.
+std::vector<Word> parse_words(std::string_view text, int width, int height);
+
+// The words of a level image of a table, by Tesseract, each with its confidence. Print that cannot be read is U+FFFD.
+std::vector<Word> recognise_words(const cv::Mat& image, const std::string& language = "eng");
 
 // False if most of the words' boxes miss the image's text, as those of another page or another scale do.
 bool words_lie_on_ink(const cv::Mat& image, const std::vector<Word>& words);

@@ -79,19 +79,23 @@ if(DETR_WITH_OPENCV)
     SOURCES eval/table_scores.cpp table/cell_text.cpp table/formats/csv.cpp table/formats/formats.cpp
             table/formats/html.cpp table/formats/json.cpp table/formats/markdown.cpp table/grid.cpp table/grits.cpp
             table/gutters.cpp table/lines.cpp table/table.cpp table/text_similarity.cpp table/formats/document.cpp
+            table/align.cpp table/formats/xlsx_reader.cpp table/labels.cpp table/locate.cpp
             table/captions.cpp table/formats/xlsx.cpp table/join.cpp table/ruling.cpp table/spans.cpp
     PUBLIC detr_plain detr_data_annotations
-    PRIVATE libzip::zip simdjson::simdjson)
+    PRIVATE libzip::zip opencv_core pugixml::pugixml simdjson::simdjson)
 
   detr_library(detr_hub SOURCES zoo/hub/cache.cpp zoo/hub/http.cpp zoo/hub/hub.cpp
     PUBLIC detr_plain
-    PRIVATE CURL::libcurl OpenSSL::Crypto)
+    PRIVATE OpenSSL::Crypto ${CMAKE_DL_LIBS})
+  target_include_directories(detr_hub SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
   detr_library(detr_library
-    SOURCES api/detector.cpp api/evaluation.cpp api/tables.cpp api/training.cpp documents/draw.cpp documents/extract.cpp
+    SOURCES api/detector.cpp api/evaluation.cpp api/prelabels.cpp api/tables.cpp api/training.cpp
+            documents/draw.cpp documents/extract.cpp
             documents/finder.cpp documents/frame.cpp documents/ruled_grids.cpp documents/tiles.cpp
-            eval/detect.cpp eval/evaluate.cpp report/validation_report.cpp train/first_state.cpp train/run_folder.cpp
-            train/trainer.cpp train/training_data.cpp train/validation.cpp
+            eval/detect.cpp eval/evaluate.cpp eval/mistakes.cpp report/evaluation_report.cpp report/pictures.cpp
+            report/validation_report.cpp train/first_state.cpp train/run_folder.cpp
+            train/fitted_recipe.cpp train/replay.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
     PUBLIC detr_core detr_data detr_hub detr_tables
     PRIVATE opencv_imgproc OpenSSL::Crypto)
   # A user of detr::detr also gets libtorch's headers, which the command line compiles faster without.

@@ -14,8 +14,10 @@
 
 namespace detr {
 
+class Document;
 class LossTerm;
 class Model;
+class TableExtractor;
 struct Recipe;
 
 // A model's architecture and how to train it: docs/configuration.md. It never changes, so threads may share it.
@@ -62,6 +64,10 @@ struct Training {
   std::vector<std::shared_ptr<const LossTerm>> terms;
   // Called every train.log_every steps and after each validation, in the first process. False ends the run, validated.
   std::function<bool(const Progress&)> callback;
+
+  // For each of `data` and then `datasets`, how often its images are seen, and how much its score counts. The rest
+  // have 1.
+  std::vector<double> weights;
 };
 
 struct TrainResult {
@@ -91,7 +97,7 @@ class Detector {
   // "builtin", a run, a model or Hugging Face folder, a .pth file, or "hf:OWNER/NAME".
   explicit Detector(const std::string& model, const std::string& device = "");
 
-  // Of a grey or BGR image: best first, in its pixels. `words` are for a model that reads them.
+  // Of a grey, BGR or BGRA image: best first, in its pixels. `words` are for a model that reads them.
   [[nodiscard]] std::vector<Detection> detect(const cv::Mat& image, double threshold = 0.5,
                                               const std::vector<Word>& words = {}) const;
 
@@ -119,6 +125,32 @@ class Detector {
   std::filesystem::path source_;
 };
 
+// What a model makes of an image, as labels for a person to correct.
+struct Prelabels {
+  cv::Mat image;  // empty if it is the one that was given
+  std::vector<Word> words;
+  std::vector<Object> objects;  // of the model's classes
+  double score = 1;             // from 0 to 1: the lower, the more they need a look
+};
+
+// A model of table structure gives each table's cleaned grid, and any other its detections. Safe in several threads.
+class Prelabeller {
+ public:
+  // A threshold of 0 is the model's usual one.
+  explicit Prelabeller(const Detector& detector, double threshold = 0);
+
+  [[nodiscard]] Prelabels label(const cv::Mat& image, const std::vector<Word>& words = {},
+                                const std::string& source = "the image") const;
+
+  // The page, counted from 1; or with a model of table structure, a crop of each of its tables.
+  [[nodiscard]] std::vector<Prelabels> label_page(const Document& document, int page) const;
+
+ private:
+  Detector detector_;
+  double threshold_;
+  std::shared_ptr<const TableExtractor> for_images_, for_pages_;
+};
+
 struct Evaluation {
   std::vector<std::filesystem::path> data;
   std::vector<Dataset> datasets;
@@ -130,6 +162,8 @@ struct Evaluation {
   int max_detections = kCocoMaxDetections;
   std::filesystem::path save_detections;  // as COCO results
   bool strict = false;
+  std::filesystem::path report;      // a web page of the errors and the worst images
+  std::optional<Detector> baseline;  // another model, to compare with image by image
 };
 
 // Classes are matched by name. Both functions are safe to call from several threads.

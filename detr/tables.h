@@ -100,6 +100,7 @@ class Document {
   [[nodiscard]] cv::Mat draw(int page, std::span<const ExtractedTable> tables) const;
 
  private:
+  friend class Prelabeller;
   friend class TableExtractor;
 
   std::string name_;
@@ -130,7 +131,7 @@ class TableExtractor {
   explicit TableExtractor(const Detector& structure, const Detector* finder = nullptr, double threshold = 0);
   TableExtractor(const Detector& structure, const Detector* finder, const ExtractOptions& options);
 
-  // Of a grey or BGR image, top to bottom. `source` names it in errors.
+  // Of a grey, BGR or BGRA image, top to bottom. `source` names it in errors.
   [[nodiscard]] std::vector<ExtractedTable> extract(const cv::Mat& image, const std::vector<Word>& words = {},
                                                     const std::string& source = "the image") const;
 
@@ -191,8 +192,23 @@ void write_tables(const std::filesystem::path& file, std::span<const ExtractedTa
 // As draw_detections, with a colour for each kind of cell, and one for unplaced words.
 cv::Mat draw_cells(const cv::Mat& image, std::span<const ExtractedTable> tables);
 
-// HTML, CSV or JSON, by the file's ending or else by its content.
+// HTML, CSV, JSON or a workbook's first sheet, by the file's ending or else by its content. Or an image's PASCAL VOC
+// labels, filled with its words.
 Table read_table(const std::filesystem::path& file);
+
+// Table Transformer's six.
+std::vector<Category> table_classes();
+
+// Labels of those classes for a level table whose cells have boxes. Rows and columns meet halfway between their cells.
+std::vector<Object> label_table(const Table& table);
+
+struct Alignment {
+  std::vector<Object> labels;  // as label_table gives them; none if there is a fault
+  std::string fault;           // why the table could not be verified
+};
+
+// Finds each cell's text among an image's words, and so the table's rows, columns and spans: docs/labelling.md.
+Alignment align_table(const Table& truth, const std::vector<Word>& words);
 
 // From 0 to 1, of the cells' spans, texts and boxes. Two empty tables score 1, and one alone 0.
 struct Grits {

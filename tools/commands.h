@@ -14,6 +14,7 @@ void add_export(CLI::App& parent);
 void add_data_check(CLI::App& parent);
 void add_data_show(CLI::App& parent);
 void add_data_convert(CLI::App& parent);
+void add_data_align(CLI::App& parent);
 void add_data_synth(CLI::App& parent);
 void add_bench_matcher(CLI::App& parent);
 void add_bench_kernels(CLI::App& parent);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tools/commands.h"
+#include "tools/dataset_formats.h"
 #include "tools/images.h"
 
 namespace detr::cli {
@@ -11,7 +12,7 @@ namespace {
 struct DataConvertFlags : CommonOptions {
   fs::path path, out;
   std::string format, split = "all";
-  bool overwrite = false;
+  bool overwrite = false, copies_images = false;
 };
 
 struct Output {
@@ -47,7 +48,23 @@ void refuse_own_input(const fs::path& file, const DataConvertFlags& options) {
   }
 }
 
+void describe_written(const fs::path& file, const Dataset& dataset, Json& files, std::string& text) {
+  size_t objects = 0;
+  for (const Sample& sample : dataset.samples) objects += sample.objects.size();
+  files.push_back({{"file", file.string()}, {"images", dataset.samples.size()}, {"objects", objects}});
+  text += fmt::format("{}: {} images, {} objects\n", file.string(), dataset.samples.size(), objects);
+}
+
 void run(const DataConvertFlags& options) {
+  Json files = Json::array();
+  std::string text;
+  if (options.format != "coco" || options.copies_images) {
+    const Dataset dataset = load_split_or_all(options.path, options.split, options);
+    write_dataset(options.out, dataset, kDatasetFormats.at(options.format), thread_count());
+    describe_written(options.out, dataset, files, text);
+    options.print({{"files", files}}, text);
+    return;
+  }
   const std::vector<Output> outputs =
       plan_outputs(load_split_or_all(options.path, options.split, options), options.out);
   for (const Output& output : outputs) {
@@ -57,14 +74,9 @@ void run(const DataConvertFlags& options) {
                               output.file.string()));
     }
   }
-  Json files = Json::array();
-  std::string text;
   for (const auto& [file, part] : outputs) {
     write_coco(file, part);
-    size_t objects = 0;
-    for (const Sample& sample : part.samples) objects += sample.objects.size();
-    files.push_back({{"file", file.string()}, {"images", part.samples.size()}, {"objects", objects}});
-    text += fmt::format("{}: {} images, {} objects\n", file.string(), part.samples.size(), objects);
+    describe_written(file, part, files, text);
   }
   options.print({{"files", files}}, text);
 }
@@ -73,15 +85,14 @@ void run(const DataConvertFlags& options) {
 
 void add_data_convert(CLI::App& parent) {
   const auto options = std::make_shared<DataConvertFlags>();
-  CLI::App& command = add_command(parent, "convert", "Write a data set's annotations as COCO JSON", *options,
+  CLI::App& command = add_command(parent, "convert", "Write a data set as COCO, YOLO or PASCAL VOC", *options,
                                   [options] { run(*options); });
   command.add_option("path", options->path, "A data set's folder or a COCO file")->required()->type_name("PATH");
-  command.add_option("--to", options->format, "The format to write")->required()->check(CLI::IsMember({"coco"}));
-  command.add_option("--out", options->out, "A folder, which gets a file a split, or one .json file")
-      ->required()
-      ->type_name("PATH");
+  add_format_option(command, options->format, "The format to write")->required();
+  command.add_option("--out", options->out, "A folder, or for COCO one .json file")->required()->type_name("PATH");
   command.add_option("--split", options->split, "train, val, test or all (default: all)")->check(a_split());
-  command.add_flag("--overwrite", options->overwrite, "Replace files that exist already");
+  command.add_flag("--overwrite", options->overwrite, "Replace COCO files that exist already");
+  command.add_flag("--copy-images", options->copies_images, "For COCO too, write a whole data set into a new folder");
   add_strict_option(command, *options);
 }
 

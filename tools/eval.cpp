@@ -8,7 +8,7 @@ namespace detr::cli {
 namespace {
 
 struct EvalFlags : CommonOptions {
-  std::string model;
+  std::string model, baseline;
   fs::path truth, detections;
   Evaluation evaluation;
 };
@@ -18,6 +18,7 @@ void run(EvalFlags& options) {
     throw CLI::ValidationError("give --model and --data, or --truth and --detections");
   }
   options.evaluation.strict = options.strict;
+  if (!options.baseline.empty()) options.evaluation.baseline.emplace(options.baseline, options.device);
   const Scores scores = options.model.empty() ? evaluate_files(options.truth, options.detections,
                                                                options.evaluation.max_detections, options.strict)
                                               : evaluate(Detector(options.model, options.device), options.evaluation);
@@ -54,6 +55,10 @@ void add_eval(CLI::App& parent) {
   command.add_option("--threshold", options->evaluation.threshold, "For --grits, as in `extract`")
       ->check(between(0.001, 1))
       ->needs(grits);
+  command.add_option("--report", options->evaluation.report, "Write a web page of the errors and the worst images")
+      ->type_name("FILE")
+      ->needs(model);
+  add_model_option(command, "--baseline", options->baseline, "A model to compare with, image by image")->needs(model);
   CLI::Option* truth = command.add_option("--truth", options->truth, "COCO annotations, taken as written")
                            ->type_name("FILE")
                            ->excludes(model);

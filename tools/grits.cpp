@@ -32,7 +32,9 @@ void add_grits(CLI::App& parent) {
   const auto options = std::make_shared<GritsFlags>();
   CLI::App& command =
       add_command(parent, "grits", "Compare two tables by GriTS", *options, [options] { run(*options); });
-  command.add_option("truth", options->truth, "The true table, as HTML, CSV or JSON")->required()->type_name("FILE");
+  command.add_option("truth", options->truth, "The true table, as HTML, CSV, JSON, XLSX or PASCAL VOC labels")
+      ->required()
+      ->type_name("FILE");
   command.add_option("predicted", options->predicted, "The table to score, likewise")->required()->type_name("FILE");
 }
 

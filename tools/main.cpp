@@ -26,10 +26,12 @@ int run(int argc, char** argv) {
   detr::cli::add_extract(app);
   detr::cli::add_grits(app);
   detr::cli::add_export(app);
-  CLI::App& data = *app.add_subcommand("data", "Check, draw, convert and render data sets")->require_subcommand(1);
+  CLI::App& data =
+      *app.add_subcommand("data", "Check, draw, convert, align and render data sets")->require_subcommand(1);
   detr::cli::add_data_check(data);
   detr::cli::add_data_show(data);
   detr::cli::add_data_convert(data);
+  detr::cli::add_data_align(data);
   detr::cli::add_data_synth(data);
 #endif
   CLI::App& bench = *app.add_subcommand("bench", "Time the fast paths")->require_subcommand(1);

@@ -3,16 +3,20 @@
 
 #include "detr/detr.h"
 #include "tools/commands.h"
+#include "tools/dataset_formats.h"
 #include "tools/folder_run.h"
 #include "tools/images.h"
 #include "tools/output_names.h"
+#include "tools/save_labels.h"
 
 namespace detr::cli {
 namespace {
 
 struct PredictFlags : ImageOptions {
   std::string model;
-  double threshold = 0.5;
+  double threshold = -1;  // not given
+  fs::path labels;
+  std::string format = "coco";
 };
 
 struct ImageDetections {
@@ -48,6 +52,10 @@ std::string text_of(const ImageDetections& result, const std::vector<Category>& 
 
 void run(const PredictFlags& options) {
   const Detector detector(options.model, options.device);
+  if (!options.labels.empty()) {
+    save_labels(detector, options, options.threshold, options.labels, kDatasetFormats.at(options.format));
+    return;
+  }
   if (options.has_words() && !detector.reads_words()) {
     throw Error(
         "--words: this model was trained without words.\nLeave --words out, or train with --config table-words.");
@@ -82,7 +90,7 @@ void run(const PredictFlags& options) {
     if (!pictures[i].empty() && !folder.attempt(i, draw)) return;
     folder.deliver(i, [&, result = ImageDetections{files[i], sizes[i], std::move(found)}] { print(result); });
   };
-  folder.run([&] { detector.detect_each(files.size(), read, keep, options.threshold); },
+  folder.run([&] { detector.detect_each(files.size(), read, keep, options.threshold < 0 ? 0.5 : options.threshold); },
              [&] { print_result(options.json ? "]}\n" : ""); });
 }
 
@@ -95,6 +103,12 @@ void add_predict(CLI::App& parent) {
   command.add_option("--threshold", options->threshold, "The lowest score to report (default: 0.5)")
       ->check(between(0, 1));
   add_image_options(command, *options);
+  CLI::Option* labels = command
+                            .add_option("--save-labels", options->labels,
+                                        "Write a data set to correct, into a new folder. Takes PDFs too")
+                            ->type_name("DIR")
+                            ->excludes("--draw");
+  add_format_option(command, options->format, "Its layout (default: coco)")->needs(labels);
 }
 
 }  // namespace detr::cli

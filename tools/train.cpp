@@ -13,8 +13,20 @@ struct TrainFlags : CommonOptions {
   Training training;
 };
 
+// Takes it off the end of PATH:WEIGHT. A path that exists as it is has none.
+double take_weight(fs::path& data) {
+  const std::string text = data.string();
+  const size_t colon = text.rfind(':');
+  double weight = 1;
+  if (std::error_code absent; colon == std::string::npos || fs::exists(data, absent)) return 1;
+  if (!CLI::detail::lexical_cast(text.substr(colon + 1), weight)) return 1;
+  data = text.substr(0, colon);
+  return weight;
+}
+
 void run(TrainFlags& options) {
   Training& training = options.training;
+  for (fs::path& data : training.data) training.weights.push_back(take_weight(data));
   training.config = Config(options.config, options.assignments);
   training.device = options.device;
   training.strict = options.strict;
@@ -53,7 +65,7 @@ void add_train(CLI::App& parent) {
       ->type_name("NAME|FILE");
   command.add_option("--data", training.data, "A data set's folder or a COCO file; may be repeated")
       ->required()
-      ->type_name("PATH");
+      ->type_name("PATH[:WEIGHT]");
   command.add_option("--out", training.out, "The folder for the model and metrics")->required()->type_name("RUN");
   CLI::Option* minutes = command.add_option("--minutes", training.minutes, "Wall-clock time for the whole command")
                              ->check(between(0.001, 1e7));

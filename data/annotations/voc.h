@@ -8,6 +8,9 @@ namespace detr {
 // The files' samples in order, with no ids or splits, and the classes that they name, whose ids are their names.
 Dataset read_voc(const Part& part, BoxRepair& repair, int threads);
 
+// One image's file. Boxes are rounded to a hundredth of a pixel.
+std::string voc_text(const Sample& sample, const std::vector<Category>& categories);
+
 // Sorts the classes and gives them ids from 0: Table Transformer's for its classes, else in order of name.
 void number_voc_classes(Dataset& dataset);
 

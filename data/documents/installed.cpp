@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/files.h"
 #include "installed_paths.inc"
 
 namespace detr {
@@ -11,7 +12,10 @@ namespace {
 std::string overridden(const char* variable, const char* built_in) {
   const char* const volatile path = built_in;
   const char* given = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): nothing sets it
-  return given != nullptr ? given : static_cast<const char*>(path);
+  if (given != nullptr) return given;
+  // On another machine, its name alone finds it beside the program or on the PATH.
+  const fs::path built = static_cast<const char*>(path);
+  return is_file(built) ? built : built.filename();
 }
 
 }  // namespace

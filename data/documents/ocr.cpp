@@ -1,10 +1,11 @@
-#include "data/documents/ocr.h"
-
+// From an image of a table to its words.
 #include <algorithm>
 #include <opencv2/imgproc.hpp>
 
+#include "data/data.h"
 #include "data/documents/phrases.h"
 #include "data/documents/tesseract.h"
+#include "data/images/image.h"
 #include "data/images/text_height.h"
 #include "data/limits.h"
 #include "data/words/scripts.h"
@@ -107,7 +108,8 @@ Box place_of(const Word& word, const Phrase& phrase, double height) {
 
 }  // namespace
 
-std::vector<Word> recognise_words(const cv::Mat& grey, const std::string& language) {
+std::vector<Word> recognise_words(const cv::Mat& image, const std::string& language) {
+  const cv::Mat grey = in_colour(image, Colour::kGrey, "the image for OCR");
   const double found_height = text_height(grey).value_or(kOcrTextHeight);
   const double scale =
       std::min(kOcrTextHeight / found_height, std::sqrt(kMostPagePixels / static_cast<double>(grey.total())));

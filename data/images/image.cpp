@@ -174,10 +174,11 @@ bool is_image_name(const fs::path& path) {
 }
 
 cv::Mat in_colour(const cv::Mat& image, Colour colour, std::string_view owner) {
-  if (image.empty() || image.dims != 2 || (image.type() != CV_8UC1 && image.type() != CV_8UC3)) {
-    throw InputError("{}: expected an 8-bit grey or BGR image, found {} x {} pixels of {}.", owner, image.cols,
+  if (image.empty() || image.dims != 2 || image.depth() != CV_8U || image.channels() == 2 || image.channels() > 4) {
+    throw InputError("{}: expected an 8-bit grey, BGR or BGRA image, found {} x {} pixels of {}.", owner, image.cols,
                      image.rows, cv::typeToString(image.type()));
   }
+  if (image.channels() == 4) return in_colour(on_white(image), colour, owner);
   if ((image.channels() == 1) == (colour == Colour::kGrey)) return image;
   cv::Mat converted;
   cv::cvtColor(image, converted, colour == Colour::kGrey ? cv::COLOR_BGR2GRAY : cv::COLOR_GRAY2BGR);
@@ -191,6 +192,13 @@ cv::Mat read_image(const fs::path& path, Colour colour) {
   cv::Mat image = decode_file(path, bytes, colour, true);
   if (is_tiff(bytes) && has_later_pages(bytes)) warn("{}", describe_later_pages(path));
   return image;
+}
+
+cv::Mat decode_image(std::string_view bytes, Colour colour) {
+  const char* name = "the image in memory";
+  if (bytes.size() > kLargestImageFile) throw InputError("{}: expected at most {} bytes.", name, kLargestImageFile);
+  std::string own(bytes);
+  return decode_file(name, own, colour, true);
 }
 
 cv::Mat read_tiff_page(const fs::path& path, const TiffPlace& place, int number) {

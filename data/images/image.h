@@ -10,7 +10,8 @@ namespace detr {
 
 bool is_image_name(const fs::path& path);
 
-// A caller's grey or BGR image, in that colour; it may share its pixels. Throws, naming `owner`, on any other kind.
+// A caller's grey, BGR or BGRA image, in that colour; it may share its pixels. Throws, naming `owner`, on any other
+// kind.
 cv::Mat in_colour(const cv::Mat& image, Colour colour, std::string_view owner);
 
 // As read_image, but it says nothing of later pages.

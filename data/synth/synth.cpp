@@ -1,16 +1,15 @@
-// Rendered tables whose labels and words are exact, for training without any download.
 #include <fmt/ranges.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <pugixml.hpp>
-#include <sstream>
 
 #include "base/messages.h"
 #include "base/parallel.h"
+#include "data/annotations/voc.h"
 #include "data/data.h"
 #include "data/images/image.h"
 #include "data/synth/pictures.h"
+#include "data/synth/synth.h"
 
 namespace detr {
 namespace {
@@ -52,29 +51,6 @@ std::array<double, 4> corners_of(const cv::Rect2d& box) {
   return corners;
 }
 
-std::string voc_text(const std::string& image, const synth::Picture& picture) {
-  pugi::xml_document document;
-  pugi::xml_node root = document.append_child("annotation");
-  const auto add = [](pugi::xml_node parent, const char* tag, const auto& value) {
-    parent.append_child(tag).text() = fmt::to_string(value).c_str();
-  };
-  add(root, "filename", image);
-  const pugi::xml_node size = root.append_child("size");
-  add(size, "width", picture.pixels.cols);
-  add(size, "height", picture.pixels.rows);
-  add(size, "depth", 3);
-  for (const auto& [name, bounds] : picture.objects) {
-    pugi::xml_node object = root.append_child("object");
-    add(object, "name", name);
-    const pugi::xml_node box = object.append_child("bndbox");
-    constexpr std::array kTags = {"xmin", "ymin", "xmax", "ymax"};
-    for (size_t i = 0; i < kTags.size(); ++i) add(box, kTags[i], corners_of(bounds)[i]);
-  }
-  std::ostringstream text;
-  document.save(text, "  ");
-  return text.str();
-}
-
 std::string words_text(const synth::Picture& picture) {
   nlohmann::ordered_json list = nlohmann::ordered_json::array();
   for (const auto& [text, box] : picture.words) {
@@ -88,6 +64,16 @@ std::string words_text(const synth::Picture& picture) {
   return list.dump();
 }
 
+// Kept as a file would be, which takes a twentieth of the memory.
+class EncodedImage final : public ImageSource {
+ public:
+  explicit EncodedImage(std::string bytes) : bytes_(std::move(bytes)) {}
+  [[nodiscard]] cv::Mat image(const Sample& /*sample*/) const override { return decode_image(bytes_, Colour::kGrey); }
+
+ private:
+  std::string bytes_;
+};
+
 void write_picture(const SynthOptions& options, const synth::Stock& stock, int64_t index) {
   Random random{options.seed, static_cast<uint64_t>(index)};
   const synth::Picture picture = (options.pages ? synth::picture_of_page : synth::picture_of_table)(stock, random);
@@ -96,10 +82,38 @@ void write_picture(const SynthOptions& options, const synth::Stock& stock, int64
   const std::string stem = stem_of(options.seed, index);
   write_image(options.out / "images" / (stem + ".jpg"), picture.pixels, random.integer(65, 95));
   write_file(options.out / "words" / (stem + "_words.json"), words_text(picture));
-  write_file(options.out / annotation_name(options.seed, index), voc_text(stem + ".jpg", picture));
+  Dataset one{.samples = {{.name = stem + ".jpg", .width = picture.pixels.cols, .height = picture.pixels.rows}}};
+  for (const auto& [name, box] : picture.objects) {
+    one.samples[0].objects.push_back(
+        {{box.x, box.y, box.width, box.height}, 0, static_cast<int>(one.categories.size())});
+    one.categories.push_back({.name = std::string(name)});
+  }
+  write_file(options.out / annotation_name(options.seed, index), voc_text(one.samples[0], one.categories));
 }
 
 }  // namespace
+
+Dataset synth::render_tables(size_t count, const std::vector<std::string>& kinds, int threads) {
+  constexpr uint64_t kSeed = 20'011;  // unlike any that a user's own rendered tables are likely to have
+  const Stock stock{find_families(default_fonts()), kinds_named(kinds)};
+  Dataset tables{.samples = std::vector<Sample>(count)};
+  for (const std::string_view name : kTableClasses)
+    tables.categories.push_back({std::ssize(tables.categories), std::string(name)});
+  parallel_each(count, threads, [&](size_t i) {
+    Random random{kSeed, i};
+    const Picture picture = picture_of_table(stock, random);
+    Sample& sample = tables.samples[i];
+    sample = {.name = stem_of(kSeed, static_cast<int64_t>(i)),
+              .width = picture.pixels.cols,
+              .height = picture.pixels.rows,
+              .source = std::make_shared<EncodedImage>(encode_jpeg(picture.pixels, random.integer(65, 95)))};
+    for (const auto& [name, box] : picture.objects) {
+      const auto category = static_cast<int>(std::ranges::find(kTableClasses, name) - kTableClasses.begin());
+      sample.objects.push_back({{box.x, box.y, box.width, box.height}, box.area(), category});
+    }
+  });
+  return tables;
+}
 
 SynthCounts write_synthetic_tables(const SynthOptions& options) {
   if (options.out.empty() || options.count < 1) throw InputError("rendering needs a folder, and a count of 1 or more.");

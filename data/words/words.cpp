@@ -19,42 +19,10 @@ void require_file(const fs::path& file) {
     throw InputError("{}: there is no such words file.\nAdd it, or leave --words out.", file.string());
 }
 
-std::vector<WordsPage> parse_pages(const fs::path& file) {
-  const std::string text = read_text(file, kLargestWordsFile);
-  const std::string_view start = trimmed(text);
-  if (start.starts_with('[') || start.starts_with('{')) return {{.words = read_words(file)}};
-  if (is_words_tsv(start)) return read_words_tsv(as_utf8(text.substr(text.find_first_not_of(" \r\n"))), file.string());
-  std::vector<WordsPage> pages = start.starts_with('<')
-                                     ? read_word_markup(read_markup(file, kLargestWordsFile), file.string())
-                                     : std::vector<WordsPage>();
-  if (!pages.empty()) return pages;
-  throw InputError(
-      "{}: expected words with their boxes, found \"{}\".\nGive JSON, or the output of `tesseract IMAGE NAME tsv` or "
-      "`hocr`, or of `pdftotext -bbox`.",
-      file.string(), excerpt(single_spaced(start.substr(0, 100))));
-}
-
-// Each page's image asks for a document's words anew, so the last file of several pages is kept.
-std::shared_ptr<const std::vector<WordsPage>> read_pages(const fs::path& file) {
-  static std::mutex mutex;
-  static std::tuple<fs::path, uintmax_t, fs::file_time_type> kept_state;
-  static std::shared_ptr<const std::vector<WordsPage>> kept;
-  require_file(file);
-  const std::tuple state(fs::absolute(file), fs::file_size(file), fs::last_write_time(file));
-  if (const std::scoped_lock lock(mutex); state == kept_state) return kept;
-  auto pages = std::make_shared<const std::vector<WordsPage>>(parse_pages(file));
-  if (const std::scoped_lock lock(mutex); pages->size() > 1) std::tie(kept_state, kept) = std::tie(state, pages);
-  return pages;
-}
-
-}  // namespace
-
-std::vector<Word> read_words(const fs::path& file) {
-  require_file(file);
-  const JsonFile json(file, kLargestWordsFile);
+std::vector<Word> words_in_json(const JsonFile& json) {
   simdjson::dom::array items;
   if ((json.root().is_array() ? json.root().get(items) : json.root()["words"].get(items)) != simdjson::SUCCESS) {
-    throw InputError("{}: expected a list of words, each with \"bbox\" and \"text\".", file.string());
+    throw InputError("{}: expected a list of words, each with \"bbox\" and \"text\".", json.name());
   }
   constexpr std::string_view kCorners = "four numbers [x0, y0, x1, y1], with the top left corner first";
   std::vector<Word> words;
@@ -67,6 +35,62 @@ std::vector<Word> read_words(const fs::path& file) {
     if (entry.has("span_num")) words.back().order = {{number("block_num"), number("line_num"), number("span_num")}};
   }
   return words;
+}
+
+std::vector<WordsPage> parse_pages(const std::string& text, const std::string& name) {
+  const std::string_view start = trimmed(text);
+  if (start.starts_with('[') || start.starts_with('{')) return {{.words = words_in_json({name, text})}};
+  if (is_words_tsv(start)) return read_words_tsv(as_utf8(text.substr(text.find_first_not_of(" \r\n"))), name);
+  std::vector<WordsPage> pages = start.starts_with('<') ? read_word_markup(text, name) : std::vector<WordsPage>();
+  if (!pages.empty()) return pages;
+  throw InputError(
+      "{}: expected words with their boxes, found \"{}\".\nGive JSON, or the output of `tesseract IMAGE NAME tsv` or "
+      "`hocr`, or of `pdftotext -bbox`.",
+      name, excerpt(single_spaced(start.substr(0, 100))));
+}
+
+// Each page's image asks for a document's words anew, so the last file of several pages is kept.
+std::shared_ptr<const std::vector<WordsPage>> read_pages(const fs::path& file) {
+  static std::mutex mutex;
+  static std::tuple<fs::path, uintmax_t, fs::file_time_type> kept_state;
+  static std::shared_ptr<const std::vector<WordsPage>> kept;
+  require_file(file);
+  const std::tuple state(fs::absolute(file), fs::file_size(file), fs::last_write_time(file));
+  if (const std::scoped_lock lock(mutex); state == kept_state) return kept;
+  std::string text = read_text(file, kLargestWordsFile);
+  if (trimmed(text).starts_with('<')) text = read_markup(file, kLargestWordsFile);
+  auto pages = std::make_shared<const std::vector<WordsPage>>(parse_pages(text, file.string()));
+  if (const std::scoped_lock lock(mutex); pages->size() > 1) std::tie(kept_state, kept) = std::tie(state, pages);
+  return pages;
+}
+
+}  // namespace
+
+std::vector<Word> read_words(const fs::path& file) {
+  require_file(file);
+  return words_in_json(JsonFile(file, kLargestWordsFile));
+}
+
+void write_words(const fs::path& file, const std::vector<Word>& words) {
+  std::string text = "[";
+  for (const auto& [box, letters, order, confidence] : words) {
+    text += fmt::format(R"({}{{"bbox": [{:.2f}, {:.2f}, {:.2f}, {:.2f}], "text": {})", text.size() > 1 ? ",\n" : "",
+                        box.x, box.y, box.x + box.w, box.y + box.h, json_string(letters));
+    if (order) {
+      text +=
+          fmt::format(R"(, "block_num": {}, "line_num": {}, "span_num": {})", (*order)[0], (*order)[1], (*order)[2]);
+    }
+    text += '}';
+  }
+  write_file(file, text + "]\n");
+}
+
+std::vector<Word> parse_words(std::string_view text, int width, int height) {
+  const char* name = "the words in memory";
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  const std::vector<WordsPage> pages = parse_pages(std::string(text), name);
+  if (pages.size() > 1) throw InputError("{}: expected one page, found {}.", name, pages.size());
+  return place_words(pages, "the image", {width, height}, {name});
 }
 
 std::vector<Word> read_words_for(const fs::path& image, int width, int height, const WordsRequest& request) {

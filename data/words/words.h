@@ -11,6 +11,7 @@ namespace detr {
 
 // PubTables-1M's JSON: a list of {"bbox": [x0, y0, x1, y1], "text": ...}, bare or under "words".
 std::vector<Word> read_words(const fs::path& file);
+void write_words(const fs::path& file, const std::vector<Word>& words);
 
 // Ends the workbooks that write_tables writes. A spreadsheet that saves one leaves it out.
 inline constexpr std::string_view kWorkbookMark = "detr-cpp tables 1";

@@ -10,7 +10,8 @@
 #include "detr/api/internals.h"
 #include "detr/documents/extract.h"
 #include "detr/eval/evaluate.h"
-#include "detr/eval/table_scores.h"
+#include "detr/eval/mistakes.h"
+#include "detr/report/evaluation_report.h"
 #include "detr/runtime/process.h"
 
 namespace detr {
@@ -52,17 +53,22 @@ Dataset part_to_score(Dataset dataset, const std::string& name, const Evaluation
   return select(std::move(dataset), split);
 }
 
-Dataset truth_of(const Evaluation& evaluation, const ModelCard& card) {
+Dataset truth_of(const Evaluation& evaluation, const ModelCard& card, JoinedSets& sets) {
   Dataset truth;
+  std::vector<size_t> set_of_sample;
   const auto add = [&](Dataset dataset, const std::string& name) {
     Dataset part = part_to_score(std::move(dataset), name, evaluation, card);
     require_images(part, name);
     append(truth, std::move(part));
+    set_of_sample.resize(truth.samples.size(), sets.names.size());
+    sets.names.push_back(name);
+    sets.weights.push_back(1);
   };
   for (const fs::path& path : evaluation.data) add(load_for(path, evaluation), path.string());
   for (const Dataset& own : evaluation.datasets) add(adopt(own, policy_of(evaluation.strict)), "the given data set");
   if (truth.samples.empty()) throw InputError("evaluate: there are no images.\nGive `data` or `datasets`.");
   make_image_ids_unique(truth);
+  for (size_t i = 0; i < set_of_sample.size(); ++i) sets.set_of_image[truth.samples[i].id] = set_of_sample[i];
   return truth;
 }
 
@@ -89,24 +95,41 @@ void check_limit(const Dataset& truth, int max_detections) {
 }
 
 // Before the work, and not after it.
-void check_results_file(const fs::path& file) {
-  if (is_folder(file)) throw InputError("--save-detections {}: expected a file, found a folder.", file.string());
-  if (is_file(file) && !fs::is_empty(file) && !holds_detections(file)) {
-    throw InputError(
-        "--save-detections {}: this file holds something other than detections, which would be lost.\nChoose another "
-        "name.",
-        file.string());
+void check_output(std::string_view option, const fs::path& file, std::string_view content,
+                  bool (*holds_it)(const fs::path&)) {
+  if (is_folder(file)) throw InputError("{} {}: expected a file, found a folder.", option, file.string());
+  if (is_file(file) && !fs::is_empty(file) && !holds_it(file)) {
+    throw InputError("{} {}: this file holds something other than {}, which would be lost.\nChoose another name.",
+                     option, file.string(), content);
   }
   if (std::error_code absent; !fs::is_other(file, absent)) require_writable(fs::absolute(file).parent_path());
 }
 
 // As `detr extract` reads each image.
-std::vector<GritsGroup> score_extraction(const Model& model, const Dataset& truth, const Evaluation& evaluation) {
-  const TableReader reader(model, nullptr, {.threshold = evaluation.threshold}, evaluation.words);
-  const auto predict = [&](size_t i, const std::vector<Word>& words) {
+PredictTable extraction_by(const Model& model, const Dataset& truth, const Evaluation& evaluation) {
+  return [&truth, reader = TableReader(model, nullptr, {.threshold = evaluation.threshold}, evaluation.words)](
+             size_t i, const std::vector<Word>& words) {
     return reader.read(read_image(truth.samples[i], Colour::kBgr), words, truth.samples[i].path)[0].table;
   };
-  return score_tables(truth, predict, for_each_image);
+}
+
+ModelResults results_of(const Model& model, const Dataset& truth, const JoinedSets& sets,
+                        const Evaluation& evaluation) {
+  ModelResults results{
+      .detections = detect_all(model, truth, evaluation.words),
+      .threshold = evaluation.threshold > 0 ? evaluation.threshold : model.card().model.traits.threshold};
+  Scores& scores = results.scores = score(truth, results.detections, evaluation.max_detections);
+  std::vector<TableOutcome> tables;
+  if (evaluation.grits) {
+    results.table_of = extraction_by(model, truth, evaluation);
+    tables = compare_tables(truth, results.table_of, for_each_image);
+    scores.grits = group_outcomes(tables);
+  }
+  scores.sets = score_sets(truth, results.detections, tables, sets, evaluation.max_detections);
+  if (!evaluation.report.empty() || evaluation.baseline) {
+    scores.per_image = score_images(truth, results.detections, results.threshold, tables);
+  }
+  return results;
 }
 
 }  // namespace
@@ -117,16 +140,24 @@ Scores evaluate(const Detector& detector, const Evaluation& evaluation) {
     throw InputError(
         "--words: this model was trained without words.\nScore it without them, or train with --config table-words.");
   }
-  if (!evaluation.save_detections.empty()) check_results_file(evaluation.save_detections);
-  const Dataset truth = truth_of(evaluation, model.card());
+  if (!evaluation.save_detections.empty())
+    check_output("--save-detections", evaluation.save_detections, "detections", holds_detections);
+  if (!evaluation.report.empty()) check_output("--report", evaluation.report, "such a report", is_evaluation_report);
+  JoinedSets sets;
+  const Dataset truth = truth_of(evaluation, model.card(), sets);
   check_classes(truth, model.card());
+  if (evaluation.baseline) check_classes(truth, Internals::of(*evaluation.baseline).card());
   check_limit(truth, evaluation.max_detections);
   if (evaluation.grits) require_tables_with_words(truth);
-  const std::vector<Detection> detections = detect_all(model, truth, evaluation.words);
-  if (!evaluation.save_detections.empty()) write_coco_detections(evaluation.save_detections, detections, truth);
-  Scores scores = score(truth, detections, evaluation.max_detections);
-  if (evaluation.grits) scores.grits = score_extraction(model, truth, evaluation);
-  return scores;
+  ModelResults results = results_of(model, truth, sets, evaluation);
+  if (!evaluation.save_detections.empty()) write_coco_detections(evaluation.save_detections, results.detections, truth);
+  ModelResults before;
+  if (evaluation.baseline) {
+    before = results_of(Internals::of(*evaluation.baseline), truth, sets, evaluation);
+    results.scores.baseline = std::make_shared<const Scores>(before.scores);
+  }
+  if (!evaluation.report.empty()) write_file(evaluation.report, evaluation_report(truth, results, before));
+  return results.scores;
 }
 
 Scores evaluate_files(const fs::path& truth, const fs::path& detections, int max_detections, bool strict) {

@@ -6,14 +6,11 @@
 #include "detr/table/table.h"
 
 namespace detr {
-namespace {
 
 std::unique_ptr<Page> page_of(const PagedFile& file, const std::string& name, int page) {
   if (page >= 1 && page <= file.count()) return file.page(page - 1);
   throw InputError("{}: expected a page from 1 to {}, found {}.", name, file.count(), page);
 }
-
-}  // namespace
 
 Document::Document(const fs::path& file, const std::string& password)
     : name_(file.string()), file_(is_pdf_file(file) ? open_pdf(file, password) : open_tiff(file)) {}

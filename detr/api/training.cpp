@@ -1,3 +1,4 @@
+#include <cmath>
 #include <opencv2/imgproc.hpp>
 
 #include "data/annotations/adopt.h"
@@ -23,6 +24,12 @@ void check(const Training& training) {
   if (std::ranges::count(lengths, 0) < 2 || !std::ranges::all_of(lengths, is_length)) {
     throw InputError("train: expected at most one of minutes, epochs and steps, above 0; found {}, {} and {}.",
                      training.minutes, training.epochs, training.steps);
+  }
+  if (training.weights.size() > training.data.size() + training.datasets.size())
+    throw InputError("train: there are more weights than data sets.");
+  for (const double weight : training.weights) {
+    if (std::isnan(weight) || weight < 0.01 || weight > 100)
+      throw InputError("--data: expected a weight from 0.01 to 100, found {}.", weight);
   }
   if (std::ranges::find(training.terms, nullptr) != training.terms.end()) throw InputError("train: a term is null.");
 }

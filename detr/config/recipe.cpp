@@ -98,7 +98,8 @@ TrainOptions read_train(const Settings& settings) {
           .ema_span = settings.number("ema_span", 0, 1),
           .patience = settings.integer("patience", 0, INT_MAX),
           .checkpoint_minutes = settings.number("checkpoint_minutes", 0, 1e6),
-          .rank_timeout = settings.number("rank_timeout", 1, 1e6)};
+          .rank_timeout = settings.number("rank_timeout", 1, 1e6),
+          .replay = settings.has("replay") ? settings.number("replay", 0, 0.95) : 0};
 }
 
 }  // namespace

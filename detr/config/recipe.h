@@ -29,6 +29,7 @@ struct TrainOptions {
   double ema_span = 0;  // the fraction of the run so far that the weights' EMA spans; 0 keeps none
   int patience = 0;     // validations without a better model after which the run ends; 0 never ends it
   double checkpoint_minutes = 2, rank_timeout = 600;
+  double replay = 0;  // the share of training images that are rendered tables
 };
 
 struct Recipe {
@@ -39,8 +40,13 @@ struct Recipe {
   Settings loss_settings;  // the whole section, with the architecture's own keys
   OptimizerOptions optimizer;
   TrainOptions train;
-  std::string json;          // all of the above, as a file that --config takes
-  bool sizes_batch = false;  // nobody chose train.batch_size, so a machine with many cores may raise it
+  std::string json;                     // all of the above, as a file that --config takes
+  std::optional<std::string> assigned;  // of a built-in recipe, the text of all that --set changed
+
+  // Whether nobody chose a setting, such as "batch_size", so that a run may fit it to its machine and its start.
+  [[nodiscard]] bool leaves_open(std::string_view key) const {
+    return assigned && assigned->find(key) == std::string::npos;
+  }
 };
 
 // From a file that holds every key.

@@ -4,7 +4,6 @@
 
 #include "base/messages.h"
 #include "data/documents/letters.h"
-#include "data/documents/ocr.h"
 #include "data/documents/rules.h"
 #include "data/documents/tesseract.h"
 #include "data/images/image.h"

@@ -40,6 +40,31 @@ Scores score(const Dataset& truth, const std::vector<Detection>& detections, int
   return {coco_metrics(truth, detections, max_detections, thread_count()), truth.categories, truth.samples.size()};
 }
 
+std::vector<SetScores> score_sets(const Dataset& truth, const std::vector<Detection>& detections,
+                                  std::span<const TableOutcome> tables, const JoinedSets& sets, int max_detections) {
+  std::vector<SetScores> scores;
+  for (size_t set = 0; set < sets.names.size() && sets.names.size() > 1; ++set) {
+    Dataset own{truth.categories};
+    std::vector<TableOutcome> outcomes;
+    std::vector<int> places(truth.samples.size(), -1);
+    for (size_t i = 0; i < places.size(); ++i) {
+      if (sets.set_of_image.at(truth.samples[i].id) != set) continue;
+      places[i] = static_cast<int>(own.samples.size());
+      own.samples.push_back(truth.samples[i]);
+      if (!tables.empty()) outcomes.push_back(tables[i]);
+    }
+    if (own.samples.empty()) continue;
+    std::vector<Detection> found;
+    for (const auto& [box, sureness, category, image] : detections) {
+      if (places[image] >= 0) found.push_back({box, sureness, category, places[image]});
+    }
+    scores.push_back({sets.names[set], sets.weights[set], own.samples.size(),
+                      score(own, found, max_detections).metrics.ap(),
+                      outcomes.empty() ? GritsGroup() : group_outcomes(outcomes)[0]});
+  }
+  return scores;
+}
+
 void warn_of_crowded_images(const Dataset& truth, int max_detections) {
   const int most = most_objects_of_a_class(truth);
   if (most <= max_detections) return;

@@ -3,6 +3,7 @@
 
 #include "detr/eval/detect.h"
 #include "detr/eval/report.h"
+#include "detr/eval/table_scores.h"
 #include "detr/zoo/model.h"
 
 namespace detr {
@@ -13,6 +14,18 @@ std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bo
                                   std::vector<std::string>* faults = nullptr);
 
 Scores score(const Dataset& truth, const std::vector<Detection>& detections, int max_detections = kCocoMaxDetections);
+
+// The data sets that were joined into one.
+struct JoinedSets {
+  std::vector<std::string> names;
+  std::vector<double> weights;
+  std::map<Id, size_t> set_of_image;
+};
+
+// Nothing for a single set. `tables` has an outcome for each image, or none at all.
+std::vector<SetScores> score_sets(const Dataset& truth, const std::vector<Detection>& detections,
+                                  std::span<const TableOutcome> tables, const JoinedSets& sets,
+                                  int max_detections = kCocoMaxDetections);
 
 // Warns if a perfect model could not score 1, because an image has more objects than are scored.
 void warn_of_crowded_images(const Dataset& truth, int max_detections = kCocoMaxDetections);

@@ -8,54 +8,45 @@
 namespace detr {
 namespace {
 
-struct Outcome {
-  Grits scores;
-  int rows, slots;
-  bool spans;
-};
-
 struct Group {
   const char* name;
-  bool (*holds)(const Outcome&);
+  bool (*holds)(const TableOutcome&);
 };
 
 constexpr std::array<Group, 7> kGroups = {{
-    {"all", [](const Outcome&) { return true; }},
-    {"simple", [](const Outcome& table) { return !table.spans; }},
-    {"complex", [](const Outcome& table) { return table.spans; }},
-    {"small", [](const Outcome& table) { return table.slots < 50; }},
-    {"medium", [](const Outcome& table) { return table.slots >= 50 && table.slots < 150; }},
-    {"large", [](const Outcome& table) { return table.slots >= 150; }},
-    {"over_40_rows", [](const Outcome& table) { return table.rows > 40; }},
+    {"all", [](const TableOutcome&) { return true; }},
+    {"simple", [](const TableOutcome& table) { return !table.spans; }},
+    {"complex", [](const TableOutcome& table) { return table.spans; }},
+    {"small", [](const TableOutcome& table) { return table.slots < 50; }},
+    {"medium", [](const TableOutcome& table) { return table.slots >= 50 && table.slots < 150; }},
+    {"large", [](const TableOutcome& table) { return table.slots >= 150; }},
+    {"over_40_rows", [](const TableOutcome& table) { return table.rows > 40; }},
 }};
 
-Outcome score_table(const Dataset& dataset, size_t index, const std::vector<int>& parts, const PredictTable& predict) {
+std::string_view error_of(const Table& truth, const Table& found) {
+  if (found.cells().empty()) return "no table";
+  if (found.rows() != truth.rows()) return found.rows() < truth.rows() ? "too few rows" : "too many rows";
+  if (found.columns() != truth.columns())
+    return found.columns() < truth.columns() ? "too few columns" : "too many columns";
+  const auto span = [](const Cell& cell) { return std::pair(cell.rows, cell.columns); };
+  const auto [first, other] = std::ranges::mismatch(truth.cells(), found.cells(), {}, span, span);
+  if (first == truth.cells().end()) return "words in the wrong cell";
+  return first->column_header ? "other spans in the header" : "other spans in the body";
+}
+
+TableOutcome compare_table(const Dataset& dataset, size_t index, const std::vector<int>& parts,
+                           const PredictTable& predict) {
   const Sample& sample = dataset.samples[index];
   const std::vector<Word> words = read_words(words_file_of(sample.path));
-  std::vector<Detection> labelled;
-  labelled.reserve(sample.objects.size());
-  for (const Object& object : sample.objects) labelled.push_back({object.box, 1, object.category, 0});
-  const Table truth = build_table(as_table_parts(labelled, parts), 1, words, sample.path).table;
+  const Table truth = table_of_labels(sample, parts, words);
   check_text_size(truth, sample.path);
-  return {grits(truth, predict(index, words)), truth.rows(), truth.rows() * truth.columns(), truth.has_spans()};
+  const Table found = predict(index, words);
+  const Grits scores = grits(truth, found);
+  return {scores, truth.rows(), truth.rows() * truth.columns(), truth.has_spans(),
+          scores.exact() ? "" : error_of(truth, found)};
 }
 
 }  // namespace
-
-std::vector<int> require_table_parts(const std::vector<Category>& categories, const std::string& owner) {
-  std::vector<int> parts = table_parts_of(categories);
-  if (!parts.empty()) return parts;
-  throw InputError(
-      "{}: cells need the classes \"table row\" and \"table column\", and these are not among its {}.\nA model that "
-      "finds tables on a page goes to `extract --detector`.",
-      owner, categories.size());
-}
-
-std::vector<Detection> as_table_parts(std::vector<Detection> detections, const std::vector<int>& parts) {
-  for (Detection& detection : detections) detection.category = parts[detection.category];
-  std::erase_if(detections, [](const Detection& detection) { return detection.category < 0; });
-  return detections;
-}
 
 void require_tables_with_words(const Dataset& truth) {
   require_table_parts(truth.categories, "the data set");
@@ -68,27 +59,34 @@ void require_tables_with_words(const Dataset& truth) {
   }
 }
 
-std::vector<GritsGroup> score_tables(const Dataset& truth, const std::vector<Detection>& detections, double threshold,
-                                     int threads) {
-  const std::vector<int> parts = require_table_parts(truth.categories, "the data set");
+PredictTable tables_from(const Dataset& truth, const std::vector<Detection>& detections, double threshold) {
   std::vector<std::vector<Detection>> found(truth.samples.size());
-  for (const Detection& detection : detections) found[detection.image].push_back(detection);
-  const auto predict = [&](size_t i, const std::vector<Word>& words) {
-    return build_table(as_table_parts(found[i], parts), threshold, words, truth.samples[i].path, Mending()).table;
+  for (const Detection& part : as_table_parts(detections, require_table_parts(truth.categories, "the data set"))) {
+    found[part.image].push_back(part);
+  }
+  return [&truth, threshold, found = std::move(found)](size_t i, const std::vector<Word>& words) {
+    return build_table(found[i], threshold, words, truth.samples[i].path, Mending()).table;
   };
-  return score_tables(truth, predict, [&](size_t count, const auto& work) { parallel_each(count, threads, work); });
 }
 
-std::vector<GritsGroup> score_tables(const Dataset& truth, const PredictTable& predict,
-                                     const std::function<void(size_t, const std::function<void(size_t)>&)>& for_each) {
+std::vector<TableOutcome> compare_tables(const Dataset& truth, const PredictTable& predict, const ForEach& for_each) {
   const std::vector<int> parts = require_table_parts(truth.categories, "the data set");
-  std::vector<Outcome> outcomes(truth.samples.size());
-  for_each(outcomes.size(), [&](size_t i) { outcomes[i] = score_table(truth, i, parts, predict); });
+  std::vector<TableOutcome> outcomes(truth.samples.size());
+  for_each(outcomes.size(), [&](size_t i) { outcomes[i] = compare_table(truth, i, parts, predict); });
+  return outcomes;
+}
 
+std::vector<GritsGroup> score_tables(const Dataset& truth, const std::vector<Detection>& detections, double threshold,
+                                     int threads) {
+  const auto for_each = [&](size_t count, const auto& work) { parallel_each(count, threads, work); };
+  return group_outcomes(compare_tables(truth, tables_from(truth, detections, threshold), for_each));
+}
+
+std::vector<GritsGroup> group_outcomes(std::span<const TableOutcome> outcomes) {
   std::vector<GritsGroup> groups;
   for (const Group& kind : kGroups) {
     GritsGroup group{kind.name};
-    for (const Outcome& outcome : outcomes) {
+    for (const TableOutcome& outcome : outcomes) {
       if (!kind.holds(outcome)) continue;
       ++group.tables;
       group.top += outcome.scores.top;

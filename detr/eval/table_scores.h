@@ -4,15 +4,9 @@
 #include <functional>
 
 #include "detr/eval/report.h"
-#include "detr/tables.h"
+#include "detr/table/labels.h"
 
 namespace detr {
-
-// table_parts_of, but it throws, naming `owner`, if there are no rows and columns.
-std::vector<int> require_table_parts(const std::vector<Category>& categories, const std::string& owner);
-
-// Those that are parts of a table, with TableParts for categories.
-std::vector<Detection> as_table_parts(std::vector<Detection> detections, const std::vector<int>& parts);
 
 // Throws unless every image has its words file, and the classes are a table's.
 void require_tables_with_words(const Dataset& truth);
@@ -20,11 +14,23 @@ void require_tables_with_words(const Dataset& truth);
 // Gives the table of the sample with that index, filled with its words. Called from several threads.
 using PredictTable = std::function<Table(size_t, const std::vector<Word>&)>;
 
-// All tables first, then the groups that have any.
-std::vector<GritsGroup> score_tables(const Dataset& truth, const PredictTable& predict,
-                                     const std::function<void(size_t, const std::function<void(size_t)>&)>& for_each);
+// From detections alone. `truth` must outlive it.
+PredictTable tables_from(const Dataset& truth, const std::vector<Detection>& detections, double threshold);
 
-// The same from detections alone.
+struct TableOutcome {
+  Grits scores;
+  int rows, slots;  // of the true table
+  bool spans;
+  std::string_view error;  // its kind; empty if the table is exact
+};
+
+using ForEach = std::function<void(size_t, const std::function<void(size_t)>&)>;
+std::vector<TableOutcome> compare_tables(const Dataset& truth, const PredictTable& predict, const ForEach& for_each);
+
+// All tables first, then the groups that have any.
+std::vector<GritsGroup> group_outcomes(std::span<const TableOutcome> outcomes);
+
+// All three in turn.
 std::vector<GritsGroup> score_tables(const Dataset& truth, const std::vector<Detection>& detections, double threshold,
                                      int threads);
 

@@ -12,7 +12,7 @@ Tally tally(const Dataset& truth, std::vector<Detection> detections, double leas
     counts.by_class[category].*field += amount;
     counts.by_image[image].*field += amount;
   };
-  std::vector<std::vector<bool>> taken;
+  std::vector<std::vector<bool>>& taken = counts.found;
   for (int image = 0; image < std::ssize(truth.samples); ++image) {
     for (const Object& object : truth.samples[image].objects)
       add(object.category, image, &Count::missed, object.crowd ? 0 : 1);
@@ -38,6 +38,7 @@ Tally tally(const Dataset& truth, std::vector<Detection> detections, double leas
       add(category, image, &Count::missed, -1);
     } else if (!on_crowd) {
       add(category, image, &Count::wrong, 1);
+      counts.wrong.push_back({box, score, category, image});
     }
   }
   return counts;

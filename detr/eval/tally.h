@@ -11,6 +11,8 @@ struct Count {
 
 struct Tally {
   std::vector<Count> by_class, by_image;
+  std::vector<Detection> wrong;
+  std::vector<std::vector<bool>> found;  // for each object of each image
 };
 
 // A detection of at least `least_score` is right if an object of its class that no better one has taken overlaps it

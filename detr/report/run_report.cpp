@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "detr/report/page.h"
 #include "detr/report/plot.h"
 #include "detr/train/metrics_log.h"
 
@@ -14,18 +15,6 @@ namespace {
 
 // A run of a million steps would otherwise make a page of megabytes.
 constexpr size_t kMostPoints = 400;
-
-constexpr std::string_view kStyle = R"(
-body { font: 15px/1.45 sans-serif; max-width: 1280px; margin: 2em auto; padding: 0 1em; color: #222 }
-.pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(480px, 100%), 1fr)); gap: 1em; align-items: start }
-svg { width: 100%; height: auto }
-img { max-width: 100%; justify-self: start; border: 1px solid #ccc }
-table { border-collapse: collapse; justify-self: start }
-td, th { padding: .25em .8em; text-align: right; border-bottom: 1px solid #ddd }
-td:first-child, th:first-child { text-align: left }
-td, h1, h3 { overflow-wrap: anywhere }
-.bar { height: 1em; background: #0072b2 }
-)";
 
 using Line = std::map<double, double>;
 
@@ -69,6 +58,9 @@ std::string curves(std::string_view metrics) {
     add(scores, "AP75", "/val/coco/AP75");
     add(scores, "GriTS-Con", "/val/grits/con");
     add(scores, "exact tables", "/val/grits/exact");
+    for (const Json& set : line.value(Json::json_pointer("/val/per_set"), Json::array())) {
+      add_point(scores, "AP of " + fs::path(set.value("name", "")).filename().string(), set.value("AP", Json()));
+    }
   }
   std::string html;
   for (Plot* plot : {&losses, &scores}) {
@@ -93,18 +85,16 @@ std::string phase_table(const PhaseSeconds& phases) {
 
 std::string run_report(const std::string& name, const RunState& state, std::string_view metrics) {
   const std::string best =
-      state.best.step == 0 ? "It has not been validated yet."
+      !state.best.exists() ? "It has not been validated yet."
                            : fmt::format("The best model, of step {}, has <b>AP {:.3f}</b> on {} validation images.",
                                          state.best.step, state.best.scores.metrics.ap(), state.best.scores.images);
-  return fmt::format(
-      "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-      "<meta name=\"viewport\" content=\"width=device-width\">\n<title>{0}</title><style>{1}</style></head><body>\n"
-      "<h1>{0}</h1>\n<p>{2} steps ({3:.0f}% of the run) on {4} images, in {5:.1f} minutes. {6}</p>\n{7}{8}{9}"
-      "<details><summary>Settings</summary><pre>{10}</pre></details>\n</body></html>\n",
-      html_escaped(name), kStyle, state.position.steps,
-      100 * std::min(fraction_done(state.budget, state.position), 1.0), state.images_seen,
+  const std::string body = fmt::format(
+      "<p>{} steps ({:.0f}% of the run) on {} images, in {:.1f} minutes. {}</p>\n{}{}{}"
+      "<details><summary>Settings</summary><pre>{}</pre></details>\n",
+      state.position.steps, 100 * std::min(fraction_done(state.budget, state.position), 1.0), state.images_seen,
       state.position.command_seconds / 60, best, curves(metrics), phase_table(state.phases), state.best.html,
       html_escaped(state.identity.recipe));
+  return web_page(name, body);
 }
 
 }  // namespace

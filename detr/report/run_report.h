@@ -1,4 +1,4 @@
-// report.html: one file, with no script and nothing to fetch.
+// A run's report.html.
 #pragma once
 
 #include "detr/train/run_state.h"

@@ -1,13 +1,9 @@
 #include <fmt/format.h>
-#include <openssl/evp.h>
-
-#include <algorithm>
-#include <numeric>
 
 #include "base/text.h"
 #include "data/images/draw.h"
-#include "data/images/prepare.h"
 #include "detr/eval/tally.h"
+#include "detr/report/pictures.h"
 #include "detr/report/plot.h"
 #include "detr/report/run_report.h"
 
@@ -16,28 +12,9 @@ namespace {
 
 constexpr size_t kImagesShown = 6;
 constexpr size_t kCurvesShown = 6;
-constexpr double kLongestSide = 1100;
-
-std::string base64(std::string_view bytes) {
-  std::string text((4 * ((bytes.size() + 2) / 3)) + 1, '\0');
-  text.resize(EVP_EncodeBlock(reinterpret_cast<uint8_t*>(text.data()), reinterpret_cast<const uint8_t*>(bytes.data()),
-                              static_cast<int>(bytes.size())));
-  return text;
-}
 
 std::string share_text(int64_t part, int64_t rest) {
   return part + rest == 0 ? "-" : fmt::format("{:.3f}", static_cast<double>(part) / static_cast<double>(part + rest));
-}
-
-// The `count` indices below `size` with the greatest weights.
-template <typename Weight>
-std::vector<size_t> heaviest(size_t size, size_t count, const Weight& weight) {
-  std::vector<size_t> order(size);
-  std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](size_t i) { return weight(i) <= 0; });
-  std::ranges::stable_sort(order, std::greater(), weight);
-  order.resize(std::min(order.size(), count));
-  return order;
 }
 
 std::string class_section(const Dataset& truth, const Scores& scores, const std::vector<Count>& counts,
@@ -65,16 +42,6 @@ std::string class_section(const Dataset& truth, const Scores& scores, const std:
   return html + "</table>" + (plot.lines.empty() ? "" : to_svg(plot)) + "</div>\n";
 }
 
-std::string picture(const cv::Mat& page, std::vector<Detection> boxes, const Dataset& truth, std::string_view title) {
-  const double scale = std::min(kLongestSide / std::max(page.cols, page.rows), 1.0);
-  for (Detection& found : boxes) {
-    found.box = {found.box.x * scale, found.box.y * scale, found.box.w * scale, found.box.h * scale};
-  }
-  const cv::Mat small = resized(page, {cvCeil(page.cols * scale), cvCeil(page.rows * scale)});
-  return fmt::format("<img alt=\"{}\" src=\"data:image/jpeg;base64,{}\">\n", title,
-                     base64(encode_jpeg(draw_detections(small, boxes, truth.categories), 70)));
-}
-
 std::string worst_section(const Dataset& truth, const std::vector<Detection>& detections,
                           const std::vector<Count>& counts, double threshold) {
   const auto share_wrong = [&](size_t i) {
@@ -84,15 +51,11 @@ std::string worst_section(const Dataset& truth, const std::vector<Detection>& de
   std::string html;
   for (const size_t i : heaviest(counts.size(), kImagesShown, share_wrong)) {
     const Sample& sample = truth.samples[i];
-    std::vector<Detection> found;
-    std::ranges::copy_if(detections, std::back_inserter(found), [&](const Detection& detection) {
-      return std::cmp_equal(detection.image, i) && detection.score >= threshold;
-    });
     const cv::Mat page = read_image(sample, Colour::kBgr);
     html += fmt::format("<h3>{}: {} right, {} wrong, {} missed</h3>\n<div class=\"pair\">{}{}</div>\n",
                         html_escaped(sample.name), counts[i].right, counts[i].wrong, counts[i].missed,
-                        picture(page, as_detections(sample.objects), truth, "labels"),
-                        picture(page, found, truth, "detections"));
+                        picture_of_boxes(page, as_detections(sample.objects), truth, "labels"),
+                        picture_of_boxes(page, detections_in(i, detections, threshold), truth, "detections"));
   }
   return "<h2>The worst validation images</h2>\n" +
          (html.empty() ? "<p>None has a mistake.</p>\n" : "<p>First the labels, then the detections.</p>\n" + html);

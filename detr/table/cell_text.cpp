@@ -7,8 +7,6 @@
 namespace detr {
 namespace {
 
-Range range_of(const Cell& cell, Axis axis) { return axis == kDown ? cell.rows : cell.columns; }
-
 int cell_holding(const Box& word, const Table& table, const Grid& grid) {
   const Range rows = grid[kDown].touched_by(along(kDown, word));
   const Range columns = grid[kAcross].touched_by(along(kAcross, word));

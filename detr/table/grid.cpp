@@ -129,10 +129,7 @@ std::vector<Cell> all_cells(std::vector<Cell> cells, const Grid& grid, int heade
 }  // namespace
 
 std::vector<int> table_parts_of(const std::vector<Category>& categories) {
-  std::vector<Category> known;
-  known.reserve(kTableClasses.size());
-  for (const std::string_view name : kTableClasses) known.push_back({std::ssize(known), std::string(name)});
-  std::vector<int> parts = match_categories(categories, {known});
+  std::vector<int> parts = match_categories(categories, {table_classes()});
   if (std::ranges::count(parts, kRow) == 0 || std::ranges::count(parts, kColumn) == 0) return {};
   return parts;
 }

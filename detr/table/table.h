@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "data/words/words.h"
+#include "detr/table/geometry.h"
 #include "detr/tables.h"
 
 namespace detr {
@@ -11,6 +12,8 @@ namespace detr {
 // GriTS compares every slot with every other. Real tables have under a tenth of these.
 inline constexpr int kMostLines = 1000;
 inline constexpr int kMostSlots = 20000;
+
+inline Range range_of(const Cell& cell, Axis axis) { return axis == kDown ? cell.rows : cell.columns; }
 
 // Throws if a grid would be too large.
 void check_grid_size(int64_t rows, int64_t columns, const std::string& source);

@@ -22,8 +22,7 @@ Model first_model(const TrainRequest& request, const TrainingData& data, bool re
 // `stored` is null for a new run.
 RunState first_state(const TrainRequest& request, const TrainingData& data, const StoredRun* stored);
 
-// With the batch size that suits this machine, or that a resumed run began with, if the recipe leaves that open.
-// `threads` is the most that any process has.
-TrainRequest with_batch_sized(TrainRequest request, const TrainingData& data, const StoredRun* stored, int threads);
+// With every setting of this release. `folder` names it in errors.
+std::string stored_recipe(const StoredRun& stored, const std::string& folder);
 
 }  // namespace detr

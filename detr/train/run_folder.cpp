@@ -140,7 +140,7 @@ void RunFolder::save_best(const Model& model, const BestModel& best) const {
 }
 
 fs::path RunFolder::save_unfinished(const Model& model, const BestModel& best) const {
-  const fs::path folder = path_ / (best.step > 0 ? kLast : kBest);
+  const fs::path folder = path_ / (best.exists() ? kLast : kBest);
   model.save(folder);
   return folder;
 }

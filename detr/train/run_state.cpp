@@ -54,6 +54,9 @@ void write_best(const BestModel& best, Json& json) {
   for (const auto& [name, tables, top, con, loc, exact] : best.scores.grits) {
     json["best_grits"].push_back({name, tables, top, con, loc, exact});
   }
+  for (const auto& [name, weight, images, ap, grits] : best.scores.sets) {
+    json["best_sets"].push_back({name, weight, images, ap, grits.tables, grits.top, grits.con, grits.loc, grits.exact});
+  }
 }
 
 BestModel read_best(const Json& json) {
@@ -61,6 +64,10 @@ BestModel read_best(const Json& json) {
   for_each_field_of_best(best, [&](const char* key, auto& value) { json.at(key).get_to(value); });
   for (const Json& group : json.at("best_grits")) {
     best.scores.grits.push_back({group.at(0), group.at(1), group.at(2), group.at(3), group.at(4), group.at(5)});
+  }
+  for (const Json& set : json.value("best_sets", Json::array())) {
+    best.scores.sets.push_back(
+        {set.at(0), set.at(1), set.at(2), set.at(3), {"all", set.at(4), set.at(5), set.at(6), set.at(7), set.at(8)}});
   }
   return best;
 }
@@ -113,6 +120,7 @@ std::string encode_state(const RunState& state) {
   Json json = {{"format_version", kCheckpointVersion}, {"loss", state.loss}};
   for_each_field(state, [&](const char* key, const auto& value) { json[key] = value; });
   json["phases"] = to_json(state.phases);
+  json["validation_sample"] = state.validation_sample;
   write_best(state.best, json);
   return json_text(json);
 }
@@ -124,6 +132,7 @@ RunState decode_state(std::string_view text, const std::string& file) try {
   for_each_field(state, [&](const char* key, auto& value) { json.at(key).get_to(value); });
   if (json.at("loss").is_number()) state.loss = json["loss"];
   for (size_t i = 0; i < kPhases; ++i) state.phases[i] = json.at("phases").value(kPhaseNames[i], 0.0);
+  state.validation_sample = json.value("validation_sample", int64_t{0});
   state.best = read_best(json);
   return state;
 } catch (const Json::exception& error) {

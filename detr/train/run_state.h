@@ -19,9 +19,11 @@ struct RunIdentity {
 };
 
 struct BestModel {
-  int64_t step = 0;  // 0 before the first validation
+  int64_t step = 0;  // 0 is the model that the run started from
   Scores scores{};
   std::string html;  // its part of the report
+
+  [[nodiscard]] bool exists() const { return scores.images > 0; }
 };
 
 struct RunState {
@@ -37,6 +39,7 @@ struct RunState {
   // Of the last validation.
   int64_t validated_step = 0, validated_images = 0, validations_since_best = 0;
   double validation_seconds = 0;
+  int64_t validation_sample = 0;  // how many images the budget has time for; 0 is all
 };
 
 std::string encode_state(const RunState& state);

@@ -7,7 +7,9 @@
 #include "data/batching/loader.h"
 #include "detr/runtime/process.h"
 #include "detr/train/first_state.h"
+#include "detr/train/fitted_recipe.h"
 #include "detr/train/progress.h"
+#include "detr/train/replay.h"
 #include "detr/train/run_folder.h"
 #include "detr/train/training_data.h"
 #include "detr/train/validation.h"
@@ -25,6 +27,14 @@ constexpr int64_t kSmallestValidationSet = 50;
 
 // From here on, the validation at the end is soon enough.
 constexpr double kNearlyDone = 0.95;
+
+// Of a budget of minutes. It must hold this many validations.
+constexpr double kMostForValidation = 0.1;
+constexpr double kFewestValidations = 3;
+
+// With fewer steps than this, no recipe learns much. It is said after so many seconds of training.
+constexpr double kFewestUsefulSteps = 100;
+constexpr double kSecondsToJudgeSpeed = 5;
 
 LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen, int pad_to) {
   const Recipe& recipe = request.recipe;
@@ -69,6 +79,8 @@ class Trainer {
     keep_large_buffers();
     start();
     try {
+      size_validation();
+      if (request_.scores_start && position().steps == 0 && !state_.best.exists()) validate();
       while (true) {
         if (validation_is_due()) validate();
         if (done() >= 1 || told_to_stop_ || has_lost_patience()) break;
@@ -82,6 +94,11 @@ class Trainer {
     const bool early = done() < 1;
     if (early && !told_to_stop_)
       note("Stopping early: {} validations in a row found no better model.", state_.validations_since_best);
+    if (state_.best.exists() && state_.best.step == 0 && position().steps > 0) {
+      warn(
+          "no step did better on the validation images than the model of --init, so that is the one kept.\nLabel more "
+          "images, or lower optimizer.learning_rate.");
+    }
     TrainResult result{position().steps,   state_.images_seen,  state_.skipped_steps,
                        state_.best.step,   images_per_second(), command_seconds(),
                        state_.best.scores, resumed_at_.steps,   early};
@@ -97,14 +114,43 @@ class Trainer {
     if (folder_ != nullptr) {
       folder_->start(state_, resumed_);
       // The process may have died between the checkpoint and the model.
-      if (position().steps > 0 && state_.best.step == position().steps) save_best();
+      if (state_.best.exists() && state_.best.step == position().steps) save_best();
       if (position().steps == 0) folder_->save_checkpoint(state_, stepper_);
       tell_observer();
     }
     note("Training {:.2f}M parameters on {} images of {} classes, validating on {}; {} with {} threads{}.",
-         static_cast<double>(model_.parameter_count()) / 1e6, data_.train.samples.size(), data_.train.categories.size(),
+         static_cast<double>(model_.parameter_count()) / 1e6, data_.distinct_images, data_.train.categories.size(),
          data_.val.samples.size(), request_.device, thread_count(),
          group_.size() > 1 ? fmt::format(" in each of {} processes", group_.size()) : "");
+  }
+
+  // The sample is fixed once, so that all the run's scores compare.
+  void size_validation() {
+    if (state_.budget.seconds > 0 && position().steps == 0 && !state_.best.exists()) {
+      const double seconds = kMostForValidation * state_.budget.seconds / kFewestValidations;
+      const size_t count = images_with_time_for(seconds, model_, data_.val, group_);
+      if (count < data_.val.samples.size()) {
+        state_.validation_sample = static_cast<int64_t>(count);
+        note(
+            "Validating on {} of the {} images, to leave nine tenths of the time for training. `detr eval` scores all.",
+            count, data_.val.samples.size());
+      }
+    }
+    val_ = sample_of_validation(data_, state_.validation_sample);
+  }
+
+  void warn_if_budget_is_short() {
+    if (state_.budget.seconds == 0 || position().training_seconds < kSecondsToJudgeSpeed ||
+        std::exchange(judged_speed_, true))
+      return;
+    const double steps = static_cast<double>(position().steps) / std::min(done(), 1.0);
+    if (steps >= kFewestUsefulSteps) return;
+    warn(
+        "at {:.1f} seconds a step, --minutes {:g} gives only about {:.0f} steps, and this recipe needs {} or more to "
+        "learn.\n"
+        "Give more minutes or a GPU, or smaller images.",
+        position().training_seconds / static_cast<double>(position().steps), state_.budget.seconds / 60, steps,
+        kFewestUsefulSteps);
   }
 
   void take_step() {
@@ -133,6 +179,7 @@ class Trainer {
     whole_ = true;
     if (interrupted) throw Interrupted();
     if (reports) call_back(nullptr);
+    warn_if_budget_is_short();
     const double seconds_left = state_.budget.steps > 0 ? position().training_seconds * (1 - done()) / done()
                                                         : state_.budget.seconds - position().command_seconds;
     if (folder_ != nullptr) bar_.show({done(), position().steps, state_.loss, images_per_second(), seconds_left});
@@ -164,7 +211,7 @@ class Trainer {
           "training stopped at step {}: the last {} steps gave NaN or infinity.\n{}Lower optimizer.learning_rate, and "
           "add --resume to go on from the last good checkpoint.",
           position().steps, report.skipped_in_a_row,
-          state_.best.step > 0 ? fmt::format("The model of step {} is kept. ", state_.best.step) : "");
+          state_.best.exists() ? fmt::format("The model of step {} is kept. ", state_.best.step) : "");
     }
     if (report.skipped > 0)
       warn("skipped {} of the last {} steps, which gave NaN or infinity.", report.skipped, report.steps);
@@ -173,11 +220,17 @@ class Trainer {
   // By images and not by the clock, so that a run of so many steps keeps the same model on any machine.
   [[nodiscard]] bool validation_is_due() const {
     if (position().steps == state_.validated_step) return false;
-    const auto weight = static_cast<double>(std::max(std::ssize(data_.val.samples), kSmallestValidationSet));
+    const auto weight = static_cast<double>(std::max(std::ssize(val_.samples), kSmallestValidationSet));
     const auto images = static_cast<double>(state_.images_seen - state_.validated_images);
     return done() >= 1 || told_to_stop_ ||
            (recipe_.train.validate_every > 0 && done() < kNearlyDone &&
-            images >= recipe_.train.validate_every * weight);
+            images >= recipe_.train.validate_every * weight && has_time_to_validate());
+  }
+
+  // Now, and again at the end. It goes by what all processes have agreed on.
+  [[nodiscard]] bool has_time_to_validate() const {
+    const double each = position().closing_seconds - kSpareSeconds;
+    return state_.budget.seconds == 0 || (validations_ + 2) * each <= kMostForValidation * state_.budget.seconds;
   }
 
   [[nodiscard]] bool has_lost_patience() const {
@@ -187,9 +240,10 @@ class Trainer {
   void validate() {
     const Stopwatch watch;
     Validation found;
-    stepper_.with_ema([&] { found = detr::validate(model_, data_.val, recipe_, group_, request_.asked.strict); });
+    stepper_.with_ema(
+        [&] { found = detr::validate(model_, val_, data_.sets, recipe_, group_, request_.asked.strict); });
     const Scores& scores = found.scores;
-    const auto to_beat = state_.best.step == 0 ? std::pair(-2.0, 0.0) : merit(state_.best.scores, recipe_.train);
+    const auto to_beat = !state_.best.exists() ? std::pair(-2.0, 0.0) : merit(state_.best.scores, recipe_.train);
     const bool best = merit(scores, recipe_.train) >= to_beat;
     std::string html;
     if (best && folder_ != nullptr && request_.observer.describe_best) {
@@ -201,6 +255,7 @@ class Trainer {
     const bool advanced = merit(scores, recipe_.train) > to_beat || position().steps <= state_.best.step;
     state_.validations_since_best = advanced ? 0 : state_.validations_since_best + 1;
     if (best) state_.best = {position().steps, scores, std::move(html)};
+    ++validations_;
     state_.validated_step = position().steps;
     state_.validated_images = state_.images_seen;
     state_.validation_seconds = watch.seconds();
@@ -211,6 +266,7 @@ class Trainer {
     if (has_objects(found.truth)) {
       note("step {}: validation AP {:.3f}{}{}", position().steps, scores.metrics.ap(), tables,
            best ? ", the best so far" : "");
+      for (const SetScores& set : scores.sets) note("  AP {:.3f} on {}", set.ap, set.name);
     } else {
       state_.validations_since_best = 0;
       note("step {}: the validation images have no objects, so there is no AP. The latest model is kept.",
@@ -263,7 +319,7 @@ class Trainer {
   // Until one has been timed: a forward pass is under half of a step.
   [[nodiscard]] double expected_validation_seconds() const {
     if (state_.validation_seconds > 0) return 1.2 * state_.validation_seconds;
-    return 0.5 * static_cast<double>(data_.val.samples.size()) / images_per_second();
+    return 0.5 * static_cast<double>(val_.samples.size()) / images_per_second();
   }
 
   [[nodiscard]] double images_per_second() const {
@@ -285,6 +341,9 @@ class Trainer {
   Loader loader_;
   bool resumed_;
 
+  Dataset val_;  // those that there is time for
+  int validations_ = 0;
+  bool judged_speed_ = false;
   ProgressBar bar_;
   Stopwatch since_saved_;
   double uncounted_seconds_ = 0;  // of training, since the processes last agreed
@@ -300,9 +359,7 @@ TrainResult run_training(const TrainRequest& request) {
   std::optional<RunFolder> folder;
   if (group->rank() == 0) folder.emplace(request.asked.out, request.asked.overwrite, request.asked.resume);
   const bool goes_on = request.asked.resume && !request.asked.strict && Checkpoints(request.asked.out).exist();
-  const TrainingData data =
-      load_training_data(request.asked.data, request.asked.datasets, policy_of(request.asked.strict),
-                         request.recipe.train.max_validation_images, goes_on);
+  TrainingData data = load_training_data(request.asked, request.recipe.train.max_validation_images, goes_on);
   check_for_recipe(data, request.recipe, goes_on);
 
   std::string checkpoint = folder ? folder->take().value_or("") : "";
@@ -315,8 +372,9 @@ TrainResult run_training(const TrainRequest& request) {
   const StoredRun* resumed = checkpoint.empty() ? nullptr : &stored;
   std::array threads = {static_cast<double>(thread_count())};
   group->all_reduce_max(threads);
-  const TrainRequest sized = with_batch_sized(request, data, resumed, static_cast<int>(threads[0]));
-  Trainer trainer(sized, data, *group, folder ? &*folder : nullptr, resumed);
+  const TrainRequest fitted = with_recipe_fitted(request, data, resumed, static_cast<int>(threads[0]));
+  add_replay(data, fitted.recipe.train.replay);
+  Trainer trainer(fitted, data, *group, folder ? &*folder : nullptr, resumed);
   std::string().swap(checkpoint);
   try {
     TrainResult result = trainer.run();

@@ -27,6 +27,7 @@ struct TrainRequest {
   fs::path init;      // empty for random weights
   Stopwatch command;  // `minutes` counts from its start, and goes on counting when a run is resumed
   RunObserver observer;
+  bool scores_start = false;  // `init` has all the classes, so it is the model to beat
 };
 
 TrainResult run_training(const TrainRequest& request);

@@ -80,24 +80,66 @@ Dataset adopt_checked(Dataset dataset, BadBoxes bad_boxes) {
   return dataset;
 }
 
-void limit_validation(Dataset& val, size_t most) {
-  if (val.samples.size() <= most) return;
+uint32_t checksum_of(const TrainingData& data) {
+  uint32_t sum = 0;
+  std::vector<double> numbers;
+  for (const Dataset* part : {&data.train, &data.val}) {
+    for (const Sample& sample : part->samples) {
+      numbers.assign({1.0 * sample.width, 1.0 * sample.height});
+      for (const auto& [box, area, category, crowd] : sample.objects) {
+        numbers.insert(numbers.end(), {box.x, box.y, box.w, box.h, 1.0 * category});
+      }
+      sum = crc32c({reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double)}, sum);
+    }
+  }
+  return sum;
+}
+
+// Gives those that are left out.
+std::vector<Sample> limit_validation(Dataset& val, size_t most) {
+  if (val.samples.size() <= most) return {};
   note("Validating on {} of the {} validation images (train.max_validation_images). `detr eval` scores all.", most,
        val.samples.size());
   Random{0}.shuffle(val.samples);
+  std::vector<Sample> rest(val.samples.begin() + static_cast<ptrdiff_t>(most), val.samples.end());
   val.samples.resize(most);
+  return rest;
+}
+
+// A sample of them all may have next to nothing of a small data set.
+void top_up_small_sets(TrainingData& data, std::vector<Sample> rest, size_t most) {
+  constexpr size_t kFewestOfASet = 50;
+  std::vector<size_t> counts(data.sets.names.size());
+  const size_t least = std::min(kFewestOfASet, std::max<size_t>(most / counts.size(), 1));
+  for (const Sample& sample : data.val.samples) ++counts[data.sets.set_of_image.at(sample.id)];
+  for (Sample& sample : rest) {
+    if (counts[data.sets.set_of_image.at(sample.id)]++ < least) data.val.samples.push_back(std::move(sample));
+  }
+}
+
+// The lightest set's images come once. With a weight of 1.5 times that, every other image comes twice.
+void repeat_by_weight(Dataset& train, const std::vector<double>& weight_of_image) {
+  const double lightest = std::ranges::min(weight_of_image);
+  double owed = 0;
+  for (size_t i = 0; i < weight_of_image.size(); ++i) {
+    owed += (weight_of_image[i] / lightest) - 1;
+    for (auto more = static_cast<int>(owed + 1e-9); more > 0; --more, --owed)
+      train.samples.push_back(Sample(train.samples[i]));
+  }
 }
 
 }  // namespace
 
-TrainingData load_training_data(const std::vector<fs::path>& paths, const std::vector<Dataset>& made,
-                                BadBoxes bad_boxes, int max_validation_images, bool resumes) {
+TrainingData load_training_data(const Training& asked, int max_validation_images, bool resumes) {
+  const std::vector<fs::path>& paths = asked.data;
+  const BadBoxes bad_boxes = policy_of(asked.strict);
   TrainingData data;
   Dataset all;
+  std::vector<size_t> set_of_sample;
   const auto name_of = [&](size_t i) { return i < paths.size() ? paths[i].string() : "the given data set"; };
-  for (size_t i = 0; i < paths.size() + made.size(); ++i) {
+  for (size_t i = 0; i < paths.size() + asked.datasets.size(); ++i) {
     Dataset dataset = i < paths.size() ? read_checked(paths[i], bad_boxes, resumes)
-                                       : adopt_checked(made[i - paths.size()], bad_boxes);
+                                       : adopt_checked(asked.datasets[i - paths.size()], bad_boxes);
     if (!has_split(dataset, Split::kVal) && !dataset.samples.empty()) {
       const std::string print = fingerprint(dataset);
       if (std::ranges::count(data.held_out_from, print) == 0) data.held_out_from.push_back(print);
@@ -106,11 +148,22 @@ TrainingData load_training_data(const std::vector<fs::path>& paths, const std::v
            std::ranges::count(dataset.samples, Split::kVal, &Sample::split), dataset.samples.size());
     }
     append(all, std::move(dataset));
+    set_of_sample.resize(all.samples.size(), i);
+    data.sets.names.push_back(name_of(i));
+    data.sets.weights.push_back(i < asked.weights.size() ? asked.weights[i] : 1);
   }
   make_image_ids_unique(all);
   data.train.categories = data.val.categories = all.categories;
-  for (Sample& sample : all.samples)
-    (sample.split == Split::kVal ? data.val : data.train).samples.push_back(std::move(sample));
+  std::vector<double> weight_of_image;
+  for (size_t i = 0; i < all.samples.size(); ++i) {
+    if (all.samples[i].split == Split::kVal) {
+      data.sets.set_of_image[all.samples[i].id] = set_of_sample[i];
+      data.val.samples.push_back(std::move(all.samples[i]));
+    } else {
+      weight_of_image.push_back(data.sets.weights[set_of_sample[i]]);
+      data.train.samples.push_back(std::move(all.samples[i]));
+    }
+  }
   if (data.train.samples.empty() || data.val.samples.empty()) {
     throw InputError(
         "{}: found {} images to train on and {} to validate on, and each needs at least one.\n"
@@ -118,11 +171,29 @@ TrainingData load_training_data(const std::vector<fs::path>& paths, const std::v
         name_of(0), data.train.samples.size(), data.val.samples.size());
   }
   check_classes(data.train);
-  limit_validation(data.val, max_validation_images);
+  data.distinct_images = std::ssize(data.train.samples);
+  repeat_by_weight(data.train, weight_of_image);
+  data.images_an_epoch = std::ssize(data.train.samples);
+  std::vector<Sample> rest = limit_validation(data.val, max_validation_images);
+  data.validation_images = fingerprint(data.val);
+  data.labels = checksum_of(data);
+  top_up_small_sets(data, std::move(rest), max_validation_images);
   warn_of_crowded_images(data.val);
   if (!has_objects(data.val))
     warn("none of the {} validation images has an object, so no model can be scored.", data.val.samples.size());
   return data;
+}
+
+Dataset sample_of_validation(const TrainingData& data, size_t count) {
+  Dataset val = data.val;
+  if (count == 0 || count >= val.samples.size()) return val;
+  Random{0}.shuffle(val.samples);
+  std::vector<size_t> taken(data.sets.names.size());
+  std::map<Id, size_t> turn_of;
+  for (const Sample& sample : val.samples) turn_of[sample.id] = taken[data.sets.set_of_image.at(sample.id)]++;
+  std::ranges::stable_sort(val.samples, {}, [&](const Sample& sample) { return turn_of.at(sample.id); });
+  val.samples.resize(count);
+  return val;
 }
 
 void check_words(const Dataset& train) {
@@ -149,21 +220,6 @@ void check_for_recipe(const TrainingData& data, const Recipe& recipe, bool resum
   if (recipe.model.traits.queries == 0) return;
   const std::vector<std::string> crowded = images_over(data.train, static_cast<int>(recipe.model.traits.queries));
   if (!crowded.empty()) warn("{}\nTraining images with too many: {}.", crowded[0], crowded.size());
-}
-
-uint32_t checksum_of(const TrainingData& data) {
-  uint32_t sum = 0;
-  std::vector<double> numbers;
-  for (const Dataset* part : {&data.train, &data.val}) {
-    for (const Sample& sample : part->samples) {
-      numbers.assign({1.0 * sample.width, 1.0 * sample.height});
-      for (const auto& [box, area, category, crowd] : sample.objects) {
-        numbers.insert(numbers.end(), {box.x, box.y, box.w, box.h, 1.0 * category});
-      }
-      sum = crc32c({reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double)}, sum);
-    }
-  }
-  return sum;
 }
 
 }  // namespace detr

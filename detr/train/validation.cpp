@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "base/messages.h"
+#include "base/parallel.h"
+#include "base/stopwatch.h"
 #include "data/words/words.h"
 #include "detr/eval/table_scores.h"
 #include "detr/runtime/process.h"
@@ -78,21 +80,55 @@ Validation of_readable_images(const Dataset& val, std::vector<Detection> detecti
 
 }  // namespace
 
-Validation validate(const Model& model, const Dataset& val, const Recipe& recipe, Group& group, bool strict) {
+Validation validate(const Model& model, const Dataset& val, const JoinedSets& sets, const Recipe& recipe, Group& group,
+                    bool strict) {
   const bool by_cells = recipe.train.keep_best != "ap";
   Validation result =
       of_readable_images(val, gather(detect_own_shard(model, val, group, strict), group), by_cells && !strict);
   result.scores = score(result.truth, result.detections);
+  std::vector<TableOutcome> tables;
   if (by_cells) {
-    result.scores.grits = score_tables(result.truth, result.detections, recipe.model.traits.threshold, thread_count());
+    const PredictTable predict = tables_from(result.truth, result.detections, recipe.model.traits.threshold);
+    tables = compare_tables(result.truth, predict,
+                            [](size_t count, const auto& work) { parallel_each(count, thread_count(), work); });
+    result.scores.grits = group_outcomes(tables);
   }
+  result.scores.sets = score_sets(result.truth, result.detections, tables, sets);
   return result;
 }
 
+size_t images_with_time_for(double seconds, const Model& model, const Dataset& val, Group& group) {
+  constexpr double kLongEnoughTrial = 0.25;  // in seconds; the first calls are slow
+  std::array seconds_each = {0.0};
+  std::vector<std::string> faults;
+  for (size_t count = thread_count();; count *= 4) {
+    Dataset trial{val.categories};
+    std::copy_n(val.samples.begin(), std::min(count, val.samples.size()), std::back_inserter(trial.samples));
+    const Stopwatch watch;
+    detect_all(model, trial, false, &faults);
+    seconds_each[0] = watch.seconds() / static_cast<double>(trial.samples.size() * group.size());
+    const bool all_fit = seconds_each[0] * static_cast<double>(val.samples.size()) <= seconds;
+    if (all_fit || count >= val.samples.size() || watch.seconds() >= kLongEnoughTrial) break;
+  }
+  group.all_reduce_max(seconds_each);
+  return static_cast<size_t>(std::clamp(seconds / seconds_each[0], 1.0, static_cast<double>(val.samples.size())));
+}
+
 std::pair<double, double> merit(const Scores& scores, const TrainOptions& options) {
-  if (scores.grits.empty()) return {scores.metrics.ap(), 0};
-  const GritsGroup& all = scores.grits[0];
-  return {options.keep_best == "exact" ? all.exact : all.con, all.con};
+  const auto of_one = [&](double ap, const GritsGroup& grits) {
+    return grits.tables == 0 ? std::pair(ap, 0.0)
+                             : std::pair(options.keep_best == "exact" ? grits.exact : grits.con, grits.con);
+  };
+  std::pair sum(0.0, 0.0);
+  double weights = 0;
+  for (const SetScores& set : scores.sets) {
+    if (set.ap < 0) continue;  // it has no objects
+    const auto [first, second] = of_one(set.ap, set.grits);
+    sum = {sum.first + (set.weight * first), sum.second + (set.weight * second)};
+    weights += set.weight;
+  }
+  if (weights > 0) return {sum.first / weights, sum.second / weights};
+  return of_one(scores.metrics.ap(), scores.grits.empty() ? GritsGroup() : scores.grits[0]);
 }
 
 }  // namespace detr

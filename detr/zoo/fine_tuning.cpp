@@ -127,6 +127,11 @@ void take_model(const Checkpoint& stored, const Model& model) {
 
 }  // namespace
 
+bool knows_classes(const fs::path& stored, const std::vector<Category>& classes) {
+  const std::optional<ModelCard> card = read_checkpoint(stored).card;
+  return card && std::ranges::count(match_categories(classes, {card->classes}), -1) == 0;
+}
+
 void start_from(const fs::path& stored, const Model& model) {
   const Checkpoint checkpoint = read_checkpoint(stored);
   (checkpoint.card ? take_model : take_backbone)(checkpoint, model);

@@ -53,9 +53,7 @@ Recipe load_recipe(const std::string& name_or_file, const std::vector<std::strin
   std::ignore = file.choice("architecture", {architecture.name});
   Recipe recipe = read_recipe(file, architecture);
   if (architecture.criterion) architecture.criterion(recipe.loss_settings, recipe.loss);  // checks its own keys now
-  const auto sets_batch = [](const std::string& text) { return text.find("batch_size") != std::string::npos; };
-  recipe.sizes_batch = recipe.model.traits.splits_batches && builtin_recipes().contains(name_or_file) &&
-                       std::ranges::none_of(assignments, sets_batch);
+  if (builtin_recipes().contains(name_or_file)) recipe.assigned = fmt::to_string(fmt::join(assignments, " "));
   return recipe;
 }
 

@@ -14,5 +14,6 @@ std::string to_worksheet(const Table& table, const std::string& source);
 std::string to_workbook(std::vector<std::pair<std::string, std::string>> sheets);
 
 Table read_json_table(const fs::path& file);
+Table read_workbook(const fs::path& file);
 
 }  // namespace detr

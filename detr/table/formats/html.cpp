@@ -31,7 +31,10 @@ bool is_section(HtmlElement element) {
   return element.name() == "thead" || element.name() == "tbody" || element.name() == "tfoot";
 }
 
-using Row = std::vector<HtmlElement>;
+struct Row {
+  std::vector<HtmlElement> cells;
+  bool in_head = false;
+};
 
 // Cells outside any <tr> make a row, as in Table Transformer's own HTML. A <tfoot> goes last wherever it is written.
 void collect_rows(HtmlElement parent, std::vector<Row>& rows, std::vector<Row>& footer) {
@@ -39,9 +42,11 @@ void collect_rows(HtmlElement parent, std::vector<Row>& rows, std::vector<Row>& 
   for (const HtmlElement part : parent.find(
            [](HtmlElement element) { return is_section(element) || is_cell(element) || element.name() == "tr"; })) {
     if (is_section(part)) {
+      const size_t before = rows.size();
       collect_rows(part, part.name() == "tfoot" ? footer : rows, footer);
+      for (size_t i = before; i < rows.size(); ++i) rows[i].in_head = part.name() == "thead";
     } else if (is_cell(part)) {
-      (in_loose_row ? rows.back() : rows.emplace_back()).push_back(part);
+      (in_loose_row ? rows.back() : rows.emplace_back()).cells.push_back(part);
     } else {
       // A row that was never closed may hold the next.
       const size_t before = rows.size();
@@ -85,7 +90,7 @@ Table from_html(std::string_view text, const std::string& file) {
   std::vector<Cell> cells;
   for (int row = 0; row < row_count; ++row) {
     int column = 0;
-    for (const HtmlElement element : rows[row]) {
+    for (const HtmlElement element : rows[row].cells) {
       while (taken_until[column] > row) ++column;
       const int64_t down = span_of(element, "rowspan");
       const int64_t across = std::max<int64_t>(span_of(element, "colspan"), 1);
@@ -98,7 +103,7 @@ Table from_html(std::string_view text, const std::string& file) {
         taken_until[column] = cell.rows.end;
         cell.columns.end = ++column;
       }
-      cell.column_header = element.name() == "th";
+      cell.column_header = element.name() == "th" || rows[row].in_head;
       cells.push_back(std::move(cell));
     }
   }

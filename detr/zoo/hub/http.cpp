@@ -1,6 +1,7 @@
 #include "detr/zoo/hub/http.h"
 
 #include <curl/curl.h>
+#include <dlfcn.h>
 
 #include <fstream>
 #include <memory>
@@ -14,6 +15,15 @@ namespace {
 
 constexpr long kMostRedirects = 10;
 constexpr size_t kLongestReason = 300;
+
+// Loaded for the first download, so that a program which makes none need not have it.
+void* curl_symbol(const char* name) {
+  static void* const library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
+  if (void* symbol = library != nullptr ? dlsym(library, name) : nullptr) return symbol;
+  throw InputError("a download needs libcurl.so.4, which cannot be loaded.\nInstall it, or give the model's folder.");
+}
+
+#define DETR_CURL(function) reinterpret_cast<decltype(&(function))>(curl_symbol(#function))
 
 class Transfer {
  public:
@@ -41,15 +51,15 @@ class Transfer {
 
   template <typename T>
   void set(CURLoption option, T value) {
-    curl_easy_setopt(curl_.get(), option, value);
+    DETR_CURL(curl_easy_setopt)(curl_.get(), option, value);
   }
 
   Response perform() {
-    code = curl_easy_perform(curl_.get());
+    code = DETR_CURL(curl_easy_perform)(curl_.get());
     if (code == CURLE_OK || code == CURLE_HTTP_RETURNED_ERROR) {
-      curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &response_.status);
+      DETR_CURL(curl_easy_getinfo)(curl_.get(), CURLINFO_RESPONSE_CODE, &response_.status);
     }
-    response_.fault = curl_easy_strerror(code);
+    response_.fault = DETR_CURL(curl_easy_strerror)(code);
     return response_;
   }
 
@@ -64,7 +74,7 @@ class Transfer {
     return size;
   }
 
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), curl_easy_cleanup};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{DETR_CURL(curl_easy_init)(), DETR_CURL(curl_easy_cleanup)};
   Response response_;
 };
 

@@ -1,0 +1,170 @@
+// Whole data sets, in the layouts that CVAT and Label Studio import.
+#include <algorithm>
+
+#include "base/messages.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "base/unicode.h"
+#include "data/annotations/voc.h"
+#include "data/data.h"
+#include "data/images/image.h"
+#include "data/words/words.h"
+
+namespace detr {
+namespace {
+
+constexpr std::array kAllSplits = {Split::kNone, Split::kTrain, Split::kVal, Split::kTest};
+
+// CVAT's name for images in no split.
+std::string subset_name(Split split) { return split == Split::kNone ? "default" : std::string(split_name(split)); }
+
+std::string stem_of_image(const Sample& sample) { return fs::path(sample.name).stem().string(); }
+
+// Every tool shows a JPEG or a PNG, but they differ on one that EXIF turns.
+std::string ending_if_fit_to_copy(const Sample& sample) {
+  if (sample.path.empty() || sample.source) return {};
+  const std::string start = read_start(sample.path, 8);
+  if (!is_jpeg(start) && !is_png(start)) return {};
+  const std::optional<ImageHeader> header = read_image_header(sample.path);
+  if (!header || header->orientation != 1 || header->width != sample.width || header->height != sample.height)
+    return {};
+  return is_jpeg(start) ? ".jpg" : ".png";
+}
+
+void drop_crowds(Dataset& dataset, const fs::path& folder) {
+  size_t crowds = 0;
+  for (Sample& sample : dataset.samples) {
+    crowds += std::erase_if(sample.objects, [](const Object& object) { return object.crowd; });
+  }
+  if (crowds > 0)
+    warn("{}: {} crowd regions are left out, since only COCO's format has them.", folder.string(), crowds);
+}
+
+// CVAT takes whole numbers for ids, and a class of id 0 for none.
+void write_coco_layout(const fs::path& folder, Dataset dataset) {
+  const auto is_taken = [](const Category& category) { return category.id.index() == 0 && category.id > Id(0); };
+  if (!std::ranges::all_of(dataset.categories, is_taken)) {
+    for (int64_t id = 0; Category& category : dataset.categories) category.id = ++id;
+  }
+  for (int64_t id = 0; Sample& sample : dataset.samples) sample.id = ++id;
+  for (const Split split : kAllSplits) {
+    if (!has_split(dataset, split)) continue;
+    write_coco(folder / "annotations" / fmt::format("instances_{}.json", subset_name(split)), select(dataset, split));
+  }
+}
+
+void write_voc_layout(const fs::path& folder, const Dataset& dataset) {
+  std::map<Split, std::string> lists;
+  for (const Sample& sample : dataset.samples) {
+    write_file(folder / "Annotations" / (stem_of_image(sample) + ".xml"), voc_text(sample, dataset.categories));
+    lists[sample.split] += stem_of_image(sample) + '\n';
+  }
+  for (const auto& [split, list] : lists) write_file(folder / "ImageSets/Main" / (subset_name(split) + ".txt"), list);
+  std::string names = "# label:color_rgb:parts:actions\n";
+  for (const Category& category : dataset.categories) names += single_spaced(category.name) + ":::\n";
+  write_file(folder / "labelmap.txt", names);
+}
+
+// Ultralytics reads data.yaml, Label Studio classes.txt, and CVAT obj.names.
+void write_yolo_layout(const fs::path& folder, const Dataset& dataset) {
+  for (const Sample& sample : dataset.samples) {
+    std::string lines;
+    for (const auto& [box, area, category, crowd] : sample.objects) {
+      lines += fmt::format("{} {:.8f} {:.8f} {:.8f} {:.8f}\n", category, (box.x + (box.w / 2)) / sample.width,
+                           (box.y + (box.h / 2)) / sample.height, box.w / sample.width, box.h / sample.height);
+    }
+    const std::string_view subfolder = sample.split == Split::kNone ? "" : split_name(sample.split);
+    write_file(folder / "labels" / subfolder / (stem_of_image(sample) + ".txt"), lines);
+  }
+  std::string description;
+  for (const Split split : {Split::kTrain, Split::kVal, Split::kTest}) {
+    if (has_split(dataset, split)) description += fmt::format("{0}: images/{0}\n", split_name(split));
+  }
+  description += "names:\n";
+  std::string names;
+  for (size_t i = 0; i < dataset.categories.size(); ++i) {
+    description += fmt::format("  {}: {}\n", i, json_string(dataset.categories[i].name));
+    names += single_spaced(dataset.categories[i].name) + '\n';
+  }
+  write_file(folder / "data.yaml", description);
+  for (const char* file : {"classes.txt", "obj.names"}) write_file(folder / file, names);
+}
+
+}  // namespace
+
+DatasetWriter::DatasetWriter(fs::path folder, DatasetFormat format, std::vector<Category> categories)
+    : folder_(std::move(folder)), format_(format), categories_(std::move(categories)) {
+  if (is_folder(folder_) && !list_folder(folder_).empty()) {
+    throw InputError("{} is not empty, and what it holds could be lost or mixed in.\nChoose a new folder.",
+                     folder_.string());
+  }
+  require_writable(folder_);
+}
+
+fs::path DatasetWriter::place(const std::string& name, Split split) {
+  fs::path base = name.substr(name.find_last_of("/\\") + 1);
+  if (is_image_name(base)) base = base.stem();
+  std::string wanted = single_spaced(as_utf8(base.string()));
+  if (wanted.empty() || wanted.starts_with('.')) wanted.insert(0, "image");  // a hidden file would be passed over
+  std::string stem = wanted;
+  // Some file systems ignore case.
+  while (!uses_of_stem_.emplace(lower_case(stem), 1).second) {
+    stem = fmt::format("{}-{}", wanted, ++uses_of_stem_[lower_case(wanted)]);
+  }
+  if (format_ == DatasetFormat::kVoc) return folder_ / "JPEGImages" / stem;
+  return folder_ / "images" / (format_ == DatasetFormat::kYolo && split != Split::kNone ? split_name(split) : "") /
+         stem;
+}
+
+Sample DatasetWriter::store(const fs::path& place, Sample sample, const cv::Mat& pixels,
+                            const std::vector<Word>& words) {
+  if (pixels.empty()) fill_in_size(sample);
+  const std::string ending = pixels.empty() ? ending_if_fit_to_copy(sample) : "";
+  const fs::path file = fs::path(place).concat(ending.empty() ? ".png" : ending);
+  if (ending.empty()) {
+    const cv::Mat image = pixels.empty() ? read_image(sample) : in_colour(pixels, Colour::kBgr, sample.name);
+    sample.width = image.cols;
+    sample.height = image.rows;
+    write_image(file, image);
+  } else {
+    write_file(file, read_bytes(sample.path));
+  }
+  if (!words.empty()) write_words(words_file_of(file), words);
+  sample.name = file.filename().string();
+  sample.path = file.string();
+  sample.source = nullptr;
+  return sample;
+}
+
+void DatasetWriter::finish(std::vector<Sample> samples) const {
+  Dataset dataset{categories_, std::move(samples)};
+  if (format_ == DatasetFormat::kCoco) {
+    write_coco_layout(folder_, std::move(dataset));
+    return;
+  }
+  drop_crowds(dataset, folder_);
+  (format_ == DatasetFormat::kVoc ? write_voc_layout : write_yolo_layout)(folder_, dataset);
+}
+
+void write_dataset(const fs::path& folder, const Dataset& dataset, DatasetFormat format, int threads) {
+  const bool has_splits = std::ranges::any_of(dataset.samples, [](const Sample& s) { return s.split != Split::kNone; });
+  std::vector<Sample> samples = dataset.samples;
+  for (Sample& sample : samples) {
+    if (sample.path.empty() && !sample.source) {
+      throw InputError("the image \"{}\" is annotated but was not found, so it cannot be copied.", sample.name);
+    }
+    if (has_splits && sample.split == Split::kNone) sample.split = Split::kTrain;  // as `train` takes it
+  }
+  DatasetWriter writer(folder, format, dataset.categories);
+  std::vector<fs::path> places;
+  places.reserve(samples.size());
+  for (const Sample& sample : samples) places.push_back(writer.place(sample.name, sample.split));
+  parallel_each(samples.size(), threads_or_cores(threads), [&](size_t i) {
+    const fs::path words = words_file_of(samples[i].path);
+    samples[i] =
+        DatasetWriter::store(places[i], samples[i], {}, is_file(words) ? read_words(words) : std::vector<Word>());
+  });
+  writer.finish(std::move(samples));
+}
+
+}  // namespace detr

@@ -1,0 +1,69 @@
+"""Training from a model that is good already, on several data sets, and within a budget."""
+
+import json
+import shutil
+
+import pytest
+from safetensors.numpy import load_file
+
+TUNE = ["train", "--config", "table", "--init", "builtin", "--device", "cpu"]
+
+
+def validations(run):
+    return [line for line in map(json.loads, (run / "metrics.jsonl").read_text().splitlines()) if "val" in line]
+
+
+def weights_of(file):
+    return {name: tensor.tobytes() for name, tensor in load_file(file).items() if name not in ("state", "~crc32c")}
+
+
+def test_a_worse_model_never_replaces_the_start(detr, few_tables, tmp_path):
+    result = detr(
+        *TUNE, "--data", few_tables, "--out", tmp_path, "--steps=3", "--set=optimizer.learning_rate=0.3", "--json"
+    )
+    assert "no step did better" in result.stderr
+    assert json.loads(result.stdout)["best_step"] == 0
+    first, last = validations(tmp_path)
+    assert (first["step"], last["step"]) == (0, 3)
+    assert last["val"]["coco"]["AP"] < first["val"]["coco"]["AP"]
+    assert detr.json("eval", "--model", tmp_path, "--data", few_tables) == first["val"]
+
+
+def test_it_picks_its_own_settings_and_resumes_bit_for_bit(detr, few_tables, tmp_path):
+    call = [*TUNE, "--data", few_tables, "--out", tmp_path, "--steps=4", "--set=train.checkpoint_minutes=0"]
+    assert "train.replay=" in detr(*call).stderr
+    recipe = json.loads((tmp_path / "recipe.json").read_text())
+    assert recipe["optimizer"]["learning_rate"] < 1e-3
+    unbroken = weights_of(tmp_path / "checkpoint.safetensors")
+    (tmp_path / "checkpoint-previous.safetensors").replace(tmp_path / "checkpoint.safetensors")
+    assert "from step 3" in detr(*call, "--resume").stderr
+    assert weights_of(tmp_path / "checkpoint.safetensors") == unbroken
+
+
+def test_an_epoch_is_one_pass_over_the_users_own_images(detr, few_tables, tmp_path):
+    call = [*TUNE, "--data", few_tables, "--epochs=1", "--set=train.batch_size=2", "--out", tmp_path, "--overwrite"]
+    assert [detr.json(*call, f"--set=train.replay={share}")["images_seen"] for share in (0, 0.25)] == [18, 24]
+
+
+def test_weights_repeat_a_data_set_and_weigh_its_score(detr, quick_train, few_tables, many_tables, tmp_path):
+    mine = shutil.copytree(few_tables, tmp_path / "my:tables")
+    limit = "--set=train.max_validation_images=6"
+    result = detr.json(*quick_train, "--data", f"{mine}:5", "--data", f"{many_tables}:0.5", "--epochs=1", limit)
+    assert result["images_seen"] == 10 * 18 + 360
+    sets = [(found["name"], found["weight"], found["images"]) for found in result["val"]["per_set"]]
+    assert sets[0] == (str(mine), 5, 2)
+    assert sets[1][:2] == (str(many_tables), 0.5)
+    assert "AP of my:tables" in (tmp_path / "run/report.html").read_text()
+
+
+@pytest.mark.parametrize("weight", ["0", "-1", "1e9", "nan"])
+def test_a_weight_must_be_sensible(detr, quick_train, few_tables, weight):
+    assert "expected a weight" in detr.error(*quick_train, "--data", f"{few_tables}:{weight}")
+
+
+def test_a_short_budget_goes_to_training_and_is_said_to_be_short(detr, many_tables, tmp_path):
+    slow = ["--config", "tatr-structure", "--set=preprocessing.long_side=600", "--device", "cpu", "--threads", 1]
+    result = detr("train", *slow, "--data", many_tables, "--out", tmp_path, "--minutes", 0.25, "--json")
+    assert "of the 40 images" in result.stderr
+    assert "gives only about" in result.stderr
+    assert json.loads(result.stdout)["val"]["images"] < 10

@@ -1,0 +1,56 @@
+"""Building and installing as docs/building.md says."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from plain_tables import texts_of
+from reports import cells_of, page_with, write_report
+
+ROOT = Path(__file__).resolve().parents[2]
+_, DEPENDENCIES, READERS = (ROOT / "build/environment").read_text().rsplit(maxsplit=2)
+
+
+def printed_by(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, check=True, **options).stdout
+
+
+def test_a_program_that_predicts_links_neither_mpi_nor_curl():
+    libraries = printed_by("ldd", ROOT / "build/examples/application")
+    assert "libtorch" in libraries
+    assert not re.search("lib(curl|mpi)", libraries)
+
+
+def test_an_installed_copy_needs_nothing_of_the_builder(detr, tmp_path, monkeypatch):
+    for component in ["Unspecified", "libraries"]:
+        printed_by(
+            f"{DEPENDENCIES}/bin/cmake",
+            "--install",
+            ROOT / "build",
+            "--prefix",
+            tmp_path / "a",
+            "--component",
+            component,
+        )
+    moved = (tmp_path / "a").rename(tmp_path / "moved")
+    monkeypatch.setattr(detr, "program", str(moved / "bin/detr"))
+    monkeypatch.setenv("DETR_PDFIUM", "libpdfium.so")  # as where the builder's is missing
+    monkeypatch.setenv("LD_DEBUG", "files")
+    monkeypatch.setenv("LD_DEBUG_OUTPUT", str(tmp_path / "loaded"))
+    try:
+        (found,) = detr.json("extract", write_report(tmp_path / "a.pdf", [page_with(cells_of(0))]))["tables"]
+    finally:
+        shutil.rmtree(moved)  # it is large
+    assert texts_of(found) == cells_of(0)
+    loaded = re.findall("calling init: (.*)", "".join(file.read_text() for file in tmp_path.glob("loaded.*")))
+    assert any(name.startswith(str(moved)) and "libpdfium" in name for name in loaded)
+    assert not [name for name in loaded if name.startswith((DEPENDENCIES, READERS))]
+
+
+def test_the_manuals_configure_command_works(tmp_path):
+    (command,) = re.findall(r"```\n(read -r .*?)\ncmake --build", (ROOT / "docs/building.md").read_text(), re.S)
+    command = command.replace("-B build/plain", f'-B "{tmp_path}"')
+    printed_by("bash", "-euc", command, cwd=ROOT, env={"PATH": os.defpath})
+    assert "detr_cli" in (tmp_path / "build.ninja").read_text()
