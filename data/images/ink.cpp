@@ -29,6 +29,7 @@ cv::Mat strokes_of(const cv::Mat& grey, int word_height) {
   cv::morphologyEx(steps, rules, cv::MORPH_CLOSE, cv::Mat1b::ones(kThickestRule + 1, 1));  // over those that cross them
   cv::morphologyEx(rules, rules, cv::MORPH_OPEN, cv::Mat1b::ones((2 * word_height) + 1, 1));
   steps -= rules;
+  cv::morphologyEx(steps, steps, cv::MORPH_OPEN, cv::Mat1b::ones(3, 1));  // the ends of a level rule's dashes are lower
   cv::Mat ignored;
   cv::threshold(steps, steps, std::max<double>(cv::threshold(steps, ignored, 0, 0, cv::THRESH_OTSU) / 2, kFaintestStep),
                 0, cv::THRESH_TOZERO);

@@ -99,7 +99,8 @@ TrainOptions read_train(const Settings& settings) {
           .patience = settings.integer("patience", 0, INT_MAX),
           .checkpoint_minutes = settings.number("checkpoint_minutes", 0, 1e6),
           .rank_timeout = settings.number("rank_timeout", 1, 1e6),
-          .replay = settings.has("replay") ? settings.number("replay", 0, 0.95) : 0};
+          .replay = settings.has("replay") ? settings.number("replay", 0, 0.95) : 0,
+          .init_share = settings.has("init_share") ? settings.number("init_share", 0, 0.95) : 0};
 }
 
 }  // namespace

@@ -29,7 +29,8 @@ struct TrainOptions {
   double ema_span = 0;  // the fraction of the run so far that the weights' EMA spans; 0 keeps none
   int patience = 0;     // validations without a better model after which the run ends; 0 never ends it
   double checkpoint_minutes = 2, rank_timeout = 600;
-  double replay = 0;  // the share of training images that are rendered tables
+  double replay = 0;      // the share of training images that are rendered tables
+  double init_share = 0;  // of the first weights, in the model that is scored and saved
 };
 
 struct Recipe {

@@ -98,10 +98,11 @@ std::string side_by_side(const Dataset& truth, size_t index,
 
 std::string changes_section(const Dataset& truth, const ModelResults& results, const ModelResults& before) {
   std::string html;
-  for (const auto& [title, sign] : {std::pair("What got worse", -1), {"What got better", 1}}) {
+  for (const int sign : {-1, 1}) {
     const std::vector<size_t> most =
         heaviest(truth.samples.size(), kChangesShown, [&](size_t i) { return sign * change_of(results.scores, i); });
-    html += fmt::format("<h2>{}</h2>\n{}", title, most.empty() ? "<p>Nothing.</p>\n" : "");
+    html +=
+        fmt::format("<h2>What got {}</h2>\n{}", sign < 0 ? "worse" : "better", most.empty() ? "<p>Nothing.</p>\n" : "");
     for (const size_t i : most) html += side_by_side(truth, i, {{"Baseline", &before}, {"Model", &results}});
   }
   return html;

@@ -47,6 +47,18 @@ Table without_blank_lines(const Table& table) {
   return {std::move(cells), kTrueTable};
 }
 
+void grow_over_repeats(Cell& cell, const Table& table, const std::vector<bool>& merged) {
+  const auto repeats = [&](int row, Range columns) {
+    for (int column = columns.first; column < columns.end; ++column) {
+      if (row == table.rows() || column == table.columns()) return false;
+      if (table.at(row, column).text != cell.text || merged[table.index_at(row, column)]) return false;
+    }
+    return true;
+  };
+  while (repeats(cell.rows.first, {cell.columns.end, cell.columns.end + 1})) ++cell.columns.end;
+  while (repeats(cell.rows.end, cell.columns)) ++cell.rows.end;
+}
+
 // CSV has no spans, and many programs repeat a spanning cell's text. The image then has that text less often.
 Table with_repeats_merged(const Table& table, const std::vector<Word>& words, Spelling spelling) {
   if (table.has_spans()) return table;
@@ -59,15 +71,7 @@ Table with_repeats_merged(const Table& table, const std::vector<Word>& words, Sp
     if (merged[i]) continue;
     Cell& cell = cells.emplace_back(table.cells()[i]);
     if (printed[i] == 0 || printed[i] >= written[cell.text]) continue;
-    const auto repeats = [&](int row, Range columns) {
-      for (int column = columns.first; column < columns.end; ++column) {
-        if (row == table.rows() || column == table.columns()) return false;
-        if (table.at(row, column).text != cell.text || merged[table.index_at(row, column)]) return false;
-      }
-      return true;
-    };
-    while (repeats(cell.rows.first, {cell.columns.end, cell.columns.end + 1})) ++cell.columns.end;
-    while (repeats(cell.rows.end, cell.columns)) ++cell.rows.end;
+    grow_over_repeats(cell, table, merged);
     for (int row = cell.rows.first; row < cell.rows.end; ++row) {
       std::fill_n(merged.begin() + table.index_at(row, cell.columns.first), cell.columns.size(), true);
     }

@@ -2,68 +2,115 @@
 
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/json.h"
 #include "base/messages.h"
+#include "base/random.h"
 #include "detr/config/defaults.h"
+#include "detr/config/preprocessing.h"
+#include "detr/eval/evaluate.h"
+#include "detr/process.h"
 #include "detr/table/grid.h"
 #include "detr/zoo/fine_tuning.h"
+#include "detr/zoo/stored_model.h"
 
 namespace detr {
 namespace {
 
 struct FittedSetting {
-  const char *section, *key;
+  std::string section, key;
   Json value;
 };
 
 // With more images than this, there is enough in them to keep what the model knew.
 constexpr int64_t kMostImagesForGentleTuning = 2000;
+constexpr double kHighestTuningRate = 7e-4;
 
-int64_t batch_size_for(const TrainRequest& request, const TrainingData& data, int threads) {
+int64_t batch_size_for(const TrainRequest& request, const TrainingData& data, Group& group) {
   constexpr int kLargestBatch = 32;
   constexpr int kFewestStepsAnEpoch = 16;
+  std::array most_threads = {static_cast<double>(thread_count())};
+  group.all_reduce_max(most_threads);
+  const auto threads = static_cast<int>(most_threads[0]);
   // Two images give a thread work of its own.
   const int64_t wanted = request.device == "cpu" ? std::min(2 * threads, kLargestBatch) : kLargestBatch;
   const int64_t most = data.images_an_epoch / request.launch.size / kFewestStepsAnEpoch;
   return std::max<int64_t>(request.recipe.train.batch_size, std::min(wanted, most));
 }
 
+// A model forgets less at a lower rate, so it gets only as much as it has to learn from these images.
+double rate_for_tuning(const TrainRequest& request, const Dataset& train, Group& group) {
+  constexpr size_t kImagesScored = 64;
+  constexpr double kApForEachUnit = 0.04;  // a unit of the rate is 0.0001
+  Dataset sample{train.categories, train.samples};
+  Random{0}.shuffle(sample.samples);
+  std::set<Id> seen;  // a weight repeats images
+  std::erase_if(sample.samples,
+                [&](const Sample& one) { return seen.size() == kImagesScored || !seen.insert(one.id).second; });
+  std::vector<std::string> faults;
+  const Model model(read_checkpoint(request.init), request.device);
+  std::array shortfall = {1 - score(sample, detect_all(model, sample, false, &faults)).metrics.ap()};
+  group.all_reduce_max(shortfall);
+  return std::clamp(std::floor(shortfall[0] / kApForEachUnit) / 1e4, 1e-4, kHighestTuningRate);
+}
+
 // docs/benchmarks.md has what these gain.
-std::vector<FittedSetting> gentle_tuning(const Recipe& recipe) {
-  return {{"optimizer", "learning_rate", 3e-4},
+std::vector<FittedSetting> gentle_tuning(const Recipe& recipe, double rate) {
+  return {{"optimizer", "learning_rate", rate},
           {"optimizer", "decay_fraction", 1.0},
+          {"train", "init_share", 0.25},
           {"train", "replay", recipe.model.traits.word_features > 0 ? 0 : 0.5}};
+}
+
+// A resumed run takes the stored values, with --init or without, so for it only the keys count.
+std::vector<FittedSetting> table_tuning(const TrainRequest& request, const TrainingData& data,
+                                        const std::optional<ModelCard>& start, bool resumes, Group& group) {
+  const Recipe& recipe = request.recipe;
+  const bool tunes = start && start->model.architecture == recipe.model.architecture;
+  if (!resumes && !tunes) return {};
+  if (recipe.model.architecture->name != "axial" || table_parts_of(data.train.categories).empty()) return {};
+  std::vector<FittedSetting> settings;
+  if (resumes || data.distinct_images <= kMostImagesForGentleTuning) {
+    const bool picks_rate = !resumes && recipe.leaves_open("learning_rate");
+    settings = gentle_tuning(recipe, picks_rate ? rate_for_tuning(request, data.train, group) : 0);
+  }
+  // At another scale the model would be worse before its first step.
+  const Json scaling = preprocessing_json(tunes ? start->preprocessing : recipe.preprocessing);
+  for (const auto& item : scaling.items()) settings.push_back({"preprocessing", item.key(), item.value()});
+  return settings;
 }
 
 }  // namespace
 
-TrainRequest with_recipe_fitted(TrainRequest request, const TrainingData& data, const StoredRun* stored, int threads) {
+TrainRequest with_recipe_fitted(TrainRequest request, const TrainingData& data, const StoredRun* stored, Group& group) {
   Recipe& recipe = request.recipe;
-  request.scores_start = !request.init.empty() && knows_classes(request.init, data.train.categories);
-  std::vector<FittedSetting> settings;
-  if (request.scores_start && recipe.model.architecture->name == "axial" &&
-      !table_parts_of(data.train.categories).empty() && data.distinct_images <= kMostImagesForGentleTuning) {
-    settings = gentle_tuning(recipe);
-  }
+  const auto start = request.init.empty() ? std::nullopt : card_if_it_knows(request.init, data.train.categories);
+  request.scores_start = start.has_value();
+  const bool resumes = stored != nullptr;
+  std::vector<FittedSetting> settings = table_tuning(request, data, start, resumes, group);
   if (recipe.model.traits.splits_batches)
-    settings.push_back({"train", "batch_size", batch_size_for(request, data, threads)});
+    settings.push_back({"train", "batch_size", batch_size_for(request, data, group)});
   std::erase_if(settings, [&](const FittedSetting& setting) { return !recipe.leaves_open(setting.key); });
   if (settings.empty()) return request;
 
   const std::string folder = request.asked.out.string();
-  const Json before = stored != nullptr ? Json::parse(stored_recipe(*stored, folder)) : Json();
+  const Json before = resumes ? Json::parse(stored_recipe(*stored, folder)) : Json();
   Json json = Json::parse(recipe.json);
   std::vector<std::string> changes;
   for (const auto& [section, key, value] : settings) {
-    const Json& wanted = stored != nullptr ? before.at(section).at(key) : value;
+    const Json& wanted = resumes ? before.at(section).at(key) : value;
+    // A higher one came from --set, and may be what ruined the run.
+    if (key == "learning_rate" && wanted.get<double>() > kHighestTuningRate) continue;
     if (std::exchange(json[section][key], wanted) != wanted)
       changes.push_back(fmt::format("{}.{}={}", section, key, json_text(wanted)));
   }
   if (!changes.empty()) note("For this run: {}. --set overrules that.", fmt::join(changes, ", "));
   const Recipe fitted = read_recipe({json, folder}, *recipe.model.architecture);
-  std::tie(recipe.optimizer, recipe.train, recipe.json) = std::tie(fitted.optimizer, fitted.train, fitted.json);
+  std::tie(recipe.preprocessing, recipe.optimizer, recipe.train, recipe.json) =
+      std::tie(fitted.preprocessing, fitted.optimizer, fitted.train, fitted.json);
   return request;
 }
 

@@ -23,7 +23,7 @@ void take_classes_of(const Dataset& train, Dataset& rendered) {
 
 // Goes round the samples as often as it takes.
 void append_repeated(std::vector<Sample>& all, const std::vector<Sample>& samples, double count) {
-  for (size_t i = 0; i < static_cast<size_t>(std::lround(count)); ++i) all.push_back(samples[i % samples.size()]);
+  for (int64_t i = 0; i < std::lround(count); ++i) all.push_back(samples[i % std::ssize(samples)]);
 }
 
 }  // namespace

@@ -84,7 +84,7 @@ struct Stepper::State {
         optimizer(optimizer_for(model, recipe.optimizer, group)),
         statistics(gather_statistics(*network, optimizer.values().options())),
         statistics_before(statistics.clone()),
-        ema({optimizer.values(), statistics}, recipe.train.ema_span),
+        ema({optimizer.values(), statistics}, recipe.train.ema_span, recipe.train.init_share),
         sums(statistics.options()),
         device(statistics.device()),
         precision(precision_on(device, recipe)),
@@ -249,7 +249,9 @@ struct Stepper::State {
       };
       named["model/" + name] = tensor.detach();
       for (const Ema::Pair& pair : ema.pairs()) {
-        if (tensor.is_alias_of(pair.own)) named["ema/" + name] = view_in(pair.average);
+        if (!tensor.is_alias_of(pair.own)) continue;
+        named["ema/" + name] = view_in(pair.average);
+        if (pair.init.defined()) named["init/" + name] = view_in(pair.init);
       }
       if (!tensor.is_alias_of(optimizer.values())) continue;
       named["mean/" + name] = view_in(optimizer.mean());

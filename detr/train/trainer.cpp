@@ -140,9 +140,8 @@ class Trainer {
   }
 
   void warn_if_budget_is_short() {
-    if (state_.budget.seconds == 0 || position().training_seconds < kSecondsToJudgeSpeed ||
-        std::exchange(judged_speed_, true))
-      return;
+    const bool can_judge = position().training_seconds >= kSecondsToJudgeSpeed || done() >= 1;
+    if (state_.budget.seconds == 0 || !can_judge || std::exchange(judged_speed_, true)) return;
     const double steps = static_cast<double>(position().steps) / std::min(done(), 1.0);
     if (steps >= kFewestUsefulSteps) return;
     warn(
@@ -370,9 +369,7 @@ TrainResult run_training(const TrainRequest& request) {
     group->broadcast(stored.best_record, 0);
   }
   const StoredRun* resumed = checkpoint.empty() ? nullptr : &stored;
-  std::array threads = {static_cast<double>(thread_count())};
-  group->all_reduce_max(threads);
-  const TrainRequest fitted = with_recipe_fitted(request, data, resumed, static_cast<int>(threads[0]));
+  const TrainRequest fitted = with_recipe_fitted(request, data, resumed, *group);
   add_replay(data, fitted.recipe.train.replay);
   Trainer trainer(fitted, data, *group, folder ? &*folder : nullptr, resumed);
   std::string().swap(checkpoint);

@@ -123,8 +123,7 @@ void repeat_by_weight(Dataset& train, const std::vector<double>& weight_of_image
   double owed = 0;
   for (size_t i = 0; i < weight_of_image.size(); ++i) {
     owed += (weight_of_image[i] / lightest) - 1;
-    for (auto more = static_cast<int>(owed + 1e-9); more > 0; --more, --owed)
-      train.samples.push_back(Sample(train.samples[i]));
+    for (auto more = static_cast<int>(owed + 1e-9); more > 0; --more, --owed) train.samples.push_back(train.samples[i]);
   }
 }
 

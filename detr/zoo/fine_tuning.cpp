@@ -127,9 +127,10 @@ void take_model(const Checkpoint& stored, const Model& model) {
 
 }  // namespace
 
-bool knows_classes(const fs::path& stored, const std::vector<Category>& classes) {
-  const std::optional<ModelCard> card = read_checkpoint(stored).card;
-  return card && std::ranges::count(match_categories(classes, {card->classes}), -1) == 0;
+std::optional<ModelCard> card_if_it_knows(const fs::path& stored, const std::vector<Category>& classes) {
+  std::optional<ModelCard> card = read_checkpoint(stored).card;
+  if (card && std::ranges::count(match_categories(classes, {card->classes}), -1) > 0) card.reset();
+  return card;
 }
 
 void start_from(const fs::path& stored, const Model& model) {

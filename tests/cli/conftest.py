@@ -105,10 +105,10 @@ def quick_train(tmp_path):
 
 @pytest.fixture(scope="session")
 def trained(detr, many_tables, made_once):
-    """The table recipe after half a minute on rendered tables. To predict, the model "builtin" costs nothing."""
+    """The table recipe after a minute on rendered tables. To predict, the model "builtin" costs nothing."""
 
     def train(out):
-        options = ["--steps", 120, "--set=train.validate_every=12"]
+        options = ["--steps", 300, "--set=train.validate_every=12"]
         result = detr.json("train", "--config", "table", "--data", many_tables, "--out", out / "run", *options)
         (out / "result.json").write_text(json.dumps(result))
 

@@ -4,12 +4,12 @@ import csv
 import datetime
 import html
 import json
-import subprocess
 from xml.etree import ElementTree
 
 import openpyxl
 import pytest
 from labels import assert_checks_clean, labels_in
+from pages import run
 from plain_tables import draw_plain_table
 from reports import cells_of, table, write_report
 
@@ -75,9 +75,9 @@ def test_what_cannot_be_verified_is_dropped_with_its_reason(detr, tmp_path):
 @pytest.mark.parametrize("by_ocr", [False, True])
 def test_a_repeated_text_that_is_printed_once_is_a_span(detr, tmp_path, by_ocr):
     pdf = write_report(tmp_path / "a.pdf", [table(280, SPANNING)])
-    subprocess.run(["pdftoppm", "-r", "200", "-png", "-singlefile", pdf, tmp_path / "a"], check=True)
+    run("pdftoppm", "-r", 200, "-png", "-singlefile", pdf, tmp_path / "a")
     (tmp_path / "words").mkdir()
-    subprocess.run(["pdftotext", "-bbox", pdf, tmp_path / "words/a.html"], check=True)
+    run("pdftotext", "-bbox", pdf, tmp_path / "words/a.html")
     write_csv(tmp_path / "a", [["Region", "Fruit", "Fruit", "Total"], *SPANNING[1:]])
     assert align(detr, tmp_path, *[] if by_ocr else ["--words", tmp_path / "words"])["kept"] == 1
     names = [name for name, _ in labels_in(detr, tmp_path / "out")["a"]]

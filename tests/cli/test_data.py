@@ -36,6 +36,11 @@ def test_rendered_tables_convert_box_for_box(detr, few_tables, tmp_path):
     ]
 
 
+def test_words_between_dashed_rules_are_not_doubted(detr, tmp_path):
+    detr("data", "synth", "--out", tmp_path, "--count", 200, "--seed", 7)
+    assert "0 errors, 0 warnings" in detr("data", "check", tmp_path).stdout
+
+
 def test_rendered_words_lie_on_ink_and_rows_tile_their_table(detr, tmp_path):
     detr("data", "synth", "--out", tmp_path, "--count", 100, "--kinds", "all")
     assert "statistics" in detr.error("data", "synth", "--out", tmp_path / "a", "--count", 1, "--kinds", "stats")

@@ -206,9 +206,9 @@ def test_a_detector_finds_crops_and_turns_the_tables_of_a_page(detr, published, 
 
 @pytest.mark.slow
 def test_a_detector_trained_here_finds_the_tables_of_pages_that_it_has_not_seen(detr, tmp_path):
-    detr("data", "synth", "--pages", "--out", tmp_path / "pages", "--count", 300, "--seed", 0)
+    detr("data", "synth", "--pages", "--out", tmp_path / "pages", "--count", 1000, "--seed", 0)
     detector = tmp_path / "detector"
-    detr("train", "--config", "table-detection", "--data", tmp_path / "pages", "--out", detector, "--steps", 150)
+    detr("train", "--config", "table-detection", "--data", tmp_path / "pages", "--out", detector, "--steps", 800)
     good = tables_found(detr, detector, tmp_path / "unseen", 25)
     assert all(sum(results) > len(results) / 3 for results in good.values()), good
 

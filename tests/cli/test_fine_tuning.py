@@ -2,8 +2,10 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
+from numpy.testing import assert_allclose
 from safetensors.numpy import load_file
 
 TUNE = ["train", "--config", "table", "--init", "builtin", "--device", "cpu"]
@@ -26,7 +28,8 @@ def test_a_worse_model_never_replaces_the_start(detr, few_tables, tmp_path):
     first, last = validations(tmp_path)
     assert (first["step"], last["step"]) == (0, 3)
     assert last["val"]["coco"]["AP"] < first["val"]["coco"]["AP"]
-    assert detr.json("eval", "--model", tmp_path, "--data", few_tables) == first["val"]
+    for model in [tmp_path, "builtin"]:
+        assert detr.json("eval", "--model", model, "--data", few_tables)["coco"] == first["val"]["coco"]
 
 
 def test_it_picks_its_own_settings_and_resumes_bit_for_bit(detr, few_tables, tmp_path):
@@ -36,8 +39,29 @@ def test_it_picks_its_own_settings_and_resumes_bit_for_bit(detr, few_tables, tmp
     assert recipe["optimizer"]["learning_rate"] < 1e-3
     unbroken = weights_of(tmp_path / "checkpoint.safetensors")
     (tmp_path / "checkpoint-previous.safetensors").replace(tmp_path / "checkpoint.safetensors")
-    assert "from step 3" in detr(*call, "--resume").stderr
+    assert "from step 3" in detr(*(word for word in call if word not in ("--init", "builtin")), "--resume").stderr
     assert weights_of(tmp_path / "checkpoint.safetensors") == unbroken
+
+
+def test_the_rate_is_higher_where_there_is_more_to_learn(detr, few_tables, tables, tmp_path):
+    def rate_for(data):
+        detr(*TUNE, "--data", data, "--out", tmp_path / "run", "--steps=1", "--set=train.replay=0", "--overwrite")
+        return json.loads((tmp_path / "run/recipe.json").read_text())["optimizer"]["learning_rate"]
+
+    for file in tables.glob("*/*.xml"):
+        file.write_text(file.read_text().replace(">table<", ">table column header<"))
+    assert rate_for(few_tables) < rate_for(tables) <= 7e-4
+
+
+def test_the_saved_model_keeps_a_share_of_the_start(detr, few_tables, tmp_path):
+    settings = ["--set=train.ema_span=0", "--set=train.replay=0", "--set=train.init_share=0.4"]
+    detr(*TUNE, "--data", few_tables, "--out", tmp_path, "--steps=3", *settings)
+    stored = load_file(tmp_path / "checkpoint.safetensors")
+    start = load_file(Path(__file__).parents[2] / "models/table/model.safetensors")
+    names = [name for name in start if f"ema/{name}" in stored]
+    assert sum((stored[f"model/{name}"] != start[name]).any() for name in names) > 200
+    for name in names:
+        assert_allclose(stored[f"ema/{name}"], 0.4 * start[name] + 0.6 * stored[f"model/{name}"], rtol=1e-5, atol=1e-6)
 
 
 def test_an_epoch_is_one_pass_over_the_users_own_images(detr, few_tables, tmp_path):

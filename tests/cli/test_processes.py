@@ -67,10 +67,16 @@ def test_two_processes_have_the_gradients_of_one_with_twice_the_batch(
 
 def test_the_shared_validation_scores_as_eval_does(detr, two, many_tables, tmp_path):
     train = ["train", "--config", "table-words", "--init", "builtin", "--data", many_tables, "--out", tmp_path]
-    result = finish(two(*train, "--minutes", 0.1, "--set=train.batch_size=1", "--set=optimizer.learning_rate=1e-4"))
+    result = finish(two(*train, "--steps", 20, "--set=train.batch_size=1", "--set=optimizer.learning_rate=1e-4"))
     assert result["val"]["coco"]["AP"] > 0.2
     scores = detr.json("eval", "--model", tmp_path, "--data", many_tables)
     assert scores["coco"] == pytest.approx(result["val"]["coco"], abs=1e-3)
+
+
+def test_they_agree_on_a_budget_of_minutes(two, quick_train, many_tables):
+    result = finish(two(*quick_train, "--data", many_tables, "--minutes", 0.1))
+    assert result["steps"] > 0
+    assert 1 <= result["val"]["images"] <= 40
 
 
 def test_a_dead_or_stuck_process_ends_the_run_which_then_resumes(two, quick_train, few_tables, tmp_path):

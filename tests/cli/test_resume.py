@@ -126,10 +126,10 @@ def test_a_worse_continuation_does_not_replace_the_best_model(detr, trained, tmp
         run,
         "--resume",
         "--steps",
-        124,
+        304,
     ]
     result = detr.json(*train, "--set=optimizer.learning_rate=10")
-    assert result["steps"] == 124
+    assert result["steps"] == 304
     assert result["val"] == trained["result"]["val"]
     assert (run / "model/model.safetensors").read_bytes() == best
 

@@ -14,7 +14,7 @@ def metrics_of(run):
 
 def test_the_model_learns_rendered_tables(trained):
     result = trained["result"]
-    assert (result["steps"], result["images_seen"], result["resumed_from_step"]) == (120, 960, 0)
+    assert (result["steps"], result["images_seen"], result["resumed_from_step"]) == (300, 2400, 0)
     assert result["val"]["coco"]["AP"] > 0.3
     assert result["val"]["per_class"]["table row"] > 0.3
     assert result["val"]["per_class"]["table column"] > 0.3
