@@ -25,7 +25,7 @@ class Frame {
   cv::Rect area_;
   Turn turn_;
   cv::Mat pixels_;
-  cv::Matx33d straightening_ = cv::Matx33d::eye(), bending_ = straightening_;
+  cv::Matx33d straightening_, bending_;
   cv::Point corner_;
 };
 

@@ -39,7 +39,7 @@ Table without_blank_lines(const Table& table) {
     std::vector<int> before = {0};
     for (const int line : kept) before.push_back(before.back() + line);
     for (Cell& cell : cells) {
-      Range& range = axis == kDown ? cell.rows : cell.columns;
+      Range& range = range_of(cell, axis);
       range = {before[range.first], before[range.end]};
     }
     std::erase_if(cells, [&](const Cell& cell) { return range_of(cell, axis).size() == 0; });

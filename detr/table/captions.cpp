@@ -18,16 +18,19 @@ struct TextLine {
   Interval across, down;
 };
 
+bool begins_with_any(std::string_view text, std::span<const std::string_view> labels) {
+  const std::string start = lower_case(text);
+  return std::ranges::any_of(labels, [&](std::string_view label) { return start.starts_with(label); });
+}
+
 bool begins_caption(std::string_view text) {
   constexpr auto kLabels = std::to_array<std::string_view>(
       {"table", "tab.", "tabla", "tabel", "tabuľka", "tabulka", "taulukko", "tablo", "cuadro", "quadro", "exhibit",
        "schedule", "appendix", "annex", "Таблица", "Πίνακας", "表", "표"});
-  const std::string start = lower_case(text);
   const std::string_view label = text.substr(0, text.find(' ', text.find(' ') + 1));
   const bool numbered =
       label.find_first_of("0123456789:") != std::string::npos || label.substr(label.find(' ') + 1).size() <= 3;
-  return numbered && (names_a_figure(text) ||
-                      std::ranges::any_of(kLabels, [&](std::string_view known) { return start.starts_with(known); }));
+  return numbered && (names_a_figure(text) || begins_with_any(text, kLabels));
 }
 
 bool begins_caption(const TextLine& line) {
@@ -37,8 +40,7 @@ bool begins_caption(const TextLine& line) {
 bool begins_note(std::string_view text) {
   constexpr auto kLabels =
       std::to_array<std::string_view>({"source:", "sources:", "note:", "notes:", "*", "quelle:", "fuente:", "fonte:"});
-  const std::string start = lower_case(text);
-  return std::ranges::any_of(kLabels, [&](std::string_view known) { return start.starts_with(known); });
+  return begins_with_any(text, kLabels);
 }
 
 // Empty if the row has several texts.
@@ -92,8 +94,7 @@ std::string text_of_lines(std::span<const TextLine> lines) {
 
 bool names_a_figure(std::string_view caption) {
   constexpr auto kLabels = std::to_array<std::string_view>({"figur", "fig.", "chart", "graph", "abb.", "abbildung"});
-  const std::string start = lower_case(caption);
-  return std::ranges::any_of(kLabels, [&](std::string_view known) { return start.starts_with(known); });
+  return begins_with_any(caption, kLabels);
 }
 
 std::string find_caption(const Box& table, std::span<const Word> page) {

@@ -1,6 +1,7 @@
 #include "detr/table/labels.h"
 
 #include "base/messages.h"
+#include "data/images/draw.h"
 #include "detr/table/geometry.h"
 #include "detr/table/grid.h"
 
@@ -76,9 +77,7 @@ std::vector<Detection> as_table_parts(std::vector<Detection> detections, const s
 }
 
 Table table_of_labels(const Sample& sample, const std::vector<int>& parts, const std::vector<Word>& words) {
-  std::vector<Detection> labelled;
-  labelled.reserve(sample.objects.size());
-  for (const Object& object : sample.objects) labelled.push_back({object.box, 1, object.category, 0});
+  const std::vector<Detection> labelled = as_detections(sample.objects);
   return build_table(as_table_parts(labelled, parts), 1, words, sample.path.empty() ? sample.name : sample.path).table;
 }
 

@@ -92,7 +92,7 @@ void Ruling::divide_lines(Grid& grid, Axis axis) const {
   const double least_share = kDividingShare.at(ruled_share(kAcross) >= kMostlyRuled ? kAcross : axis);
   for (const Band& band : bands(grid, axis)) {
     const double place = band.places.centre();
-    const int index = grid[axis].touched_by({place, place}).first;
+    const int index = grid[axis].line_at(band.places);
     const Line line = lines[index];
     if (band.share < least_share || place <= line.extent.from || place >= line.extent.to) continue;
     if (words_between(axis, line.extent.from, place) == 0 || words_between(axis, place, line.extent.to) == 0) continue;
@@ -108,7 +108,7 @@ void Ruling::find_cuts(const Grid& grid, Axis axis) {
   cuts_[axis].assign(lines.size(), {});
   for (const Band& band : bands(grid, axis)) {
     const double place = band.places.centre();
-    const int index = grid[axis].touched_by({place, place}).first;
+    const int index = grid[axis].line_at(band.places);
     const int before = words_between(axis, lines[index].extent.from, place);
     const int after = words_between(axis, place, lines[index].extent.to);
     const size_t cut = before <= after ? index : index + 1;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "data/words/scripts.h"
+#include "detr/table/table.h"
 
 namespace detr {
 namespace {
@@ -11,8 +12,6 @@ namespace {
 // In the heights of words.
 constexpr double kWidestSpace = 0.45;
 constexpr double kWidestLineGap = 0.8;
-
-Range& range_on(Axis axis, Cell& cell) { return axis == kDown ? cell.rows : cell.columns; }
 
 bool overlap(const Cell& a, const Cell& b) { return a.rows.meets(b.rows) && a.columns.meets(b.columns); }
 bool holds(const Cell& outer, const Cell& inner) {
@@ -47,7 +46,7 @@ class SlotTexts {
   // Whether a cut through the cell has text on both sides, and more than a space or a line's gap between.
   [[nodiscard]] bool has_two_texts(Cell cell, double height) const {
     for (const Axis axis : {kAcross, kDown}) {
-      for (int cut = range_on(axis, cell).first + 1; cut < range_on(axis, cell).end; ++cut) {
+      for (int cut = range_of(cell, axis).first + 1; cut < range_of(cell, axis).end; ++cut) {
         const auto [before, after] = halves(cell, axis, cut);
         const double gap = text_of(after, axis).from - text_of(before, axis).to;
         if (std::isfinite(gap) && gap > (axis == kAcross ? 2 * kWidestSpace : kWidestLineGap) * height) return true;
@@ -58,7 +57,7 @@ class SlotTexts {
 
   static std::pair<Cell, Cell> halves(const Cell& cell, Axis axis, int cut) {
     std::pair parts(cell, cell);
-    range_on(axis, parts.first).end = range_on(axis, parts.second).first = cut;
+    range_of(parts.first, axis).end = range_of(parts.second, axis).first = cut;
     return parts;
   }
 
@@ -69,8 +68,8 @@ class SlotTexts {
 void append_cut_at_rules(Cell cell, const Grid& grid, const Ruling& ruling, const SlotTexts& slots,
                          std::vector<Cell>& parts) {
   for (const Axis axis : {kAcross, kDown}) {
-    for (int cut = range_on(axis, cell).first + 1; cut < range_on(axis, cell).end; ++cut) {
-      if (!ruling.parts(grid, axis, cut, range_on(other(axis), cell))) continue;
+    for (int cut = range_of(cell, axis).first + 1; cut < range_of(cell, axis).end; ++cut) {
+      if (!ruling.parts(grid, axis, cut, range_of(cell, other(axis)))) continue;
       const auto [before, after] = SlotTexts::halves(cell, axis, cut);
       if (!slots.has_text(before) || !slots.has_text(after)) continue;
       append_cut_at_rules(before, grid, ruling, slots, parts);
@@ -85,14 +84,14 @@ void append_cut_at_rules(Cell cell, const Grid& grid, const Ruling& ruling, cons
 Cell frame_from(int row, int column, const Grid& grid, const Ruling& ruling) {
   Cell cell{{row, row + 1}, {column, column + 1}};
   for (const Axis axis : {kAcross, kDown}) {
-    const Range others = range_on(other(axis), cell);
+    const Range others = range_of(cell, other(axis));
     const auto is_open = [&](int cut) {
       for (int line = others.first; line < others.end; ++line) {
         if (ruling.parts(grid, axis, cut, {line, line + 1})) return false;
       }
       return ruling.is_ruled(axis, cut);
     };
-    int& end = range_on(axis, cell).end;
+    int& end = range_of(cell, axis).end;
     while (end < std::ssize(grid[axis].lines) && is_open(end)) ++end;
   }
   return cell;

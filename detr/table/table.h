@@ -14,6 +14,7 @@ inline constexpr int kMostLines = 1000;
 inline constexpr int kMostSlots = 20000;
 
 inline Range range_of(const Cell& cell, Axis axis) { return axis == kDown ? cell.rows : cell.columns; }
+inline Range& range_of(Cell& cell, Axis axis) { return axis == kDown ? cell.rows : cell.columns; }
 
 // Throws if a grid would be too large.
 void check_grid_size(int64_t rows, int64_t columns, const std::string& source);
