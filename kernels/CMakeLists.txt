@@ -1,16 +1,17 @@
-set(operations fused_mlp linear_max max_pool_backward sparse_linear)
+set(operations deformable_attention fused_mlp linear_max max_pool_backward sparse_linear)
 list(TRANSFORM operations APPEND /cpu.cpp OUTPUT_VARIABLE cpu_sources)
 list(TRANSFORM operations APPEND /cuda.cu OUTPUT_VARIABLE cuda_sources)
 list(TRANSFORM operations APPEND /reference.cpp OUTPUT_VARIABLE twin_sources)
 
 detr_library(detr_kernels_cpu
   SOURCES ${cpu_sources} attention/cpu.cpp convolution/patches_cpu.cpp convolution/winograd_cpu.cpp layer_norm/cpu.cpp
-          muon/cpu.cpp norm_relu/cpu.cpp residual/cpu.cpp tokens/cpu.cpp
+          muon/cpu.cpp norm_relu/cpu.cpp quality_loss/cpu.cpp residual/cpu.cpp tokens/cpu.cpp
   PRIVATE detr_highway)
 detr_compile_apart(detr_kernels_cpu)
 
 detr_library(detr_kernels
   SOURCES ${twin_sources} attention/attention.cpp compare.cpp convolution/convolution.cpp frozen_weights.cpp twins.cpp
+          deformable_attention/deformable_attention.cpp
           fused_mlp/cpu_passes.cpp fused_mlp/device_passes.cpp fused_mlp/fused_mlp.cpp layer_norm/layer_norm.cpp
           linear_max/line_pool.cpp linear_max/linear_max.cpp max_pool_backward/relu_max_pool.cpp muon/muon.cpp
           norm_relu/group_norm_relu.cpp norm_relu/norm_relu.cpp residual/residual.cpp shared_gradient.cpp

@@ -14,9 +14,21 @@
 namespace detr {
 namespace {
 
-constexpr std::array<std::string_view, 13> kNames = {
-    "matcher",   "linear_max",  "fused_mlp", "sparse_linear", "max_pool_backward", "conv_relu", "attention", "residual",
-    "norm_relu", "convolution", "muon",      "tokens",        "layer_norm"};
+constexpr std::array<std::string_view, 15> kNames = {"matcher",
+                                                     "linear_max",
+                                                     "fused_mlp",
+                                                     "sparse_linear",
+                                                     "max_pool_backward",
+                                                     "conv_relu",
+                                                     "attention",
+                                                     "residual",
+                                                     "norm_relu",
+                                                     "convolution",
+                                                     "muon",
+                                                     "tokens",
+                                                     "layer_norm",
+                                                     "deformable_attention",
+                                                     "quality_loss"};
 constexpr unsigned kAll = ~0U;
 
 // A bit for each kernel.

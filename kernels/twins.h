@@ -28,7 +28,9 @@ enum class Kernel : uint8_t {
   kConvolution,
   kMuon,
   kTokens,
-  kLayerNorm
+  kLayerNorm,
+  kDeformableAttention,
+  kQualityLoss
 };
 
 // By select_twins, or by DETR_KERNELS: "aten" selects every twin, and "aten:linear_max,fused_mlp" those named.

@@ -10,8 +10,6 @@
 #define HWY_TARGET_INCLUDE "matcher/cost_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/contrib/math/math-inl.h>
-
 #include "kernels/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -141,12 +139,26 @@ class ClassCosts {
 
   // Through -log(p) and -log(1 - p), which stay finite for any finite logit.
   [[nodiscard]] Vector focal(Vector logit) const {
-    const Vector soft = hn::Log1p(d, exp_of(hn::Neg(hn::Abs(logit))));
+    const Vector small = exp_of(hn::Neg(hn::Abs(logit)));
+    // log(1 + small) is 2 atanh(ratio), whose series is short, as the ratio is at most a third.
+    const Vector one = hn::Set(d, 1);
+    const Vector both = hn::Div(one, hn::Mul(hn::Add(small, one), hn::Add(small, hn::Set(d, 2))));
+    const Vector ratio = hn::Mul(hn::MulAdd(small, small, small), both);
+    Vector series = hn::Set(d, 2.0F / 11);
+#pragma GCC unroll 5
+    for (const float coefficient : {2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2.0F})
+      series = hn::MulAdd(series, hn::Mul(ratio, ratio), hn::Set(d, coefficient));
+    const Vector soft = hn::Mul(series, ratio);
     const Vector if_present = hn::Add(hn::Max(hn::Neg(logit), hn::Zero(d)), soft);
     const Vector if_absent = hn::Add(hn::Max(logit, hn::Zero(d)), soft);
-    const Vector minus_gamma = hn::Set(d, -options_.focal_gamma);
-    const Vector positive = hn::Mul(exp_of(hn::Mul(minus_gamma, if_absent)), if_present);
-    const Vector negative = hn::Mul(exp_of(hn::Mul(minus_gamma, if_present)), if_absent);
+    const Vector likelier = hn::Mul(hn::Add(small, hn::Set(d, 2)), both);
+    const auto to_the_gamma = [&](auto is_likelier, Vector minus_log) HWY_ATTR {
+      if (options_.focal_gamma != 2) return exp_of(hn::Mul(hn::Set(d, -options_.focal_gamma), minus_log));
+      const Vector chance = hn::IfThenElse(is_likelier, likelier, hn::Mul(likelier, hn::Max(small, hn::Set(d, 1e-7F))));
+      return hn::Mul(chance, chance);
+    };
+    const Vector positive = hn::Mul(to_the_gamma(hn::Lt(logit, hn::Zero(d)), if_absent), if_present);
+    const Vector negative = hn::Mul(to_the_gamma(hn::Ge(logit, hn::Zero(d)), if_present), if_absent);
     const float weight = options_.class_weight;
     return hn::MulAdd(hn::Set(d, weight * options_.focal_alpha), positive,
                       hn::NegMulAdd(hn::Set(d, weight * (1 - options_.focal_alpha)), negative, fault_of(logit)));

@@ -13,7 +13,7 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-enum Saved : uint8_t { kQuery, kKey, kValue, kResult, kMask, kLogSums, kSeed };
+enum Saved : uint8_t { kQuery, kKey, kValue, kResult, kMask, kLogSums, kSeed, kGroups };
 
 at::Tensor with_whole_rows(const at::Tensor& tensor) { return tensor.stride(2) == 1 ? tensor : tensor.contiguous(); }
 
@@ -35,6 +35,7 @@ attention_kernel::Attention arguments_of(const variable_list& saved, double drop
                                         saved[kLogSums].data_ptr<float>(),
                                         HashedDropout::of_share(dropout)};
   if (saved[kSeed].defined()) arguments.dropout.seed = saved[kSeed].const_data_ptr<int64_t>();
+  if (saved[kGroups].defined()) arguments.groups = saved[kGroups].const_data_ptr<float>();
   return arguments;
 }
 
@@ -54,7 +55,8 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
                                  query.new_empty(query.sizes()),
                                  options.mask.defined() ? options.mask.contiguous() : at::Tensor(),
                                  query.new_empty({query.size(0), options.heads, query.size(1)}),
-                                 options.dropout > 0 ? query.new_empty({1}, at::kLong).random_() : at::Tensor()};
+                                 options.dropout > 0 ? query.new_empty({1}, at::kLong).random_() : at::Tensor(),
+                                 options.groups.defined() ? options.groups.contiguous() : at::Tensor()};
     for_each_head(attention_kernel::forward_cpu, arguments_of(saved, options.dropout), query.size(0));
     context->save_for_backward(saved);
     context->saved_data["dropout"] = options.dropout;
@@ -88,6 +90,9 @@ at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::T
                     ", ", key.sizes(), " and ", value.sizes());
   TORCH_CHECK_VALUE(!options.mask.defined() || options.mask.numel() == key.size(0) * key.size(1),
                     "attention: expected a mask [B, 1, 1, keys], found ", options.mask.sizes());
+  TORCH_CHECK_VALUE(
+      !options.groups.defined() || (options.groups.sizes().equals({key.size(1)}) && key.size(1) == query.size(1)),
+      "attention: expected a group for each row, found ", options.groups.sizes());
   if (!runs_on_cpu(Kernel::kAttention, query)) return attention_reference(query, key, value, options);
   return apply_function<AttentionFunction>(query, key, value, options);
 }
@@ -95,7 +100,11 @@ at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::T
 at::Tensor attention_reference(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
                                const AttentionOptions& options) {
   const auto by_head = [&](const at::Tensor& x) { return x.unflatten(-1, {options.heads, -1}).transpose(1, 2); };
-  const std::optional<at::Tensor> mask = options.mask.defined() ? std::optional(options.mask) : std::nullopt;
+  std::optional<at::Tensor> mask = options.mask.defined() ? std::optional(options.mask) : std::nullopt;
+  if (const at::Tensor& groups = options.groups; groups.defined()) {
+    const at::Tensor hidden = groups.ne(groups.unsqueeze(1)).logical_and(groups.ne(0));
+    mask = mask.value_or(query.new_zeros({})).masked_fill(hidden, -INFINITY);
+  }
   return at::scaled_dot_product_attention(by_head(query), by_head(key), by_head(value), mask, options.dropout)
       .transpose(1, 2)
       .flatten(2);

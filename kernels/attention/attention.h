@@ -9,6 +9,8 @@ struct AttentionOptions {
   int64_t heads;
   double dropout = 0;
   at::Tensor mask;  // [B, 1, 1, keys], added to the scores; or undefined. Each image must keep a key
+  // float32 [rows], for self-attention: a row sees only its own group and group 0. Or undefined.
+  at::Tensor groups;
 };
 
 // The tensors are [B, rows, heads * width], and the result is like `query`. float32 on the CPU runs the fused kernel,

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <numbers>
 
 #include "kernels/attention/launch.h"
 #include "kernels/scratch.h"
@@ -20,20 +19,6 @@ namespace {
 using namespace detr::vectors::HWY_NAMESPACE;
 
 constexpr int64_t kBlockRows = 48;
-
-// For x up to about 0, to 3e-7. Where the result would be tiny it is 0, which keeps denormals out of the products.
-HWY_INLINE Vector exponential(Vector x) {
-  const Vector power = hn::Mul(x, hn::Set(d, std::numbers::log2e_v<float>));
-  const auto whole = hn::NearestInt(power);
-  const Vector rest = hn::Mul(hn::Sub(power, hn::ConvertTo(d, whole)), hn::Set(d, std::numbers::ln2_v<float>));
-  Vector series = hn::Set(d, 1.0F / 720);
-#pragma GCC unroll 6
-  for (const float factor : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) {
-    series = hn::MulAdd(series, rest, hn::Set(d, factor));
-  }
-  const Vector scale = hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(whole, hn::Set(di, 127))));
-  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, -50)), hn::Mul(series, scale));
-}
 
 struct Buffers {
   Scratch<float> mask, keys_across, values_across, keys, values, weights, score_grads, queries, result_grads, rows,
@@ -59,7 +44,7 @@ class Head {
     const Right values = pack(at(a_.value), a_.keys, a_.width, a_.value.row_stride, 1, buffers_.values);
     for (int64_t top = 0; top < a_.queries; top += kBlockRows) {
       const int64_t rows = std::min(kBlockRows, a_.queries - top);
-      score({at(a_.query, top), a_.query.row_stride, 1}, rows);
+      score({at(a_.query, top), a_.query.row_stride, 1}, top, rows);
       float shares[kBlockRows];
       for (int64_t r = 0; r < rows; ++r) shares[r] = 1 / exponentiate(weights_.at(r), top + r);
       multiply({weights_.values, weights_.stride, 1}, values, rows, a_.keys, a_.width,
@@ -81,7 +66,7 @@ class Head {
       const int64_t rows = std::min(kBlockRows, a_.queries - top);
       copy_in(at(a_.query, top), a_.query.row_stride, rows, a_.width, queries);
       copy_in(at(a_.result_grad, top), a_.result_grad.row_stride, rows, a_.width, result_grads);
-      score({queries.values, queries.stride, 1}, rows);
+      score({queries.values, queries.stride, 1}, top, rows);
       multiply({result_grads.values, result_grads.stride, 1}, values_across, rows, a_.width, a_.keys,
                StoreIn{score_grads});
       for (int64_t r = 0; r < rows; ++r) differentiate(weights_.at(r), score_grads.at(r), result_grads.at(r), top + r);
@@ -105,11 +90,21 @@ class Head {
   [[nodiscard]] float& log_sum(int64_t query) const { return a_.log_sums[(task_ * a_.queries) + query]; }
   [[nodiscard]] int64_t first_place(int64_t query) const { return ((task_ * a_.queries) + query) * a_.keys; }
 
-  void score(const Left& queries, int64_t rows) const {
+  void score(const Left& queries, int64_t top, int64_t rows) const {
     multiply(queries, keys_across_, rows, a_.width, a_.keys,
              [out = weights_, mask = mask_, scale = scale_](Vector sum, int64_t row, int64_t column) HWY_ATTR {
                hn::Store(hn::MulAdd(sum, hn::Set(d, scale), hn::Load(d, mask + column)), d, out.at(row) + column);
              });
+    for (int64_t r = 0; r < rows && a_.groups != nullptr; ++r) hide_other_groups(weights_.at(r), top + r);
+  }
+
+  void hide_other_groups(float* scores, int64_t query) const {
+    const Vector own = hn::Set(d, a_.groups[query]);
+    for (int64_t c = 0; c < a_.keys; c += kLanes) {
+      const Vector group = load_some(a_.groups + c, a_.keys - c);
+      const auto seen = hn::Or(hn::Eq(group, own), hn::Eq(group, hn::Zero(d)));
+      hn::Store(hn::IfThenElse(seen, hn::Load(d, scores + c), hn::Set(d, -INFINITY)), d, scores + c);
+    }
   }
 
   // Turns a query's scores into weights that are dropped but not yet divided by their sum, which it returns.

@@ -17,6 +17,7 @@ struct Attention {
   const float* mask;  // [batch, keys], added to the scores; or null
   float* log_sums;    // [batch, heads, queries]: forward writes them, and backward recomputes the weights from them
   HashedDropout dropout;
+  const float* groups;  // [queries], as in AttentionOptions; or null
   Matrix result_grad, query_grad, key_grad, value_grad;
 };
 

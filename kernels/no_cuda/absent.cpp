@@ -3,6 +3,7 @@
 
 #include <stdexcept>
 
+#include "kernels/deformable_attention/launch.h"
 #include "kernels/fused_mlp/launch.h"
 #include "kernels/linear_max/launch.h"
 #include "kernels/max_pool_backward/launch.h"
@@ -22,6 +23,8 @@ bool computes_bfloat16(c10::Device) { return false; }
 CudaStream current_stream(c10::Device) { absent(); }
 bool is_capturing(CudaStream) { absent(); }
 
+void deformable_kernel::forward_cuda(const Sampling&, CudaStream) { absent(); }
+void deformable_kernel::backward_cuda(const Sampling&, CudaStream) { absent(); }
 void linear_max_kernel::forward_cuda(const Forward&, int64_t, CudaStream) { absent(); }
 void linear_max_kernel::backward_cuda(const Backward&, int64_t, int64_t, CudaStream) { absent(); }
 void mlp_kernel::chain_cuda(const Chain&, Method, CudaStream) { absent(); }

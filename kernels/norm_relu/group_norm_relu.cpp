@@ -27,13 +27,8 @@ struct GroupedImage {
         mean(found.data_ptr<float>() + (image * found.stride(0))),
         scale(mean + tokens.size(2)),
         inverse_deviation(scale + tokens.size(2)),
-        rows{tokens.const_data_ptr<float>() + first,
-             nullptr,
-             tokens.size(1),
-             tokens.size(2),
-             mean,
-             scale,
-             bias.const_data_ptr<float>()} {}
+        rows{tokens.const_data_ptr<float>() + first, tokens.size(1),   tokens.size(2), mean, scale,
+             bias.const_data_ptr<float>(),           Activation::kRelu} {}
 
   [[nodiscard]] std::vector<double> sums() const {
     std::vector<double> both(2 * rows.channels);
@@ -116,9 +111,10 @@ struct GroupNormRelu : torch::autograd::Function<GroupNormRelu> {
       for (int64_t i = first; i < last; ++i) {
         GroupedImage image(saved[0], saved[1], saved[2], i);
         image.rows.grad = grad.const_data_ptr<float>() + image.first;
+        image.rows.grad_stride = image.rows.channels;
         const std::vector<float> trend = differentiate_statistics(
             image, group_size, parameter_grads.data_ptr<float>() + (i * parameter_grads.stride(0)));
-        backward_cpu(image.rows, trend.data(), tokens_grad.data_ptr<float>() + image.first);
+        backward_cpu(image.rows, {trend.data(), tokens_grad.data_ptr<float>() + image.first});
       }
     });
     const at::Tensor total = parameter_grads.sum(0);
