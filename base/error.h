@@ -11,7 +11,7 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Ctrl-C or SIGTERM ended the work. Thrown only after set_up_process.
+// Ctrl-C or SIGTERM ended the work. Thrown only after set_up_process or interrupt.
 struct Interrupted : std::exception {};
 
 }  // namespace detr

@@ -23,19 +23,20 @@ enum class Filter : uint8_t { kBilinear, kBicubic };
 // Where the long side's limit decides a size, the original code and transformers can be a pixel apart.
 enum class Rounding : uint8_t { kOriginal, kTransformers };
 
-// DETR's: in colour, and scaled to a size without stretching.
+// In colour: DETR's, scaled to a size without stretching, or RT-DETR's.
 struct Resizing {
   int short_side;  // 0: the long side alone decides
   int long_side;   // with a short side, only a limit
   Filter filter;
   Rounding rounding = Rounding::kOriginal;
-  int margin = 0;  // the white pixels that the model expects round a table
+  int margin = 0;             // the white pixels that the model expects round a table
+  int height = 0, width = 0;  // if above 0, every image is stretched to these instead
 };
 
 using Preprocessing = std::variant<TextScaling, Resizing>;
 
-// Random changes to training images, with either preprocessing. The defaults change nothing. Grey images are
-// stretched and scaled a batch at a time, and colour ones each alone.
+// Random changes to training images, with either preprocessing. The defaults change nothing. Images that are
+// stretched to one size are scaled a batch at a time, and others each alone.
 struct Augmentation {
   double crop_margins = 0;  // the share of images whose margins are cut at random
   double tight_crop = 0;    // the share cut to within a few pixels of their objects
@@ -55,6 +56,13 @@ struct Augmentation {
   double zoom_crop = 0;                                         // the share of which only a part is shown
   double min_scale = 1, max_scale = 1;                          // of both sides alike
   double erase = 0;                                             // the chance of each of two patches of noise
+
+  // For photographs. Each is a share of the images.
+  double colour = 0;         // with another hue, saturation, contrast and brightness
+  double zoom_out = 0;       // laid on a black canvas up to four times as large
+  double iou_crop = 0;       // cut to a part that holds an object
+  double mosaic = 0;         // joined with three others, in place of those two
+  double calm_fraction = 0;  // the last part of the run, which goes without these four and without scaling
 };
 
 }  // namespace detr

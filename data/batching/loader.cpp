@@ -7,6 +7,7 @@
 #include "data/annotations/adopt.h"
 #include "data/batching/batching.h"
 #include "data/batching/page_scales.h"
+#include "data/batching/photographs.h"
 #include "data/images/image.h"
 
 namespace detr {
@@ -17,7 +18,7 @@ constexpr int64_t kBatchesPerWindow = 24;
 constexpr int64_t kMostGreyPerWindow = 512;
 constexpr int64_t kMostColourPerWindow = 128;
 
-enum Stream : uint8_t { kEpochOrder, kWindowChoices, kBatchOrder, kTransforms };
+enum Stream : uint8_t { kEpochOrder, kWindowChoices, kBatchOrder, kTransforms, kPhotographs };
 
 int64_t batches_per_window(const Dataset& dataset, const LoaderOptions& options) {
   const bool grey = std::holds_alternative<TextScaling>(options.preprocessing) && !options.transform;
@@ -80,6 +81,13 @@ class WindowBuilder {
       for (const Sample& sample : changed) window.push_back(&sample);
       options.rank = 0;
       options.ranks = 1;
+    }
+    std::vector<Sample> photographs;
+    if (changes_photographs(options.augmentation)) {
+      Random random{options.seed, kPhotographs, index};
+      for (const Sample* sample : window)
+        photographs.push_back(as_changed_photograph(*sample, window, options.augmentation, random));
+      std::ranges::transform(photographs, window.begin(), [](const Sample& sample) { return &sample; });
     }
     const bool grey = std::holds_alternative<TextScaling>(options_.preprocessing);
     Random random{options_.seed, kWindowChoices, index};

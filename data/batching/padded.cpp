@@ -66,13 +66,26 @@ cv::Mat input_of(cv::Mat page, const View& view, const LoaderOptions& options, R
   return image;
 }
 
+// For a model that knows no padding, a batch has one size: the first view's, scaled to a multiple of the coarsest
+// stride.
+void stretch_together(std::span<View> views, const Resizing& resizing, const Augmentation& augmentation,
+                      Random& random) {
+  constexpr int kStride = 32;
+  const double scale = factor_between(augmentation.min_scale, augmentation.max_scale, random);
+  const auto side = [&](int given, int usual) {
+    return given == usual && scale == 1 ? usual : kStride * std::max(cvRound(given * scale / kStride), 2);
+  };
+  const cv::Size size(side(views[0].size.width, resizing.width), side(views[0].size.height, resizing.height));
+  for (View& view : views) view.size = size;
+}
+
 // This process's share of the views, in the shape of them all.
-Batch assemble(std::span<const View> views, const LoaderOptions& options) {
+Batch assemble(std::span<const View> views, const LoaderOptions& options, int pad_to) {
   const Augmentation& augmentation = options.augmentation;
   Batch batch{.size = options.batch_size, .max_targets = 1};
   for (const View& view : views) {
-    batch.height = std::max(batch.height, round_up(view.size.height, options.pad_to));
-    batch.width = std::max(batch.width, round_up(view.size.width, options.pad_to));
+    batch.height = std::max(batch.height, round_up(view.size.height, pad_to));
+    batch.width = std::max(batch.width, round_up(view.size.width, pad_to));
     batch.max_targets = std::max(batch.max_targets, std::ssize(view.sample->objects));
   }
   batch.pixels.resize(batch.size * batch.height * batch.width * 3);
@@ -102,15 +115,17 @@ Batch assemble(std::span<const View> views, const LoaderOptions& options) {
 
 std::deque<Batch> padded_batches(Samples window, const LoaderOptions& options, Random& random,
                                  const std::stop_token& stop) {
+  const auto& resizing = std::get<Resizing>(options.preprocessing);
+  const bool stretches = resizing.height > 0;
   std::vector<View> views;
-  for (const Sample* sample : window) {
-    views.push_back(choose_view(*sample, std::get<Resizing>(options.preprocessing), options.augmentation, random));
-  }
+  for (const Sample* sample : window) views.push_back(choose_view(*sample, resizing, options.augmentation, random));
   std::ranges::stable_sort(views, {}, [](const View& view) { return view.size.aspectRatio(); });
   std::deque<Batch> batches;
   const size_t size = static_cast<size_t>(options.batch_size) * options.ranks;
   for (size_t first = 0; first < views.size() && !stop.stop_requested(); first += size) {
-    batches.push_back(assemble(std::span(views).subspan(first, size), options));
+    const std::span together = std::span(views).subspan(first, size);
+    if (stretches) stretch_together(together, resizing, options.augmentation, random);
+    batches.push_back(assemble(together, options, stretches ? 1 : options.pad_to));
   }
   return batches;
 }

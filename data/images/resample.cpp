@@ -83,6 +83,7 @@ cv::Mat down(const cv::Mat& image, int height, Filter filter) {
 }  // namespace
 
 cv::Size resized_size(cv::Size size, const Resizing& resizing, double scale) {
+  if (resizing.height > 0) return {resizing.width, resizing.height};
   const double shorter = std::min(size.width, size.height);
   const double longer = std::max(size.width, size.height);
   double new_short = std::nearbyint(resizing.short_side * scale);

@@ -7,7 +7,7 @@
 
 namespace detr {
 
-// `scale` multiplies the side that decides the size.
+// `scale` multiplies the side that decides the size, if one does.
 cv::Size resized_size(cv::Size size, const Resizing& resizing, double scale = 1);
 
 // An 8-bit BGR image as RGB of `size`, equal to Pillow's `resize` in every bit.

@@ -5,6 +5,7 @@
 
 #include "base/messages.h"
 #include "base/parallel.h"
+#include "base/resources.h"
 #include "data/annotations/voc.h"
 #include "data/data.h"
 #include "data/images/image.h"
@@ -18,6 +19,7 @@ constexpr int64_t kValidationEvery = 10;
 
 // conda rewrites the path within the program, so the compiler must not know its length.
 fs::path default_fonts() {
+  if (!resources().fonts.empty()) return resources().fonts;
   const char* const volatile folder = DETR_FONT_DIR;
   return static_cast<const char*>(folder);
 }

@@ -1,6 +1,7 @@
 // Every setting of the augmentation, in grey batches and in colour ones.
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
+#include <set>
 
 #include "base/text.h"
 #include "data/batching/loader.h"
@@ -28,7 +29,9 @@ const std::vector<Change> kChanges = {{"crop_margins", {.crop_margins = 1}},
                                       {"edge_crop", {.edge_crop = 0.3}},
                                       {"zoom_crop", {.zoom_crop = 1}},
                                       {"scale", {.min_scale = 0.7, .max_scale = 0.7}},
-                                      {"erase", {.erase = 1}}};
+                                      {"erase", {.erase = 1}},
+                                      {"colour", {.colour = 1}},
+                                      {"iou_crop", {.iou_crop = 1}}};
 
 // All that move a box.
 const Augmentation kMoves{.crop_margins = 0.4,
@@ -121,7 +124,8 @@ TEST_P(AugmentationTest, EachSettingChangesThePixels) {
 TEST_P(AugmentationTest, BoxesFollowTheirPixelsThroughEachSetting) {
   for (const auto& [name, augmentation] : kChanges) {
     SCOPED_TRACE(name);
-    if (name != "erase") {  // its noise looks like ink
+    // Noise looks like ink, and an IoU crop drops the box of a sliver.
+    if (name != "erase" && name != "iou_crop") {
       EXPECT_GE(expect_boxes_on_the_ink(load(6, augmentation)), 5);
     }
   }
@@ -143,6 +147,47 @@ TEST_P(AugmentationTest, WordsFollowTheirPixelsOrAreDropped) {
     ++with_words;
   }
   EXPECT_NEAR(with_words, 20, 10);
+}
+
+// Zooming out adds black, and a mosaic shows the row several times.
+TEST_P(AugmentationTest, ZoomedOutAndInMosaicsEachBoxHoldsItsOwnRow) {
+  for (const Augmentation& augmentation : {Augmentation{.zoom_out = 1}, Augmentation{.mosaic = 1},
+                                           Augmentation{.flip = 0.5, .zoom_out = 1, .iou_crop = 1}}) {
+    std::set<float> heights;
+    for (Batch& batch : load(12, augmentation)) {
+      for (int64_t i = 0; i < batch.counts[0]; ++i) {
+        const float* box = &batch.boxes[4 * i];
+        const int64_t row = batch.labels[i];
+        if (row == 5 || box[3] * static_cast<float>(batch.height) < 4) continue;
+        const auto at = [](float share, int64_t side) {
+          return static_cast<int64_t>(share * static_cast<float>(side));
+        };
+        const int64_t middle = (at(box[1], batch.height) * batch.width) + at(box[0], batch.width);
+        EXPECT_NEAR(batch.pixels[middle * (GetParam() ? 3 : 1)], row == kBlackRow ? 0 : 215 + (8 * row), 3);
+        heights.insert(box[3]);
+      }
+    }
+    EXPECT_GT(heights.size(), 8);
+  }
+}
+
+TEST_P(AugmentationTest, ImagesOfAFixedSizeAreScaledABatchAtATimeAndNeverPadded) {
+  dataset_.samples.resize(4, dataset_.samples[0]);
+  const Resizing square{.filter = Filter::kBilinear, .height = 160, .width = 160};
+  Loader loader(dataset_, {.batch_size = 4,
+                           .seed = 0,
+                           .workers = 1,
+                           .preprocessing = square,
+                           .augmentation = {.min_scale = 0.6, .max_scale = 1.4, .iou_crop = GetParam() ? 1.0 : 0.0},
+                           .pad_to = 128});
+  std::set<int64_t> sides;
+  for (int i = 0; i < 30; ++i) {
+    const Batch batch = loader.next();
+    EXPECT_EQ(batch.width, batch.height);
+    EXPECT_EQ(batch.extents, std::vector(8, batch.height));
+    sides.insert(batch.height);
+  }
+  EXPECT_EQ(sides, (std::set<int64_t>{96, 128, 160, 192, 224}));
 }
 
 // The hashes are those that commit 375252c gives. If they change, its runs no longer resume exactly.
