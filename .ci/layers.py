@@ -32,7 +32,7 @@ ORDERS = {
         "table",
         "runtime",
     ],
-    "detr/models": [ANY, "backbones", "layers"],
+    "detr/models": [ANY, "hybrid", "backbones", "layers"],
 }
 MAY_NAME_ARCHITECTURES = re.compile(r"detr/zoo/architectures\.cpp$|tools/(bench|gpu_check)/")
 USES_PUBLIC_API = re.compile(r"examples/|tools/(?!bench_[^/]*\.cpp$)[^/]*$")

@@ -11,7 +11,8 @@ file(CONFIGURE OUTPUT generated/builtin_recipes.inc CONTENT "@recipes@" @ONLY)
 
 # What needs no libtorch.
 detr_library(detr_plain
-  SOURCES config/defaults.cpp config/model_card.cpp config/model_options.cpp config/preprocessing.cpp config/recipe.cpp
+  SOURCES config/defaults.cpp config/hub_files.cpp
+          config/model_card.cpp config/model_options.cpp config/preprocessing.cpp config/recipe.cpp
           eval/coco_metrics.cpp eval/report.cpp eval/tally.cpp report/plot.cpp report/run_report.cpp
           runtime/cpu_quota.cpp train/checkpoints.cpp train/metrics_log.cpp train/progress.cpp train/run_state.cpp train/schedule.cpp
           train/tensorboard.cpp weights/formats/pickle.cpp weights/formats/pth_index.cpp
@@ -25,7 +26,7 @@ set_property(SOURCE eval/coco_metrics.cpp table/grits.cpp PROPERTY COMPILE_OPTIO
 # The models, the loss and the training step: libtorch, but no OpenCV.
 detr_library(detr_core
   SOURCES api/process.cpp distributed/group.cpp distributed/meeting.cpp
-          loss/losses.cpp loss/pairs.cpp loss/set_loss.cpp loss/terms.cpp
+          loss/layer_losses.cpp loss/losses.cpp loss/pairs.cpp loss/set_loss.cpp loss/terms.cpp
           runtime/allocator.cpp runtime/devices.cpp runtime/process.cpp runtime/thread_groups.cpp
           runtime/warnings.cpp train/gradients.cpp train/graphs.cpp train/memory_limit.cpp
           train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/loss_sums.cpp
@@ -33,7 +34,7 @@ detr_library(detr_core
           zoo/builtin.cpp zoo/export.cpp zoo/fine_tuning.cpp zoo/forward.cpp zoo/model.cpp zoo/recipes.cpp
           zoo/simple_models.cpp zoo/stored_model.cpp
   PUBLIC detr_plain
-  PRIVATE detr_matcher)
+  PRIVATE detr_kernels_cpu detr_matcher)
 # These files only call libtorch, and torch::nn's templates take a long time to optimise.
 target_compile_options(detr_core PRIVATE $<$<CONFIG:Release>:-O1>)
 set(models ${PROJECT_SOURCE_DIR}/models)
@@ -90,14 +91,18 @@ if(DETR_WITH_OPENCV)
   target_include_directories(detr_hub SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
   detr_library(detr_library
-    SOURCES api/detector.cpp api/evaluation.cpp api/prelabels.cpp api/tables.cpp api/training.cpp
+    SOURCES api/detector.cpp api/evaluation.cpp api/prelabels.cpp api/tables.cpp api/tensors.cpp
+            api/training.cpp
             documents/draw.cpp documents/extract.cpp
             documents/finder.cpp documents/frame.cpp documents/ruled_grids.cpp documents/tiles.cpp
-            eval/detect.cpp eval/evaluate.cpp eval/mistakes.cpp report/evaluation_report.cpp report/pictures.cpp
+            eval/detect.cpp eval/evaluate.cpp eval/mistakes.cpp report/detector_sections.cpp
+            report/evaluation_report.cpp report/pictures.cpp
             report/validation_report.cpp train/first_state.cpp train/run_folder.cpp
             train/fitted_recipe.cpp train/replay.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
     PUBLIC detr_core detr_data detr_hub detr_tables
-    PRIVATE opencv_imgproc OpenSSL::Crypto)
+    PRIVATE detr_matcher opencv_imgproc OpenSSL::Crypto)
+  # The others include no libtorch, and would compile slower for it.
+  set_property(SOURCE api/tensors.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
   # A user of detr::detr also gets libtorch's headers, which the command line compiles faster without.
   add_library(detr_everything INTERFACE)
   target_link_libraries(detr_everything INTERFACE detr_library detr_matcher)

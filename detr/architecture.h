@@ -55,7 +55,11 @@ struct Traits {
   // query, of which as many are kept as fit.
   std::vector<std::string> class_layers;
   std::string query_embedding;
-  std::string pretrained;  // for a model that learns little from random weights, the --init to suggest
+  std::string pretrained;         // for a model that learns little from random weights, the --init to suggest
+  bool needs_pretrained = false;  // without --init, a run starts from `pretrained`
+  // A built-in recipe takes the settings and the preprocessing of a model of its architecture that --init names.
+  bool sized_by_init = false;
+  bool records_words = false;  // forward heeds Inputs::recorded_words, so that a step with words can be a CUDA graph
 };
 
 // The keys of the "loss" section that every recipe has. The matcher and the loss share their weights, so that they

@@ -78,6 +78,9 @@ struct TrainResult {
   bool stopped_early = false;
   std::map<std::string, double> phase_seconds;
   int rank = 0;  // of this process among several; only the first writes the run
+
+  // As `detr train --json` prints it, of a run in that folder.
+  [[nodiscard]] std::string json(const std::filesystem::path& run) const;
 };
 
 // Leaves the best model in `out`. If it fails, a checkpoint is saved first. It seeds libtorch's generators, so run one
@@ -116,7 +119,13 @@ class Detector {
   [[nodiscard]] Colour colour() const;  // an image read in this needs no conversion
   [[nodiscard]] bool reads_words() const;
 
-  // A folder for transformers or a file for the original code, of a DETR or Table Transformer without custom parts.
+  // The image as the network gets it: RGB or grey, and resized.
+  [[nodiscard]] cv::Mat prepare(const cv::Mat& image) const;
+
+  // As a model folder. One that is there is replaced.
+  void save(const std::filesystem::path& folder) const;
+
+  // A folder for transformers or a .pth file, of a DETR, Table Transformer, RT-DETR or D-FINE without custom parts.
   void export_to(ExportFormat format, const std::filesystem::path& out, bool overwrite = false) const;
 
  private:

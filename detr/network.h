@@ -10,6 +10,16 @@
 
 namespace detr {
 
+class Config;
+class Detector;
+
+// A WordBatch on the device. Words that are only padding have corners of 0, and such entries a value of 0.
+struct WordTensors {
+  at::Tensor corners;  // [B, words, 4]
+  at::Tensor indices;  // int64 [2, entries]: the rows and the columns
+  at::Tensor values;   // [entries]
+};
+
 struct Inputs {
   at::Tensor images;   // uint8: RGB [B, H, W, 3], or grey [B, H, W]
   at::Tensor extents;  // int64 [B, 2]: each image's own height and width; undefined if nothing is padded
@@ -18,6 +28,7 @@ struct Inputs {
   bool auxiliary = false;                 // the earlier decoder layers' predictions are wanted too
   bool fixed_shapes = false;              // no shape may depend on a value, and nothing may wait for the device
   const Targets* targets = nullptr;       // only in training
+  WordTensors recorded_words;             // in place of `words` in a recorded step, with Traits::records_words
 };
 
 // Colour as Images describes it. Grey becomes [B, 1, H, W] of ink: 0 for white paper, and 1 for black.
@@ -101,6 +112,12 @@ class Criterion {
   // float32 [N]: anything else that a loss is divided by.
   [[nodiscard]] virtual at::Tensor count(const Targets& /*targets*/) const { return {}; }
 };
+
+// A recipe's, for a training loop of your own.
+std::shared_ptr<const Criterion> make_criterion(const Config& config);
+
+// The logits [B, Q, C] and boxes [B, Q, 4] of every query, on the CPU, for a stack of Detector::prepare's images.
+Outputs raw_outputs(const Detector& detector, const at::Tensor& images);
 
 // What a criterion is made of. No shape depends on the data. The options' terms leave auxiliary sets alone.
 

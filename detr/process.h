@@ -30,6 +30,10 @@ class DeferredInterrupts {
   std::map<int, void (*)(int)> earlier_handlers_;
 };
 
+// For a program that handles signals itself, and safe in a handler. Work that is under way ends as after Ctrl-C. The
+// request lasts until a DeferredInterrupts ends, so have one alive round the work.
+void interrupt();
+
 // libtorch's, and so the library's.
 int thread_count();
 

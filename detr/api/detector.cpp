@@ -52,6 +52,12 @@ Colour Detector::colour() const { return colour_for(model_->card().preprocessing
 
 bool Detector::reads_words() const { return model_->card().model.traits.word_features > 0; }
 
+cv::Mat Detector::prepare(const cv::Mat& image) const {
+  return prepare_image(in_colour(image, colour(), "prepare"), model_->card().preprocessing);
+}
+
+void Detector::save(const fs::path& folder) const { model_->save(folder); }
+
 void Detector::export_to(ExportFormat format, const fs::path& out, bool overwrite) const {
   const bool folder = format == ExportFormat::kHuggingFace;
   if (folder ? is_file(out) : is_folder(out)) {

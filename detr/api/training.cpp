@@ -1,6 +1,8 @@
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include "base/json.h"
 #include "data/annotations/adopt.h"
 #include "data/batching/loader.h"
 #include "detr/api/internals.h"
@@ -8,6 +10,7 @@
 #include "detr/runtime/devices.h"
 #include "detr/runtime/process.h"
 #include "detr/runtime/warnings.h"
+#include "detr/train/checkpoints.h"
 #include "detr/train/trainer.h"
 #include "detr/zoo/hub/hub.h"
 #include "detr/zoo/recipes.h"
@@ -32,6 +35,20 @@ void check(const Training& training) {
       throw InputError("--data: expected a weight from 0.01 to 100, found {}.", weight);
   }
   if (std::ranges::find(training.terms, nullptr) != training.terms.end()) throw InputError("train: a term is null.");
+}
+
+fs::path locate_start(const Training& training, const Traits& traits) {
+  if (!training.init.empty() || !traits.needs_pretrained || (training.resume && Checkpoints(training.out).exist())) {
+    return locate_model(training.init);
+  }
+  try {
+    return locate_model(traits.pretrained);
+  } catch (const Error& error) {
+    throw InputError(
+        "{0}\nThis recipe starts from {1}. Without a network, fetch that model's config.json and model.safetensors "
+        "elsewhere, put them in a folder, and add --init FOLDER.",
+        error.what(), traits.pretrained);
+  }
 }
 
 }  // namespace
@@ -60,6 +77,20 @@ cv::Mat Config::draw_augmented(const Sample& sample, const std::vector<Category>
   return draw_detections(image, labels, categories);
 }
 
+std::string TrainResult::json(const fs::path& run) const {
+  return json_text({{"steps", steps},
+                    {"images_seen", images_seen},
+                    {"images_per_second", images_per_second},
+                    {"seconds", seconds},
+                    {"resumed_from_step", resumed_from_step},
+                    {"stopped_early", stopped_early},
+                    {"phase_seconds", phase_seconds},
+                    {"skipped_steps", skipped_steps},
+                    {"best_step", best_step},
+                    {"model", (run / "model").string()},
+                    {"val", Json::parse(val.json())}});
+}
+
 TrainResult train(const Training& training) {
   check(training);
   const LoggedWarnings logged;
@@ -69,7 +100,7 @@ TrainResult train(const Training& training) {
   if (std::getenv("OPENCV_FOR_THREADS_NUM") != nullptr) cv::setNumThreads(-1);
   request.recipe.loss.terms = training.terms;
   request.device = choose_device(training.device, request.launch.local_rank);
-  request.init = locate_model(training.init);
+  request.init = locate_start(training, request.recipe.model.traits);
   request.observer = {validation_report, write_run_report};
   return run_training(request);
 }

@@ -26,6 +26,12 @@ TextScaling read_text_scaling(const Settings& settings) {
 
 Resizing read_resizing(const Settings& settings) {
   const bool bicubic = settings.choice("filter", {"bilinear", "bicubic"}) == "bicubic";
+  if (settings.has("height")) {
+    // A batch norm needs more than one value in the coarsest map.
+    return {.filter = bicubic ? Filter::kBicubic : Filter::kBilinear,
+            .height = settings.integer("height", 64, kLongestInputSide),
+            .width = settings.integer("width", 64, kLongestInputSide)};
+  }
   const bool original = settings.choice("rounding", {"original", "transformers"}) == "original";
   return {.short_side = settings.integer("short_side", 0, kLongestInputSide),
           .long_side = settings.integer("long_side", 32, kLongestInputSide),
@@ -44,9 +50,11 @@ Preprocessing read_preprocessing(const Settings& section, ImageKind kind) {
 Json preprocessing_json(const Preprocessing& preprocessing) {
   if (const auto* scaling = std::get_if<TextScaling>(&preprocessing)) return *scaling;
   const auto& resizing = std::get<Resizing>(preprocessing);
+  const char* filter = resizing.filter == Filter::kBicubic ? "bicubic" : "bilinear";
+  if (resizing.height > 0) return {{"height", resizing.height}, {"width", resizing.width}, {"filter", filter}};
   return {{"short_side", resizing.short_side},
           {"long_side", resizing.long_side},
-          {"filter", resizing.filter == Filter::kBicubic ? "bicubic" : "bilinear"},
+          {"filter", filter},
           {"rounding", resizing.rounding == Rounding::kOriginal ? "original" : "transformers"},
           {"margin", resizing.margin}};
 }

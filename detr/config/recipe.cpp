@@ -25,6 +25,7 @@ std::vector<std::array<int, 2>> read_margins(const Settings& settings, const std
 Augmentation read_augmentation(const Settings& settings) {
   const double least_stretch = settings.number("min_y_stretch", 0.1, 10);
   const double least_scale = settings.number("min_scale", 0.1, 2);
+  const auto share_if_set = [&](const char* key) { return settings.has(key) ? settings.number(key, 0, 1) : 0; };
   return {.crop_margins = settings.number("crop_margins", 0, 1),
           .tight_crop = settings.number("tight_crop", 0, 1),
           .min_y_stretch = least_stretch,
@@ -43,7 +44,12 @@ Augmentation read_augmentation(const Settings& settings) {
           .zoom_crop = settings.number("zoom_crop", 0, 1),
           .min_scale = least_scale,
           .max_scale = settings.number("max_scale", least_scale, 2),
-          .erase = settings.number("erase", 0, 1)};
+          .erase = settings.number("erase", 0, 1),
+          .colour = share_if_set("colour"),
+          .zoom_out = share_if_set("zoom_out"),
+          .iou_crop = share_if_set("iou_crop"),
+          .mosaic = share_if_set("mosaic"),
+          .calm_fraction = share_if_set("calm_fraction")};
 }
 
 LossOptions read_loss(const Settings& settings, const ModelOptions& model) {

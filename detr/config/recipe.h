@@ -1,6 +1,8 @@
 // Everything that a file of configs/ sets. docs/configuration.md describes each key.
 #pragma once
 
+#include <set>
+
 #include "data/options.h"
 #include "detr/config/model_options.h"
 
@@ -41,12 +43,12 @@ struct Recipe {
   Settings loss_settings;  // the whole section, with the architecture's own keys
   OptimizerOptions optimizer;
   TrainOptions train;
-  std::string json;                     // all of the above, as a file that --config takes
-  std::optional<std::string> assigned;  // of a built-in recipe, the text of all that --set changed
+  std::string json;                               // all of the above, as a file that --config takes
+  std::optional<std::set<std::string>> assigned;  // of a built-in recipe, what --set changed, as "train.batch_size"
 
-  // Whether nobody chose a setting, such as "batch_size", so that a run may fit it to its machine and its start.
-  [[nodiscard]] bool leaves_open(std::string_view key) const {
-    return assigned && assigned->find(key) == std::string::npos;
+  // Whether nobody chose a setting, so that a run may fit it to its machine and its start.
+  [[nodiscard]] bool leaves_open(const std::string& section, const std::string& key) const {
+    return assigned && !assigned->contains(section + '.' + key);
   }
 };
 

@@ -34,6 +34,7 @@ Tally tally(const Dataset& truth, std::vector<Detection> detections, double leas
     }
     if (best) {
       taken[image][*best] = true;
+      counts.right_scores.push_back(score);
       add(category, image, &Count::right, 1);
       add(category, image, &Count::missed, -1);
     } else if (!on_crowd) {
@@ -42,6 +43,46 @@ Tally tally(const Dataset& truth, std::vector<Detection> detections, double leas
     }
   }
   return counts;
+}
+
+// The better detections choose first, so one tally serves every threshold.
+std::map<double, Count> counts_by_threshold(const Dataset& truth, const std::vector<Detection>& detections) {
+  const Tally all = tally(truth, detections, 0.01);
+  int64_t objects = 0;
+  for (const Count& count : all.by_class) objects += count.right + count.missed;
+  std::map<double, Count> counts;
+  for (int hundredths = 1; hundredths < 100; ++hundredths) {
+    const double threshold = hundredths / 100.0;
+    const int64_t right =
+        std::ranges::upper_bound(all.right_scores, threshold, std::greater()) - all.right_scores.begin();
+    counts[threshold] = {
+        right, std::ranges::upper_bound(all.wrong, threshold, std::greater(), &Detection::score) - all.wrong.begin(),
+        objects - right};
+  }
+  return counts;
+}
+
+Confusion confusion_of(const Dataset& truth, const Tally& counts) {
+  Confusion confusion;
+  std::vector<std::vector<bool>> taken = counts.found;
+  for (const Detection& wrong : counts.wrong) {
+    const std::vector<Object>& objects = truth.samples[wrong.image].objects;
+    const auto merit = [&](const Object& object) {
+      return object.crowd || taken[wrong.image][&object - objects.data()] ? 0 : overlap(wrong.box, object);
+    };
+    const auto best = std::ranges::max_element(objects, {}, merit);
+    const bool is_mistaken = best != objects.end() && merit(*best) >= 0.5;
+    if (is_mistaken) taken[wrong.image][best - objects.begin()] = true;
+    ++confusion[{is_mistaken ? best->category : kNoClass, wrong.category}];
+  }
+  for (size_t image = 0; image < truth.samples.size(); ++image) {
+    for (size_t i = 0; i < taken[image].size(); ++i) {
+      const Object& object = truth.samples[image].objects[i];
+      if (counts.found[image][i]) ++confusion[{object.category, object.category}];
+      if (!taken[image][i] && !object.crowd) ++confusion[{object.category, kNoClass}];
+    }
+  }
+  return confusion;
 }
 
 }  // namespace detr

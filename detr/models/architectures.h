@@ -7,5 +7,8 @@ namespace detr {
 
 Architecture axial_architecture();
 Architecture detr_architecture();
+Architecture dfine_architecture();
+Architecture rtdetr_architecture();
+Architecture vit_architecture();
 
 }  // namespace detr

@@ -4,6 +4,7 @@
 
 #include "data/images/draw.h"
 #include "data/words/words.h"
+#include "detr/report/detector_sections.h"
 #include "detr/report/page.h"
 #include "detr/report/pictures.h"
 
@@ -129,7 +130,8 @@ std::string evaluation_report(const Dataset& truth, const ModelResults& results,
   std::string html = fmt::format("<pre>{}</pre>\n<p>An image's score is {}. A box counts from a score of {:g}.</p>\n",
                                  html_escaped(scores.text()),
                                  results.table_of ? "its GriTS-Con" : "the F1 of its boxes", results.threshold);
-  html += errors_section(scores) + doubts_section(scores);
+  html += errors_section(scores) + detector_sections(truth, results.detections, scores, results.threshold) +
+          doubts_section(scores);
   if (scores.baseline) html += changes_section(truth, results, before);
   const std::vector<size_t> worst =
       heaviest(truth.samples.size(), kWorstShown, [&](size_t i) { return 1 - scores.per_image[i].score; });

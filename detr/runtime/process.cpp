@@ -72,6 +72,8 @@ DeferredInterrupts::~DeferredInterrupts() {
   interrupted = false;
 }
 
+void interrupt() { interrupted = true; }
+
 bool was_interrupted() { return interrupted; }
 
 void stop_if_interrupted() {

@@ -36,6 +36,18 @@ void warn_of_idle_backbone_rate(const Model& model, const Recipe& recipe) {
   warn("optimizer.backbone_lr_scale has no effect: the {} model has no module named \"backbone\".", architecture.name);
 }
 
+void suggest_detector(const Recipe& recipe, const std::vector<Category>& classes) {
+  std::vector<std::string> of_tables(kTableClasses.begin(), kTableClasses.end());
+  of_tables.emplace_back("table rotated");
+  const auto is_known = [](int index) { return index >= 0; };
+  if (recipe.model.architecture->images != ImageKind::kGrey ||
+      std::ranges::any_of(match_categories(classes, {numbered(of_tables)}), is_known))
+    return;
+  note(
+      "This recipe is made for tables, and sees no colour. None of these classes is a table's: for photographs, use "
+      "--config detector.");
+}
+
 // The checkpoint may be older than the model beside it, which a worse one must not replace.
 void adopt_stored_best(RunState& state, const TrainRequest& request, const std::string& record) {
   if (record.empty()) return;
@@ -70,12 +82,13 @@ Model first_model(const TrainRequest& request, const TrainingData& data, bool re
               request.device);
   if (resumed) return model;
   warn_of_idle_backbone_rate(model, recipe);
+  suggest_detector(recipe, classes);
   if (!request.init.empty()) {
     start_from(request.init, model);
   } else if (!recipe.model.traits.pretrained.empty() && data.distinct_images < kFewestFromScratch) {
     warn(
         "from random weights this model learns next to nothing from {} images.\nAdd --init, such as --init {}; or, "
-        "for tables, use --config table, which learns in minutes.",
+        "for tables, use --config table, and for photographs --config detector, which learn in minutes.",
         data.distinct_images, recipe.model.traits.pretrained);
   }
   return model;

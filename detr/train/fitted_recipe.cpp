@@ -74,12 +74,29 @@ std::vector<FittedSetting> table_tuning(const TrainRequest& request, const Train
   if (recipe.model.architecture->name != "axial" || table_parts_of(data.train.categories).empty()) return {};
   std::vector<FittedSetting> settings;
   if (resumes || data.distinct_images <= kMostImagesForGentleTuning) {
-    const bool picks_rate = !resumes && recipe.leaves_open("learning_rate");
+    const bool picks_rate = !resumes && recipe.leaves_open("optimizer", "learning_rate");
     settings = gentle_tuning(recipe, picks_rate ? rate_for_tuning(request, data.train, group) : 0);
   }
   // At another scale the model would be worse before its first step.
   const Json scaling = preprocessing_json(tunes ? start->preprocessing : recipe.preprocessing);
   for (const auto& item : scaling.items()) settings.push_back({"preprocessing", item.key(), item.value()});
+  return settings;
+}
+
+// A published model comes in several sizes, and says which it is. Again, for a resumed run only the keys count.
+std::vector<FittedSetting> sizes_of_start(const TrainRequest& request, bool resumes) {
+  const ModelOptions& model = request.recipe.model;
+  if (!model.traits.sized_by_init || (request.init.empty() && !resumes)) return {};
+  Json from = Json::parse(request.recipe.json);
+  if (!resumes) {
+    const std::optional<ModelCard> card = read_checkpoint(request.init).card;
+    if (!card || card->model.architecture != model.architecture) return {};
+    from = to_json(*card);
+  }
+  std::vector<FittedSetting> settings;
+  for (const char* section : {"model", "preprocessing"}) {
+    for (const auto& item : from[section].items()) settings.push_back({section, item.key(), item.value()});
+  }
   return settings;
 }
 
@@ -91,9 +108,11 @@ TrainRequest with_recipe_fitted(TrainRequest request, const TrainingData& data, 
   request.scores_start = start.has_value();
   const bool resumes = stored != nullptr;
   std::vector<FittedSetting> settings = table_tuning(request, data, start, resumes, group);
+  std::ranges::move(sizes_of_start(request, resumes), std::back_inserter(settings));
   if (recipe.model.traits.splits_batches)
     settings.push_back({"train", "batch_size", batch_size_for(request, data, group)});
-  std::erase_if(settings, [&](const FittedSetting& setting) { return !recipe.leaves_open(setting.key); });
+  std::erase_if(settings,
+                [&](const FittedSetting& setting) { return !recipe.leaves_open(setting.section, setting.key); });
   if (settings.empty()) return request;
 
   const std::string folder = request.asked.out.string();
@@ -109,8 +128,8 @@ TrainRequest with_recipe_fitted(TrainRequest request, const TrainingData& data, 
   }
   if (!changes.empty()) note("For this run: {}. --set overrules that.", fmt::join(changes, ", "));
   const Recipe fitted = read_recipe({json, folder}, *recipe.model.architecture);
-  std::tie(recipe.preprocessing, recipe.optimizer, recipe.train, recipe.json) =
-      std::tie(fitted.preprocessing, fitted.optimizer, fitted.train, fitted.json);
+  std::tie(recipe.model, recipe.preprocessing, recipe.optimizer, recipe.train, recipe.json) =
+      std::tie(fitted.model, fitted.preprocessing, fitted.optimizer, fitted.train, fitted.json);
   return request;
 }
 

@@ -66,7 +66,8 @@ at::ScalarType precision_on(at::Device device, const Recipe& recipe) {
 bool uses_graphs(const Model& model, const Recipe& recipe) {
   const bool capturable = model.network().capturable() && std::ranges::all_of(recipe.loss.terms, &LossTerm::capturable);
   return capturable && model.device() != "cpu" && recipe.train.cuda_graphs && recipe.loss.solver == Solver::kNative &&
-         recipe.model.traits.word_features == 0 && !twin_selected(Kernel::kMatcher);
+         (recipe.model.traits.word_features == 0 || recipe.model.traits.records_words) &&
+         !twin_selected(Kernel::kMatcher);
 }
 
 StepCounts unpacked(const at::Tensor& counts) {
@@ -223,8 +224,16 @@ struct Stepper::State {
                     const PartsTurn* turn = nullptr) {
     const bool leads = current_task == 0;
     const Targets targets = targets_of(fields);
-    const std::vector<Predictions> sets = run_network(
-        *network, *card, {fields[kImages], fields[kExtents], words, precision, auxiliary, fixed_shapes, &targets});
+    const std::vector<Predictions> sets =
+        run_network(*network, *card,
+                    {fields[kImages],
+                     fields[kExtents],
+                     words,
+                     precision,
+                     auxiliary,
+                     fixed_shapes,
+                     &targets,
+                     {fields[kWordCorners], fields[kWordIndices], fields[kWordValues]}});
     if (leads) {
       end(kForward);
       queries = 0;

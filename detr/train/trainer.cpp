@@ -5,6 +5,7 @@
 
 #include "base/messages.h"
 #include "data/batching/loader.h"
+#include "data/batching/photographs.h"
 #include "detr/runtime/process.h"
 #include "detr/train/first_state.h"
 #include "detr/train/fitted_recipe.h"
@@ -36,7 +37,7 @@ constexpr double kFewestValidations = 3;
 constexpr double kFewestUsefulSteps = 100;
 constexpr double kSecondsToJudgeSpeed = 5;
 
-LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen, int pad_to) {
+LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen, int pad_to, bool calm) {
   const Recipe& recipe = request.recipe;
   return {
       .batch_size = recipe.train.batch_size,
@@ -44,7 +45,7 @@ LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen, i
       // On a CPU an image takes a seventh as long to load as to train on, and more workers would only get in the way.
       .workers = std::max(request.device == "cpu" ? (thread_count() + 3) / 4 : thread_count() - 1, 1),
       .preprocessing = recipe.preprocessing,
-      .augmentation = recipe.augmentation,
+      .augmentation = calm ? calmed(recipe.augmentation) : recipe.augmentation,
       .word_features = recipe.model.traits.word_features,
       .pad_to = pad_to,
       .first_batch = images_seen / recipe.train.batch_size / request.launch.size,
@@ -69,9 +70,9 @@ class Trainer {
         resumed_at_(state_.position),
         model_(first_model(request, data, stored != nullptr)),
         stepper_(model_, recipe_, &group),
-        loader_(data.train, loader_options(request, state_.images_seen, stepper_.batch_padding())),
         resumed_(stored != nullptr) {
     if (stored != nullptr) stepper_.load(stored->checkpoint, request.asked.out.string());
+    follow_augmentation();
   }
 
   TrainResult run() {
@@ -152,11 +153,22 @@ class Trainer {
         kFewestUsefulSteps);
   }
 
+  // A run's last part may have another.
+  void follow_augmentation() {
+    const double fraction = recipe_.augmentation.calm_fraction;
+    const bool calm = is_calm_ || (fraction > 0 && done() >= 1 - fraction);
+    if (std::exchange(is_calm_, calm) == calm && loader_) return;
+    loader_.reset();
+    loader_ = std::make_unique<Loader>(data_.train,
+                                       loader_options(request_, state_.images_seen, stepper_.batch_padding(), calm));
+  }
+
   void take_step() {
     const Stopwatch watch;
+    follow_augmentation();
     Laps laps(state_.phases);
     std::vector<Batch> batches(recipe_.train.accumulate);
-    for (Batch& batch : batches) batch = loader_.next();
+    for (Batch& batch : batches) batch = loader_->next();
     laps.end(kData);
 
     const double rate = learning_rate(recipe_.optimizer, position().steps, done());
@@ -337,12 +349,12 @@ class Trainer {
   Position resumed_at_;
   Model model_;
   Stepper stepper_;
-  Loader loader_;
+  std::unique_ptr<Loader> loader_;
   bool resumed_;
 
   Dataset val_;  // those that there is time for
   int validations_ = 0;
-  bool judged_speed_ = false;
+  bool judged_speed_ = false, is_calm_ = false;
   ProgressBar bar_;
   Stopwatch since_saved_;
   double uncounted_seconds_ = 0;  // of training, since the processes last agreed

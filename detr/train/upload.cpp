@@ -1,9 +1,13 @@
 #include "detr/train/upload.h"
 
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/stack.h>
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
+
+#include <bit>
 
 #include "kernels/sizes.h"
 
@@ -27,14 +31,37 @@ at::Tensor padded(const at::Tensor& targets, int64_t step) {
   return result;
 }
 
+// In powers of two, so that shapes are few.
+std::array<at::Tensor, 3> padded_words(const Batch& batch) {
+  constexpr int64_t kFewestWords = 128;
+  constexpr int64_t kUsualEntriesAWord = 16;
+  const WordBatch& words = batch.words;
+  const auto room_for = [](int64_t count, int64_t least) {
+    return static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(count, least)));
+  };
+  const int64_t slots = room_for(words.max_words, kFewestWords);
+  const int64_t entries = std::ssize(words.values);
+  const int64_t spare = room_for(entries, batch.size * slots * kUsualEntriesAWord) - entries;
+  const at::Tensor rows = view_of(words.rows, {entries});
+  const at::Tensor indices = at::stack(
+      {rows.add(rows.div(words.max_words, "floor"), slots - words.max_words), view_of(words.columns, {entries})});
+  return {padded(view_of(words.corners, {batch.size, words.max_words, 4}), slots),
+          at::constant_pad_nd(indices, {0, spare}), at::constant_pad_nd(view_of(words.values, {entries}), {0, spare})};
+}
+
 std::vector<at::Tensor> fields_of(const Batch& batch, int64_t target_step) {
   const bool colour = !batch.extents.empty();
   at::DimVector image = {batch.size, batch.height, batch.width};
   if (colour) image.push_back(3);
-  return {view_of(batch.pixels, image), colour ? view_of(batch.extents, {batch.size, 2}) : at::Tensor(),
+  const auto words = target_step > 1 && batch.words.max_words > 0 ? padded_words(batch) : std::array<at::Tensor, 3>();
+  return {view_of(batch.pixels, image),
+          colour ? view_of(batch.extents, {batch.size, 2}) : at::Tensor(),
           padded(view_of(batch.labels, {batch.size, batch.max_targets}), target_step),
           padded(view_of(batch.boxes, {batch.size, batch.max_targets, 4}), target_step),
-          view_of(batch.counts, {batch.size})};
+          view_of(batch.counts, {batch.size}),
+          words[0],
+          words[1],
+          words[2]};
 }
 
 }  // namespace

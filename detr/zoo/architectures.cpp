@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "detr/config/defaults.h"
@@ -11,17 +12,14 @@
 namespace detr {
 namespace {
 
-std::vector<Architecture> builtin_architectures() {
-  return {
-      axial_architecture(),
-      detr_architecture(),
-  };
-}
+// Released programs may have registered any name that was not built in at first, so theirs hides a later one of ours.
+constexpr std::array kFirstRecipes = {"detr-r50",    "table",          "table-detection",
+                                      "table-words", "tatr-detection", "tatr-structure"};
 
 class Architectures : public Registry<Architecture> {
  public:
-  Architectures() : Registry("register_architecture or register_model", {}) {
-    for (Architecture& architecture : builtin_architectures()) admit(std::move(architecture));
+  explicit Architectures(std::vector<Architecture> built_in) : Registry("register_architecture or register_model", {}) {
+    for (Architecture& architecture : built_in) admit(std::move(architecture));
   }
 
   void admit(Architecture architecture) {
@@ -31,7 +29,6 @@ class Architectures : public Registry<Architecture> {
     };
     const Converter& converter = architecture.converter;
     const bool imports = converter.recognises && converter.with_own_names && converter.card_of;
-    require(!builtin_recipes().contains(name), "the name is taken by a recipe");
     require(architecture.network != nullptr, "`network` is empty");
     require(imports || (!converter.recognises && !converter.with_own_names && !converter.card_of &&
                         converter.hub_types.empty()),
@@ -42,25 +39,46 @@ class Architectures : public Registry<Architecture> {
   }
 };
 
+// The first release's, and the program's own.
 Architectures& architectures() {
-  static Architectures known;
+  static Architectures known({axial_architecture(), detr_architecture()});
   return known;
+}
+
+const Architectures& later_architectures() {
+  static const Architectures known({dfine_architecture(), rtdetr_architecture(), vit_architecture()});
+  return known;
+}
+
+std::vector<std::string> architecture_names() {
+  std::vector<std::string> names = architectures().names();
+  for (const std::string& name : later_architectures().names()) {
+    if (architectures().find(name) == nullptr) names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace
 
-void register_architecture(Architecture architecture) { architectures().admit(std::move(architecture)); }
+void register_architecture(Architecture architecture) {
+  if (std::ranges::count(kFirstRecipes, architecture.name) > 0)
+    throw InputError("the architecture \"{}\": the name is taken by a recipe.", architecture.name);
+  architectures().admit(std::move(architecture));
+}
 
-const Architecture* find_architecture(const std::string& name) { return architectures().find(name); }
+const Architecture* find_architecture(const std::string& name) {
+  const Architecture* found = architectures().find(name);
+  return found != nullptr ? found : later_architectures().find(name);
+}
 
 std::vector<const Architecture*> all_architectures() {
   std::vector<const Architecture*> all;
-  for (const std::string& name : architectures().names()) all.push_back(find_architecture(name));
+  for (const std::string& name : architecture_names()) all.push_back(find_architecture(name));
   return all;
 }
 
 const Architecture& architecture_of(const Settings& file) {
-  return *find_architecture(architectures().read_name(file, "architecture"));
+  return *find_architecture(architectures().read_name(file, "architecture", architecture_names()));
 }
 
 ModelCard parse_model_card(const Json& json, const std::string& source) {

@@ -16,7 +16,7 @@ const Converter& exporter_of(const Model& model) {
   throw InputError(
       "neither transformers nor DETR's code can run this {} model{}.\nIts folder already holds safetensors. For "
       "Python, "
-      "train with --config tatr-structure, tatr-detection or detr-r50.",
+      "train with --config tatr-structure, tatr-detection, detr-r50, rtdetr-r18 or dfine-n.",
       options.architecture->name, converter.exports ? ", which has custom parts" : "");
 }
 

@@ -91,7 +91,8 @@ void take_backbone(const Checkpoint& stored, const Model& model) {
   }
   if (std::ranges::none_of(stored.tensors, [&](const auto& item) { return own.contains(item.first); })) {
     throw InputError(
-        "--init {}: this is an ImageNet backbone, and the {} model has none like it.\nUse --config tatr-structure.",
+        "--init {}: this is an ImageNet backbone, and the {} model has none like it.\nUse --config detector for a "
+        "DINOv2. For a ResNet, use --config tatr-structure, or set model.backbone.",
         stored.file.string(), architecture.name);
   }
   copy_all(stored, own);

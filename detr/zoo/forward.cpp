@@ -29,7 +29,7 @@ at::Tensor last_layers(const std::vector<Predictions>& sets, at::Tensor Predicti
   for (const Predictions& set : sets) {
     if (!set.auxiliary) parts.push_back((set.*field)[-1]);
   }
-  return at::cat(parts, 1).cpu().to(at::kDouble);
+  return at::cat(parts, 1).cpu();
 }
 
 // Scores, best first, and for each the index of its query and class in `logits` [Q, C].
@@ -88,10 +88,15 @@ std::vector<Predictions> run_network(Network& network, const ModelCard& card, co
   return sets;
 }
 
+Outputs last_outputs(const std::vector<Predictions>& sets) {
+  return {last_layers(sets, &Predictions::logits), last_layers(sets, &Predictions::boxes)};
+}
+
 std::vector<Answer> answers_of(const std::vector<Predictions>& sets, const ModelCard& card) {
   if (const auto& own = card.model.architecture->postprocess) return {checked_answer(own(sets), card)};
-  const at::Tensor logits = last_layers(sets, &Predictions::logits);
-  const at::Tensor boxes = last_layers(sets, &Predictions::boxes);
+  const Outputs outputs = last_outputs(sets);
+  const at::Tensor logits = outputs.logits.to(at::kDouble);
+  const at::Tensor boxes = outputs.boxes.to(at::kDouble);
   std::vector<Answer> answers;
   for (int64_t i = 0; i < logits.size(0); ++i) {
     const auto [scores, pairs] = card.model.uses_softmax() ? best_of_each_query(logits[i]) : best_pairs(logits[i]);

@@ -12,4 +12,7 @@ std::vector<Predictions> run_network(Network& network, const ModelCard& card, co
 // Of each image, on the host. Scores and boxes are doubles. An architecture's own postprocess takes only one image.
 std::vector<Answer> answers_of(const std::vector<Predictions>& sets, const ModelCard& card);
 
+// The queries that make the answer, on the CPU.
+Outputs last_outputs(const std::vector<Predictions>& sets);
+
 }  // namespace detr

@@ -42,6 +42,17 @@ Json whole_recipe(const std::string& name_or_file) {
   return over_defaults(file);
 }
 
+std::set<std::string> keys_set_by(const std::vector<std::string>& assignments) {
+  std::set<std::string> keys;
+  for (const std::string& assignment : assignments) {
+    const Json changes = parse_assignment(assignment);
+    for (const auto& [section, values] : changes.items()) {
+      for (const auto& item : values.items()) keys.insert(section + '.' + item.key());
+    }
+  }
+  return keys;
+}
+
 }  // namespace
 
 Recipe load_recipe(const std::string& name_or_file, const std::vector<std::string>& assignments) {
@@ -53,7 +64,8 @@ Recipe load_recipe(const std::string& name_or_file, const std::vector<std::strin
   std::ignore = file.choice("architecture", {architecture.name});
   Recipe recipe = read_recipe(file, architecture);
   if (architecture.criterion) architecture.criterion(recipe.loss_settings, recipe.loss);  // checks its own keys now
-  if (builtin_recipes().contains(name_or_file)) recipe.assigned = fmt::to_string(fmt::join(assignments, " "));
+  if (builtin_recipes().contains(name_or_file) && find_architecture(name_or_file) == nullptr)
+    recipe.assigned = keys_set_by(assignments);
   return recipe;
 }
 

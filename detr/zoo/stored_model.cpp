@@ -140,7 +140,8 @@ void copy_all(const Checkpoint& stored, const NamedTensors& own) {
   faults.resize(std::min(count, kShown));
   throw InputError("{}: {} tensors do not fit the model:\n{}\n{}", stored.file.string(), count, fmt::join(faults, "\n"),
                    stored.card ? "Restore the whole checkpoint, with any config.json that was saved beside it."
-                               : "Set model.backbone to this ResNet: resnet18, resnet34, resnet50 or resnet101.");
+                               : "Set model.backbone to this ResNet: resnet18, resnet34, resnet50 or resnet101. For a "
+                                 "DINOv2, set model.backbone_width and model.backbone_layers.");
 }
 
 }  // namespace detr

@@ -164,7 +164,7 @@ def test_bad_checkpoints_get_clear_errors(detr, state, small_tatr, image, tmp_pa
     detr("export", "--model", small_tatr, "--to", "hf", "--out", tmp_path / "hf")
     assert "--overwrite" in detr.error("export", "--model", small_tatr, "--to", "hf", "--out", tmp_path / "hf")
     config = json.loads((tmp_path / "hf/config.json").read_text())
-    for key, value in [("activation_function", "gelu"), ("model_type", "rt_detr"), ("id2label", {"0": "a"})]:
+    for key, value in [("activation_function", "gelu"), ("model_type", "yolos"), ("id2label", {"0": "a"})]:
         (tmp_path / "hf/config.json").write_text(json.dumps(config | {key: value}))
         assert key in detr.error("predict", "--model", tmp_path / "hf", image)
 

@@ -14,17 +14,6 @@ from PIL import Image
 from safetensors.numpy import load_file
 
 
-@pytest.fixture
-def two(detr):
-    """The command for two processes, by the launcher of the MPI that was built with."""
-    cache = Path(detr.program).parents[1] / "CMakeCache.txt"
-    found = [line.split("=")[1] for line in cache.read_text().splitlines() if line.startswith("MPIEXEC_EXECUTABLE:")]
-    if not found or not Path(found[0]).exists():
-        pytest.skip("needs MPI")
-    launcher = [found[0], "--allow-run-as-root", "--oversubscribe", "-n", "2"]
-    return lambda *arguments: [*launcher, *detr.command(*arguments, "--threads", 1)]
-
-
 def finish(command):
     result = subprocess.run([*command, "--json"], capture_output=True, text=True, timeout=300, check=False)
     assert result.returncode == 0, result.stderr

@@ -43,7 +43,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(detr, quick_train, tabl
     ]:
         assert part in page.text
     names = [tag for tag, _ in page.tags]
-    assert names.count("svg") == 3
+    assert names.count("svg") == 4
     assert not {"script", "link"} & set(names)
     sources = [attributes["src"] for _, attributes in page.tags if "src" in attributes]
     assert len(sources) == 4

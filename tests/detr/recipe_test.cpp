@@ -61,7 +61,8 @@ TEST(Recipe, HasTheSameEngineSettingsForEveryArchitecture) {
     return keys;
   };
   for (const char* section : {"augmentation", "optimizer", "train"}) {
-    EXPECT_EQ(keys_of("table", section), keys_of("tatr-structure", section));
+    for (const char* recipe : {"table", "rtdetr-r18", "dfine-n", "detector"})
+      EXPECT_EQ(keys_of(recipe, section), keys_of("tatr-structure", section));
   }
 }
 

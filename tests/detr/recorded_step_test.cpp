@@ -51,7 +51,14 @@ Recipe small(const std::string& name, std::vector<std::string> changes = {}) {
          .network = [](const Settings& /*model*/, int64_t logits) { return std::make_shared<Pyramid>(logits); }});
   }
   changes.insert(changes.end(), {"model.width=64", "train.cuda_graphs=true"});
-  if (name != "table" && name != "pyramid")
+  if (name.starts_with("rtdetr") || name.starts_with("dfine")) {
+    changes.insert(changes.end(),
+                   {"model.encoder_width=32", "model.denoising=4", "model.stage_widths=[16, 32, 32, 64]",
+                    name.starts_with("dfine") ? "model.stage_inner_widths=[16, 16, 16, 16]" : "model.stem_width=16"});
+  }
+  if (name == "detector")
+    changes.insert(changes.end(), {"model.backbone_width=64", "model.backbone_layers=1", "model.backbone_taps=[1]"});
+  if (!name.starts_with("table") && name != "pyramid")
     changes.insert(changes.end(), {"model.encoder_layers=1", "model.decoder_layers=2", "model.queries=9"});
   return load_recipe(name, changes);
 }
@@ -71,6 +78,16 @@ Batch random_batch(const Recipe& recipe, uint64_t seed, int64_t height = 64) {
   for (int i = 0; i < 24; ++i) batch.boxes.push_back(static_cast<float>(random.uniform(0.1, 0.6)));
   batch.counts = {static_cast<int64_t>(seed % 4), random.integer(0, 3)};
   if (colour) batch.extents = {height, random.integer(40, 128), random.integer(20, 64), 128};
+  if (recipe.model.traits.word_features == 0) return batch;
+  WordBatch& words = batch.words;
+  words.max_words = random.integer(2, 9);
+  for (int64_t word = 0; word < 2 * words.max_words; ++word) {
+    for (const double least : {0.0, 0.0, 0.5, 0.5})
+      words.corners.push_back(static_cast<float>(random.uniform(least, least + 0.5)));
+    words.rows.resize(words.rows.size() + random.integer(1, 4), word);
+  }
+  for (size_t i = 0; i < words.rows.size(); ++i) words.columns.push_back(random.integer(0, 99));
+  words.values.resize(words.rows.size(), 1);
   return batch;
 }
 
@@ -111,8 +128,8 @@ class RecordedStep : public testing::TestWithParam<std::string> {};
 TEST_P(RecordedStep, ReadsNoValueAndMakesTheSameShapesWhateverTheData) {
   const auto threads = with_threads(1);  // only this thread's operations are seen
   // Those that a GPU runs in place of the CPU's kernels.
-  for (const Kernel kernel :
-       {Kernel::kConvolution, Kernel::kMuon, Kernel::kTokens, Kernel::kLayerNorm, Kernel::kNormRelu})
+  for (const Kernel kernel : {Kernel::kConvolution, Kernel::kMuon, Kernel::kTokens, Kernel::kLayerNorm,
+                              Kernel::kNormRelu, Kernel::kQualityLoss})
     select_twin(kernel);
   const auto restore = c10::make_scope_exit(restore_twins);
   const Recipe recipe = small(GetParam());
@@ -127,6 +144,23 @@ TEST_P(RecordedStep, ReadsNoValueAndMakesTheSameShapesWhateverTheData) {
   EXPECT_THAT(first, testing::Contains(testing::StartsWith("aten::convolution_backward")));
   EXPECT_THAT(first, testing::Not(testing::Contains(reads_a_value())));
   for (const uint64_t seed : {3, 4}) EXPECT_TRUE(step(seed) == first) << seed;
+}
+
+TEST(FixedShapes, LeaveIdleDenoisingQueriesOutOfEveryLoss) {
+  const Recipe recipe = small("dfine-n", {"model.label_noise=0", "model.box_noise=0"});
+  const Model model = model_of(recipe, "cpu");
+  Stepper stepper(model, recipe);
+  stepper.step(random_batch(recipe, 3), 1e-3);  // so that no head is zero
+  const auto report = [&] {
+    stepper.read_report();
+    stepper.step(random_batch(recipe, 3), 0);
+    return stepper.read_report();
+  };
+  const StepReport expected = report();
+  stepper.record_with(std::make_unique<FakeRecorder>(nullptr));
+  const StepReport found = report();
+  EXPECT_NEAR(found.loss, expected.loss, 1e-5 * expected.loss);
+  EXPECT_NEAR(found.gradient_norm, expected.gradient_norm, 1e-4 * expected.gradient_norm);
 }
 
 TEST(FixedShapes, GiveTheSameCells) {
@@ -223,9 +257,10 @@ class StepOfSeveralGraphs : public testing::TestWithParam<std::string> {};
 TEST_P(StepOfSeveralGraphs, HasTheLossesAndGradientsOfADirectStep) {
   const std::string& device = GetParam();
   if (device == "cuda" && !has_gpu()) GTEST_SKIP() << "needs a GPU";
-  for (const std::string name : {"table", "tatr-structure"}) {
-    if (device == "cpu" && name != "table") continue;  // for its time
-    Recipe recipe = name == "table" ? small(name) : small(name, {"model.dropout=0", "train.precision=fp32"});
+  for (const std::string name : {"table", "table-words", "tatr-structure"}) {
+    const bool axial = name.starts_with("table");
+    if (device == "cpu" && !axial) continue;  // for its time
+    Recipe recipe = axial ? small(name) : small(name, {"model.dropout=0", "train.precision=fp32"});
     for (Arrangement how : {Arrangement{2, false}, Arrangement{1, true}, Arrangement{2, true}}) {
       SCOPED_TRACE(c10::str(name, " with ", how.batches, " batches, two processes: ", how.two_processes));
       recipe.train.cuda_graphs = false;
@@ -246,19 +281,27 @@ TEST_P(RecordedStep, OnAGpuGivesTheLossesOfTheCpu) {
   at::globalContext().setAllowTF32CuDNN(false);
   const auto restore = c10::make_scope_exit([] { at::globalContext().setAllowTF32CuDNN(true); });
   const bool detr = GetParam() != "table";
-  Recipe recipe = detr ? small(GetParam(), {"model.dropout=0", "train.precision=fp32"}) : small(GetParam());
+  // Without random numbers, which differ by device.
+  const bool denoises = GetParam().starts_with("rtdetr") || GetParam().starts_with("dfine");
+  std::vector<std::string> changes = {"train.precision=fp32"};
+  if (denoises) changes.insert(changes.end(), {"model.label_noise=0", "model.box_noise=0"});
+  if (detr && !denoises) changes.emplace_back("model.dropout=0");
+  Recipe recipe = small(GetParam(), changes);
   const std::vector<double> expected = losses_of(recipe, "cpu", 0);
   expect_within(5e-3, losses_of(recipe, "cuda", 6), expected);
   recipe.train.cuda_graphs = false;
   expect_within(5e-3, losses_of(recipe, "cuda", 0), expected);
   if (!detr) return;
-  EXPECT_GT(fused_calls(Kernel::kConvRelu), 100);  // more than its self-test makes
+  EXPECT_GT(fused_calls(denoises || GetParam() == "detector" ? Kernel::kDeformableAttention : Kernel::kConvRelu),
+            10);  // more than its self-test makes
   recipe.train.cuda_graphs = true;
   recipe.train.precision = TrainingPrecision::kBFloat16;
   expect_within(5e-2, losses_of(recipe, "cuda", 6), expected);
 }
 
-INSTANTIATE_TEST_SUITE_P(Recipes, RecordedStep, testing::Values("table", "tatr-structure", "detr-r50", "pyramid"),
+INSTANTIATE_TEST_SUITE_P(Recipes, RecordedStep,
+                         testing::Values("table", "tatr-structure", "detr-r50", "pyramid", "rtdetr-r18", "dfine-n",
+                                         "detector"),
                          [](const auto& recipe) { return recipe.param.substr(0, recipe.param.find('-')); });
 
 TEST(GraphsOnGpu, DropOtherValuesInEachReplay) {

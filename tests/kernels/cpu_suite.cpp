@@ -85,6 +85,50 @@ TEST_P(CpuKernelSuite, NormReluEqualsLibtorchsAndKeepsItsStatistics) {
   }
 }
 
+TEST_P(CpuKernelSuite, NormsEqualLibtorchsWithEachActivationAShortcutAndAnAffine) {
+  for (int round = 0; round < 12; ++round) {
+    const int64_t channels = random_.integer(2, 40);
+    const auto activation = static_cast<Activation>(round % 3);
+    const bool measures = round % 2 == 0;
+    const at::Tensor scale = at::randn({channels});
+    const at::Tensor shift = at::randn({channels});
+    // Joined to another map, so that the gradient comes as a slice.
+    const Operation fused = [&](const Tensors& in) {
+      const AfterNorm after{in[1], activation, in[2], in[3]};
+      return at::cat({in[0], measures ? norm_relu(in[0], scale, shift, {scale * 0, scale * 0}, after)
+                                      : constant_norm_relu(in[0], scale, shift, after)},
+                     1);
+    };
+    const Operation twin = [&](const Tensors& in) {
+      at::Tensor x =
+          at::batch_norm(in[0], scale, shift, scale * 0, (scale * 0) + (1 - 1e-5), measures, 0.1, 1e-5, false) + in[1];
+      if (activation != Activation::kNone) x = activation == Activation::kRelu ? x.relu() : x * x.sigmoid();
+      return at::cat({in[0], (x * in[2]) + in[3]}, 1);
+    };
+    const at::Tensor map =
+        at::randn({2, random_.integer(2, 12), random_.integer(1, 12), channels}).permute({0, 3, 1, 2});
+    const auto channels_last = [](const Operation& operation) {
+      return [=](const Tensors& in) { return operation(in).permute({0, 2, 3, 1}); };
+    };
+    expect_like_twin(Kernel::kNormRelu, channels_last(fused), channels_last(twin),
+                     {map, at::randn(map.sizes()), at::randn({1}), at::randn({1})}, 1e-3);
+  }
+}
+
+TEST_P(CpuKernelSuite, AttentionKeepsGroupsApart) {
+  const at::Tensor groups = at::randint(-1, 4, {71}, at::kFloat);
+  const Operation fused = [&](const Tensors& in) {
+    return attention(in[0], in[1], in[2], {.heads = 2, .groups = groups});
+  };
+  const Tensors inputs = {at::randn({2, 71, 24}), at::randn({2, 71, 24}), at::randn({2, 71, 24})};
+  expect_like_twin(
+      Kernel::kAttention, fused,
+      [&](const Tensors& in) { return attention_reference(in[0], in[1], in[2], {.heads = 2, .groups = groups}); },
+      inputs);
+  const at::Tensor changed = fused({inputs[0], inputs[1], inputs[2] + groups.eq(2).unsqueeze(1)}).ne(fused(inputs));
+  EXPECT_TRUE(changed.any(2).any(0).equal(groups.eq(2)));
+}
+
 TEST_P(CpuKernelSuite, LinearEqualsItsTwin) {
   for (int round = 0; round < GetParam().rounds; ++round) {
     const int64_t in = random_.integer(1, 70);

@@ -32,7 +32,8 @@ Traits describe_axial(const Settings& model) {
                 .word_features = options.word_features,
                 .casts_itself = true,
                 .splits_batches = true,
-                .class_layers = {"proposer.label", "cells.label"}};
+                .class_layers = {"proposer.label", "cells.label"},
+                .records_words = true};
   for (int i = 0; i < options.decoder_layers; ++i)
     traits.class_layers.push_back("decoder" + std::to_string(i) + ".label");
   return traits;

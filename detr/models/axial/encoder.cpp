@@ -98,13 +98,13 @@ class Encoder final : public AxialEncoder {
     if (word_features > 0) words_ = register_module("words", WordEncoder(word_features, width));
   }
 
-  Encoding forward(const at::Tensor& ink, const WordBatch* words, at::ScalarType precision) override {
+  Encoding forward(const at::Tensor& ink, const WordTensors& words, at::ScalarType precision) override {
     const at::Tensor stem = with_shared_gradient(
         stem_(pool_ ? pool_(patches_(ink, precision, /*relu=*/false)) : patches_(ink, precision), precision));
     const at::Tensor tall = with_shared_gradient(tall_(stem, precision).permute({0, 2, 3, 1}));
     const at::Tensor wide = with_shared_gradient(wide_(stem, precision).permute({0, 3, 2, 1}).contiguous());
     WordTokens read;
-    if (words_ && words != nullptr && words->max_words > 0) read = words_(*words, tall, wide.size(1));
+    if (words_ && words.corners.defined()) read = words_(words, tall.size(1), wide.size(1));
     const auto plus = [](const at::Tensor& tokens, const at::Tensor& more) {
       return more.defined() ? tokens + more : tokens;
     };

@@ -3,8 +3,8 @@
 
 #include <torch/nn/module.h>
 
-#include "data/types.h"
 #include "detr/models/axial/options.h"
+#include "detr/network.h"
 
 namespace detr {
 
@@ -19,7 +19,7 @@ struct Encoding {
 class AxialEncoder : public torch::nn::Module {
  public:
   // From ink [B, 1, H, W]: 0 for white paper, 1 for black. Only the convolutions run in `precision`.
-  virtual Encoding forward(const at::Tensor& ink, const WordBatch* words, at::ScalarType precision) = 0;
+  virtual Encoding forward(const at::Tensor& ink, const WordTensors& words, at::ScalarType precision) = 0;
 };
 
 std::shared_ptr<AxialEncoder> make_axial_encoder(const AxialOptions& options);

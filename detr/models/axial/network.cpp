@@ -6,6 +6,7 @@
 #include "detr/models/axial/cells.h"
 #include "detr/models/layers/layers.h"
 #include "detr/models/layers/pixels.h"
+#include "detr/models/layers/transfer.h"
 
 namespace detr {
 namespace {
@@ -21,6 +22,16 @@ at::Tensor anchors(int64_t rows, int64_t columns, double width, double height, c
   const at::Tensor x = centres(columns, like).expand({rows, columns});
   const at::Tensor y = centres(rows, like).unsqueeze(1).expand({rows, columns});
   return at::stack({x, y, at::full_like(x, width), at::full_like(x, height)}, -1).flatten(0, 1);
+}
+
+WordTensors words_of(const Inputs& inputs) {
+  if (inputs.words == nullptr || inputs.words->max_words == 0) return inputs.recorded_words;
+  const WordBatch& words = *inputs.words;
+  const at::Device device = inputs.images.device();
+  const int64_t entries = std::ssize(words.values);
+  return {to_device(words.corners, {inputs.images.size(0), words.max_words, 4}, device),
+          at::stack({to_device(words.rows, {entries}, device), to_device(words.columns, {entries}, device)}),
+          to_device(words.values, {entries}, device)};
 }
 
 // Class scores, and a box relative to each token's anchor.
@@ -65,7 +76,8 @@ class Axial final : public Network {
     const at::Tensor& images = inputs.images;
     const at::Tensor ink = normalised_pixels(inputs, at::kFloat);
     const auto height = static_cast<double>(images.size(1));
-    const Encoding encoding = encoder_->forward(ink, inputs.words, inputs.precision);
+    const Encoding encoding =
+        encoder_->forward(ink, options_.word_features > 0 ? words_of(inputs) : WordTensors(), inputs.precision);
 
     // Every row and column token is a query, so a larger table has more of them.
     const at::Tensor anchor_boxes = at::cat({anchors(encoding.rows.size(1), 1, kRowWidth, kRowPixels / height, ink),
@@ -93,8 +105,7 @@ class Axial final : public Network {
     return sets;
   }
 
-  // The number of words differs from batch to batch.
-  [[nodiscard]] bool capturable() const override { return options_.word_features == 0; }
+  [[nodiscard]] bool capturable() const override { return true; }
 
  private:
   // Sines of a reference box's four numbers, from half a turn across the image to 32 turns.

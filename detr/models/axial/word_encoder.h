@@ -1,9 +1,8 @@
 // What a page's words add to the row and column tokens that their boxes cover.
 #pragma once
 
-#include "data/types.h"
 #include "detr/models/layers/layers.h"
-#include "detr/models/layers/transfer.h"
+#include "detr/network.h"
 #include "kernels/linear_max/module.h"
 #include "kernels/sparse_linear/module.h"
 
@@ -20,18 +19,15 @@ class WordEncoderImpl : public nn::Module {
         rows_(register_module("rows", LinearMax(kTextWidth + 4, width))),
         columns_(register_module("columns", LinearMax(kTextWidth + 4, width))) {}
 
-  // `rows` [B, N, ...] gives only its shape and device.
-  WordTokens forward(const WordBatch& words, const at::Tensor& rows, int64_t columns) {
-    const at::Device device = rows.device();
-    const int64_t batch = rows.size(0);
-    const int64_t entries = std::ssize(words.values);
-    const at::Tensor features = at::_sparse_coo_tensor_unsafe(
-        at::stack({to_device(words.rows, {entries}, device), to_device(words.columns, {entries}, device)}),
-        to_device(words.values, {entries}, device), {batch * words.max_words, text_->weight.size(0)},
-        rows.options().layout(at::kSparse));
-    const at::Tensor corners = to_device(words.corners, {batch, 1, words.max_words, 4}, device);
-    const at::Tensor points = at::cat({text_(features).view({batch, 1, words.max_words, -1}), corners}, -1);
-    return {rows_(points, covered(corners.select(-1, 1), corners.select(-1, 3), rows.size(1))),
+  WordTokens forward(const WordTensors& words, int64_t rows, int64_t columns) {
+    const int64_t batch = words.corners.size(0);
+    const int64_t count = words.corners.size(1);
+    const at::Tensor features =
+        at::_sparse_coo_tensor_unsafe(words.indices, words.values, {batch * count, text_->weight.size(0)},
+                                      words.values.options().layout(at::kSparse));
+    const at::Tensor corners = words.corners.unsqueeze(1);
+    const at::Tensor points = at::cat({text_(features).view({batch, 1, count, -1}), corners}, -1);
+    return {rows_(points, covered(corners.select(-1, 1), corners.select(-1, 3), rows)),
             columns_(points, covered(corners.select(-1, 0), corners.select(-1, 2), columns))};
   }
 

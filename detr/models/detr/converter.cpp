@@ -79,7 +79,7 @@ Json guess_card(const fs::path& file, const DetrOptions& options, int64_t classe
 
 bool recognises_detr(const NamedTensors& published) {
   const NamedTensors tensors = with_original_names(published);
-  return has_any(tensors, std::string(kResNetPrefix)) || has_any(tensors, "query_embed.");
+  return is_backbone(tensors) || has_any(tensors, "query_embed.") || has_any(tensors, "transformer.encoder.layers.");
 }
 
 Json card_of_detr(const PublishedWeights& weights) {

@@ -1,69 +1,44 @@
 #include "detr/models/detr/hub_config.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/messages.h"
+#include "detr/config/hub_files.h"
 #include "detr/models/backbones/resnet_sizes.h"
 #include "detr/models/detr/published.h"
 
 namespace detr {
 namespace {
 
-constexpr const char* kPreprocessorFile = "preprocessor_config.json";
-constexpr const char* kOurCard = "detr_cpp";
-constexpr std::array kMean = {0.485, 0.456, 0.406};
-constexpr std::array kDeviation = {0.229, 0.224, 0.225};
-constexpr int kPillowBilinear = 2, kPillowBicubic = 3;
-
-// A setting that the tensors do not show, and that would silently change the results.
-void require(const Settings& settings, const std::string& key, const Json& supported) {
-  const Json& found = settings.value(key);
-  if (!found.is_null() && found != supported) settings.refuse(key, json_text(supported) + ", which alone is supported");
-}
-
 void read_options(const Settings& config, DetrOptions& options) {
-  require(config, "position_embedding_type", "sine");
-  require(config, "activation_function", "relu");
+  require_supported(config, "position_embedding_type", "sine");
+  require_supported(config, "activation_function", "relu");
   options.norm_first = config.text("model_type") == "table-transformer";
   options.dilation = config.value("dilation") == true;
   if (config.value("backbone_config").is_object()) {
     const Settings backbone = config.section("backbone_config");
-    require(backbone, "downsample_in_first_stage", false);
-    require(backbone, "downsample_in_bottleneck", false);
+    require_supported(backbone, "downsample_in_first_stage", false);
+    require_supported(backbone, "downsample_in_bottleneck", false);
     // transformers' own ResNet ignores "dilation".
     options.dilation =
         backbone.value("model_type") != "resnet" && (options.dilation || backbone.value("output_stride") == 16);
   }
   if (!config.value("encoder_attention_heads").is_null())
     options.heads = config.integer("encoder_attention_heads", 1, 32);
-  require(config, "decoder_attention_heads", options.heads);
+  require_supported(config, "decoder_attention_heads", options.heads);
   if (!config.value("dropout").is_null()) options.dropout = config.number("dropout", 0, 0.9);
-}
-
-std::vector<std::string> read_class_names(const Settings& config, int64_t classes) {
-  std::vector<std::string> names;
-  const bool given = !config.value("id2label").is_null();
-  names.reserve(classes);
-  for (int64_t id = 0; id < classes; ++id) {
-    names.push_back(given ? config.section("id2label").text(std::to_string(id)) : fmt::format("LABEL_{}", id));
-  }
-  return names;
 }
 
 Resizing read_hub_resizing(const fs::path& file, Resizing resizing) {
   const Json json = read_json_object(file);
   const Settings settings(json, file.string());
-  require(settings, "image_mean", kMean);
-  require(settings, "image_std", kDeviation);
-  for (const char* key : {"do_resize", "do_rescale", "do_normalize"}) require(settings, key, true);
+  require_imagenet_statistics(settings);
+  for (const char* key : {"do_resize", "do_rescale", "do_normalize"}) require_supported(settings, key, true);
   const auto side = [](const Settings& from, const char* key, int otherwise) {
     return from.value(key).is_null() ? otherwise : from.integer(key, 32, 8192);
   };
   resizing.rounding = Rounding::kTransformers;
-  const bool bicubic = settings.value("resample") == kPillowBicubic;
-  if (!bicubic) require(settings, "resample", kPillowBilinear);
-  resizing.filter = bicubic ? Filter::kBicubic : Filter::kBilinear;
+  resizing.filter = read_pillow_filter(settings);
   if (!settings.value("size").is_object()) {
     resizing.short_side = side(settings, "size", 800);
     resizing.long_side = side(settings, "max_size", 1333);
@@ -96,10 +71,7 @@ Json preprocessor_config(const Resizing& resizing) {
   return {{"image_processor_type", "DetrImageProcessor"},
           {"size", resizing.short_side > 0
                        ? Json{{"shortest_edge", resizing.short_side}, {"longest_edge", resizing.long_side}}
-                       : Json{{"max_height", resizing.long_side}, {"max_width", resizing.long_side}}},
-          {"resample", resizing.filter == Filter::kBicubic ? kPillowBicubic : kPillowBilinear},
-          {"image_mean", kMean},
-          {"image_std", kDeviation}};
+                       : Json{{"max_height", resizing.long_side}, {"max_width", resizing.long_side}}}};
 }
 
 }  // namespace
@@ -112,15 +84,9 @@ Json read_hub_card(const fs::path& folder, DetrOptions options, int64_t classes,
   read_options(config, options);
   const std::vector<std::string> names = read_class_names(config, classes);
 
-  // transformers keeps our card when it saves a model again, which may by then have other classes.
-  if (json.contains(kOurCard)) {
-    const Settings ours(json[kOurCard], file);
-    check_card_version(ours);
-    if (ours.value("architecture") == kDetrName && std::ranges::equal(read_classes(ours), names, {}, &Category::name)) {
-      Json card = ours.json();
-      card["model"] = detr_options_json(options);
-      return card;
-    }
+  if (std::optional<Json> card = own_card_within(config, kDetrName, names)) {
+    (*card)["model"] = detr_options_json(options);
+    return *card;
   }
   Resizing resizing = usual_resizing(options);
   const std::optional<Published> published = published_like(options, classes, !timm_names);
@@ -137,7 +103,6 @@ Json read_hub_card(const fs::path& folder, DetrOptions options, int64_t classes,
 
 void write_hub_card(const fs::path& folder, const Settings& card) {
   const DetrOptions options = read_detr_options(card.section("model"));
-  const std::vector<Category> classes = read_classes(card);
   const Preprocessing preprocessing = read_preprocessing(card.section("preprocessing"), ImageKind::kColour);
   Json config = {
       {"model_type", options.norm_first ? "table-transformer" : "detr"},
@@ -153,13 +118,7 @@ void write_hub_card(const fs::path& folder, const Settings& card) {
       {"dropout", options.dropout},
       {"use_pretrained_backbone", false}};
   config.update(backbone_config(options));
-  for (size_t i = 0; i < classes.size(); ++i) {
-    config["id2label"][std::to_string(i)] = classes[i].name;
-    config["label2id"][classes[i].name] = i;
-  }
-  config[kOurCard] = card.json();
-  write_file(folder / kPreprocessorFile, json_text(preprocessor_config(std::get<Resizing>(preprocessing)), 2) + '\n');
-  write_file(folder / "config.json", json_text(config, 2) + '\n', /*durable=*/true);
+  write_hub_files(folder, config, card, preprocessor_config(std::get<Resizing>(preprocessing)));
 }
 
 }  // namespace detr

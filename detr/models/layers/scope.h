@@ -17,6 +17,10 @@ class Scope {
   }
   Scope operator/(int index) const { return *this / std::to_string(index); }
 
+  template <typename Child>
+  [[nodiscard]] std::shared_ptr<Child> child(const std::string& name, std::shared_ptr<Child> made) const {
+    return module_->register_module(name, std::move(made));
+  }
   [[nodiscard]] at::Tensor parameter(const std::string& name, const at::Tensor& value, bool trains = true) const {
     return module_->register_parameter(name, value, trains);
   }

@@ -1,0 +1,55 @@
+// A convolution, a batch norm and an activation. Maps are [B, C, H, W] with contiguous channels, in autocast's
+// precision.
+#pragma once
+
+#include "detr/custom.h"
+#include "detr/models/layers/scope.h"
+#include "kernels/norm_relu/activation.h"
+
+namespace detr {
+
+struct ConvShape {
+  int64_t in, out, kernel = 1, stride = 1;
+  bool depthwise = false;
+  int64_t padding = (kernel - 1) / 2;
+};
+
+// What a family of published models calls the two.
+struct ConvNormNames {
+  const char *conv = "conv", *norm = "norm";
+};
+
+class ConvNorm {
+ public:
+  // A frozen norm neither learns nor measures its batches. It needs fold_frozen_norms.
+  ConvNorm(Scope scope, ConvShape shape, Activation activation, ConvNormNames names = {}, bool frozen = false);
+
+  // One learned gain and bias for all channels, after the activation.
+  void add_affine(Scope scope);
+
+  // `shortcut` is added before the activation.
+  [[nodiscard]] at::Tensor operator()(const at::Tensor& map, const at::Tensor& shortcut = {}) const;
+
+  [[nodiscard]] int64_t channels() const { return shape_.out; }
+
+  struct BatchNorm;
+
+ private:
+  [[nodiscard]] at::Tensor convolve(const at::Tensor& map) const;
+
+  ConvShape shape_;
+  Activation activation_;
+  at::Tensor weight_, gain_, bias_;
+  std::shared_ptr<BatchNorm> norm_;
+};
+
+// Works out what the frozen norms within `module` come to.
+void fold_frozen_norms(const torch::nn::Module& module);
+
+// Between a map and its tokens [B, H * W, C], without a copy.
+inline at::Tensor tokens_of(const at::Tensor& map) { return map.permute({0, 2, 3, 1}).flatten(1, 2); }
+inline at::Tensor as_map_like(const at::Tensor& tokens, const at::Tensor& map) {
+  return tokens.unflatten(1, {map.size(2), map.size(3)}).permute({0, 3, 1, 2});
+}
+
+}  // namespace detr

@@ -1,0 +1,117 @@
+// The architecture of the recipe `detector`: a small DETR on DINOv2, for few images and little time.
+#include <nlohmann/json.hpp>
+
+#include "detr/config/defaults.h"
+#include "detr/config/hub_files.h"
+#include "detr/loss/terms.h"
+#include "detr/models/architectures.h"
+#include "detr/models/hybrid/criterion.h"
+#include "detr/models/vit/network.h"
+
+namespace detr {
+namespace {
+
+VitOptions read_vit_options(const Settings& model) {
+  const int layers = model.integer("backbone_layers", 1, 40);
+  const int heads = model.integer("heads", 1, 32);
+  return {.backbone = {model.integer("backbone_width", DinoV2::kHeadWidth, 1536, DinoV2::kHeadWidth), layers,
+                       read_sizes(model, "backbone_taps", 1, 8, layers)},
+          .encoder_layers = model.integer("encoder_layers", 0, 24),
+          .fine_width = model.integer("fine_width", 1, 1024),
+          .queries = model.integer("queries", 1, 3000),
+          .decoder = {.width = model.integer("width", heads, 1024, heads),
+                      .heads = heads,
+                      .layers = model.integer("decoder_layers", 0, 24),
+                      .feed_forward = model.integer("feed_forward", 1, 8192),
+                      .points = read_sizes(model, "points", 1, 1, 32)},
+          .dropout = model.number("dropout", 0, 0.9)};
+}
+
+Traits describe_vit(const Settings& model) {
+  const VitOptions options = read_vit_options(model);
+  const std::map<int, std::string> sizes = {{384, "small"}, {768, "base"}, {1024, "large"}};
+  const auto size = sizes.find(options.backbone.width);
+  return {.class_cost = ClassCost::kFocal,
+          .clips_boxes = true,
+          .queries = options.queries,
+          .queries_setting = "model.queries",
+          .prefers_bfloat16 = true,
+          .class_layers = {"fine.classes", "coarse.classes", "decoder.classes"},
+          .pretrained = size != sizes.end() ? "hf:facebook/dinov2-" + size->second : "",
+          .needs_pretrained = true,
+          .sized_by_init = true};
+}
+
+// The decoder gives each target one query, and the dense head several, which teaches more.
+class VitCriterion final : public Criterion {
+ public:
+  VitCriterion(const Settings& loss, LossOptions options)
+      : options_(std::move(options)),
+        label_(read_label_loss(loss)),
+        dense_copies_(loss.integer("dense_copies", 1, 32)),
+        dense_weight_(loss.number("dense_weight", 0, 1e3)) {}
+
+  [[nodiscard]] Losses losses(const std::vector<Predictions>& sets, const Targets& targets,
+                              const StepCounts& counts) const override {
+    Losses all;
+    for (const Predictions& set : sets) {
+      const int64_t copies = set.auxiliary ? dense_copies_ : 1;
+      const at::Tensor per_pair = (counts.targets.clamp_min(1) * copies).reciprocal();
+      const Match match = match_predictions(set, targets, options_, copies);
+      all.add(named_layer_losses(layer_losses(set, pairing_of(match, targets), label_), per_pair, options_.cost),
+              set.auxiliary ? "dense_" : "", set.auxiliary ? dense_weight_ : 1);
+      all.add(term_losses(set, targets, match, options_, per_pair));
+      all.add_failures(match);
+    }
+    return all;
+  }
+
+ private:
+  LossOptions options_;
+  LabelLoss label_;
+  int dense_copies_;
+  double dense_weight_;
+};
+
+// Of a Dinov2Model, or of a classifier that holds one.
+NamedTensors as_vit_backbone(const NamedTensors& published) {
+  constexpr std::string_view kWithinClassifier = "dinov2.";
+  NamedTensors own;
+  for (const auto& [name, tensor] : published) {
+    if (name.starts_with("classifier.") || name.ends_with("mask_token")) continue;
+    own["backbone." + name.substr(name.starts_with(kWithinClassifier) ? kWithinClassifier.size() : 0)] = tensor;
+  }
+  return own;
+}
+
+Json no_card_for_dino(const PublishedWeights& weights) {
+  if (!weights.in_hub_folder) return nullptr;
+  const fs::path file = weights.file.parent_path() / kCardFile;
+  const Settings config(read_json_object(file), file.string());
+  require_supported(config, "hidden_act", "gelu");
+  if (config.has("hidden_size"))
+    require_supported(config, "num_attention_heads", config.integer("hidden_size", 1, 1 << 16) / DinoV2::kHeadWidth);
+  return nullptr;
+}
+
+}  // namespace
+
+Architecture vit_architecture() {
+  return {
+      .name = "vit",
+      .defaults = std::string(builtin_recipes().at("detector")),
+      .describe = describe_vit,
+      .network = [](const Settings& model,
+                    int64_t classes) { return make_vit_network(read_vit_options(model), classes); },
+      .criterion = [](const Settings& loss,
+                      const LossOptions& options) { return std::make_shared<VitCriterion>(loss, options); },
+      .converter = {.hub_types = {"dinov2"},
+                    .recognises =
+                        [](const NamedTensors& published) {
+                          return as_vit_backbone(published).contains("backbone.encoder.layer.0.layer_scale1.lambda1");
+                        },
+                    .with_own_names = as_vit_backbone,
+                    .card_of = no_card_for_dino}};
+}
+
+}  // namespace detr

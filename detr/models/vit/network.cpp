@@ -1,0 +1,191 @@
+// A dense head proposes a box at every token of two maps. The best that are distinct become the queries of a small
+// decoder, which corrects their scores and boxes.
+#include "detr/models/vit/network.h"
+
+#include "detr/models/hybrid/attention_layers.h"
+#include "detr/models/layers/autocast.h"
+#include "detr/models/layers/conv_norm.h"
+#include "detr/models/layers/pixels.h"
+#include "detr/models/vit/feature_cache.h"
+#include "matcher/boxes.h"
+
+namespace detr {
+namespace {
+
+constexpr double kFirstLogit = -5;
+
+// A proposal that overlaps a better one by more than this starts with that much less for its logits.
+constexpr double kSameObject = 0.6;
+constexpr double kRepeatPenalty = 4;
+
+// A map's tokens, and a box and logits at each.
+struct DenseLevel {
+  at::Tensor tokens, logits, boxes;
+  at::Tensor merit;  // the best logit, lowered where a neighbour has a better one
+};
+
+class DenseHead {
+ public:
+  DenseHead(Scope scope, int64_t width, int64_t classes, double anchor_side)
+      : anchor_side_(anchor_side),
+        classes_(Dense(scope / "classes", width, classes).with_bias(kFirstLogit)),
+        boxes_(Dense(scope / "boxes", width, 4).with_zeros()) {}
+
+  [[nodiscard]] DenseLevel operator()(const at::Tensor& map) const {
+    constexpr double kLargestGrowth = 4;
+    constexpr double kNoPeak = 20;
+    const at::Tensor tokens = tokens_of(map);
+    const at::Tensor logits = classes_(tokens).to(at::kFloat);
+    const auto anchors = anchor_boxes(map.size(2), map.size(3), anchor_side_, map.device()).chunk(2, 1);
+    const auto moves = boxes_(tokens).to(at::kFloat).chunk(2, 2);
+    const at::Tensor sizes = moves[1].clamp_max(kLargestGrowth).exp() * anchor_side_;
+    const at::Tensor best = logits.detach().amax(2).view({-1, 1, map.size(2), map.size(3)});
+    return {tokens, logits, at::cat({at::addcmul(anchors[0], moves[0], sizes.detach(), 0.25), sizes}, 2),
+            best.sub(best.lt(at::max_pool2d(best, 3, 1, 1)).to(at::kFloat), kNoPeak).flatten(1)};
+  }
+
+ private:
+  double anchor_side_;
+  Dense classes_, boxes_;
+};
+
+// [B, Q, 1]: 1 for a box that repeats an earlier one, and else 0.
+at::Tensor repeats(const at::Tensor& boxes) {
+  const std::vector<at::Tensor> edges = box_corners(boxes).permute({2, 0, 1}).contiguous().unbind();
+  const auto shared = [](const at::Tensor& low, const at::Tensor& high) {
+    return high.unsqueeze(2).minimum(high.unsqueeze(1)).sub_(low.unsqueeze(2).maximum(low.unsqueeze(1))).clamp_min_(0);
+  };
+  const at::Tensor overlap = shared(edges[0], edges[2]).mul_(shared(edges[1], edges[3]));
+  const at::Tensor area = (edges[2] - edges[0]) * (edges[3] - edges[1]);
+  const at::Tensor excess = overlap.sub_(area.unsqueeze(2) + area.unsqueeze(1), kSameObject / (1 + kSameObject));
+  return excess.tril_(-1).amax(2, /*keepdim=*/true).gt(0).to(at::kFloat);
+}
+
+class VitDetector final : public Network {
+ public:
+  VitDetector(const VitOptions& options, int64_t classes, int64_t width, int64_t fine)
+      : options_(options),
+        backbone_(register_module("backbone", std::make_shared<DinoV2>(options.backbone))),
+        projection_(Scope(*this) / "projection", {backbone_->channels(), width}, Activation::kRelu),
+        enlarging_(Scope(*this) / "fine" / "enlarging", width, 4 * fine),
+        pixels_(Scope(*this) / "fine" / "pixels", {3, fine, kFinePatch, kFinePatch, false, 0}, Activation::kRelu),
+        fine_layer_(Scope(*this) / "fine" / "layer", {fine, fine, 3}, Activation::kRelu),
+        fine_queries_(Scope(*this) / "fine" / "queries", fine, width),
+        fine_head_(Scope(*this) / "fine", fine, classes, 0.05),
+        coarse_head_(Scope(*this) / "coarse", width, classes, 0.15),
+        query_norm_(Scope(*this) / "decoder" / "query_norm", width),
+        positions_(Scope(*this) / "decoder" / "positions", {4, width, width}) {
+    const Scope scope(*this);
+    for (int i = 0; i < options.encoder_layers; ++i)
+      encoder_.emplace_back(scope / "encoder" / i, ConvShape{width, width, 3}, Activation::kRelu);
+    for (int i = 0; i < options.decoder.layers; ++i) {
+      layers_.push_back({{scope / "decoder" / "layers" / i, options.decoder},
+                         Dense(scope / "decoder" / "classes" / i, width, classes).with_zeros(),
+                         Perceptron(scope / "decoder" / "boxes" / i, {width, width, 4}).ending_in_zeros()});
+    }
+  }
+
+  [[nodiscard]] bool capturable() const override { return true; }
+  void fold_constants() override { cache_.clear(); }
+
+  std::vector<Predictions> forward(const Inputs& inputs) override {
+    if (is_training()) has_trained_ = true;
+    const at::Tensor pixels = in_whole_patches(inputs.images);
+    at::Tensor coarse = features(inputs.images, pixels);
+    if (is_training() && options_.dropout > 0) coarse = at::feature_dropout(coarse, options_.dropout, true);
+    coarse = projection_(coarse);
+    for (const ConvNorm& layer : encoder_) coarse = layer(coarse, coarse);
+    const at::Tensor fine = fine_layer_(pixels_(pixels, enlarged(coarse)));
+
+    const std::array levels = {fine_head_(fine), coarse_head_(coarse)};
+    const auto joined = [&](at::Tensor DenseLevel::* field) {
+      return at::cat({levels[0].*field, levels[1].*field}, 1);
+    };
+    const Predictions dense{joined(&DenseLevel::logits), joined(&DenseLevel::boxes), /*auxiliary=*/true};
+    const at::Tensor merit = joined(&DenseLevel::merit);
+    const at::Tensor chosen = std::get<1>(merit.topk(std::min<int64_t>(options_.queries, merit.size(1)), 1));
+
+    const int64_t fine_count = levels[0].tokens.size(1);
+    const at::Tensor tokens = at::where(chosen.lt(fine_count).unsqueeze(2),
+                                        fine_queries_(chosen_rows(levels[0].tokens, chosen.clamp_max(fine_count - 1))),
+                                        chosen_rows(levels[1].tokens, (chosen - fine_count).clamp_min(0)));
+    const at::Tensor boxes = chosen_rows(dense.boxes.detach(), chosen);
+    const Predictions answer = decode({query_norm_(tokens), boxes},
+                                      chosen_rows(dense.logits.detach(), chosen).sub(repeats(boxes), kRepeatPenalty),
+                                      Memory({coarse}, options_.decoder.points));
+    if (inputs.targets == nullptr) return {answer};
+    return {answer, dense};
+  }
+
+ private:
+  static constexpr int64_t kFinePatch = DinoV2::kPatch / 2;
+
+  struct Layer {
+    DeformableLayer decode;
+    Dense classes;
+    Perceptron moves;
+  };
+
+  static at::Tensor in_whole_patches(const at::Tensor& images) {
+    at::Tensor pixels = normalised_pixels({images}, at::kFloat);
+    const auto nearest = [&](int axis) { return (pixels.size(axis) + kFinePatch) / DinoV2::kPatch * DinoV2::kPatch; };
+    if (nearest(2) == pixels.size(2) && nearest(3) == pixels.size(3)) return pixels;
+    return at::upsample_bilinear2d(pixels, {nearest(2), nearest(3)}, /*align_corners=*/false);
+  }
+
+  at::Tensor features(const at::Tensor& images, const at::Tensor& pixels) {
+    const bool is_fixed = backbone_->is_frozen() || !at::GradMode::is_enabled();
+    if (!is_fixed || !images.is_cpu() || images.is_floating_point()) return backbone_->forward(pixels);
+    // Within a run, the validation images come again too.
+    return cache_.maps_of(
+        images, [&](const at::Tensor& image) { return backbone_->forward(in_whole_patches(image)); },
+        has_trained_ && backbone_->is_frozen());
+  }
+
+  // Each token gives four of the fine map's.
+  [[nodiscard]] at::Tensor enlarged(const at::Tensor& map) const {
+    return enlarging_(map.permute({0, 2, 3, 1}))
+        .unflatten(3, {2, 2, -1})
+        .transpose(2, 3)
+        .flatten(1, 2)
+        .flatten(2, 3)
+        .permute({0, 3, 1, 2});
+  }
+
+  [[nodiscard]] Predictions decode(Queries queries, const at::Tensor& proposed, const Memory& memory) const {
+    if (layers_.empty()) return {proposed, queries.boxes};
+    std::vector<at::Tensor> logits;
+    std::vector<at::Tensor> boxes;
+    for (const Layer& layer : layers_) {
+      queries.tokens = layer.decode(queries, positions_(queries.boxes), memory);
+      const auto box = queries.boxes.chunk(2, 2);
+      const auto moves = (layer.moves(queries.tokens).to(at::kFloat) / 4).chunk(2, 2);
+      logits.push_back(proposed + layer.classes(queries.tokens));
+      boxes.push_back(at::cat({at::addcmul(box[0], moves[0], box[1]), box[1] * moves[1].clamp_max(1).exp()}, 2));
+      queries.boxes = boxes.back().detach();
+    }
+    return {at::stack(logits), at::stack(boxes)};
+  }
+
+  VitOptions options_;
+  std::shared_ptr<DinoV2> backbone_;
+  FeatureCache cache_;
+  bool has_trained_ = false;
+  ConvNorm projection_;
+  std::vector<ConvNorm> encoder_;
+  Dense enlarging_;
+  ConvNorm pixels_, fine_layer_;
+  Dense fine_queries_;
+  DenseHead fine_head_, coarse_head_;
+  TokenNorm query_norm_;
+  Perceptron positions_;
+  std::vector<Layer> layers_;
+};
+
+}  // namespace
+
+std::shared_ptr<Network> make_vit_network(const VitOptions& options, int64_t classes) {
+  return std::make_shared<VitDetector>(options, classes, options.decoder.width, options.fine_width);
+}
+
+}  // namespace detr

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "detr/models/hybrid/options.h"
+#include "detr/models/vit/dinov2.h"
+#include "detr/network.h"
+
+namespace detr {
+
+// The "model" section. docs/configuration.md describes each key.
+struct VitOptions {
+  DinoOptions backbone;
+  int encoder_layers, fine_width, queries;
+  DecoderOptions decoder;
+  double dropout;
+};
+
+// In training its second set is the dense head's, with a query for each token.
+std::shared_ptr<Network> make_vit_network(const VitOptions& options, int64_t classes);
+
+}  // namespace detr

@@ -1,0 +1,12 @@
+// What a detector's trainer looks at, in the reports of both a run and an evaluation.
+#pragma once
+
+#include "detr/scores.h"
+
+namespace detr {
+
+// Precision and recall by class, the best threshold, and which classes are taken for which.
+std::string detector_sections(const Dataset& truth, const std::vector<Detection>& detections, const Scores& scores,
+                              double threshold);
+
+}  // namespace detr
