@@ -11,6 +11,7 @@ cmake_dependent_option(DETR_WITH_MPI "Train in several processes on CPUs, if MPI
 option(DETR_BUILD_TESTS "Build the tests" OFF)
 set(DETR_FONT_DIR "/usr/share/fonts" CACHE PATH "Where `detr data synth` looks for fonts by default")
 set(DETR_PDFIUM "libpdfium.so" CACHE STRING "The library that is loaded to read a PDF")
+set(DETR_PYTHON "" CACHE FILEPATH "A Python with torch and pybind11, to build the package detr_cpp for")
 set(DETR_TESSERACT "tesseract" CACHE STRING "The program that is run to read a scan")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

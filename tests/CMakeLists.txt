@@ -19,6 +19,7 @@ endfunction()
 # Tests that each program runs on the backends that it has.
 add_library(detr_suites OBJECT
   kernels/convolution_suite.cpp kernels/cpu_suite.cpp kernels/fused_mlp_suite.cpp kernels/linear_max_suite.cpp
+  kernels/deformable_attention_suite.cpp kernels/layer_losses_suite.cpp
   kernels/relu_max_pool_suite.cpp kernels/sparse_linear_suite.cpp kernels/tokens_suite.cpp matcher/suite.cpp)
 target_link_libraries(detr_suites PUBLIC detr_core detr_matcher detr_highway PRIVATE detr_testing)
 target_compile_definitions(detr_suites PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)
@@ -37,6 +38,11 @@ detr_tests(tensor_tests
           gpu/graphs_test.cpp gpu/launch_test.cpp gpu/meeting_test.cpp gpu/memory_limit_test.cpp kernels/kernels_test.cpp
           kernels/twins_test.cpp matcher/matcher_test.cpp
   LIBRARIES detr_gpu_tests detr_suites)
+
+add_executable(detr_step_probe support/step_probe.cpp)
+target_link_libraries(detr_step_probe PRIVATE detr_core detr_matcher)
+target_compile_options(detr_step_probe PRIVATE -O0)
+detr_defaults(detr_step_probe)
 
 # detr_sanitized_copy(NAME SANITIZERS TARGET...): the targets' sources once more. Objects come first on the link line,
 # so they take the place of the libraries' own.
@@ -67,7 +73,8 @@ if(DETR_WITH_OPENCV)
     SOURCES base/unicode_test.cpp data/augmentation_test.cpp data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp
             data/words_test.cpp data/writing_test.cpp detr/alignment_test.cpp detr/cell_text_test.cpp
             data/letters_test.cpp detr/cpu_quota_test.cpp detr/grid_test.cpp detr/mending_test.cpp
-            detr/grits_reference_test.cpp detr/log_test.cpp detr/table_test.cpp fuzz/weights_fuzzer.cpp fuzz/weights_test.cpp
+            detr/grits_reference_test.cpp detr/log_test.cpp detr/table_test.cpp detr/tally_test.cpp
+            fuzz/weights_fuzzer.cpp fuzz/weights_test.cpp
             support/sanitizer_options.cpp
     LIBRARIES detr_sanitized_plain opencv_imgproc)
 
@@ -76,7 +83,7 @@ if(DETR_WITH_OPENCV)
     LIBRARIES detr::detr opencv_imgproc)
 
   # The whole program on those objects, for the command line's tests that are marked `sanitized`.
-  add_executable(detr_sanitized support/sanitizer_options.cpp)
+  add_executable(detr_sanitized ../tools/main.cpp support/sanitizer_options.cpp)
   target_link_libraries(detr_sanitized PRIVATE detr_sanitized_plain detr_commands)
 
   detr_sanitized_copy(detr_sanitized_loader thread detr_data)

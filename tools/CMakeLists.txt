@@ -9,12 +9,13 @@ detr_library(detr_bench
   PRIVATE detr_matcher)
 target_compile_definitions(detr_bench PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)
 
-add_library(detr_commands OBJECT bench_kernels.cpp bench_matcher.cpp bench_step.cpp common.cpp main.cpp)
+add_library(detr_commands OBJECT bench_kernels.cpp bench_matcher.cpp bench_step.cpp command_line.cpp common.cpp)
 target_link_libraries(detr_commands PUBLIC detr_bench PRIVATE CLI11::CLI11)
-set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "DETR_VERSION=\"${PROJECT_VERSION}\"")
+set_property(SOURCE command_line.cpp PROPERTY COMPILE_DEFINITIONS "DETR_VERSION=\"${PROJECT_VERSION}\"")
 detr_defaults(detr_commands)
 
-add_executable(detr_cli)
+add_executable(detr_cli main.cpp)
+detr_defaults(detr_cli)
 target_link_libraries(detr_cli PRIVATE detr_commands)
 set_target_properties(detr_cli PROPERTIES OUTPUT_NAME detr)
 
@@ -24,5 +25,8 @@ if(DETR_WITH_OPENCV)
   target_sources(detr_commands PRIVATE bench_eval.cpp bench_grits.cpp data_check.cpp data_convert.cpp data_show.cpp
                  data_synth.cpp eval.cpp export.cpp extract.cpp extract_inputs.cpp folder_run.cpp grits.cpp
                  data_align.cpp images.cpp output_names.cpp predict.cpp save_labels.cpp table_output.cpp train.cpp)
-  set_property(SOURCE main.cpp bench/matcher_bench.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_OPENCV)
+  set_property(SOURCE command_line.cpp bench/matcher_bench.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_OPENCV)
+  if(DETR_PYTHON)
+    add_subdirectory(package)
+  endif()
 endif()

@@ -10,7 +10,8 @@ namespace detr::cli {
 namespace {
 
 struct BenchKernelsFlags : CommonOptions {
-  bench::KernelsRequest request{.kernels = {"linear_max", "fused_mlp", "sparse_linear", "max_pool_backward"}};
+  bench::KernelsRequest request{
+      .kernels = {"linear_max", "fused_mlp", "sparse_linear", "max_pool_backward", "deformable_attention"}};
   fs::path plot;
 };
 

@@ -34,17 +34,7 @@ void run(TrainFlags& options) {
   if (result.rank > 0) return;
 
   const std::string model = (training.out / "model").string();
-  options.print({{"steps", result.steps},
-                 {"images_seen", result.images_seen},
-                 {"images_per_second", result.images_per_second},
-                 {"seconds", result.seconds},
-                 {"resumed_from_step", result.resumed_from_step},
-                 {"stopped_early", result.stopped_early},
-                 {"phase_seconds", result.phase_seconds},
-                 {"skipped_steps", result.skipped_steps},
-                 {"best_step", result.best_step},
-                 {"model", model},
-                 {"val", Json::parse(result.val.json())}},
+  options.print(Json::parse(result.json(training.out)),
                 fmt::format("{}\n{} steps, {} images at {:.1f} a second, {:.0f} s in all.\nThe best model, of step {}, "
                             "is in {}\nThe report is {}\n",
                             result.val.text(), result.steps, result.images_seen, result.images_per_second,
@@ -58,9 +48,9 @@ void add_train(CLI::App& parent) {
   Training& training = options->training;
   CLI::App& command = add_command(parent, "train", "Train a detector", *options, [options] { run(*options); });
   command
-      .add_option(
-          "--config", options->config,
-          "table, table-words, table-detection, tatr-structure, tatr-detection, detr-r50, or a JSON file of changes")
+      .add_option("--config", options->config,
+                  "table, table-words, table-detection, tatr-structure, tatr-detection; for photographs detector, "
+                  "rtdetr-r18, rtdetr-r50, dfine-n, dfine-s, detr-r50; or a JSON file of changes")
       ->required()
       ->type_name("NAME|FILE");
   command.add_option("--data", training.data, "A data set's folder or a COCO file; may be repeated")

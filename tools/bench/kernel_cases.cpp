@@ -5,6 +5,7 @@
 #include <ATen/ops/rand.h>
 #include <ATen/ops/randint.h>
 
+#include "kernels/deformable_attention/deformable_attention.h"
 #include "kernels/fused_mlp/fused_mlp.h"
 #include "kernels/linear_max/linear_max.h"
 #include "kernels/max_pool_backward/relu_max_pool.h"
@@ -97,6 +98,30 @@ KernelSetup set_up_pool(const Json& shape, c10::Device device) {
           2 * static_cast<double>(planes.nbytes() + twin({planes}).nbytes())};
 }
 
+KernelSetup set_up_deformable(const Json& shape, c10::Device device) {
+  constexpr int64_t kHeads = 8;
+  constexpr int64_t kPoints = 12;
+  const int64_t batch = shape["batch"];
+  const int64_t queries = shape["queries"];
+  const int64_t count = shape["levels"];
+  std::vector<SampledLevel> levels;
+  int64_t tokens = 0;
+  for (int64_t side = int64_t{10} << count; std::ssize(levels) < count; side /= 2) {
+    levels.push_back({side, side, kPoints / count});
+    tokens += side * side;
+  }
+  // A query's points lie round its own box. None is on a line between tokens, where the gradient jumps.
+  const at::Tensor places =
+      at::randint(0, 640, {batch, queries, 1, 1, 2}).add(at::randint(-64, 64, {batch, queries, kHeads, kPoints, 2}));
+  const Tensors inputs = {values({batch, tokens, kHeads, shape["channels"].get<int64_t>()}, device),
+                          places.add(0.5).div(640).to(device),
+                          at::rand({batch, queries, kHeads, kPoints}).softmax(3).to(device)};
+  return {{{"aten", [=](const Tensors& t) { return deformable_attention_reference(t[0], t[1], t[2], levels); }, inputs},
+           {"fused", [=](const Tensors& t) { return deformable_attention(t[0], t[1], t[2], levels); }, inputs}},
+          0,
+          2 * static_cast<double>(inputs[0].nbytes() + inputs[1].nbytes() + inputs[2].nbytes())};
+}
+
 }  // namespace
 
 std::vector<KernelCase> kernel_cases(c10::Device device) {
@@ -149,6 +174,12 @@ std::vector<KernelCase> kernel_cases(c10::Device device) {
   add("large", {{"batch", 4}, {"height", 128}, {"window", 3}, {"density", 0.05}});
   sweep("density", {0.001, 0.01, 0.05, 1.0});
   sweep("channels", {1, 3, 64});
+
+  // Those of rtdetr-r18 and of dfine-n, at 640 x 640 with their denoising queries.
+  start("deformable_attention", set_up_deformable, {{"batch", 2}, {"queries", 500}, {"levels", 3}, {"channels", 32}});
+  add("model", {{"levels", 2}, {"channels", 16}});
+  add("model", {{"batch", 8}});
+  add("model", {{"batch", 8}, {"levels", 2}, {"channels", 16}});
   return cases;
 }
 

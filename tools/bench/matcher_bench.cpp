@@ -23,7 +23,7 @@ constexpr Solver kOracle = Solver::kNative;
 class Referee {
  public:
   explicit Referee(const Problem& problem)
-      : cost_(matching::padded_cost(problem.logits, problem.boxes, problem.targets, {})),
+      : cost_(matching::padded_cost(problem.logits, problem.boxes, problem.targets, problem.costs())),
         best_(assign(cost_, problem.targets.counts, {.solver = kOracle}).query_of_target) {}
 
   [[nodiscard]] bool accepts(const at::Tensor& query_of_target) const {
@@ -75,7 +75,8 @@ void add_rows(const Problem& problem, const MatcherRequest& request, Json& rows)
   const Problem moved{problem.workload,
                       problem.logits.to(device),
                       problem.boxes.to(device),
-                      {targets.labels.to(device), targets.boxes.to(device), targets.counts.to(device)}};
+                      {targets.labels.to(device), targets.boxes.to(device), targets.counts.to(device)},
+                      problem.focal};
 
   for (const std::string& name : request.variants) {
     const std::optional<Variant> variant = make_variant(name, moved);

@@ -14,6 +14,7 @@ struct Workload {
   std::vector<int64_t> batches, queries;
   int64_t layers, logits;
   double median_targets, sigma;  // log-normal
+  bool focal = false;
 };
 
 Problem random_problem(const std::string& name, const Workload& workload, int64_t batch, int64_t queries) {
@@ -28,7 +29,8 @@ Problem random_problem(const std::string& name, const Workload& workload, int64_
   Problem problem{name,
                   at::randn({workload.layers, batch, queries, workload.logits}),
                   random_boxes({workload.layers, batch, queries}),
-                  {at::randint(workload.logits - 1, {batch, most}, at::kLong), random_boxes({batch, most}), counts}};
+                  {at::randint(workload.logits - 1, {batch, most}, at::kLong), random_boxes({batch, most}), counts},
+                  workload.focal};
   problem.logits.squeeze_(0);
   problem.boxes.squeeze_(0);
   return problem;
@@ -40,6 +42,7 @@ std::vector<Problem> random_problems(const std::string& workload, const std::vec
   static const std::map<std::string, Workload> workloads = {
       {"tables", {{1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64}, {125}, 1, 7, 20, 0.6}},
       {"coco", {{2, 4}, {100, 300, 900}, 6, 92, 5, 0.9}},
+      {"rtdetr", {{2, 4, 16}, {300}, 7, 80, 5, 0.9, true}},
       {"dense", {{2, 8}, {900}, 1, 7, 500, 0}},
       {"many", {{2, 208}, {300}, 1, 7, 100, 0}}};
   const Workload& chosen = workloads.at(workload);
@@ -78,7 +81,8 @@ Problem read_problem(const fs::path& file) {
   Problem problem{"problem",
                   get("logits"),
                   get("boxes"),
-                  {whole(get("target_labels")), get("target_boxes"), whole(get("target_counts"))}};
+                  {whole(get("target_labels")), get("target_boxes"), whole(get("target_counts"))},
+                  stored.contains("focal") && stored.at("focal").any().item<bool>()};
   try {
     if (match(problem.logits, problem.boxes, problem.targets).failed.any().item<bool>()) {
       throw InputError("{}: a logit or box is NaN or infinite, so there is no match to time.", file.string());
@@ -95,7 +99,8 @@ void write_problem(const fs::path& file, const Problem& problem) {
                            {"boxes", problem.boxes},
                            {"target_labels", problem.targets.labels},
                            {"target_boxes", problem.targets.boxes},
-                           {"target_counts", problem.targets.counts}});
+                           {"target_counts", problem.targets.counts},
+                           {"focal", at::full({1}, problem.focal ? 1 : 0, at::kLong)}});
 }
 
 }  // namespace detr::bench

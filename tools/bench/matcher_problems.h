@@ -1,4 +1,4 @@
-// The batches that the matcher is timed on. All are matched with DETR's softmax cost, at weights 1, 5 and 2.
+// The batches that the matcher is timed on. They have DETR's softmax cost at weights 1, 5 and 2, or RT-DETR's.
 #pragma once
 
 #include <string>
@@ -15,6 +15,9 @@ struct Problem {
   std::string workload;
   at::Tensor logits, boxes;  // [B, Q, *] or [layers, B, Q, *]
   Targets targets;
+  bool focal = false;  // in a file, a tensor of that name
+
+  [[nodiscard]] CostOptions costs() const { return focal ? CostOptions{ClassCost::kFocal, 2} : CostOptions(); }
 };
 
 // The seeded problems of a workload other than "trained". Empty `batches` asks for the workload's own.

@@ -69,23 +69,24 @@ std::optional<Variant> flat(const Problem& problem, const at::Tensor& counts) {
 
 std::optional<Variant> make_variant(const std::string& name, const Problem& problem) {
   const at::Tensor host_counts = problem.targets.counts.cpu();
-  if (name == "flat") return flat(problem, host_counts);
+  if (name == "flat") return problem.focal ? std::nullopt : flat(problem, host_counts);
   if (name == "padded") {
     return in_two_steps(
-        [&problem] { return matching::padded_cost(problem.logits, problem.boxes, problem.targets, {}); },
+        [&problem] { return matching::padded_cost(problem.logits, problem.boxes, problem.targets, problem.costs()); },
         [=](const at::Tensor& cost) { return assign(cost.cpu(), host_counts).query_of_target; });
   }
 #ifndef DETR_WITH_DLIB
   if (name == "dlib") return std::nullopt;
 #endif
   const AssignOptions options{.solver = name == "dlib" ? Solver::kDlib : Solver::kNative};
-  return Variant{[&problem] { return cost_matrix(problem.logits, problem.boxes, problem.targets); },
-                 [&problem, options](const at::Tensor& cost) {
-                   return assign(cost, problem.targets.counts, options).query_of_target;
-                 },
-                 [&problem, options] {
-                   return match(problem.logits, problem.boxes, problem.targets, {}, options).query_of_target;
-                 }};
+  return Variant{
+      [&problem] { return cost_matrix(problem.logits, problem.boxes, problem.targets, problem.costs()); },
+      [&problem, options](const at::Tensor& cost) {
+        return assign(cost, problem.targets.counts, options).query_of_target;
+      },
+      [&problem, options] {
+        return match(problem.logits, problem.boxes, problem.targets, problem.costs(), options).query_of_target;
+      }};
 }
 
 }  // namespace detr::bench

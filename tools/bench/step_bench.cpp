@@ -38,11 +38,22 @@ void add_table(Batch& batch) {
 
 bool takes_colour(const Recipe& recipe) { return recipe.model.architecture->images == ImageKind::kColour; }
 
+// Null unless every image is stretched to one size.
+const Resizing* fixed_size_of(const Recipe& recipe) {
+  const auto* resizing = std::get_if<Resizing>(&recipe.preprocessing);
+  return resizing != nullptr && resizing->height > 0 ? resizing : nullptr;
+}
+
+std::array<int64_t, 2> image_size(const Recipe& recipe) {
+  if (const Resizing* fixed = fixed_size_of(recipe)) return {fixed->height, fixed->width};
+  return takes_colour(recipe) ? kColourSize : kGreySize;
+}
+
 // With the padding that training would give it.
 Batch made_up_batch(const Recipe& recipe, int64_t size, int padding) {
   const bool colour = takes_colour(recipe);
-  const auto [height, width] = colour ? kColourSize : kGreySize;
-  const int step = colour ? padding : 1;
+  const auto [height, width] = image_size(recipe);
+  const int step = colour && fixed_size_of(recipe) == nullptr ? padding : 1;
   Batch batch{size, round_up(height, step), round_up(width, step), 2 + kRows + kColumns};
   batch.pixels.resize(size * batch.height * batch.width * (colour ? 3 : 1));
   Random random{0};
@@ -84,6 +95,7 @@ Json time_steps(const StepRequest& request, const std::string& config, const Rec
   Stepper stepper(model, recipe);
   const Batch batch = made_up_batch(recipe, size, stepper.batch_padding());
   const auto take = [&](int64_t steps) {
+    stepper.seed(0);  // or noise would hide what so few steps learn
     for (int64_t i = 0; i < steps; ++i) stepper.step(batch, recipe.optimizer.learning_rate / 10);
     return stepper.read_report();
   };
@@ -102,7 +114,7 @@ Json time_steps(const StepRequest& request, const std::string& config, const Rec
   PhaseSeconds phases = stepper.take_phase_seconds();
   for (double& phase : phases) phase *= 1e6 / static_cast<double>(steps);
   const bool graph = stepper.replayed_steps() > 0;
-  const std::array<int64_t, 2> shape = takes_colour(recipe) ? kColourSize : kGreySize;
+  const std::array<int64_t, 2> shape = image_size(recipe);
   Json row = {{"name", config},
               {"variant", graph ? "graph" : "eager"},
               {"device", request.device},

@@ -35,6 +35,7 @@ class Problem:
         self.logits, self.boxes = (tensors[key].view(-1, *tensors[key].shape[-3:]) for key in ("logits", "boxes"))
         self.labels, self.target_boxes = tensors["target_labels"], tensors["target_boxes"]
         self.counts: list[int] = tensors["target_counts"].tolist() * len(self.logits)
+        self.focal = "focal" in tensors and bool(tensors["focal"].any())
         self.cost = self.padded_cost()
         self.matrices = [cost[:, :count] for cost, count in zip(self.cost.cpu().numpy(), self.counts, strict=True)]
 
@@ -47,8 +48,13 @@ class Problem:
         hull = area(torch.maximum(found_high, wanted_high) - torch.minimum(found_low, wanted_low))
         union = area(found[..., 2:]) + area(wanted[..., 2:]) - shared
         giou = shared / union - (hull - union) / hull
-        probability = self.logits.softmax(-1).gather(-1, self.labels[:, None].expand(giou.shape))
-        return (5 * torch.cdist(self.boxes, self.target_boxes, p=1) - probability - 2 * giou).flatten(0, 1)
+        labels = self.labels[:, None].expand(giou.shape)
+        if self.focal:
+            score = self.logits.gather(-1, labels).sigmoid()
+            label_cost = 1.5 * score**2 * (1 - score).log() - 0.5 * (1 - score) ** 2 * score.log()
+        else:
+            label_cost = -self.logits.softmax(-1).gather(-1, labels)
+        return (5 * torch.cdist(self.boxes, self.target_boxes, p=1) + label_cost - 2 * giou).flatten(0, 1)
 
     def match_in_pytorch(self) -> Pairs:
         costs = self.padded_cost().cpu().numpy()

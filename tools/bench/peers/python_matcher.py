@@ -1,10 +1,13 @@
-"""Times detr_matcher's HungarianMatcher, from lists to lists, beside PR 606's padded method in PyTorch."""
+"""Times each package's HungarianMatcher, from lists to lists, beside PR 606's padded method in PyTorch."""
 
 import argparse
 import statistics
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from detr_matcher import HungarianMatcher
+import detr_cpp
+import detr_matcher
 from torch.nn.utils.rnn import pad_sequence
 
 from matcher import TURNS, Pairs, Problem, microseconds_of
@@ -17,28 +20,26 @@ def compare(file: Path) -> str:
         {"labels": labels[:count].clone(), "boxes": boxes[:count].clone()}
         for labels, boxes, count in zip(problem.labels, problem.target_boxes, problem.counts, strict=True)
     ]
-    matcher = HungarianMatcher(1, 5, 2)
-
-    def ours() -> Pairs:
-        return list(matcher(outputs, targets))
+    ours = [partial(package.HungarianMatcher(1, 5, 2), outputs, targets) for package in (detr_cpp, detr_matcher)]
 
     def padded() -> Pairs:
         problem.labels = pad_sequence([target["labels"] for target in targets], batch_first=True)
         problem.target_boxes = pad_sequence([target["boxes"] for target in targets], batch_first=True)
         return problem.match_in_pytorch()
 
-    for call in (ours, padded):
-        problem.check(call.__name__, call())
-    turns = [[microseconds_of(call, False) for call in (ours, padded)] for _ in range(3 * TURNS)]
-    own, peer = (statistics.median(times) for times in zip(*turns, strict=True))
-    return f"| {len(targets)} | {own:,.0f} | {peer:,.0f} | {peer / own:.1f}x |"
+    calls: list[Callable[[], Pairs]] = [*ours, padded]
+    for call in calls:
+        problem.check(str(call), call())
+    turns = [[microseconds_of(call, False) for call in calls] for _ in range(3 * TURNS)]
+    *own, peer = (statistics.median(times) for times in zip(*turns, strict=True))
+    return f"| {len(targets)} | {peer:,.0f} | " + " | ".join(f"{time:,.0f} ({peer / time:.1f}x)" for time in own) + " |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", type=Path, required=True, help="from `detr bench matcher --save-problems`")
     problems = parser.parse_args().problems
-    print("| batch | `HungarianMatcher`, us | padded, in PyTorch, us | speed-up |\n|---:|---:|---:|---:|")
+    print("| batch | padded, in PyTorch, us | `detr_cpp` | `detr_matcher` |\n|---:|---:|---:|---:|")
     for batch in (2, 16, 64):
         for file in problems.glob(f"tables-{batch}x*"):
             print(compare(file))

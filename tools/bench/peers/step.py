@@ -1,8 +1,10 @@
-"""Times Table Transformer's training step in transformers, on real tables or on `detr bench step`'s batch."""
+"""Times a recipe's training step in transformers, on real tables or on `detr bench step`'s batch."""
 
 import argparse
 import json
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,6 +18,7 @@ from PIL import Image
 
 HEIGHT, WIDTH, ROWS, COLUMNS = 560, 1000, 15, 5
 MARGIN = 10
+SQUARE = 640  # the side of RT-DETR's and D-FINE's images
 CLASSES = [
     "table",
     "table column",
@@ -28,6 +31,10 @@ CLASSES = [
 Batch = dict[str, Any]
 
 
+def is_square(options: argparse.Namespace) -> bool:
+    return bool(options.config != "tatr-structure")
+
+
 def table_targets(device: torch.device) -> dict[str, torch.Tensor]:
     boxes = [[0.5, 0.5, 0.9, 0.9], [0.5, 0.05 + 0.45 / ROWS, 0.9, 0.9 / ROWS]]
     boxes += [[0.05 + 0.9 * (i + 0.5) / COLUMNS, 0.5, 0.9 / COLUMNS, 0.9] for i in range(COLUMNS)]
@@ -36,7 +43,7 @@ def table_targets(device: torch.device) -> dict[str, torch.Tensor]:
     return {"class_labels": torch.tensor(labels, device=device), "boxes": torch.tensor(boxes, device=device)}
 
 
-def make_model(device: torch.device) -> torch.nn.Module:
+def table_transformer() -> torch.nn.Module:
     """The recipe of configs/tatr-structure.json, with the same layers frozen."""
     backbone = transformers.ResNetConfig(
         layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512], out_features=["stage4"]
@@ -48,41 +55,59 @@ def make_model(device: torch.device) -> torch.nn.Module:
     model: torch.nn.Module = transformers.TableTransformerForObjectDetection(config)
     for name, parameter in model.named_parameters():
         parameter.requires_grad_("embedder" not in name and "stages.0" not in name)
-    model.to(device)
+    return model
+
+
+def exported(recipe: str, detr: Path) -> torch.nn.Module:
+    """Our recipe's own first weights, so that both sides train the same model."""
+    with tempfile.TemporaryDirectory() as folder:
+        one_step = ["--steps=1", "--device=cpu", "--set=preprocessing.height=64", "--set=preprocessing.width=64"]
+        for command in [
+            ["data", "synth", "--out", "data", "--count=20"],
+            ["train", "--config", recipe, "--data", "data", "--out", "run", *one_step],
+            ["export", "--model", "run", "--to", "hf", "--out", "hf"],
+        ]:
+            subprocess.run([detr.resolve(), *command], cwd=folder, check=True, capture_output=True)
+        model: torch.nn.Module = transformers.AutoModelForObjectDetection.from_pretrained(Path(folder) / "hf")
+    return model
+
+
+def make_model(options: argparse.Namespace) -> torch.nn.Module:
+    model = exported(options.config, options.detr) if is_square(options) else table_transformer()
+    model.to(options.device)
     for module in model.modules():
         if isinstance(module, torch.nn.Conv2d):
             module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
     return model.train()
 
 
-def made_up_batch(device: torch.device, size: int) -> Batch:
+def made_up_batch(device: torch.device, size: int, square: bool) -> Batch:
+    shape = (SQUARE, SQUARE) if square else (HEIGHT, WIDTH)
     return {
-        "pixel_values": torch.randn(size, 3, HEIGHT, WIDTH, device=device).contiguous(
-            memory_format=torch.channels_last
-        ),
-        "pixel_mask": torch.ones(size, HEIGHT, WIDTH, dtype=torch.long, device=device),
+        "pixel_values": torch.randn(size, 3, *shape, device=device).contiguous(memory_format=torch.channels_last),
+        "pixel_mask": torch.ones(size, *shape, dtype=torch.long, device=device),
         "labels": [table_targets(device) for _ in range(size)],
     }
 
 
-def read_table(file: Path, image_file: Path) -> tuple[Image.Image, dict[str, torch.Tensor]]:
+def read_table(file: Path, image_file: Path, square: bool) -> tuple[Image.Image, dict[str, torch.Tensor]]:
     """Cropped and scaled as the recipe does on average."""
     objects = ElementTree.parse(file).findall("object")
     tags = ["xmin", "ymin", "xmax", "ymax"]
     corners = torch.tensor([[float(entry.findtext(f"bndbox/{tag}", "")) for tag in tags] for entry in objects])
     first, last = corners[:, :2].amin(0) - MARGIN, corners[:, 2:].amax(0) + MARGIN
     image = Image.open(image_file).convert("RGB").crop([*first.tolist(), *last.tolist()])
-    image = image.resize([round(side * WIDTH / max(image.size)) for side in image.size])
+    image = image.resize([SQUARE if square else round(side * WIDTH / max(image.size)) for side in image.size])
     low, high = ((corners.view(-1, 2, 2) - first) / (last - first)).unbind(1)
     labels = torch.tensor([CLASSES.index(entry.findtext("name", "")) for entry in objects])
     return image, {"class_labels": labels, "boxes": torch.cat([(low + high) / 2, high - low], 1)}
 
 
-def real_batches(data: Path, count: int | None, size: int, device: torch.device) -> Iterator[Batch]:
+def real_batches(data: Path, count: int | None, size: int, device: torch.device, square: bool) -> Iterator[Batch]:
     """Of like shape, as ours are, though the original pairs images at random and so pads more."""
     files = sorted(data.glob("train/*.xml"))[:count]
     images_by_name = {image.stem: image for image in data.glob("images/*")}
-    tables = [read_table(file, images_by_name[file.stem]) for file in files]
+    tables = [read_table(file, images_by_name[file.stem], square) for file in files]
     tables.sort(key=lambda table: table[0].width / table[0].height)
     for first in range(0, len(tables), size):
         images, labels = zip(*tables[first : first + size], strict=True)
@@ -98,10 +123,12 @@ def real_batches(data: Path, count: int | None, size: int, device: torch.device)
         }
 
 
-def make_step(device: torch.device, mode: str | None, many_shapes: bool) -> Callable[[Batch], torch.Tensor]:
+def make_step(options: argparse.Namespace) -> Callable[[Batch], torch.Tensor]:
     """The images are on the device and normalised already, which spares the peer work that we time."""
     torch.manual_seed(0)
-    model = make_model(device)
+    device, mode = options.device, options.compile
+    many_shapes = options.data is not None and not is_square(options)
+    model = make_model(options)
     if mode:
         # Not the loss, which calls SciPy.
         model.get_submodule("model").compile(mode=mode)
@@ -130,12 +157,16 @@ def wait_for_turn(wait: bool) -> None:
 
 
 def seconds_a_step(step: Callable[[Batch], torch.Tensor], batch: Batch, seconds: float, wait: bool) -> float:
-    first, *_ = [step(batch).item() for _ in range(3)]
+    def seeded_step() -> torch.Tensor:
+        torch.manual_seed(0)  # or the denoising's noise would hide what so few steps learn
+        return step(batch)
+
+    first, *_ = [seeded_step().item() for _ in range(3)]
     wait_for_turn(wait)
     start = time.perf_counter()
     losses: list[torch.Tensor] = []
     while len(losses) < 3 or time.perf_counter() - start < seconds:
-        losses.append(step(batch))
+        losses.append(seeded_step())
     mean = torch.stack(losses).mean().item()
     if not mean < first:
         sys.exit(f"error: transformers did not learn its batch: the loss went from {first} to {mean}.")
@@ -150,10 +181,12 @@ def images_a_second(step: Callable[[Batch], torch.Tensor], batches: list[Batch])
 
 
 def measure(options: argparse.Namespace, size: int) -> float:
-    step = make_step(options.device, options.compile, many_shapes=options.data is not None)
+    step = make_step(options)
     if not options.data:
-        return size / seconds_a_step(step, made_up_batch(options.device, size), options.seconds, options.wait)
-    batches = list(real_batches(options.data, options.tables, size, options.device))
+        return size / seconds_a_step(
+            step, made_up_batch(options.device, size, is_square(options)), options.seconds, options.wait
+        )
+    batches = list(real_batches(options.data, options.tables, size, options.device, is_square(options)))
     # cuDNN plans for each new shape, which a long run would not notice.
     if options.compile or options.device.type == "cuda":
         images_a_second(step, batches)
@@ -163,6 +196,8 @@ def measure(options: argparse.Namespace, size: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--config", default="tatr-structure", help="or a recipe of RT-DETR or D-FINE")
+    parser.add_argument("--detr", type=Path, default=Path("build/bin/detr"), help="the program, which makes those")
     parser.add_argument("--device", type=torch.device, default="cpu")
     parser.add_argument("--batch", type=int, nargs="+", default=[2])
     parser.add_argument("--compile", nargs="?", const="default", metavar="MODE", help="a mode of torch.compile")
@@ -176,7 +211,12 @@ def main() -> None:
     )
     for size in options.batch:
         rate = measure(options, size)
-        row = {"variant": variant, "data": "tables" if options.data else "made up", "batch": size}
+        row = {
+            "name": options.config,
+            "variant": variant,
+            "data": "tables" if options.data else "made up",
+            "batch": size,
+        }
         print(json.dumps(row | {"ms": round(1e3 * size / rate, 2), "images_per_second": round(rate, 3)}), flush=True)
 
 

@@ -1,0 +1,123 @@
+"""detr_cpp's matcher and operations within transformers' models."""
+
+import copy
+
+import detr_cpp
+import pytest
+import torch
+import transformers
+from detr_cpp import ops
+from hybrids import random_labels, random_model
+from transformers.loss.loss_deformable_detr import DeformableDetrHungarianMatcher
+from transformers.loss.loss_for_object_detection import HungarianMatcher
+
+PIXELS = torch.rand(3, 3, 96, 128, generator=torch.Generator().manual_seed(0))
+
+
+def small_detr(**changes):
+    backbone = transformers.ResNetConfig(layer_type="basic", depths=[1] * 4, hidden_sizes=[8] * 4, embedding_size=8)
+    sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 3, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32}
+    config = transformers.DetrConfig(
+        backbone_config=backbone, num_queries=12, num_labels=3, init_std=0.3, **sizes, **changes
+    )
+    torch.manual_seed(0)
+    return transformers.DetrForObjectDetection(config)
+
+
+MODELS = {
+    "detr": small_detr,
+    "detr with every layer": lambda: small_detr(auxiliary_loss=True, eos_coefficient=0.4),
+    "rt_detr": lambda: random_model("rtdetr-tiny", "rt_detr"),
+    "rt_detr_v2": lambda: random_model("rtdetr-tiny"),
+    "d_fine": lambda: random_model("dfine-tiny"),
+}
+
+
+def step(model, counts=(5, 0, 2)):
+    model.zero_grad()
+    torch.manual_seed(0)
+    outputs = model(pixel_values=PIXELS, labels=random_labels(counts))
+    (3 * outputs.loss).backward()
+    return outputs, torch.cat(
+        [x.grad.flatten() if x.grad is not None else 0 * x.detach().flatten() for x in model.parameters()]
+    )
+
+
+def assert_same_step(found, expected, tolerance=1e-4):
+    assert found[0].loss.item() == pytest.approx(expected[0].loss.item(), rel=tolerance)
+    assert (found[1] - expected[1]).norm() < tolerance * expected[1].norm()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_losses_and_gradients_are_transformers(name):
+    theirs = MODELS[name]()
+    ours = copy.deepcopy(theirs)
+    assert detr_cpp.accelerate(detr_cpp.accelerate(ours)) is ours
+    ours = copy.deepcopy(ours)  # as a trainer's moving average is made
+    assert ours.state_dict().keys() == theirs.state_dict().keys()
+    for trains, counts in [(True, (5, 0, 2)), (True, (0, 0, 0)), (False, (1, 40, 2))]:
+        with torch.profiler.profile(acc_events=True) as profile:
+            found = step(ours.train(trains), counts)
+        expected = step(theirs.train(trains), counts)
+        assert_same_step(found, expected)
+        for kind in ["loss_bbox", "loss_giou", "loss_ce", "loss_vfl"]:
+            mine, wanted = (
+                sum(x.item() for key, x in out.loss_dict.items() if key.startswith(kind))
+                for out, _ in (found, expected)
+            )
+            assert mine == pytest.approx(wanted, rel=1e-4)
+        called = {event.name for event in profile.events()}
+        assert "aten::grid_sampler" not in called
+        assert "detr_cpp::set_loss" in called or not trains
+    with torch.inference_mode():
+        assert ours(pixel_values=PIXELS, labels=random_labels(counts)).loss.item() == pytest.approx(
+            expected[0].loss.item(), rel=1e-4
+        )
+
+
+@pytest.mark.parametrize("name", ["detr with every layer", "rt_detr_v2", "d_fine"])
+def test_it_trains_under_autocast(name):
+    model = detr_cpp.accelerate(MODELS[name]().train())
+    expected = step(model)[0].loss.item()
+    with torch.autocast("cpu", torch.bfloat16):
+        outputs, gradients = step(model)
+    assert outputs.loss.dtype == torch.float32
+    assert outputs.loss.item() == pytest.approx(expected, rel=0.15)
+    assert gradients.isfinite().all()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "name", ["d_fine", *(pytest.param(name, marks=pytest.mark.slow) for name in list(MODELS)[1:4])]
+)
+def test_it_trains_compiled(name):
+    model = detr_cpp.accelerate(MODELS[name]().train())
+    assert_same_step(step(torch.compile(model, backend="aot_eager")), step(model))
+
+
+def test_what_it_cannot_do_is_refused():
+    with pytest.raises(TypeError, match="found Linear"):
+        detr_cpp.accelerate(torch.nn.Linear(1, 1))
+    with pytest.raises(detr_cpp.Error, match="matcher_bbox_cost"):
+        detr_cpp.accelerate(random_model("rtdetr-tiny", matcher_bbox_cost=1.0))
+    targets = ops.pad_targets(random_labels([2]), PIXELS)
+    predictions = {"logits": torch.zeros(1, 1, 5, 3), "boxes": torch.rand(1, 1, 5, 4)}
+    with pytest.raises(ValueError, match="has label 3"):
+        ops.set_loss(predictions, targets._replace(labels=targets.labels * 0 + 3), "rtdetr-r18")
+    assert ops.set_loss(predictions | {"boxes": predictions["boxes"] * torch.nan}, targets).total.isnan()
+
+
+@pytest.mark.parametrize("focal", [False, True])
+def test_the_matcher_gives_scipys_pairs(focal):
+    torch.manual_seed(0)
+    outputs = {"logits": torch.randn(4, 20, 3), "pred_boxes": torch.rand(4, 20, 4)}
+    targets = random_labels([5, 0, 30, 1])
+    theirs = (DeformableDetrHungarianMatcher if focal else HungarianMatcher)(2, 5, 2)(outputs, targets)
+    matcher = detr_cpp.HungarianMatcher(2, 5, 2, focal=focal)
+    other_types = [{"labels": x["class_labels"].int(), "boxes": x["boxes"].double().T.contiguous().T} for x in targets]
+    for given in (targets, other_types):
+        torch.testing.assert_close(matcher(outputs, given), theirs)
+    with pytest.raises(ValueError, match="image 2: expected labels"):
+        matcher(outputs, [*targets[:2], targets[2] | {"boxes": torch.rand(29, 4)}, targets[3]])
+    with pytest.raises(ValueError, match="image 0 is NaN"):
+        matcher(outputs | {"logits": outputs["logits"] * torch.nan}, targets)

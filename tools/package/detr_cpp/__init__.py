@@ -1,0 +1,27 @@
+"""Trains and runs DETR-style detectors, and takes the tables out of documents.
+
+Bad input raises `Error`. Notes and warnings go to the logger "detr_cpp". The threads are torch's.
+"""
+
+from detr_cpp._accelerate import accelerate
+from detr_cpp._detector import Detections, Detector
+from detr_cpp._library import Error
+from detr_cpp._matcher import HungarianMatcher
+from detr_cpp._tables import Cell, Table, extract_tables, grits, read_table
+from detr_cpp._training import Progress, evaluate, train
+
+__all__ = [
+    "Cell",
+    "Detections",
+    "Detector",
+    "Error",
+    "HungarianMatcher",
+    "Progress",
+    "Table",
+    "accelerate",
+    "evaluate",
+    "extract_tables",
+    "grits",
+    "read_table",
+    "train",
+]

@@ -1,0 +1,16 @@
+"""The one call that puts our operations into a model of transformers."""
+
+from typing import TypeVar
+
+Model = TypeVar("Model")
+
+
+def accelerate(model: Model) -> Model:
+    """Gives a DETR, Table Transformer, RT-DETR or D-FINE our matcher, losses and deformable attention, in place.
+
+    Its weights, outputs and loss stay the same. `loss_dict` then has each kind of term once, summed over the layers.
+    """
+    from detr_cpp._transformers import put_into
+
+    put_into(model)
+    return model

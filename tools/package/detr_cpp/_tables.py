@@ -1,0 +1,143 @@
+"""Tables as cells with text."""
+
+import logging
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from detr_cpp._detector import Detector, loaded
+from detr_cpp._images import Image, Words, picture_of
+from detr_cpp._library import Error, PathLike, as_list, native, share
+
+if TYPE_CHECKING:
+    import pandas
+
+# x0, y0, x1, y1: in an image's pixels, or in points from the top left of a PDF's page.
+Box = tuple[float, ...]
+_NO_BOX = (0.0, 0.0, 0.0, 0.0)
+
+
+@dataclass
+class Cell:
+    rows: range
+    columns: range
+    text: str = ""
+    box: Box = _NO_BOX
+    score: float = 1.0
+    column_header: bool = False
+    projected_row_header: bool = False
+    confidence: float | None = None  # of its least sure word, if OCR read it
+    page: int = 0  # only in a joined table, and only after its first page
+
+
+def _cells_of(rows: Iterable[Any]) -> list[Cell]:
+    return [Cell(range(*down), range(*across), text, tuple(box), *rest) for down, across, text, box, *rest in rows]
+
+
+@dataclass
+class Table:
+    cells: list[Cell] = field(repr=False)
+    file: str = ""
+    page: int | None = None  # of a document, counted from 1
+    last_page: int | None = None  # differs once tables are joined
+    box: Box = _NO_BOX
+    caption: str = ""
+    score: float = 1.0  # from 0 to 1: the lower, the more it needs a look
+    unplaced_words: list[tuple[str, Box]] = field(default_factory=list, repr=False)
+
+    def _grid(self) -> Any:
+        def fields(cell: Cell) -> tuple[object, ...]:
+            rows, columns, *rest = vars(cell).values()
+            return (rows.start, rows.stop), (columns.start, columns.stop), *rest
+
+        return native.Table([fields(cell) for cell in self.cells])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """With the header's rows."""
+        rows, columns = self._grid().shape()
+        return rows, columns
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Of texts. Header rows name the columns, several as a MultiIndex. A spanning cell fills each of its slots."""
+        import pandas
+
+        grid = self._grid()
+        (rows, columns), headers = grid.shape(), grid.header_rows()
+        texts = [[""] * columns for _ in range(rows)]
+        for cell in self.cells:
+            for row in cell.rows:
+                texts[row][cell.columns.start : cell.columns.stop] = [cell.text] * len(cell.columns)
+        names = pandas.MultiIndex.from_arrays(texts[:headers]) if headers > 1 else texts[0] if headers else None
+        return pandas.DataFrame(texts[headers:], columns=names)
+
+    def to_html(self) -> str:
+        return str(self._grid().to_html())
+
+    def to_csv(self) -> str:
+        return str(self._grid().to_csv())
+
+    def to_markdown(self) -> str:
+        return str(self._grid().to_markdown())
+
+    def _repr_html_(self) -> str:
+        # A notebook would take the text between two dollar signs for a formula.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{self.to_html()}</div>'
+
+
+def read_table(file: PathLike) -> Table:
+    """HTML, CSV, JSON, a workbook's first sheet, or an image's PASCAL VOC labels."""
+    return Table(_cells_of(native.Table.read(file).cells()), os.fspath(file))
+
+
+def grits(truth: Table | PathLike, predicted: Table | PathLike) -> dict[str, float]:
+    """Returns what `detr grits --json` prints."""
+    grids = [table._grid() if isinstance(table, Table) else native.Table.read(table) for table in (truth, predicted)]
+    top, con, loc = native.grits(*grids)
+    return {"top": top, "con": con, "exact": con == 1} | ({"loc": loc} if all(x.has_boxes() for x in grids) else {})
+
+
+def extract_tables(
+    source: "Image | Sequence[Image]",
+    *,
+    model: PathLike | Detector = "builtin",
+    detector: PathLike | Detector | None = None,
+    pages: str | int | Iterable[int] | None = None,
+    password: str = "",
+    join: bool = False,
+    ocr: Literal["auto", "always", "never"] = "auto",
+    language: str = "eng",
+    words: Words | None = None,
+    page: int = 0,
+    words_scale: float = 0,
+    threshold: float | None = None,
+    detector_threshold: float | None = None,
+    drop_leaders: bool = False,
+    keep_blank_rows: bool = False,
+    device: object = None,
+) -> list[Table]:
+    """The tables of PDFs, scans, images and folders, in order. The keywords are the flags of `detr extract`."""
+    if ocr not in native.Ocr.__members__:
+        raise Error(f'ocr: expected "auto", "always" or "never", found {ocr!r}.')
+    if page and words is None:
+        raise Error("page: this is the page of a words file. Choose a document's with pages.")
+    thresholds = share("threshold", threshold), share("detector_threshold", detector_threshold)
+    reading = native.Ocr.__members__["never" if words is not None and ocr == "auto" else ocr]
+    options = native.ExtractOptions(*thresholds, reading, language, drop_leaders, keep_blank_rows)
+    structure = loaded(model, device)
+
+    def extractor(for_documents: bool) -> Any:
+        finder = detector or ("builtin-pages" if for_documents else "none")
+        return native.TableExtractor(structure, None if finder == "none" else loaded(finder, device), options)
+
+    chosen = "" if pages is None else str(pages) if isinstance(pages, str | int) else ",".join(map(str, pages)) or ","
+    request = native.Request(chosen, password, words, page, words_scale, join)
+    tables = []
+    for found in native.extract([picture_of(item) for item in as_list(source)], request, extractor):
+        cells, file, first, last, box, caption, score, unplaced, words_seem_wrong = found
+        if words_seem_wrong and words is not None:
+            logging.getLogger("detr_cpp").warning("%s: the words do not lie on its text. Check their units.", file)
+        left = [(text, tuple(corners)) for text, corners in unplaced]
+        tables.append(Table(_cells_of(cells), file, first or None, last or None, tuple(box), caption, score, left))
+    return tables

@@ -1,0 +1,94 @@
+#include "tools/package/native/calls.h"
+
+#include <atomic>
+#include <csignal>
+#include <opencv2/imgproc.hpp>
+
+#include "detr/process.h"
+
+namespace detr::package {
+namespace {
+
+std::atomic<bool> ctrl_c_was_pressed{false};
+
+// Python runs a handler only between two of its own instructions, which may be hours away.
+class OwnCtrlC {
+ public:
+  OwnCtrlC() {
+    struct sigaction own{};
+    own.sa_handler = [](int) {
+      ctrl_c_was_pressed = true;
+      interrupt();
+    };
+    own.sa_flags = SA_RESTART;
+    sigaction(SIGINT, &own, &before_);
+  }
+  ~OwnCtrlC() { sigaction(SIGINT, &before_, nullptr); }
+  OwnCtrlC(const OwnCtrlC&) = delete;
+  OwnCtrlC& operator=(const OwnCtrlC&) = delete;
+
+ private:
+  DeferredInterrupts ends_the_request_;
+  struct sigaction before_{};
+};
+
+bool hears_ctrl_c() {
+  const py::module_ threading = py::module_::import("threading");
+  return threading.attr("current_thread")().is(threading.attr("main_thread")()) &&
+         PyCallable_Check(py::module_::import("signal").attr("getsignal")(SIGINT).ptr()) != 0;
+}
+
+}  // namespace
+
+void run_interruptibly(const std::function<void()>& work) {
+  const bool hears = hears_ctrl_c();
+  std::exception_ptr failure;
+  try {
+    std::optional<OwnCtrlC> handler;
+    if (hears) handler.emplace();
+    const py::gil_scoped_release released;
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  if (hears && ctrl_c_was_pressed.exchange(false)) {
+    PyErr_SetInterrupt();
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+py::str text_of(std::string_view bytes) { return py::bytes(bytes).attr("decode")("utf-8", "replace"); }
+
+Picture::Picture(const Given& given) {
+  const auto* array = std::get_if<Pixels>(&given);
+  if (array == nullptr) {
+    file_ = std::get<fs::path>(given);
+    return;
+  }
+  const auto side = [&](int axis) { return static_cast<int>(array->shape(axis)); };
+  pixels_ = cv::Mat(side(0), side(1), CV_8UC(side(2)), const_cast<uint8_t*>(array->data()));
+}
+
+cv::Mat Picture::read(Colour colour) const {
+  if (pixels_.empty()) return read_image(file_, colour);
+  if (pixels_.channels() == 1) return pixels_;
+  cv::Mat turned;
+  cv::cvtColor(pixels_, turned, pixels_.channels() == 3 ? cv::COLOR_RGB2BGR : cv::COLOR_RGBA2BGRA);
+  return turned;
+}
+
+std::vector<Word> words_for(const GivenWords& given, const Picture& picture, const cv::Mat& image, int page,
+                            double scale) {
+  if (const auto* path = std::get_if<fs::path>(&given)) {
+    return read_words_for(picture.file(), image.cols, image.rows,
+                          {find_words_file(picture.file(), *path), page, scale});
+  }
+  std::vector<Word> words;
+  if (std::holds_alternative<std::monostate>(given)) return words;
+  for (const auto& [text, box] : std::get<1>(given))
+    words.push_back({{box[0], box[1], box[2] - box[0], box[3] - box[1]}, text});
+  return words;
+}
+
+}  // namespace detr::package
