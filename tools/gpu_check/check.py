@@ -1,6 +1,7 @@
 """Builds against the installed PyTorch, runs all that needs a GPU, and writes a report. Uses no network."""
 
 import argparse
+import functools
 import os
 import shutil
 import subprocess
@@ -19,6 +20,7 @@ KIT = ROOT / "build/gpu-kit"
 BUILD = ROOT / "build/gpu-check"
 LIBRARIES = BUILD / "libraries"
 MATCHER = BUILD / "python"
+PACKAGE = BUILD / "package"
 
 
 def check_program(part: Part) -> None:
@@ -32,7 +34,9 @@ PARTS: dict[str, Callable[[Part], None]] = {
     "learning": figures.time_learning,
     "speed": figures.time_steps,
     "sanitizers": correctness.check_with_sanitizers,
-    "rivals": figures.time_rivals,
+    "rivals": functools.partial(figures.time_rivals, "tatr-structure"),
+    "rivals-rtdetr": functools.partial(figures.time_rivals, "rtdetr-r18"),
+    "rivals-dfine": functools.partial(figures.time_rivals, "dfine-n"),
     "matcher": figures.time_matcher,
     "threads": figures.time_threads,
 }
@@ -59,6 +63,7 @@ def build_programs(step: Step) -> None:
         "CMAKE_UNITY_BUILD_BATCH_SIZE": 4,
         "DETR_FONT_DIR": LIBRARIES / "fonts",
         "DETR_BUILD_TESTS": "ON",
+        "DETR_PYTHON": sys.executable,
         "DETR_WITH_DLIB": "OFF",
         "DETR_WITH_MPI": "OFF",
     }
@@ -66,7 +71,11 @@ def build_programs(step: Step) -> None:
         step.run(
             "cmake", "-B", BUILD / "cmake", "-G", "Ninja", *(f"-D{name}={value}" for name, value in settings.items())
         )
-    step.run("ninja", "--quiet", "-C", BUILD / "cmake", "-k", 0, "detr_cli", "tensor_tests")
+    step.run("ninja", "--quiet", "-C", BUILD / "cmake", "-k", 0, "detr_cli", "tensor_tests", "detr_python")
+    # The module finds its libraries where it was built, so the package needs none of them.
+    shutil.copytree(ROOT / "tools/package/detr_cpp", PACKAGE / "detr_cpp", dirs_exist_ok=True)
+    for module in BUILD.glob("cmake/tools/package/_native*.so"):
+        shutil.copy(module, PACKAGE / "detr_cpp")
 
 
 def build_matcher(step: Step) -> None:
@@ -87,7 +96,7 @@ def prepare(part: Part, built: bool) -> bool:
         if not archives:
             sys.exit(f"error: {KIT} holds no libraries. Run ./run gpu-kit again.")
         unpack(archives[0], LIBRARIES)
-        paths = [str(MATCHER), str(LIBRARIES / "python"), os.environ.get("PYTHONPATH")]
+        paths = [str(MATCHER), str(PACKAGE), str(LIBRARIES / "python"), os.environ.get("PYTHONPATH")]
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         sys.path.append(str(LIBRARIES / "python"))
         part.run_together({"programs": build_programs, "Python operations": build_matcher})

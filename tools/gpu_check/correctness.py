@@ -14,16 +14,31 @@ GPU_TESTS = "*gpu*:*Gpu*"
 REHEARSED_TESTS = "Graphs.*:Meeting*"
 
 # Under the sanitizer a kernel is a hundred times slower.
-SANITIZED_TESTS = ["*FusedMlp*/gpu", "*LinearMax*/gpu", "*SparseLinear*/gpu:*Pool*/gpu", "*Matcher*/gpu"]
+SANITIZED_TESTS = [
+    "*FusedMlp*/gpu",
+    "*LinearMax*/gpu",
+    "*SparseLinear*/gpu:*Pool*/gpu",
+    "*Matcher*/gpu",
+    "*Deformable*/gpu",
+]
 TOO_SLOW_TO_SANITIZE = "*FindsTheOptimumOfRandomProblems*"
 
 # The GPU rounds its convolutions' operands to TF32.
 PIXEL_TOLERANCE, SCORE_TOLERANCE = 1.0, 0.03
 
 
+def recipe_of(step: Step, recipe: str) -> list[object]:
+    """With what it needs to run without a network, and in a rehearsal to run soon."""
+    chosen: list[object] = ["--config", recipe]
+    if step.host.rehearsing and recipe.startswith(("rtdetr", "dfine", "detector")):
+        chosen += ["--set=preprocessing.height=112", "--set=preprocessing.width=112"]
+    # No DINOv2 is published in this width, so it starts from random weights.
+    return [*chosen, "--set=model.backbone_width=128"] if recipe == "detector" else chosen
+
+
 def training(step: Step, recipe: str, *more: object) -> list[object]:
     tiny = ["--set=train.batch_size=2", "--set=train.max_validation_images=2"] if step.host.rehearsing else []
-    return ["train", "--config", recipe, "--data", step.host.rendered, "--out", step.folder / "run", *tiny, *more]
+    return ["train", *recipe_of(step, recipe), "--data", step.host.rendered, "--out", step.folder / "run", *tiny, *more]
 
 
 def logged_losses(run: Path) -> list[float]:
@@ -131,9 +146,10 @@ def cpp_tests(step: Step) -> None:
 
 
 def python_tests(step: Step) -> None:
-    chosen = ["-k", "test_match_is_its_two_halves"] if step.host.rehearsing else []
+    chosen = ["-k", "test_match_is_its_two_halves or test_the_operations_compile_whole"] if step.host.rehearsing else []
     pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
-    step.findings = step.run(*pytest, "tests/python/test_detr_matcher.py", *chosen).splitlines()[-1]
+    files = ["tests/python/test_detr_matcher.py", "tests/python/test_operations.py"]
+    step.findings = step.run(*pytest, *files, *chosen).splitlines()[-1]
 
 
 def has_ptx(step: Step) -> None:

@@ -10,16 +10,18 @@ import time
 from pathlib import Path
 from typing import Any
 
+from correctness import recipe_of
 from steps import ROOT, Part, Step, StepSkippedError, table
 
 PEERS = ROOT / "tools/bench/peers"
 BATCHES = [2, 16]
+RIVALLED = ["tatr-structure", "rtdetr-r18", "dfine-n"]
 
 # The recipe's batch of 8 is for a CPU.
 TABLE_ON_A_GPU = ["--set=train.batch_size=32", "--set=train.validate_every=0"]
 
 # Each turn of the comparison starts CUDA afresh, so there is time for only some of the problems.
-COMPARED_PROBLEMS = ("tables-2x", "tables-8x", "tables-64x", "coco-4x300", "many-")
+COMPARED_PROBLEMS = ("tables-2x", "tables-8x", "tables-64x", "coco-4x300", "rtdetr-4x", "many-")
 
 
 def train(step: Step, recipe: str, seconds: float, *settings: str) -> tuple[Any, list[object]]:
@@ -28,7 +30,7 @@ def train(step: Step, recipe: str, seconds: float, *settings: str) -> tuple[Any,
     length = ["--minutes", f"{seconds / 60:.4g}"]
     if step.host.rehearsing:
         length = ["--steps=3", "--set=train.log_every=1", "--set=train.batch_size=2"]
-    result = step.detr("train", "--config", recipe, "--data", step.host.tables, "--out", run, *settings, *length)
+    result = step.detr("train", *recipe_of(step, recipe), "--data", step.host.tables, "--out", run, *settings, *length)
     lines = [line for line in map(json.loads, (run / "metrics.jsonl").read_text().splitlines()) if "loss" in line]
     last = lines[-1]
     middle = next(line for line in reversed(lines) if line["seconds"] <= (lines[0]["seconds"] + last["seconds"]) / 2)
@@ -46,11 +48,10 @@ def learn_tables(step: Step) -> None:
     step.findings = table(["AP", "seconds", "steps", *RATES], [row])
 
 
-def real_steps(step: Step) -> None:
+def real_steps(recipe: str, step: Step) -> None:
     settings = ["--set=train.validate_every=0", "--set=train.max_validation_images=2"]
     rows = [
-        [batch, *train(step, "tatr-structure", 25, f"--set=train.batch_size={batch}", *settings)[1]]
-        for batch in batches_of(step)
+        [batch, *train(step, recipe, 25, f"--set=train.batch_size={batch}", *settings)[1]] for batch in batches_of(step)
     ]
     step.findings = table(["batch", *RATES], rows)
 
@@ -99,7 +100,11 @@ def kernels(step: Step) -> None:
 
 def matcher(step: Step) -> None:
     problems = step.folder / "problems"
-    few = ["--workload", "tables", "--batch", 2] if step.host.rehearsing else ["--workload", "tables", "coco", "many"]
+    few = (
+        ["--workload", "tables", "--batch", 2]
+        if step.host.rehearsing
+        else ["--workload", "tables", "coco", "rtdetr", "many"]
+    )
     step.detr("bench", "matcher", *few, "--save-problems", problems, *seconds_a_figure(step, 0.02))
     needs("matplotlib")
     needs("torch_linear_assignment")
@@ -116,12 +121,13 @@ def needs(package: str) -> None:
         raise StepSkippedError(f"needs the Python package {package}")
 
 
-def transformers_steps(compiled: bool, step: Step) -> None:
+def transformers_steps(recipe: str, compiled: bool, step: Step) -> None:
     """All warm up at once, since compiling takes minutes, and are then timed in turn."""
     needs("transformers")
     if compiled:
         step.needs_gpu()
     peer = [sys.executable, PEERS / "step.py", "--device", step.host.device, "--wait", *seconds_a_figure(step, 2)]
+    peer += ["--config", recipe, "--detr", step.host.programs / "detr"]
     real: list[object] = ["--data", step.host.tables, "--tables", 2 if step.host.rehearsing else 256]
     variants: list[list[object]] = [[*real, "--compile"], ["--compile", "reduce-overhead"]] if compiled else [real, []]
     rows = []
@@ -152,14 +158,15 @@ def time_learning(part: Part) -> None:
 
 
 def time_steps(part: Part) -> None:
-    part.run("tatr-structure on the tables", real_steps)
+    for recipe in RIVALLED:
+        part.run(f"{recipe} on the tables", functools.partial(real_steps, recipe))
     part.run("steps on a made-up batch", made_up_steps)
     part.run("kernels", kernels)
 
 
-def time_rivals(part: Part) -> None:
-    part.run("transformers, eager", functools.partial(transformers_steps, False))
-    part.run("transformers, compiled", functools.partial(transformers_steps, True))
+def time_rivals(recipe: str, part: Part) -> None:
+    part.run("transformers, eager", functools.partial(transformers_steps, recipe, False))
+    part.run("transformers, compiled", functools.partial(transformers_steps, recipe, True))
 
 
 def time_matcher(part: Part) -> None:

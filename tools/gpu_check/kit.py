@@ -125,7 +125,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=ROOT / "build/gpu-kit", help="(default: build/gpu-kit)")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    prefix = Path((options.build / "environment").read_text().split()[-1])
+    prefix = Path((options.build / "environment").read_text().split()[-2])
     options.out.mkdir(parents=True, exist_ok=True)
     tables = options.out / "tables.tar.xz"
     tables.unlink(missing_ok=True)
