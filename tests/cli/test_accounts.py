@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from PIL import Image
+from noise import noise_image
 
 pytestmark = pytest.mark.sanitized
 
@@ -24,7 +24,7 @@ def write(tmp_path):
             file = tmp_path / "set" / name
             file.parent.mkdir(parents=True, exist_ok=True)
             if content is None:
-                Image.effect_noise((200, 100), 50).save(file)
+                noise_image((200, 100), list(name.encode())).save(file)
             elif isinstance(content, bytes):
                 file.write_bytes(content)
             else:

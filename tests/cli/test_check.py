@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from noise import noise_image
 from PIL import Image
 
 pytestmark = pytest.mark.sanitized
@@ -73,7 +74,7 @@ def test_every_fault_is_named_in_one_pass(detr, tables):
 
 def test_crowded_images_placeholder_classes_and_bad_entries(detr, small_detr, tmp_path):
     for name in "ab":
-        Image.effect_noise((300, 200), 50).save(tmp_path / f"{name}.png")
+        noise_image((300, 200), ord(name)).save(tmp_path / f"{name}.png")
     boxes = [{"id": i, "image_id": i // 126, "category_id": 23, "bbox": [i, 5, 9, 9]} for i in range(252)]
     coco = {
         "images": [{"id": i, "file_name": f"{name}.png", "width": 300, "height": 200} for i, name in enumerate("ab")],
@@ -122,7 +123,7 @@ def test_the_index_gives_the_same_run_and_notices_changes(detr, quick_train, tmp
     monkeypatch.setenv("DETR_CACHE", str(tmp_path / "cache"))
     data = tmp_path / "data"
     data.mkdir()
-    Image.effect_noise((64, 48), 50).save(tmp_path / "one.png")
+    noise_image((64, 48)).save(tmp_path / "one.png")
     box = "<xmin>1.1234</xmin><ymin>{}</ymin><xmax>50.7</xmax><ymax>40</ymax>"
     xml = f"<annotation><object><name>aa</name><bndbox>{box}</bndbox></object></annotation>"
     for i in range(1000):

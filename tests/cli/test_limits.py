@@ -9,6 +9,7 @@ import subprocess
 import zlib
 
 import pytest
+from noise import noise_image
 from PIL import Image
 
 pytestmark = pytest.mark.sanitized(plain_too=True)  # only the plain program can be capped
@@ -110,7 +111,7 @@ def test_an_image_past_the_limit_is_refused_by_its_header(detr, tmp_path, kind):
 
 def crowd(folder, count):
     for name in "ab":
-        Image.effect_noise((400, 400), 50).save(folder / f"{name}.png")
+        noise_image((400, 400), ord(name)).save(folder / f"{name}.png")
         (folder / f"{name}.txt").write_text(
             "".join(f"0 {(i % 150 + 1) / 152} {(i // 150 + 1) / 152} .005 .005\n" for i in range(count))
         )

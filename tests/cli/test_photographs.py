@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
-from PIL import Image, ImageDraw
+from noise import noise_image
+from PIL import ImageDraw
 from safetensors.torch import load_file
 from test_processes import finish
 
@@ -25,13 +26,13 @@ SMALL["detector"] += ["model.fine_width=16", "model.queries=40"]
 
 
 def write_squares(folder, counts, classes=3):
-    """In YOLO's layout, with `counts` squares in the training images, and two in each of eight others."""
+    """In YOLO's layout, with `counts` squares in the training images, and two in each of 24 others."""
     draws = random.Random(0)
-    for split, numbers in [("train", counts), ("valid", [2] * 8)]:
+    for split, numbers in [("train", counts), ("valid", [2] * 24)]:
         for kind in ("images", "labels"):
             (folder / split / kind).mkdir(parents=True)
         for i, count in enumerate(numbers):
-            image, lines = Image.effect_noise((112, 112), 10).convert("RGB"), ""
+            image, lines = noise_image((112, 112), draws.getrandbits(32), spread=10).convert("RGB"), ""
             for _ in range(count):
                 label, side, x, y = (
                     draws.randrange(classes),
@@ -93,7 +94,7 @@ def test_it_learns_to_find_coloured_squares(detr, train, squares, tmp_path, reci
         "optimizer.clip_norm=1",
         "augmentation.zoom_out=0",
     ]
-    steps, settings = (150, []) if recipe == "detector" else (900, [*quick, "train.batch_size=8"])
+    steps, settings = (400, []) if recipe == "detector" else (900, [*quick, "train.batch_size=8"])
     result = detr.json(*train(recipe, squares, *settings), "--steps", steps)
     assert result["val"]["coco"]["AP50"] > 0.7
     assert detr.json("eval", "--model", tmp_path / "run", "--data", squares)["coco"] == pytest.approx(

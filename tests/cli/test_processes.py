@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from noise import noise_image
 from safetensors.numpy import load_file
 
 
@@ -35,7 +35,7 @@ def test_two_processes_have_the_gradients_of_one_with_twice_the_batch(
     if empty_images:  # the batch is the whole set, sorted by shape, and so one process has no object at all
         batch = 18
         for i in range(18):
-            Image.effect_noise((20, 400), 50).save(tables / f"images/tall{i}.jpg")
+            noise_image((20, 400), i).save(tables / f"images/tall{i}.jpg")
             (tables / f"train/tall{i}.xml").write_text("<annotation/>")
     train = ["train", "--config", "tatr-structure", "--data", tables, "--steps", 1, *small_detr]
     train += [

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from PIL import Image
+from noise import noise_image
 
 
 def capped(detr, *arguments, status=0):
@@ -29,7 +29,7 @@ def capped(detr, *arguments, status=0):
 
 @pytest.mark.parametrize("size", [(100_000, 40), (1_000_000, 1), (1, 1_000_000), (1, 1)])
 def test_a_sliver_of_an_image(detr, small_tatr, tmp_path, size):
-    Image.effect_noise(size, 50).save(tmp_path / "a.png")
+    noise_image(size).save(tmp_path / "a.png")
     result = capped(detr, "extract", tmp_path / "a.png", "--json")
     assert len(json.loads(result.stdout)["tables"]) == 1
     result = capped(detr, "predict", "--model", small_tatr, tmp_path / "a.png", "--json")

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from noise import noise_image
 from PIL import Image
 
 pytestmark = pytest.mark.sanitized
@@ -42,7 +43,7 @@ def write_set(root, layout, **saving):
     for split in ["train", "val"]:
         for folder in [images, labels]:
             (root / folder.format(split)).mkdir(parents=True, exist_ok=True)
-        Image.effect_noise((200, 100), 50).save(root / images.format(split) / f"{split}.jpg")
+        noise_image((200, 100), list(split.encode())).save(root / images.format(split) / f"{split}.jpg")
         (root / labels.format(split) / f"{split}.txt").write_text(LABELS, **saving)
     for name, text in others.items():
         (root / name).write_text(text, **saving)
