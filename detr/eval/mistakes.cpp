@@ -40,8 +40,7 @@ std::string_view kind_of_mistake(const Detection& wrong, const std::vector<Objec
 
 ImageScores counted(const Sample& sample, const std::vector<Category>& categories, const Count& count) {
   ImageScores image{sample.path.empty() ? sample.name : sample.path, count.right, count.wrong, count.missed};
-  const auto mistakes = static_cast<double>(count.wrong + count.missed);
-  if (mistakes > 0) image.score = 1 - (mistakes / (mistakes + (2.0 * static_cast<double>(count.right))));
+  image.score = count.f1();
   for (const std::string& fault : check_labels({categories, {sample}}).lines()) {
     const std::string line = fault.substr(0, fault.find('\n'));
     image.doubtful_labels.push_back(line.starts_with(image.file + ": ") ? line.substr(image.file.size() + 2) : line);

@@ -11,7 +11,8 @@ struct Count {
   int64_t right = 0, wrong = 0, missed = 0;
 
   [[nodiscard]] double f1() const {
-    return right == 0 ? 0 : 2 * static_cast<double>(right) / static_cast<double>((2 * right) + wrong + missed);
+    const auto mistakes = static_cast<double>(wrong + missed);
+    return mistakes == 0 ? 1 : 1 - (mistakes / (mistakes + (2.0 * static_cast<double>(right))));
   }
 };
 

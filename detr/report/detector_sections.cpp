@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "detr/eval/tally.h"
 #include "detr/report/pictures.h"
 #include "detr/report/plot.h"
 
@@ -96,8 +95,7 @@ std::string confusion_section(const Dataset& truth, const Confusion& confusion) 
 }  // namespace
 
 std::string detector_sections(const Dataset& truth, const std::vector<Detection>& detections, const Scores& scores,
-                              double threshold) {
-  const Tally counts = tally(truth, detections, threshold);
+                              const Tally& counts, double threshold) {
   return class_section(truth, scores, counts.by_class, threshold) + threshold_section(truth, detections) +
          confusion_section(truth, confusion_of(truth, counts));
 }

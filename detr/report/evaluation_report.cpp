@@ -130,7 +130,8 @@ std::string evaluation_report(const Dataset& truth, const ModelResults& results,
   std::string html = fmt::format("<pre>{}</pre>\n<p>An image's score is {}. A box counts from a score of {:g}.</p>\n",
                                  html_escaped(scores.text()),
                                  results.table_of ? "its GriTS-Con" : "the F1 of its boxes", results.threshold);
-  html += errors_section(scores) + detector_sections(truth, results.detections, scores, results.threshold) +
+  const Tally counts = tally(truth, results.detections, results.threshold);
+  html += errors_section(scores) + detector_sections(truth, results.detections, scores, counts, results.threshold) +
           doubts_section(scores);
   if (scores.baseline) html += changes_section(truth, results, before);
   const std::vector<size_t> worst =

@@ -36,7 +36,7 @@ std::string worst_section(const Dataset& truth, const std::vector<Detection>& de
 std::string validation_report(const Dataset& truth, const std::vector<Detection>& detections, const Scores& scores,
                               double threshold) {
   const Tally counts = tally(truth, detections, threshold);
-  return detector_sections(truth, detections, scores, threshold) +
+  return detector_sections(truth, detections, scores, counts, threshold) +
          worst_section(truth, detections, counts.by_image, threshold);
 }
 

@@ -84,15 +84,10 @@ std::vector<FittedSetting> table_tuning(const TrainRequest& request, const Train
 }
 
 // A published model comes in several sizes, and says which it is. Again, for a resumed run only the keys count.
-std::vector<FittedSetting> sizes_of_start(const TrainRequest& request, bool resumes) {
-  const ModelOptions& model = request.recipe.model;
-  if (!model.traits.sized_by_init || (request.init.empty() && !resumes)) return {};
-  Json from = Json::parse(request.recipe.json);
-  if (!resumes) {
-    const std::optional<ModelCard> card = read_checkpoint(request.init).card;
-    if (!card || card->model.architecture != model.architecture) return {};
-    from = to_json(*card);
-  }
+std::vector<FittedSetting> sizes_of_start(const Recipe& recipe, const std::optional<ModelCard>& start, bool resumes) {
+  const bool tunes = start && start->model.architecture == recipe.model.architecture;
+  if (!recipe.model.traits.sized_by_init || (!resumes && !tunes)) return {};
+  Json from = resumes ? Json::parse(recipe.json) : to_json(*start);
   std::vector<FittedSetting> settings;
   for (const char* section : {"model", "preprocessing"}) {
     for (const auto& item : from[section].items()) settings.push_back({section, item.key(), item.value()});
@@ -104,11 +99,12 @@ std::vector<FittedSetting> sizes_of_start(const TrainRequest& request, bool resu
 
 TrainRequest with_recipe_fitted(TrainRequest request, const TrainingData& data, const StoredRun* stored, Group& group) {
   Recipe& recipe = request.recipe;
-  const auto start = request.init.empty() ? std::nullopt : card_if_it_knows(request.init, data.train.categories);
-  request.scores_start = start.has_value();
+  const auto start = request.init.empty() ? std::nullopt : read_checkpoint(request.init).card;
+  request.scores_start = start && knows_every_class(*start, data.train.categories);
   const bool resumes = stored != nullptr;
-  std::vector<FittedSetting> settings = table_tuning(request, data, start, resumes, group);
-  std::ranges::move(sizes_of_start(request, resumes), std::back_inserter(settings));
+  std::vector<FittedSetting> settings =
+      table_tuning(request, data, request.scores_start ? start : std::nullopt, resumes, group);
+  std::ranges::move(sizes_of_start(recipe, start, resumes), std::back_inserter(settings));
   if (recipe.model.traits.splits_batches)
     settings.push_back({"train", "batch_size", batch_size_for(request, data, group)});
   std::erase_if(settings,

@@ -128,10 +128,8 @@ void take_model(const Checkpoint& stored, const Model& model) {
 
 }  // namespace
 
-std::optional<ModelCard> card_if_it_knows(const fs::path& stored, const std::vector<Category>& classes) {
-  std::optional<ModelCard> card = read_checkpoint(stored).card;
-  if (card && std::ranges::count(match_categories(classes, {card->classes}), -1) > 0) card.reset();
-  return card;
+bool knows_every_class(const ModelCard& card, const std::vector<Category>& classes) {
+  return std::ranges::count(match_categories(classes, {card.classes}), -1) == 0;
 }
 
 void start_from(const fs::path& stored, const Model& model) {

@@ -1,10 +1,10 @@
 #include "kernels/attention/attention.h"
 
-#include <ATen/Parallel.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
 
 #include "kernels/apply.h"
 #include "kernels/attention/launch.h"
+#include "kernels/heads.h"
 #include "kernels/twins.h"
 
 namespace detr {
@@ -37,13 +37,6 @@ attention_kernel::Attention arguments_of(const variable_list& saved, double drop
   if (saved[kSeed].defined()) arguments.dropout.seed = saved[kSeed].const_data_ptr<int64_t>();
   if (saved[kGroups].defined()) arguments.groups = saved[kGroups].const_data_ptr<float>();
   return arguments;
-}
-
-void for_each_head(void (*run)(const attention_kernel::Attention&, int64_t),
-                   const attention_kernel::Attention& arguments, int64_t images) {
-  at::parallel_for(0, images * arguments.heads, 1, [&](int64_t first, int64_t last) {
-    for (int64_t task = first; task < last; ++task) run(arguments, task);
-  });
 }
 
 struct AttentionFunction : torch::autograd::Function<AttentionFunction> {

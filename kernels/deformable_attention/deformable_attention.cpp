@@ -1,6 +1,5 @@
 #include "kernels/deformable_attention/deformable_attention.h"
 
-#include <ATen/Parallel.h>
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/zeros_like.h>
 #include <c10/core/DeviceGuard.h>
@@ -8,6 +7,7 @@
 #include "kernels/apply.h"
 #include "kernels/compare.h"
 #include "kernels/deformable_attention/launch.h"
+#include "kernels/heads.h"
 #include "kernels/twins.h"
 
 namespace detr {
@@ -63,12 +63,6 @@ Sampling sampling_of(const variable_list& tensors, const std::vector<int64_t>& l
   return args;
 }
 
-void sample_each_head(void (*run)(const Sampling&, int64_t), const Sampling& args) {
-  at::parallel_for(0, args.batch * args.heads, 1, [&](int64_t first, int64_t last) {
-    for (int64_t task = first; task < last; ++task) run(args, task);
-  });
-}
-
 variable_list sampling_gradients(const at::Tensor& result_grad, const variable_list& tensors,
                                  const std::vector<int64_t>& levels, bool cuda) {
   const c10::DeviceGuard guard(result_grad.device());
@@ -81,7 +75,7 @@ variable_list sampling_gradients(const at::Tensor& result_grad, const variable_l
   if (cuda) {
     deformable_kernel::backward_cuda(args, current_stream(result_grad.device()));
   } else {
-    sample_each_head(deformable_kernel::backward_cpu, args);
+    for_each_head(deformable_kernel::backward_cpu, args, args.batch);
   }
   return found;
 }
@@ -96,7 +90,7 @@ struct DeformableAttention : torch::autograd::Function<DeformableAttention> {
     if (path == Path::kCuda) {
       deformable_kernel::forward_cuda(args, current_stream(value.device()));
     } else {
-      sample_each_head(deformable_kernel::forward_cpu, args);
+      for_each_head(deformable_kernel::forward_cpu, args, args.batch);
     }
     context->save_for_backward({value, locations, weights});
     context->saved_data["levels"] = levels;

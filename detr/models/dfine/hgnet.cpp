@@ -1,13 +1,14 @@
 #include "detr/models/dfine/hgnet.h"
 
-#include "detr/models/layers/conv_norm.h"
+#include "detr/models/hybrid/staged_backbone.h"
 
 namespace detr {
 namespace {
 
-class HgNet final : public BackboneModule {
+class HgNet final : public StagedBackbone {
  public:
-  explicit HgNet(HgNetOptions options) : options_(std::move(options)) {
+  explicit HgNet(HgNetOptions options)
+      : StagedBackbone(options.widths, options.freeze_norms), options_(std::move(options)) {
     const Scope model = Scope(*this) / "model";
     const Scope stem = model / "embedder";
     const int64_t inner = options_.stem_widths[0];
@@ -25,12 +26,6 @@ class HgNet final : public BackboneModule {
       }
     }
   }
-
-  at::Tensor forward(const at::Tensor& pixels) override { return forward_scales(pixels).back(); }
-  [[nodiscard]] int64_t channels() const override { return options_.widths.back(); }
-  [[nodiscard]] std::vector<int64_t> scale_channels() const override { return options_.widths; }
-  void fold_constants() override { fold_frozen_norms(*this); }
-  [[nodiscard]] bool capturable() const override { return true; }
 
   std::vector<at::Tensor> forward_scales(const at::Tensor& pixels) override {
     const auto padded = [](const at::Tensor& map) { return at::constant_pad_nd(map, {0, 1, 0, 1}); };
@@ -70,7 +65,7 @@ class HgNet final : public BackboneModule {
   };
 
   [[nodiscard]] ConvNorm layer(Scope scope, ConvShape shape, Activation activation = Activation::kRelu) const {
-    ConvNorm made(scope, shape, activation, {"convolution", "normalization"}, options_.freeze_norms);
+    ConvNorm made = conv_norm(scope, shape, activation);
     if (options_.learned_affine && activation != Activation::kNone) made.add_affine(scope / "lab");
     return made;
   }

@@ -30,8 +30,6 @@ class ConvNorm {
   // `shortcut` is added before the activation.
   [[nodiscard]] at::Tensor operator()(const at::Tensor& map, const at::Tensor& shortcut = {}) const;
 
-  [[nodiscard]] int64_t channels() const { return shape_.out; }
-
   struct BatchNorm;
 
  private:

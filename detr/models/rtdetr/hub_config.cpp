@@ -8,7 +8,7 @@ namespace {
 
 void read_rtdetr(const Settings& config, const Settings& backbone, Json& model) {
   model["version"] = config.value("model_type") == "rt_detr" ? 1 : 2;
-  model["backbone"] = "resnet-vd";
+  model["backbone"] = kResNetVd;
   model["bottleneck"] =
       !backbone.has("layer_type") || backbone.choice("layer_type", {"basic", "bottleneck"}) == "bottleneck";
   require_supported(config, "decoder_n_levels", model["points"].size());

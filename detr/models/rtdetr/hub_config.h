@@ -4,6 +4,8 @@
 
 namespace detr {
 
+inline constexpr const char* kResNetVd = "resnet-vd";
+
 HubFamily rtdetr_hub_family();
 
 }  // namespace detr

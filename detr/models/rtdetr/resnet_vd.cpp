@@ -1,19 +1,20 @@
 #include "detr/models/rtdetr/resnet_vd.h"
 
-#include "detr/models/layers/conv_norm.h"
+#include "detr/models/hybrid/staged_backbone.h"
 #include "kernels/max_pool_backward/relu_max_pool.h"
 
 namespace detr {
 namespace {
 
-class ResNetVd final : public BackboneModule {
+class ResNetVd final : public StagedBackbone {
  public:
-  explicit ResNetVd(ResNetVdOptions options) : options_(std::move(options)) {
+  explicit ResNetVd(ResNetVdOptions options)
+      : StagedBackbone(options.widths, options.freeze_norms), options_(std::move(options)) {
     const Scope model = Scope(*this) / "model";
     const Scope stem = model / "embedder" / "embedder";
     const int64_t half = options_.stem_width / 2;
-    stem_ = {layer(stem / 0, {3, half, 3, 2}), layer(stem / 1, {half, half, 3}),
-             layer(stem / 2, {half, options_.stem_width, 3})};
+    stem_ = {conv_norm(stem / 0, {3, half, 3, 2}), conv_norm(stem / 1, {half, half, 3}),
+             conv_norm(stem / 2, {half, options_.stem_width, 3})};
     int64_t in = options_.stem_width;
     for (int stage = 0; stage < 4; ++stage) {
       std::vector<Block>& blocks = stages_.emplace_back();
@@ -24,12 +25,6 @@ class ResNetVd final : public BackboneModule {
       }
     }
   }
-
-  at::Tensor forward(const at::Tensor& pixels) override { return forward_scales(pixels).back(); }
-  [[nodiscard]] int64_t channels() const override { return options_.widths.back(); }
-  [[nodiscard]] std::vector<int64_t> scale_channels() const override { return options_.widths; }
-  void fold_constants() override { fold_frozen_norms(*this); }
-  [[nodiscard]] bool capturable() const override { return true; }
 
   std::vector<at::Tensor> forward_scales(const at::Tensor& pixels) override {
     at::Tensor x = pixels;
@@ -58,22 +53,18 @@ class ResNetVd final : public BackboneModule {
     bool averages;
   };
 
-  [[nodiscard]] ConvNorm layer(Scope scope, ConvShape shape, Activation activation = Activation::kRelu) const {
-    return {scope, shape, activation, {"convolution", "normalization"}, options_.freeze_norms};
-  }
-
   [[nodiscard]] Block make_block(Scope scope, int64_t in, int64_t out, int64_t stride, bool is_first) const {
     Block block{.averages = options_.bottleneck ? stride == 2 : in != out};
     if (in != out || stride == 2 || (is_first && !options_.bottleneck)) {
-      block.projection = layer(block.averages ? scope / "shortcut" / 1 : scope / "shortcut",
-                               {in, out, 1, block.averages ? 1 : stride}, Activation::kNone);
+      block.projection = conv_norm(block.averages ? scope / "shortcut" / 1 : scope / "shortcut",
+                                   {in, out, 1, block.averages ? 1 : stride}, Activation::kNone);
     }
     const Scope path = scope / "layer";
     if (options_.bottleneck) {
-      block.path = {layer(path / 0, {in, out / 4}), layer(path / 1, {out / 4, out / 4, 3, stride}),
-                    layer(path / 2, {out / 4, out})};
+      block.path = {conv_norm(path / 0, {in, out / 4}), conv_norm(path / 1, {out / 4, out / 4, 3, stride}),
+                    conv_norm(path / 2, {out / 4, out})};
     } else {
-      block.path = {layer(path / 0, {in, out, 3, stride}), layer(path / 1, {out, out, 3})};
+      block.path = {conv_norm(path / 0, {in, out, 3, stride}), conv_norm(path / 1, {out, out, 3})};
     }
     return block;
   }

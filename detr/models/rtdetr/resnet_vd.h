@@ -5,8 +5,6 @@
 
 namespace detr {
 
-inline constexpr const char* kResNetVd = "resnet-vd";
-
 struct ResNetVdOptions {
   int64_t stem_width;
   std::vector<int64_t> depths, widths;  // of the four stages

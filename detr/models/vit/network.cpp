@@ -3,7 +3,6 @@
 #include "detr/models/vit/network.h"
 
 #include "detr/models/hybrid/attention_layers.h"
-#include "detr/models/layers/autocast.h"
 #include "detr/models/layers/conv_norm.h"
 #include "detr/models/layers/pixels.h"
 #include "detr/models/vit/feature_cache.h"
