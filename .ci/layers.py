@@ -16,11 +16,10 @@ from pathlib import Path, PurePosixPath
 # ANY stands for every other name, which in detr/models is an architecture.
 ANY = "*"
 ORDERS = {
-    ".": ["examples", "tools", "detr", "matcher data", "kernels", "base"],
+    ".": ["examples", "tools", "detr", "tables", "predict", "matcher data", "kernels", "base"],
     "detr": [
         "api",
         "report",
-        "documents",
         "train",
         "distributed",
         "eval",
@@ -29,14 +28,16 @@ ORDERS = {
         "loss",
         "config",
         "weights",
-        "table",
         "runtime",
     ],
+    "tables": ["extract", "formats align", "join score", "find", "crop", "grid", "text", "page"],
     "detr/models": [ANY, "hybrid", "backbones", "layers"],
 }
 MAY_NAME_ARCHITECTURES = re.compile(r"detr/zoo/architectures\.cpp$|tools/(bench|gpu_check)/")
 USES_PUBLIC_API = re.compile(r"examples/|tools/(?!bench_[^/]*\.cpp$)[^/]*$")
 PUBLIC_MARK = "// Public API"  # cmake/install.cmake installs the headers that begin so
+WITHOUT_LIBTORCH = {"base", "data", "predict", "tables"}
+LIBTORCH = re.compile(r"\s*#\s*include\s*[\"<](torch|ATen|c10)/")
 SUFFIXES = {".cpp", ".h", ".cu", ".cuh"}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.*?)[">]')
 
@@ -131,6 +132,10 @@ def faults_in(root: Path) -> Iterator[str]:
     for folder in sorted({folder for file in sources for folder in file.parents[:-1]}):
         if str(folder.parent) in ORDERS and height(folder) is None:
             yield f"{folder}/ has no place in the order of folders. Give it one in .ci/layers.py."
+    for file, text in sources.items():
+        for number, line in enumerate(text.splitlines(), 1):
+            if file.parts[0] in WITHOUT_LIBTORCH and LIBTORCH.match(line):
+                yield f"{file}:{number}: includes libtorch, but {file.parts[0]}/ must build without it."
     for include in includes:
         if fault := fault_of(include, public):
             yield f"{include}, but {fault}."

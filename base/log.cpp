@@ -67,7 +67,13 @@ CurrentSink& current_sink() {
   return *current;
 }
 
+thread_local std::vector<Message>* held_messages = nullptr;
+
 }  // namespace
+
+HeldMessages::HeldMessages(std::vector<Message>& held) : outer_(std::exchange(held_messages, &held)) {}
+
+HeldMessages::~HeldMessages() { held_messages = outer_; }
 
 LogSink set_log_sink(LogSink sink) {
   if (!sink) sink = StandardError();
@@ -88,6 +94,10 @@ std::string printable(std::string_view text) {
 
 void log_message(LogLevel level, std::string_view text) {
   const std::string safe = printable(text);
+  if (held_messages != nullptr && level != LogLevel::kProgress) {
+    held_messages->push_back({level, safe});
+    return;
+  }
   const std::scoped_lock lock(current_sink().mutex);
   const std::shared_ptr<LogSink> sink = current_sink().sink;
   (*sink)(level, safe);

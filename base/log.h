@@ -8,6 +8,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace detr {
 
@@ -32,5 +33,22 @@ std::string printable(std::string_view text);
 
 // Gives a message to the sink.
 void log_message(LogLevel level, std::string_view text);
+
+struct Message {
+  LogLevel level;
+  std::string text;
+};
+
+// While one lives, what this thread logs is added to `held` instead, so that it can stay with one image's result.
+class HeldMessages {
+ public:
+  explicit HeldMessages(std::vector<Message>& held);
+  ~HeldMessages();
+  HeldMessages(const HeldMessages&) = delete;
+  HeldMessages& operator=(const HeldMessages&) = delete;
+
+ private:
+  std::vector<Message>* outer_;
+};
 
 }  // namespace detr

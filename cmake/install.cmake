@@ -25,7 +25,7 @@ if(NOT hwy_FOUND)
 endif()
 detr_install(core kernels matcher)
 if(DETR_WITH_OPENCV)
-  detr_install(training base data detr)
+  detr_install(training base data predict tables detr)
   # It looks beside itself first, and only then where it was built.
   set(own_libraries ${CMAKE_INSTALL_LIBDIR}/detr-cpp)
   file(RELATIVE_PATH up /${CMAKE_INSTALL_BINDIR} /)

@@ -29,6 +29,7 @@ requirements:
     - freetype
     - libcrc32c
     - libcurl
+    - libdeflate
     - libhwy 1.4.*
     - libiconv
     - libxml2-devel
@@ -37,6 +38,7 @@ requirements:
     - openmpi 5.0.*
     - openssl
     - pugixml
+    - reproc-cpp
     - simdjson 4.6.*
     - yaml-cpp
   run:

@@ -9,7 +9,7 @@ detr_library(detr_data_images
           images/rearrange.cpp images/resample.cpp images/scan.cpp images/skew.cpp images/text_height.cpp
           images/drawing_file.cpp images/ink.cpp images/listing.cpp images/paper.cpp
   PUBLIC detr_data_base opencv_core
-  PRIVATE opencv_imgproc opencv_imgcodecs)
+  PRIVATE libdeflate::libdeflate_shared opencv_imgproc opencv_imgcodecs)
 
 detr_library(detr_data_annotations
   SOURCES annotations/adopt.cpp annotations/box_repair.cpp annotations/coco.cpp annotations/coco_writer.cpp
@@ -32,19 +32,8 @@ detr_library(detr_data_synth
   PRIVATE detr_data_annotations Freetype::Freetype nlohmann_json::nlohmann_json opencv_imgproc)
 set_property(SOURCE synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
 
-detr_library(detr_data_documents
-  SOURCES documents/installed.cpp documents/letters.cpp documents/ocr.cpp documents/pdf.cpp documents/pdfium.cpp
-          documents/phrases.cpp documents/rules.cpp documents/tesseract.cpp documents/tiff.cpp
-  PUBLIC detr_data_images
-  PRIVATE opencv_imgcodecs opencv_imgproc ${CMAKE_DL_LIBS})
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/detr/generated/installed_paths.inc @ONLY CONTENT [[
-static const char* const kBuiltWithPdfium = R"(@DETR_PDFIUM@)";
-static const char* const kBuiltWithTesseract = R"(@DETR_TESSERACT@)";
-]])
-target_include_directories(detr_data_documents PRIVATE ${PROJECT_BINARY_DIR}/detr/generated)
-
 detr_library(detr_data
   SOURCES batching/augment.cpp batching/loader.cpp batching/padded.cpp batching/photographs.cpp
           batching/stretched.cpp batching/targets.cpp
-  PUBLIC detr_data_annotations detr_data_documents detr_data_images detr_data_synth)
+  PUBLIC detr_data_annotations detr_data_images detr_data_synth)
 detr_public_name(detr_data data)

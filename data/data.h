@@ -115,7 +115,8 @@ SynthCounts write_synthetic_tables(const SynthOptions& options);
 
 enum class Colour : uint8_t { kGrey, kBgr };
 
-// The files given, and the images directly in the folders given, by name. Throws on a PDF, or a folder without images.
+// The files given, and the images in the folders given and their subfolders, by name. Throws on a PDF, or a folder
+// without images.
 std::vector<std::filesystem::path> list_images(const std::vector<std::filesystem::path>& inputs);
 
 // The same for one file or folder, with its PDF files too.
@@ -134,8 +135,11 @@ cv::Mat read_image(const Sample& sample, Colour colour = Colour::kBgr);
 void write_image(const std::filesystem::path& path, const cv::Mat& image, int jpeg_quality = 95);
 
 // A PNG file that is marked as a picture of results. list_images and data sets pass over those in a folder.
-void write_drawing(const std::filesystem::path& path, const cv::Mat& image);
+void write_drawing(const std::filesystem::path& path, const cv::Mat& image, const std::filesystem::path& source = {});
 bool is_drawing(const std::filesystem::path& path);
+
+// Whether write_drawing wrote it for that source, and it has not been changed since.
+bool is_drawing_of(const std::filesystem::path& path, const std::filesystem::path& source);
 
 // A BGR copy, enlarged if it is small, with each detection outlined in its class's colour, and a legend below.
 cv::Mat draw_detections(const cv::Mat& image, const std::vector<Detection>& detections,
@@ -162,9 +166,6 @@ std::vector<Word> read_words_for(const std::filesystem::path& image, int width, 
 
 // The same from the UTF-8 text of a file with one page.
 std::vector<Word> parse_words(std::string_view text, int width, int height);
-
-// The words of a level image of a table, by Tesseract, each with its confidence. Print that cannot be read is U+FFFD.
-std::vector<Word> recognise_words(const cv::Mat& image, const std::string& language = "eng");
 
 // False if most of the words' boxes miss the image's text, as those of another page or another scale do.
 bool words_lie_on_ink(const cv::Mat& image, const std::vector<Word>& words);

@@ -8,14 +8,15 @@
 
 namespace detr {
 
-// Both sides of the axial model's input are multiples of this.
+// Both sides of an input that is scaled by its text are multiples of this.
 inline constexpr int kInputStep = 16;
 
-// The axial model's: grey, and scaled by the size of the text.
+// For documents: grey, and scaled by the size of the text.
 struct TextScaling {
   double text_height;  // the page is first scaled so that its text is this high; 0 takes it as it is
   double x_scale, y_scale;
   int min_width, max_width, min_height, max_height;
+  int margin = 30;  // as in Resizing
 };
 
 enum class Filter : uint8_t { kBilinear, kBicubic };

@@ -12,16 +12,16 @@ file(CONFIGURE OUTPUT generated/builtin_recipes.inc CONTENT "@recipes@" @ONLY)
 # What needs no libtorch.
 detr_library(detr_plain
   SOURCES config/defaults.cpp config/hub_files.cpp
-          config/model_card.cpp config/model_options.cpp config/preprocessing.cpp config/recipe.cpp
+          config/model_card.cpp config/model_options.cpp config/recipe.cpp
           eval/coco_metrics.cpp eval/report.cpp eval/tally.cpp report/plot.cpp report/run_report.cpp
           runtime/cpu_quota.cpp train/checkpoints.cpp train/metrics_log.cpp train/progress.cpp train/run_state.cpp train/schedule.cpp
           train/tensorboard.cpp weights/formats/pickle.cpp weights/formats/pth_index.cpp
           weights/formats/safetensors_index.cpp weights/formats/zip.cpp
-  PUBLIC detr_data_base nlohmann_json::nlohmann_json)
+  PUBLIC detr_card nlohmann_json::nlohmann_json)
 target_link_libraries(detr_plain PRIVATE libzip::zip)
 target_include_directories(detr_plain PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-# A fused multiply-add would round areas and thresholds differently from pycocotools, and break GriTS's ties.
-set_property(SOURCE eval/coco_metrics.cpp table/grits.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=off)
+# A fused multiply-add would round areas and thresholds differently from pycocotools.
+set_property(SOURCE eval/coco_metrics.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=off)
 
 # The models, the loss and the training step: libtorch, but no OpenCV.
 detr_library(detr_core
@@ -75,27 +75,15 @@ if(DETR_WITH_NCCL)
 endif()
 
 if(DETR_WITH_OPENCV)
-  # Cells, their formats and GriTS: no libtorch.
-  detr_library(detr_tables
-    SOURCES eval/table_scores.cpp table/cell_text.cpp table/formats/csv.cpp table/formats/formats.cpp
-            table/formats/html.cpp table/formats/json.cpp table/formats/markdown.cpp table/grid.cpp table/grits.cpp
-            table/gutters.cpp table/lines.cpp table/table.cpp table/text_similarity.cpp table/formats/document.cpp
-            table/align.cpp table/formats/xlsx_reader.cpp table/labels.cpp table/locate.cpp
-            table/captions.cpp table/formats/xlsx.cpp table/join.cpp table/ruling.cpp table/spans.cpp
-    PUBLIC detr_plain detr_data_annotations
-    PRIVATE libzip::zip opencv_core pugixml::pugixml simdjson::simdjson)
-
   detr_library(detr_hub SOURCES zoo/hub/cache.cpp zoo/hub/http.cpp zoo/hub/hub.cpp
     PUBLIC detr_plain
     PRIVATE OpenSSL::Crypto ${CMAKE_DL_LIBS})
   target_include_directories(detr_hub SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
   detr_library(detr_library
-    SOURCES api/detector.cpp api/evaluation.cpp api/prelabels.cpp api/tables.cpp api/tensors.cpp
+    SOURCES api/detector.cpp api/evaluation.cpp api/prelabels.cpp api/tensors.cpp
             api/training.cpp
-            documents/draw.cpp documents/extract.cpp
-            documents/finder.cpp documents/frame.cpp documents/ruled_grids.cpp documents/tiles.cpp
-            eval/detect.cpp eval/evaluate.cpp eval/mistakes.cpp report/detector_sections.cpp
+            eval/detect.cpp eval/evaluate.cpp eval/mistakes.cpp eval/table_scores.cpp report/detector_sections.cpp
             report/evaluation_report.cpp report/pictures.cpp
             report/validation_report.cpp train/first_state.cpp train/run_folder.cpp
             train/fitted_recipe.cpp train/replay.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp

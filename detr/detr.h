@@ -11,6 +11,7 @@
 #include "data/data.h"
 #include "detr/process.h"
 #include "detr/scores.h"
+#include "predict/predictor.h"
 
 namespace detr {
 
@@ -94,17 +95,13 @@ struct ImageAndWords {
   std::vector<Word> words;
 };
 
-// A trained model on a device. Copies share it, and every method is safe to call from several threads.
-class Detector {
+// A trained model that libtorch runs on a device. Predictor has detect, classes and more.
+class Detector : public Predictor {
  public:
   // "builtin", a run, a model or Hugging Face folder, a .pth file, or "hf:OWNER/NAME".
   explicit Detector(const std::string& model, const std::string& device = "");
 
-  // Of a grey, BGR or BGRA image: best first, in its pixels. `words` are for a model that reads them.
-  [[nodiscard]] std::vector<Detection> detect(const cv::Mat& image, double threshold = 0.5,
-                                              const std::vector<Word>& words = {}) const;
-
-  // The same for many images, on all threads; a GPU takes those of one shape together. What is found in an image does
+  // As detect, for many images, on all threads; a GPU takes those of one shape together. What is found in an image does
   // not depend on the others, beyond a GPU's rounding.
   [[nodiscard]] std::vector<std::vector<Detection>> detect_all(const std::vector<cv::Mat>& images,
                                                                double threshold = 0.5) const;
@@ -114,13 +111,6 @@ class Detector {
   using Read = std::function<std::optional<ImageAndWords>(size_t)>;
   using Found = std::function<void(size_t, std::vector<Detection>)>;
   void detect_each(size_t count, const Read& read, const Found& found, double threshold = 0.5) const;
-
-  [[nodiscard]] const std::vector<Category>& classes() const;
-  [[nodiscard]] Colour colour() const;  // an image read in this needs no conversion
-  [[nodiscard]] bool reads_words() const;
-
-  // The image as the network gets it: RGB or grey, and resized.
-  [[nodiscard]] cv::Mat prepare(const cv::Mat& image) const;
 
   // As a model folder. One that is there is replaced.
   void save(const std::filesystem::path& folder) const;
@@ -133,6 +123,9 @@ class Detector {
   std::shared_ptr<const Model> model_;
   std::filesystem::path source_;
 };
+
+// Loads Detectors onto that device, each once, and lends libtorch's threads.
+Backend torch_backend(const std::string& device = "");
 
 // What a model makes of an image, as labels for a person to correct.
 struct Prelabels {

@@ -66,14 +66,14 @@ endfunction()
 if(DETR_WITH_OPENCV)
   # All that needs no libtorch.
   detr_sanitized_copy(detr_sanitized_plain address,undefined
-    detr_base detr_data_base detr_data_images detr_data_annotations detr_data_documents detr_data_synth detr_data
-    detr_plain detr_tables detr_hub)
+    detr_base detr_data_base detr_data_images detr_data_annotations detr_data_synth detr_data
+    detr_card detr_predict detr_pages detr_tables detr_plain detr_hub)
   set_property(SOURCE ../data/synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
   detr_tests(plain_tests
     SOURCES base/unicode_test.cpp data/augmentation_test.cpp data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp
-            data/words_test.cpp data/writing_test.cpp detr/alignment_test.cpp detr/cell_text_test.cpp
-            data/letters_test.cpp detr/cpu_quota_test.cpp detr/grid_test.cpp detr/mending_test.cpp
-            detr/grits_reference_test.cpp detr/log_test.cpp detr/table_test.cpp detr/tally_test.cpp
+            data/words_test.cpp data/writing_test.cpp tables/alignment_test.cpp tables/cell_text_test.cpp
+            tables/letters_test.cpp detr/cpu_quota_test.cpp tables/grid_test.cpp tables/mending_test.cpp
+            tables/grits_reference_test.cpp detr/log_test.cpp tables/table_test.cpp tables/extraction_test.cpp detr/tally_test.cpp
             fuzz/weights_fuzzer.cpp fuzz/weights_test.cpp
             support/sanitizer_options.cpp
     LIBRARIES detr_sanitized_plain opencv_imgproc)

@@ -63,6 +63,8 @@ def test_a_sound_tree_passes_and_an_empty_one_does_not(tmp_path):
         ("tools/common.h", "tools/bench/step.h", "only public headers and their own"),
         ("examples/program.cpp", "detr/train/step.h", "only public headers and their own"),
         ("detr/detr.h", "base/text.h", "a public header may include only"),
+        ("tables/grid/grid.cpp", "ATen/ATen.h", "must build without it"),
+        ("predict/card.cpp", "detr/detr.h", "predict/ may include only"),
         ("detr/unknown/thing.cpp", "base/text.h", "detr/unknown/ has no place"),
     ],
 )

@@ -1,10 +1,10 @@
 #include <nlohmann/json.hpp>
 
 #include "detr/detr.h"
+#include "predict/output_names.h"
 #include "tools/commands.h"
 #include "tools/folder_run.h"
 #include "tools/images.h"
-#include "tools/output_names.h"
 
 namespace detr::cli {
 namespace {
@@ -25,13 +25,13 @@ void run(const DataShowFlags& options) {
   std::vector<fs::path> images;
   images.reserve(dataset.samples.size());
   for (const Sample& sample : dataset.samples) images.emplace_back(sample.path);
-  OutputNames names(options.out, images);
+  OutputNames names(options.out, {}, images);
   // Evenly spaced, so that every split is seen.
   Dataset shown{dataset.categories};
   std::vector<std::string> files;
   for (size_t i = 0; i < count; ++i) {
     shown.samples.push_back(dataset.samples[i * dataset.samples.size() / count]);
-    files.push_back(names.next(shown.samples.back().path, ".png").string());
+    files.push_back(names.next_drawing(shown.samples.back().path).string());
   }
 
   const auto draw = [&](size_t i) {
@@ -39,8 +39,10 @@ void run(const DataShowFlags& options) {
     if (sample.path.empty())
       throw Error(
           fmt::format("{}: the image \"{}\" is annotated but was not found.", options.path.string(), sample.name));
-    write_drawing(files[i], options.augment ? config.draw_augmented(sample, shown.categories, (options.seed << 32U) + i)
-                                            : draw_labels(sample, shown.categories));
+    write_drawing(files[i],
+                  options.augment ? config.draw_augmented(sample, shown.categories, (options.seed << 32U) + i)
+                                  : draw_labels(sample, shown.categories),
+                  sample.path);
   };
   FolderRun folder({files.begin(), files.end()});
   Json written = Json::array();

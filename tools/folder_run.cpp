@@ -14,22 +14,19 @@ bool FolderRun::attempt(size_t i, const std::function<void()>& work) {
   } catch (const std::exception& error) {
     fault = fmt::format("{}: {}", images_[i], describe(error));
   }
-  deliver(i, [this, fault] {
-    ++failed_;
-    log_message(LogLevel::kError, fault);
-  });
+  deliver(i, [fault] { log_message(LogLevel::kError, fault); }, true);
   return false;
 }
 
-void FolderRun::deliver(size_t i, std::function<void()> report) {
-  const std::scoped_lock lock(mutex_);
-  waiting_.emplace(i, std::move(report));
-  for (; waiting_.contains(reported_); ++reported_) {
+void FolderRun::deliver(size_t i, std::function<void()> report, bool failed) {
+  in_order_.add(i, [this, failed, report = std::move(report)] {
     if (isatty(STDOUT_FILENO) != 0) log_message(LogLevel::kProgress, "");  // or the result would join its line
-    waiting_.extract(reported_).mapped()();
-  }
-  if (images_.size() > 1)
-    log_message(LogLevel::kProgress, fmt::format("{} of {} {}", reported_, images_.size(), unit_));
+    report();
+    failed_ += failed ? 1 : 0;
+    ++reported_;
+    if (images_.size() > 1)
+      log_message(LogLevel::kProgress, fmt::format("{} of {} {}", reported_, images_.size(), unit_));
+  });
 }
 
 void FolderRun::run(const std::function<void()>& work, const std::function<void()>& close) {

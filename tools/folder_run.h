@@ -1,10 +1,7 @@
 // Work on many images, of which none may cost the others their results.
 #pragma once
 
-#include <functional>
-#include <map>
-#include <mutex>
-
+#include "base/in_order.h"
 #include "tools/common.h"
 
 namespace detr::cli {
@@ -21,7 +18,7 @@ class FolderRun {
   bool attempt(size_t i, const std::function<void()>& work);
 
   // `report` prints or writes image i's result. If it throws, the run ends.
-  void deliver(size_t i, std::function<void()> report);
+  void deliver(size_t i, std::function<void()> report, bool failed = false);
 
   // Calls `work`, which gives each image a result, and then `close`, unless no image had a good one. It does so after
   // Ctrl-C too. Throws if it was interrupted, or an image failed.
@@ -30,8 +27,7 @@ class FolderRun {
  private:
   std::vector<std::string> images_;
   std::string unit_;
-  std::mutex mutex_;
-  std::map<size_t, std::function<void()>> waiting_;
+  InOrder in_order_;
   size_t reported_ = 0, failed_ = 0;
 };
 

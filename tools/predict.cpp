@@ -2,11 +2,11 @@
 #include <utility>
 
 #include "detr/detr.h"
+#include "predict/output_names.h"
 #include "tools/commands.h"
 #include "tools/dataset_formats.h"
 #include "tools/folder_run.h"
 #include "tools/images.h"
-#include "tools/output_names.h"
 #include "tools/save_labels.h"
 
 namespace detr::cli {
@@ -56,12 +56,15 @@ void run(const PredictFlags& options) {
     save_labels(detector, options, options.threshold, options.labels, kDatasetFormats.at(options.format));
     return;
   }
-  if (options.has_words() && !detector.reads_words()) {
+  if (options.words.any() && !detector.reads_words()) {
     throw Error(
         "--words: this model was trained without words.\nLeave --words out, or train with --config table-words.");
   }
-  const std::vector<fs::path> files = options.list_images();
-  const std::vector<fs::path> pictures = name_drawings(options.draw, files);
+  const std::vector<fs::path> files = list_images(options.inputs);
+  options.words.files_for(files);
+  OutputNames names(options.draw, options.inputs, files);
+  std::vector<fs::path> pictures(files.size());
+  std::ranges::transform(files, pictures.begin(), [&](const fs::path& file) { return names.next_drawing(file); });
   std::vector<cv::Size> sizes(files.size());
   FolderRun folder(files);
   const auto read = [&](size_t i) {
@@ -69,9 +72,7 @@ void run(const PredictFlags& options) {
     folder.attempt(i, [&] {
       const cv::Mat image = read_image(files[i], detector.colour());
       sizes[i] = image.size();
-      std::vector<Word> words = options.words_of(files[i], image.cols, image.rows);
-      if (!words_lie_on_ink(image, words)) warn_of_wrong_words(files[i], options);
-      page = {image, std::move(words)};
+      page = {image, options.words.read_and_check(files[i], image)};
     });
     return page;
   };
@@ -85,7 +86,7 @@ void run(const PredictFlags& options) {
   };
   const auto keep = [&](size_t i, std::vector<Detection> found) {
     const auto draw = [&] {
-      write_drawing(pictures[i], draw_detections(read_image(files[i]), found, detector.classes()));
+      write_drawing(pictures[i], draw_detections(read_image(files[i]), found, detector.classes()), files[i]);
     };
     if (!pictures[i].empty() && !folder.attempt(i, draw)) return;
     folder.deliver(i, [&, result = ImageDetections{files[i], sizes[i], std::move(found)}] { print(result); });

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "tools/extract_inputs.h"
+#include "detr/tables.h"
 #include "tools/folder_run.h"
 
 namespace detr::cli {
@@ -15,20 +15,11 @@ struct SavedImage {
   double score;
 };
 
-std::vector<InputPage> list_inputs_to_label(const ImageOptions& options) {
-  if (!options.has_words()) return list_pages(list_files(options.inputs), {}, "");
-  std::vector<InputPage> inputs;
-  for (const fs::path& file : options.list_images()) inputs.push_back({file});
-  return inputs;
-}
-
 std::vector<Prelabels> prelabels_of(const InputPage& input, const Prelabeller& labeller, const ImageOptions& options) {
   if (input.fault) std::rethrow_exception(input.fault);
   if (input.document) return labeller.label_page(*input.document, input.page);
   const cv::Mat image = read_image(input.file);
-  const std::vector<Word> words = options.words_of(input.file, image.cols, image.rows);
-  if (!words_lie_on_ink(image, words)) warn_of_wrong_words(input.file, options);
-  return {labeller.label(image, words, input.file.string())};
+  return {labeller.label(image, options.words.read_and_check(input.file, image), input.file.string())};
 }
 
 void write_review_list(const fs::path& file, const std::vector<SavedImage>& images) {
@@ -57,7 +48,8 @@ void print_saved(const std::vector<SavedImage>& images, const fs::path& out, con
 
 void save_labels(const Detector& detector, const ImageOptions& options, double threshold, const fs::path& out,
                  DatasetFormat format) {
-  std::vector<InputPage> inputs = list_inputs_to_label(options);
+  std::vector<InputPage> inputs = list_pages(options.inputs, {}, options.words);
+  options.words.files_for(files_of(inputs));
   const Prelabeller labeller(detector, threshold);
   DatasetWriter writer(out, format, detector.classes());
   std::vector<std::string> names(inputs.size());

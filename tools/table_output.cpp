@@ -11,60 +11,49 @@ const std::map<std::string, TableFormat> kFormats = {{"html", TableFormat::kHtml
                                                      {"json", TableFormat::kJson},
                                                      {"xlsx", TableFormat::kXlsx}};
 
-// A workbook is no text to print.
-TableOutputOptions with_folder(TableOutputOptions options) {
-  if (options.format == "xlsx" && options.out.empty()) options.out = ".";
-  return options;
-}
-
 }  // namespace
 
-TableOutput::TableOutput(const TableOutputOptions& options, bool json, const std::vector<fs::path>& inputs, bool titled)
-    : options_(with_folder(options)),
-      json_(json),
+TableOutput::TableOutput(const TableOutputOptions& options, bool json, const std::vector<fs::path>& inputs,
+                         const std::vector<fs::path>& files_read, bool titled)
+    : json_(json),
+      splits_spans_(options.span_text_once && (options.format == "csv" || options.format == "markdown")),
       format_(kFormats.at(options.format)),
-      printed_(json ? TableFormat::kJson : format_),
-      document_(printed_, titled),
-      names_(options_.out, inputs) {}
+      document_(json ? TableFormat::kJson : format_, titled) {
+  if (options.out.empty() && format_ != TableFormat::kXlsx) return;  // a workbook is no text to print
+  files_.emplace(options.out.empty() ? "." : options.out, inputs, files_read, format_, options.overwrite);
+}
 
-void TableOutput::add(std::vector<ExtractedTable> tables) {
-  pass_on(options_.join ? joiner_.add(std::move(tables)) : std::move(tables));
+void TableOutput::add(const fs::path& source, PageResult result) {
+  if (json_) print(document_.add(result.tables));
+  for (ExtractedTable& found : result.tables) {
+    if (splits_spans_) found.table = without_spans(found.table);
+  }
+  if (!json_ && !files_) print(document_.add(result.tables));
+  if (!files_) return;
+  source_ = source;
+  std::ranges::move(result.tables, std::back_inserter(tables_));
+  pages_failed_ |= result.failed;
+  if (result.ends_file) write(std::exchange(pages_failed_, false) ? Coverage::kPagesFailed : Coverage::kWhole);
 }
 
 void TableOutput::close() {
-  pass_on(joiner_.finish());
-  write_workbook();
-  print(document_.finish());
+  if (!tables_.empty()) write(Coverage::kInterrupted);
+  if (json_ || !files_) print(document_.finish());
 }
 
-void TableOutput::pass_on(std::vector<ExtractedTable> tables) {
-  if (json_) print(document_.add(tables));
-  for (ExtractedTable& found : tables) {
-    if (options_.span_text_once && (format_ == TableFormat::kCsv || format_ == TableFormat::kMarkdown)) {
-      found.table = without_spans(found.table);
-    }
-    if (format_ == TableFormat::kXlsx) {
-      if (!workbook_.empty() && workbook_[0].source != found.source) write_workbook();
-      workbook_.push_back(std::move(found));
-    } else if (!options_.out.empty()) {
-      write({&found, 1});
-    }
+void TableOutput::write(Coverage coverage) {
+  std::vector<fs::path> written;
+  try {
+    if (files_) written = files_->write(source_, std::exchange(tables_, {}), coverage);
+  } catch (const std::exception& error) {
+    log_message(LogLevel::kError, describe(error));
+    failed_ = true;
   }
-  if (!json_ && options_.out.empty()) print(document_.add(tables));
-}
-
-void TableOutput::write(std::span<const ExtractedTable> tables) {
-  const fs::path file = names_.next(tables[0].source, options_.format == "markdown" ? ".md" : "." + options_.format);
-  write_tables(file, tables, format_);
-  if (!json_) print_result(file.string() + '\n');
-}
-
-void TableOutput::write_workbook() {
-  if (!workbook_.empty()) write(std::exchange(workbook_, {}));
+  for (const fs::path& file : written) print_result(json_ ? "" : file.string() + '\n');
 }
 
 void TableOutput::print(const std::string& text) const {
-  if (json_ || options_.out.empty()) (printed_ == TableFormat::kJson ? print_json_text : print_result)(text);
+  (json_ || format_ == TableFormat::kJson ? print_json_text : print_result)(text);
 }
 
 }  // namespace detr::cli

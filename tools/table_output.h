@@ -1,38 +1,39 @@
 #pragma once
 
 #include "detr/tables.h"
-#include "tools/output_names.h"
+#include "tools/common.h"
 
 namespace detr::cli {
 
 struct TableOutputOptions {
   std::string format = "html";
   fs::path out;
-  bool join = false, span_text_once = false;
+  bool span_text_once = false, overwrite = false;
 };
 
 // Standard output gets the tables, or the names of their files; or with --json, the tables in any case.
 class TableOutput {
  public:
-  TableOutput(const TableOutputOptions& options, bool json, const std::vector<fs::path>& inputs, bool titled);
+  TableOutput(const TableOutputOptions& options, bool json, const std::vector<fs::path>& inputs,
+              const std::vector<fs::path>& files_read, bool titled);
 
-  // Those of one image or page, in their order.
-  void add(std::vector<ExtractedTable> tables);
+  void add(const fs::path& source, PageResult result);
   void close();
 
+  // Whether any input's files could not be written, which has been reported.
+  [[nodiscard]] bool failed() const { return failed_; }
+
  private:
-  void pass_on(std::vector<ExtractedTable> tables);
-  void write(std::span<const ExtractedTable> tables);
-  void write_workbook();
+  void write(Coverage coverage);
   void print(const std::string& text) const;
 
-  TableOutputOptions options_;
-  bool json_;
-  TableFormat format_, printed_;
+  bool json_, splits_spans_;
+  TableFormat format_;
   TableDocument document_;
-  OutputNames names_;
-  TableJoiner joiner_;
-  std::vector<ExtractedTable> workbook_;  // the tables so far of the file that is being read
+  std::optional<TableFiles> files_;
+  fs::path source_;  // the file that is being read
+  std::vector<ExtractedTable> tables_;
+  bool pages_failed_ = false, failed_ = false;
 };
 
 }  // namespace detr::cli

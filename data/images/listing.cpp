@@ -4,15 +4,15 @@
 namespace detr {
 namespace {
 
-std::vector<fs::path> files_of(const fs::path& input, bool with_pdfs) {
+std::vector<fs::path> images_in(const fs::path& input, bool with_pdfs) {
   if (!is_folder(input)) return {input};
-  std::vector<fs::path> files = list_folder(input);
+  std::vector<fs::path> files = list_tree(input);
   std::erase_if(files, [&](const fs::path& file) {
     return extension_of(file) == ".pdf" ? !with_pdfs : !is_image_name(file) || is_drawing(file);
   });
   if (!files.empty()) return files;
-  throw InputError("{}: there are no {}JPEG, PNG, TIFF, WebP or BMP images directly in this folder.", input.string(),
-                   with_pdfs ? "PDF files, and no " : "");
+  throw InputError("{}: there are no {}JPEG, PNG, TIFF, WebP or BMP images in this folder or its subfolders.",
+                   input.string(), with_pdfs ? "PDF files, and no " : "");
 }
 
 }  // namespace
@@ -26,11 +26,11 @@ std::vector<fs::path> list_images(const std::vector<fs::path>& inputs) {
           "without --words.",
           input.string());
     }
-    std::ranges::move(files_of(input, false), std::back_inserter(images));
+    std::ranges::move(images_in(input, false), std::back_inserter(images));
   }
   return images;
 }
 
-std::vector<fs::path> list_images_and_pdfs(const fs::path& input) { return files_of(input, true); }
+std::vector<fs::path> list_images_and_pdfs(const fs::path& input) { return images_in(input, true); }
 
 }  // namespace detr

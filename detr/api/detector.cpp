@@ -1,7 +1,6 @@
 #include "base/messages.h"
-#include "data/images/prepare.h"
 #include "detr/detr.h"
-#include "detr/eval/evaluate.h"
+#include "detr/eval/detect.h"
 #include "detr/runtime/devices.h"
 #include "detr/runtime/warnings.h"
 #include "detr/zoo/export.h"
@@ -24,11 +23,14 @@ Detector::Detector(const std::string& model, const std::string& device) {
   const std::string chosen = choose_device(device);
   source_ = locate_model(model);
   model_ = std::make_shared<Model>(Model::load(source_, chosen).frozen());
+  Predictor::operator=(predictor_of(*model_));
 }
 
-std::vector<Detection> Detector::detect(const cv::Mat& image, double threshold, const std::vector<Word>& words) const {
-  const LoggedWarnings logged;
-  return scoring_at_least(threshold, detr::detect(*model_, image, words));
+Backend torch_backend(const std::string& device) {
+  const auto load = [device, loaded = std::map<std::string, Detector>()](const std::string& model) mutable {
+    return loaded.try_emplace(model, model, device).first->second;
+  };
+  return {load, for_each_image, describe};
 }
 
 std::vector<std::vector<Detection>> Detector::detect_all(const std::vector<cv::Mat>& images, double threshold) const {
@@ -44,16 +46,6 @@ void Detector::detect_each(size_t count, const Read& read, const Found& found, d
   detr::detect_each(*model_, count, read, [&](size_t i, std::vector<Detection> all) {
     found(i, scoring_at_least(threshold, std::move(all)));
   });
-}
-
-const std::vector<Category>& Detector::classes() const { return model_->card().classes; }
-
-Colour Detector::colour() const { return colour_for(model_->card().preprocessing); }
-
-bool Detector::reads_words() const { return model_->card().model.traits.word_features > 0; }
-
-cv::Mat Detector::prepare(const cv::Mat& image) const {
-  return prepare_image(in_colour(image, colour(), "prepare"), model_->card().preprocessing);
 }
 
 void Detector::save(const fs::path& folder) const { model_->save(folder); }

@@ -8,7 +8,7 @@
 #include "data/annotations/label_formats.h"
 #include "data/annotations/load.h"
 #include "detr/api/internals.h"
-#include "detr/documents/extract.h"
+#include "detr/eval/detect.h"
 #include "detr/eval/evaluate.h"
 #include "detr/eval/mistakes.h"
 #include "detr/report/evaluation_report.h"
@@ -107,17 +107,17 @@ void check_output(std::string_view option, const fs::path& file, std::string_vie
 
 // As `detr extract` reads each image.
 PredictTable extraction_by(const Model& model, const Dataset& truth, const Evaluation& evaluation) {
-  return [&truth, reader = TableReader(model, nullptr, {.threshold = evaluation.threshold}, evaluation.words)](
-             size_t i, const std::vector<Word>& words) {
-    return reader.read(read_image(truth.samples[i], Colour::kBgr), words, truth.samples[i].path)[0].table;
+  return [&truth, extractor = TableExtractor(predictor_of(model, evaluation.words), nullptr,
+                                             {.threshold = evaluation.threshold})](size_t i,
+                                                                                   const std::vector<Word>& words) {
+    return extractor.extract(read_image(truth.samples[i], Colour::kBgr), words, truth.samples[i].path)[0].table;
   };
 }
 
 ModelResults results_of(const Model& model, const Dataset& truth, const JoinedSets& sets,
                         const Evaluation& evaluation) {
-  ModelResults results{
-      .detections = detect_all(model, truth, evaluation.words),
-      .threshold = evaluation.threshold > 0 ? evaluation.threshold : model.card().model.traits.threshold};
+  ModelResults results{.detections = detect_all(model, truth, evaluation.words),
+                       .threshold = evaluation.threshold > 0 ? evaluation.threshold : model.card().threshold};
   Scores& scores = results.scores = score(truth, results.detections, evaluation.max_detections);
   std::vector<TableOutcome> tables;
   if (evaluation.grits) {

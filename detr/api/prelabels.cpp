@@ -1,8 +1,11 @@
 #include "base/messages.h"
 #include "data/images/image.h"
 #include "detr/api/internals.h"
-#include "detr/documents/extract.h"
-#include "detr/table/grid.h"
+#include "detr/zoo/model.h"
+#include "tables/crop/frame.h"
+#include "tables/extraction.h"
+#include "tables/grid/grid.h"
+#include "tables/page/pages.h"
 
 namespace detr {
 namespace {
@@ -58,12 +61,12 @@ Prelabels upright_crop(const cv::Mat& image, cv::Rect area, double scale, const 
 }  // namespace
 
 Prelabeller::Prelabeller(const Detector& detector, double threshold)
-    : detector_(detector),
-      threshold_(threshold > 0 ? threshold : Internals::of(detector).card().model.traits.threshold) {
+    : detector_(detector), threshold_(threshold > 0 ? threshold : detector.card().threshold) {
   if (table_parts_of(detector.classes()).empty()) return;
-  const Detector finder("builtin-pages", Internals::of(detector).device());
-  for_images_ = std::make_shared<TableExtractor>(detector, nullptr, threshold_);
-  for_pages_ = std::make_shared<TableExtractor>(detector, &finder, threshold_);
+  const Extraction extraction{.model = detector, .options = {.threshold = threshold_}};
+  const Backend backend = torch_backend(Internals::of(detector).device());
+  for_images_ = std::make_shared<TableExtractor>(extractor_for(extraction, false, backend));
+  for_pages_ = std::make_shared<TableExtractor>(extractor_for(extraction, true, backend));
 }
 
 Prelabels Prelabeller::label(const cv::Mat& image, const std::vector<Word>& words, const std::string& source) const {
@@ -84,7 +87,7 @@ Prelabels Prelabeller::label(const cv::Mat& image, const std::vector<Word>& word
 }
 
 std::vector<Prelabels> Prelabeller::label_page(const Document& document, int page) const {
-  const std::unique_ptr<Page> shown = page_of(*document.file_, document.name_, page);
+  const std::unique_ptr<Page> shown = document.page(page);
   const std::vector<ExtractedTable> tables =
       for_pages_ ? for_pages_->extract_page(document, page) : std::vector<ExtractedTable>();
   if (for_pages_ && tables.empty()) return {};
@@ -94,7 +97,7 @@ std::vector<Prelabels> Prelabeller::label_page(const Document& document, int pag
   std::vector<Word> words = shown->words();
   if (!for_pages_) {
     Prelabels whole = upright_crop(picture, {{}, picture.size()}, scale, words, {}, detector_.classes());
-    Prelabels labelled = label(picture, whole.words, document.name_);
+    Prelabels labelled = label(picture, whole.words, document.name());
     labelled.image = picture;
     return {labelled};
   }

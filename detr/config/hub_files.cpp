@@ -45,7 +45,7 @@ std::optional<Json> own_card_within(const Settings& config, const std::string& a
                                     const std::vector<std::string>& classes) {
   if (!config.json().contains(kOurCard)) return {};
   const Settings ours(config.value(kOurCard), config.source());
-  check_card_version(ours);
+  card_version(ours);
   if (ours.value("architecture") != architecture ||
       !std::ranges::equal(read_classes(ours), classes, {}, &Category::name))
     return {};

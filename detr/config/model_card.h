@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "data/dataset.h"
 #include "detr/config/model_options.h"
-#include "detr/config/preprocessing.h"
+#include "predict/card.h"
 
 namespace detr {
 
@@ -13,21 +13,20 @@ inline constexpr const char* kCardFile = "config.json";
 inline constexpr const char* kWeightsFile = "model.safetensors";
 inline constexpr const char* kOlderWeightsFile = "pytorch_model.bin";
 
-struct ModelCard {
+struct ModelCard : Card {
+  // With the architecture's usual threshold.
+  ModelCard(ModelOptions options, const Preprocessing& images, std::vector<Category> names,
+            std::vector<std::string> held_out = {});
+
   ModelOptions model;
-  Preprocessing preprocessing;
-  std::vector<Category> classes;
   // Fingerprints of the data sets that had no validation split, so that `eval` can find the part held out.
   std::vector<std::string> held_out_from;
 };
 
-// Throws unless this is a card, of a version that this program reads.
-void check_card_version(const Settings& card);
-
 ModelCard read_model_card(const Settings& card, const Architecture& architecture);
-std::vector<Category> read_classes(const Settings& card);
-
 Json to_json(const ModelCard& card);
+
+// For a converter: a card of format 1, which leaves all else to the architecture.
 Json card_json(const std::string& architecture, const Json& model, const Preprocessing& preprocessing,
                const std::vector<Category>& classes);
 

@@ -11,6 +11,11 @@ ModelOptions read_model_options(const Settings& file, const Architecture& archit
   return {&architecture, model, architecture.describe ? architecture.describe(model) : Traits()};
 }
 
+Preprocessing read_preprocessing(const Settings& section, ImageKind kind) {
+  if (kind == ImageKind::kGrey) return read_text_scaling(section);
+  return read_resizing(section);
+}
+
 ModelOptions fitted_to(const ModelOptions& options, const std::vector<Category>& classes) {
   const Architecture& architecture = *options.architecture;
   if (!architecture.fit_to_classes) return options;

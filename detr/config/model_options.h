@@ -2,6 +2,7 @@
 #pragma once
 
 #include "detr/architecture.h"
+#include "predict/preprocessing.h"
 
 namespace detr {
 
@@ -17,6 +18,8 @@ struct ModelOptions {
 
 // From a whole recipe or model card.
 ModelOptions read_model_options(const Settings& file, const Architecture& architecture);
+
+Preprocessing read_preprocessing(const Settings& section, ImageKind kind);
 
 // With the changes that the architecture makes for these classes.
 ModelOptions fitted_to(const ModelOptions& options, const std::vector<Category>& classes);

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
-#include "detr/config/preprocessing.h"
+#include "predict/preprocessing.h"
 
 namespace detr {
 namespace {

@@ -7,6 +7,7 @@
 #include "data/images/prepare.h"
 #include "data/words/features.h"
 #include "detr/runtime/process.h"
+#include "detr/runtime/warnings.h"
 
 namespace detr {
 namespace {
@@ -37,7 +38,7 @@ std::vector<std::vector<Detection>> detect_together(const Model& model, const st
     inputs.push_back(image->input());
     words.push_back(std::move(image->words));
   }
-  const int features = model.card().model.traits.word_features;
+  const int features = model.card().word_features;
   return model.detect(inputs, features > 0 ? encode_words(words, features) : WordBatch());
 }
 
@@ -61,6 +62,14 @@ std::vector<std::vector<Prepared*>> batches_of_one_shape(std::vector<Prepared>& 
 std::vector<Detection> detect(const Model& model, const cv::Mat& image, std::vector<Word> words) {
   Prepared only = prepared_for(model, image, std::move(words));
   return detect_together(model, {&only})[0];
+}
+
+Predictor predictor_of(const Model& model, bool shows_words) {
+  return {std::make_shared<Card>(model.card()),
+          [model, shows_words](const cv::Mat& image, const std::vector<Word>& words) {
+            const LoggedWarnings logged;
+            return detect(model, image, shows_words ? words : std::vector<Word>());
+          }};
 }
 
 // On a CPU one image's maps stay in a core's cache, and a batch's would not.

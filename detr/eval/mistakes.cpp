@@ -5,7 +5,7 @@
 #include "data/checks/checks.h"
 #include "detr/eval/coco_metrics.h"
 #include "detr/eval/tally.h"
-#include "detr/table/geometry.h"
+#include "tables/geometry.h"
 
 namespace detr {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/messages.h"
 #include "base/parallel.h"
-#include "detr/table/grid.h"
-#include "detr/table/grits.h"
+#include "tables/grid/grid.h"
+#include "tables/score/grits.h"
 
 namespace detr {
 namespace {
@@ -65,7 +65,7 @@ PredictTable tables_from(const Dataset& truth, const std::vector<Detection>& det
     found[part.image].push_back(part);
   }
   return [&truth, threshold, found = std::move(found)](size_t i, const std::vector<Word>& words) {
-    return build_table(found[i], threshold, words, truth.samples[i].path, Mending()).table;
+    return build_table(found[i], threshold, words, truth.samples[i].path, {Corrections(kGivenWords)}).table;
   };
 }
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "detr/eval/report.h"
-#include "detr/table/labels.h"
+#include "tables/grid/labels.h"
 
 namespace detr {
 

@@ -10,12 +10,12 @@
 #include "base/messages.h"
 #include "base/random.h"
 #include "detr/config/defaults.h"
-#include "detr/config/preprocessing.h"
 #include "detr/eval/evaluate.h"
 #include "detr/process.h"
-#include "detr/table/grid.h"
 #include "detr/zoo/fine_tuning.h"
 #include "detr/zoo/stored_model.h"
+#include "predict/preprocessing.h"
+#include "tables/grid/grid.h"
 
 namespace detr {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/messages.h"
 #include "data/synth/synth.h"
-#include "detr/table/labels.h"
+#include "tables/grid/labels.h"
 
 namespace detr {
 namespace {

@@ -83,7 +83,7 @@ const Architecture& architecture_of(const Settings& file) {
 
 ModelCard parse_model_card(const Json& json, const std::string& source) {
   const Settings card(json, source);
-  check_card_version(card);
+  card_version(card);
   return read_model_card(card, architecture_of(card));
 }
 

@@ -96,13 +96,6 @@ def test_a_workbook_has_merged_cells_and_only_text(detr, tmp_path, monkeypatch):
     assert {cell.data_type for cell in book.worksheets[0][2]} == {"s"}
 
 
-def test_a_workbook_that_the_user_has_saved_is_not_replaced(detr, report, tmp_path):
-    call = ["extract", report, "--format", "xlsx", "--out", tmp_path, "--pages", 1]
-    assert detr(*call).stdout == detr(*call).stdout == f"{tmp_path}/report.xlsx\n"
-    openpyxl.load_workbook(tmp_path / "report.xlsx").save(tmp_path / "report.xlsx")
-    assert detr(*call).stdout == f"{tmp_path}/report-2.xlsx\n"
-
-
 def test_leaders_blank_rows_and_repeats_are_for_the_user_to_choose(detr, tmp_path):
     cells = [["Region", "Fruit", None, "Total"], ["North " + "." * 25, *CELLS[1][1:]], [""] * 4, *CELLS[2:]]
     call = ["extract", write_report(tmp_path / "a.pdf", [page_with(cells, grid=True)]), "--format", "csv"]
@@ -230,8 +223,7 @@ def test_what_is_missing_is_named(detr, report, tmp_path, monkeypatch):
     table_picture(tmp_path).save(tmp_path / "a.png")
     assert " deu " in detr.error("extract", report, "--language", "german")
     monkeypatch.setenv("DETR_TESSERACT", str(tmp_path / "none"))
-    assert "DETR_TESSERACT" in detr.error("extract", tmp_path / "a.png", "--ocr", "auto")
-    assert rows_of(detr("extract", tmp_path / "a.png", "--format", "csv")) == [[""] * 4] * 6
+    assert "DETR_TESSERACT" in detr.error("extract", tmp_path / "a.png")
     assert len(tables_in(detr, report)) == 3
     monkeypatch.setenv("DETR_PDFIUM", str(tmp_path / "none.so"))
     assert "DETR_PDFIUM" in detr.error("extract", report)

@@ -42,12 +42,11 @@ def test_drawings_do_not_join_the_data_set(detr, tmp_path):
     assert detr.json("data", "check", tmp_path)["image_files"]["seen"] == 1
 
 
-@pytest.mark.parametrize("words", [[], ["--words"]])
 @pytest.mark.parametrize("form", ["json", "html"])
-def test_a_table_replaces_no_words_file_and_is_not_taken_for_one(detr, few_tables, tmp_path, form, words):
+def test_a_table_replaces_no_words_file_and_is_not_taken_for_one(detr, few_tables, tmp_path, form):
     shutil.copy(min((few_tables / "images").iterdir()), tmp_path / "a.jpg")
     shutil.copy(min((few_tables / "words").iterdir()), tmp_path / "a.json")
-    run_twice_and_lose_nothing(detr, tmp_path, "extract", tmp_path, "--out", tmp_path, "--format", form, *words)
+    run_twice_and_lose_nothing(detr, tmp_path, "extract", tmp_path, "--out", tmp_path, "--format", form, "--words")
 
 
 def test_detections_and_conversions_replace_no_labels(detr, tables):

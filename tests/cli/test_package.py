@@ -45,7 +45,8 @@ def test_a_pdf_becomes_a_dataframe(detr, report):
     assert [list(cell.columns) for cell in table.cells] == [cell["columns"] for cell in theirs["cells"]]
     assert table.to_csv().splitlines() == detr("extract", report, "--format=csv").stdout.splitlines()
     assert pickle.loads(pickle.dumps(table)) == table
-    assert [len(detr_cpp.extract_tables(report.parent, pages=pages)) for pages in (1, [1, 2], "2-")] == [0, 1, 1]
+    with pytest.warns(detr_cpp.InputWarning, match="found no table on 1 page"):
+        assert [len(detr_cpp.extract_tables(report.parent, pages=pages)) for pages in (1, [1, 2], "2-")] == [0, 1, 1]
 
 
 def test_an_image_takes_words_from_a_file_or_a_list(detr, few_tables, image):

@@ -30,6 +30,11 @@ def run_ours(command: list[str], found: Path) -> float:
     return seconds
 
 
+def judged(judge: Path, documents: Path, found: Path) -> dict[str, float]:
+    command = [sys.executable, str(judge / "relations.py"), str(documents / "truth"), str(found)]
+    return dict(json.loads(subprocess.run(command, check=True, capture_output=True).stdout))
+
+
 def run_rival(name: str, judge: Path, pdfs: list[Path], threads: int, found: Path) -> float:
     """Its time leaves out its start, and a first document."""
     shares: list[list[Path]] = [[] for _ in range(threads)]
@@ -89,8 +94,7 @@ def main() -> None:
                 seconds = run_ours([*extract, str(folder), *["--model", TABLE_TRANSFORMER] * (name == "tatr")], found)
             else:
                 seconds = run_rival(name, args.judge, pdfs, args.threads, found)
-            judge = [sys.executable, str(args.judge / "relations.py"), str(args.documents / "truth"), temporary]
-            scores = json.loads(subprocess.run(judge, check=True, capture_output=True).stdout)
+            scores = judged(args.judge, args.documents, found)
         shares = " | ".join(f"{scores[key]:.3f}" for key in ("f1", "precision", "recall"))
         counts = f"{scores['exact']:.0%} | {scores['found']} of {scores['tables']}"
         print(f"| {name} | {shares} | {counts} | {pages / seconds:.1f} |", flush=True)

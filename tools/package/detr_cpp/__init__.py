@@ -1,13 +1,14 @@
 """Trains and runs DETR-style detectors, and takes the tables out of documents.
 
-Bad input raises `Error`. Notes and warnings go to the logger "detr_cpp". The threads are torch's.
+Bad input raises `Error`, and a doubtful result gives an `InputWarning`. The log goes to the logger
+"detr_cpp". The threads are torch's.
 """
 
 from detr_cpp._accelerate import accelerate
 from detr_cpp._detector import Detections, Detector
-from detr_cpp._library import Error
+from detr_cpp._library import Error, InputWarning
 from detr_cpp._matcher import HungarianMatcher
-from detr_cpp._tables import Cell, Table, extract_tables, grits, read_table
+from detr_cpp._tables import Cell, Table, Tables, extract_tables, grits, read_table
 from detr_cpp._training import Progress, evaluate, train
 
 __all__ = [
@@ -16,8 +17,10 @@ __all__ = [
     "Detector",
     "Error",
     "HungarianMatcher",
+    "InputWarning",
     "Progress",
     "Table",
+    "Tables",
     "accelerate",
     "evaluate",
     "extract_tables",

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from detr_cpp._images import Image, Words, picture_of
-from detr_cpp._library import Error, PathLike, device_name, native, share
+from detr_cpp._library import Error, PathLike, device_name, errors_among, native, pass_on, share
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +39,24 @@ class Detector:
     def predict_all(
         self, images: Sequence[Image], threshold: float = 0.5, words: Sequence[Words | None] | None = None
     ) -> list[Detections]:
-        """Faster than one at a time."""
+        """Faster than one at a time. If an image fails, the Error's `results` has the others', and None for it."""
         pictures = [picture_of(image) for image in images]
         words = [None] * len(pictures) if words is None else list(words)
         if len(words) != len(pictures):
             raise Error(f"words: expected an entry for each of the {len(pictures)} images, found {len(words)}.")
+        given = [native.Words(own, 0, 0) for own in words]
+        arrays, messages = self._native.predict(pictures, given, share("threshold", threshold))
         found = []
-        for rows in self._native.predict(pictures, words, share("threshold", threshold)):
+        for rows in arrays:
             labels = rows[:, 5].astype(np.int64)
             found.append(Detections(rows[:, :4].copy(), rows[:, 4].copy(), labels, [self.classes[i] for i in labels]))
+        said = [message for own in messages for message in own]
+        if errors := errors_among(said):
+            error = Error("\n".join(errors))
+            results = [None if errors_among(own) else one for one, own in zip(found, messages, strict=True)]
+            vars(error)["results"] = results
+            raise error
+        pass_on(said)
         return found
 
     def prepare(self, image: Image) -> "np.ndarray[Any, Any]":

@@ -1,7 +1,10 @@
 """Loads the C++ library, after the torch whose libraries it uses."""
 
 import importlib
+import inspect
+import logging
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,29 @@ Error: type[ValueError] = native.Error
 # A build that was not assembled has neither, and keeps its own.
 if (_fonts := Path(__file__).with_name("fonts")).exists():
     native.set_resources(_fonts, _fonts.with_name("cacert.pem"))
+
+
+_INFO, _ERROR = 1, 3  # of the library's levels
+
+
+class InputWarning(UserWarning):
+    """What the command would print as a warning, or as the error of one page among others."""
+
+
+def pass_on(messages: list[tuple[int, str]]) -> None:
+    """Warnings name the line that called the package."""
+    depth, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        depth, frame = depth + 1, frame.f_back
+    for level, text in messages:
+        if level == _INFO:
+            logging.getLogger("detr_cpp").info("%s", text)
+        else:
+            warnings.warn(text, InputWarning, stacklevel=depth)
+
+
+def errors_among(messages: list[tuple[int, str]]) -> list[str]:
+    return [text for level, text in messages if level == _ERROR]
 
 
 def as_list(given: Any) -> list[Any]:

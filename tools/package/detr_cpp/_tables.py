@@ -1,14 +1,13 @@
 """Tables as cells with text."""
 
-import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from detr_cpp._detector import Detector, loaded
+from detr_cpp._detector import Detector
 from detr_cpp._images import Image, Words, picture_of
-from detr_cpp._library import Error, PathLike, as_list, native, share
+from detr_cpp._library import Error, PathLike, as_list, device_name, errors_among, native, pass_on, share
 
 if TYPE_CHECKING:
     import pandas
@@ -86,6 +85,12 @@ class Table:
         return f'<div class="tex2jax_ignore mathjax_ignore">{self.to_html()}</div>'
 
 
+class Tables(list[Table]):
+    """A list that also says what is missing from it."""
+
+    errors: Sequence[str] = ()  # one for each page or file that could not be read
+
+
 def read_table(file: PathLike) -> Table:
     """HTML, CSV, JSON, a workbook's first sheet, or an image's PASCAL VOC labels."""
     return Table(_cells_of(native.Table.read(file).cells()), os.fspath(file))
@@ -115,29 +120,29 @@ def extract_tables(
     detector_threshold: float | None = None,
     drop_leaders: bool = False,
     keep_blank_rows: bool = False,
+    without: str | Sequence[str] = (),
     device: object = None,
-) -> list[Table]:
-    """The tables of PDFs, scans, images and folders, in order. The keywords are the flags of `detr extract`."""
+) -> Tables:
+    """The tables of PDFs, scans, images and folders, in order. The keywords are the flags of `detr extract`.
+
+    A page or file that cannot be read gives an InputWarning, and costs no other its tables. If none can, that raises.
+    """
     if ocr not in native.Ocr.__members__:
         raise Error(f'ocr: expected "auto", "always" or "never", found {ocr!r}.')
     if page and words is None:
         raise Error("page: this is the page of a words file. Choose a document's with pages.")
     thresholds = share("threshold", threshold), share("detector_threshold", detector_threshold)
-    reading = native.Ocr.__members__["never" if words is not None and ocr == "auto" else ocr]
-    options = native.ExtractOptions(*thresholds, reading, language, drop_leaders, keep_blank_rows)
-    structure = loaded(model, device)
-
-    def extractor(for_documents: bool) -> Any:
-        finder = detector or ("builtin-pages" if for_documents else "none")
-        return native.TableExtractor(structure, None if finder == "none" else loaded(finder, device), options)
-
+    reading = native.Ocr.__members__[ocr]
+    options = native.ExtractOptions(*thresholds, reading, language, drop_leaders, keep_blank_rows, as_list(without))
+    models = [given._native if isinstance(given, Detector) else os.fspath(given or "") for given in (model, detector)]
+    extraction = native.Extraction(*models, options, native.Words(words, page, words_scale), join)
     chosen = "" if pages is None else str(pages) if isinstance(pages, str | int) else ",".join(map(str, pages)) or ","
-    request = native.Request(chosen, password, words, page, words_scale, join)
-    tables = []
-    for found in native.extract([picture_of(item) for item in as_list(source)], request, extractor):
-        cells, file, first, last, box, caption, score, unplaced, words_seem_wrong = found
-        if words_seem_wrong and words is not None:
-            logging.getLogger("detr_cpp").warning("%s: the words do not lie on its text. Check their units.", file)
+    pictures = [picture_of(item) for item in as_list(source)]
+    found, messages = native.extract(pictures, chosen, password, extraction, device_name(device))
+    tables = Tables()
+    for cells, file, first, last, box, caption, score, unplaced in found:
         left = [(text, tuple(corners)) for text, corners in unplaced]
         tables.append(Table(_cells_of(cells), file, first or None, last or None, tuple(box), caption, score, left))
+    tables.errors = errors_among(messages)
+    pass_on(messages)
     return tables

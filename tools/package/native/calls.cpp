@@ -78,17 +78,10 @@ cv::Mat Picture::read(Colour colour) const {
   return turned;
 }
 
-std::vector<Word> words_for(const GivenWords& given, const Picture& picture, const cv::Mat& image, int page,
-                            double scale) {
-  if (const auto* path = std::get_if<fs::path>(&given)) {
-    return read_words_for(picture.file(), image.cols, image.rows,
-                          {find_words_file(picture.file(), *path), page, scale});
-  }
-  std::vector<Word> words;
-  if (std::holds_alternative<std::monostate>(given)) return words;
-  for (const auto& [text, box] : std::get<1>(given))
-    words.push_back({{box[0], box[1], box[2] - box[0], box[3] - box[1]}, text});
-  return words;
+py::list listed(const std::vector<Message>& messages) {
+  py::list all;
+  for (const auto& [level, text] : messages) all.append(py::make_tuple(static_cast<int>(level), text_of(text)));
+  return all;
 }
 
 }  // namespace detr::package

@@ -8,7 +8,7 @@
 
 #include <variant>
 
-#include "data/data.h"
+#include "predict/given_words.h"
 
 namespace detr::package {
 
@@ -48,10 +48,7 @@ class Picture {
   cv::Mat pixels_;
 };
 
-// A words file or folder, or each word's text and corners.
-using GivenWords = std::variant<std::monostate, std::vector<std::pair<std::string, std::array<double, 4>>>, fs::path>;
-
-std::vector<Word> words_for(const GivenWords& given, const Picture& picture, const cv::Mat& image, int page = 0,
-                            double scale = 0);
+// Each as its LogLevel's number and its text, for _library.pass_on.
+py::list listed(const std::vector<Message>& messages);
 
 }  // namespace detr::package

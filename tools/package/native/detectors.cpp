@@ -33,23 +33,29 @@ std::string run_evaluation(const Detector& detector, const Evaluation& evaluatio
   return result;
 }
 
-// For each image, a row for each detection: its corners, its score and its class.
-std::vector<py::array_t<double>> predict(const Detector& detector, const std::vector<Picture::Given>& images,
-                                         const std::vector<GivenWords>& words, double threshold) {
+// For each image, a row for each detection: its corners, its score and its class. And each image's messages.
+py::tuple predict(const Detector& detector, const std::vector<Picture::Given>& images,
+                  const std::vector<GivenWords>& words, double threshold) {
   const std::vector<Picture> pictures(images.begin(), images.end());
   std::vector<std::vector<Detection>> found(pictures.size());
-  const auto read = [&](size_t i) {
-    const cv::Mat image = pictures[i].read(detector.colour());
-    return ImageAndWords{image, words_for(words.at(i), pictures[i], image)};
+  std::vector<std::vector<Message>> messages(pictures.size());
+  const auto read = [&](size_t i) -> std::optional<ImageAndWords> {
+    const HeldMessages held(messages[i]);
+    try {
+      const cv::Mat image = pictures[i].read(detector.colour());
+      return ImageAndWords{image, words.at(i).read_and_check(pictures[i].file(), image)};
+    } catch (const Error& error) {
+      log_message(LogLevel::kError, error.what());
+      return {};
+    }
   };
   run_interruptibly([&] {
     if (pictures.size() != 1) {
       detector.detect_each(
           pictures.size(), read, [&](size_t i, std::vector<Detection> own) { found[i] = std::move(own); }, threshold);
-      return;
+    } else if (const std::optional<ImageAndWords> only = read(0)) {  // it has all the threads
+      found[0] = detector.detect(only->image, threshold, only->words);
     }
-    const ImageAndWords only = read(0);  // it has all the threads
-    found[0] = detector.detect(only.image, threshold, only.words);
   });
   std::vector<py::array_t<double>> arrays;
   for (const std::vector<Detection>& detections : found) {
@@ -58,7 +64,9 @@ std::vector<py::array_t<double>> predict(const Detector& detector, const std::ve
       next = std::ranges::copy(std::array{box.x, box.y, box.x + box.w, box.y + box.h, score, 1.0 * category}, next).out;
     }
   }
-  return arrays;
+  py::list said;
+  for (const std::vector<Message>& own : messages) said.append(listed(own));
+  return py::make_tuple(arrays, said);
 }
 
 Pixels prepared(const Detector& detector, const Picture::Given& image) {
@@ -71,7 +79,20 @@ Pixels prepared(const Detector& detector, const Picture::Given& image) {
 }  // namespace
 
 void bind_detectors(py::module_& module) {
-  py::class_<Detector>(module, "Detector")
+  using ListedWords = std::vector<std::pair<std::string, std::array<double, 4>>>;  // each one's text and corners
+  py::class_<GivenWords>(module, "Words")
+      .def(py::init([](const std::variant<std::monostate, ListedWords, fs::path>& given, int page, double scale) {
+        GivenWords words{{}, page, scale};
+        if (const auto* path = std::get_if<fs::path>(&given)) words.source = *path;
+        if (const auto* all = std::get_if<ListedWords>(&given)) {
+          std::vector<Word>& own = words.source.emplace<1>();
+          for (const auto& [text, box] : *all)
+            own.push_back({{box[0], box[1], box[2] - box[0], box[3] - box[1]}, text});
+        }
+        return words;
+      }));
+  const py::class_<Predictor> predictor(module, "Predictor");
+  py::class_<Detector, Predictor>(module, "Detector")
       .def(py::init([](const fs::path& model, const std::string& device) {
         std::optional<Detector> loaded;
         run_interruptibly([&] { loaded.emplace(model.string(), device); });

@@ -1,0 +1,37 @@
+// The part of a model's config.json that says all that running it takes: docs/formats.md.
+#pragma once
+
+#include "data/types.h"
+#include "predict/preprocessing.h"
+
+namespace detr {
+
+inline constexpr int kCardVersion = 2;
+
+struct Card {
+  Preprocessing preprocessing;
+  std::vector<Category> classes;
+  bool softmax;       // there is a last logit for "no object"; otherwise each class has its own sigmoid
+  double threshold;   // the score from which a detection counts in tables and reports
+  int word_features;  // the columns that words are hashed into; 0 reads no words
+
+  // The white pixels that the model expects round a table.
+  [[nodiscard]] int margin() const;
+
+  // In pixels, what a page's text is scaled to; 0 if its size plays no part.
+  [[nodiscard]] double text_height() const;
+
+  // Whether every image is stretched to one size.
+  [[nodiscard]] bool has_one_size() const;
+};
+
+// Throws unless this is a card, of a version that this program reads.
+int card_version(const Settings& card);
+
+// Of the newest version.
+Card read_card(const Settings& card);
+Json to_json(const Card& card);
+
+std::vector<Category> read_classes(const Settings& card);
+
+}  // namespace detr

@@ -1,0 +1,47 @@
+// Public API: a model that is ready to use, whatever runs it. Link detr::tables, which needs no libtorch.
+#pragma once
+
+#include "data/data.h"
+
+namespace detr {
+
+struct Card;
+
+// Copies share the model, and every method is safe to call from several threads.
+class Predictor {
+ public:
+  // Gives all that the model finds in an image, best first.
+  using Run = std::function<std::vector<Detection>(const cv::Mat& image, const std::vector<Word>& words)>;
+
+  Predictor(std::shared_ptr<const Card> card, Run run) : card_(std::move(card)), run_(std::move(run)) {}
+
+  // Of a grey, BGR or BGRA image: best first, in its pixels. `words` are for a model that reads them.
+  [[nodiscard]] std::vector<Detection> detect(const cv::Mat& image, double threshold = 0.5,
+                                              const std::vector<Word>& words = {}) const;
+
+  [[nodiscard]] const Card& card() const { return *card_; }
+  [[nodiscard]] const std::vector<Category>& classes() const;
+  [[nodiscard]] Colour colour() const;  // an image read in this needs no conversion
+  [[nodiscard]] bool reads_words() const;
+
+  // The image as the network gets it: RGB or grey, and resized.
+  [[nodiscard]] cv::Mat prepare(const cv::Mat& image) const;
+
+ protected:
+  Predictor() = default;
+
+ private:
+  std::shared_ptr<const Card> card_;
+  Run run_;
+};
+
+// What runs models, such as detr.h's torch_backend.
+struct Backend {
+  std::function<Predictor(const std::string& model)> load;
+  // Calls work(i) for each i below `count`, on the threads that its models share.
+  std::function<void(size_t count, const std::function<void(size_t)>& work)> for_each;
+  // An exception's message for a user.
+  std::function<std::string(const std::exception& error)> describe = &std::exception::what;
+};
+
+}  // namespace detr

@@ -1,0 +1,24 @@
+# From a file to a page's picture, words and rules.
+detr_library(detr_pages
+  SOURCES page/child_process.cpp page/damage.cpp page/installed.cpp page/letters.cpp page/ocr.cpp page/pdf.cpp
+          page/pdfium.cpp page/phrases.cpp page/rules.cpp page/tesseract.cpp page/tiff.cpp
+  PUBLIC detr_data_images
+  PRIVATE libdeflate::libdeflate_shared opencv_imgcodecs opencv_imgproc reproc++ ${CMAKE_DL_LIBS})
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/detr/generated/installed_paths.inc @ONLY CONTENT [[
+static const char* const kBuiltWithPdfium = R"(@DETR_PDFIUM@)";
+static const char* const kBuiltWithTesseract = R"(@DETR_TESSERACT@)";
+]])
+target_include_directories(detr_pages PRIVATE ${PROJECT_BINARY_DIR}/detr/generated)
+
+detr_library(detr_tables
+  SOURCES corrections.cpp table.cpp grid/fill.cpp grid/grid.cpp grid/gutters.cpp grid/labels.cpp grid/lines.cpp
+          grid/ruling.cpp grid/spans.cpp text/captions.cpp text/cell_text.cpp join/join.cpp
+          align/align.cpp align/locate.cpp formats/csv.cpp formats/document.cpp formats/formats.cpp formats/html.cpp
+          formats/json.cpp formats/markdown.cpp formats/table_files.cpp formats/xlsx.cpp formats/xlsx_reader.cpp
+          score/text_similarity.cpp score/grits.cpp crop/frame.cpp crop/tiles.cpp find/finder.cpp find/ruled_grids.cpp
+          extract/draw.cpp extract/extract.cpp extract/extractor.cpp extract/inputs.cpp extract/reader.cpp
+  PUBLIC detr_pages detr_predict
+  PRIVATE libzip::zip opencv_imgproc pugixml::pugixml simdjson::simdjson)
+detr_public_name(detr_tables tables)
+# A fused multiply-add would break GriTS's ties.
+set_property(SOURCE score/grits.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=off)

@@ -1,0 +1,161 @@
+// The loop over pages, for every caller.
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "base/files.h"
+#include "base/in_order.h"
+#include "base/messages.h"
+#include "tables/extraction.h"
+
+namespace detr {
+namespace {
+
+void note_unplaced(const std::string& name, const std::vector<Word>& unplaced) {
+  constexpr size_t kShown = 8;
+  constexpr size_t kLongestWord = 60;
+  if (unplaced.empty()) return;
+  std::vector<std::string> texts;
+  for (size_t i = 0; i < std::min(unplaced.size(), kShown); ++i) {
+    const std::string& text = unplaced[i].text;
+    texts.push_back(text.size() <= kLongestWord ? text : text.substr(0, kLongestWord) + "...");
+  }
+  note("{}: {} words are outside the table and unplaced: {}{}", name, unplaced.size(), fmt::join(texts, " "),
+       unplaced.size() > kShown ? " ..." : "");
+}
+
+std::vector<ExtractedTable> read_picture(const InputPage& input, const TableExtractor& extractor,
+                                         const GivenWords& given) {
+  const cv::Mat image = input.file.empty() ? input.image : read_image(input.file);
+  const std::vector<Word> words = given.read(input.file, image);
+  std::vector<ExtractedTable> tables = extractor.extract(image, words, input.name());
+  if (tables.empty()) warn("{}: found no table.", input.name());
+  if (given.any() && words.empty()) warn("{}: its words file has no words. A scanned PDF needs OCR.", input.name());
+  if (std::ranges::any_of(tables, &ExtractedTable::words_seem_wrong)) given.warn_that_they_miss(input.file);
+  for (const ExtractedTable& found : tables) {
+    if (found.table.cells().empty())
+      warn("{}: found no rows and columns. A whole page needs --detector builtin-pages.", input.name());
+    note_unplaced(input.name(), found.unplaced);
+  }
+  return tables;
+}
+
+std::vector<ExtractedTable> read_page(const InputPage& input, const TableExtractor& extractor) {
+  std::vector<ExtractedTable> tables = extractor.extract_page(*input.document, input.page);
+  for (const ExtractedTable& found : tables) {
+    if (std::ranges::all_of(found.table.cells(), &std::string::empty, &Cell::text))
+      warn("{}: a table has no text. A scan needs --ocr auto.", input.name());
+  }
+  return tables;
+}
+
+void draw_page(const InputPage& input, const std::vector<ExtractedTable>& tables, const fs::path& drawing) {
+  if (!input.document) {
+    write_drawing(drawing, draw_cells(input.file.empty() ? input.image : read_image(input.file), tables), input.file);
+  } else if (!tables.empty()) {
+    write_drawing(drawing, input.document->draw(input.page, tables), input.file);
+  }
+}
+
+// Takes the pages' results in their order: joins their tables, and says what each document had.
+class Sequel {
+ public:
+  Sequel(bool joins, const std::function<void(PageResult)>& on_page) : joins_(joins), on_page_(on_page) {}
+
+  void add(const InputPage& input, PageResult result) {
+    if (last_) on_page_(*std::exchange(last_, {}));
+    pages_ += result.failed ? 0 : 1;
+    tables_ += result.tables.size();
+    if (result.ends_file) sum_up(input, result);
+    if (joins_) result.tables = joiner_.add(std::move(result.tables));
+    const bool may_go_on = joins_ && !result.ends_file;
+    last_ = std::move(result);
+    if (!may_go_on) flush();
+  }
+
+  // A page waits for the next one, so that it can take the open table if the work is interrupted.
+  void flush() {
+    if (!last_) return;
+    std::ranges::move(joiner_.finish(), std::back_inserter(last_->tables));
+    on_page_(*std::exchange(last_, {}));
+  }
+
+ private:
+  void sum_up(const InputPage& input, PageResult& result) {
+    const size_t pages = std::exchange(pages_, 0);
+    const size_t tables = std::exchange(tables_, 0);
+    if (input.page == 0 || pages == 0) return;
+    const std::string on_pages = fmt::format("on {} page{}", pages, pages == 1 ? "" : "s");
+    const HeldMessages held(result.messages);
+    tables == 0 ? warn("{}: found no table {}.", input.file.string(), on_pages)
+                : note("{}: {} table{} {}.", input.file.string(), tables, tables == 1 ? "" : "s", on_pages);
+  }
+
+  bool joins_;
+  const std::function<void(PageResult)>& on_page_;
+  TableJoiner joiner_;
+  std::optional<PageResult> last_;
+  size_t pages_ = 0, tables_ = 0;
+};
+
+// Some errors, such as OCR's, do not know which page it was.
+std::string naming(const InputPage& input, const std::string& fault) {
+  return input.fault || fault.starts_with(input.file.string()) ? fault : input.name() + ": " + fault;
+}
+
+}  // namespace
+
+TableExtractor extractor_for(const Extraction& extraction, bool for_documents, const Backend& backend) {
+  const auto loaded = [&](const ModelChoice& choice, const std::string& usual) -> std::optional<Predictor> {
+    if (const auto* model = std::get_if<Predictor>(&choice)) return *model;
+    const std::string& name = std::get<std::string>(choice).empty() ? usual : std::get<std::string>(choice);
+    if (name == "none" && &choice == &extraction.finder) return {};
+    return backend.load(name);
+  };
+  const std::optional<Predictor> structure = loaded(extraction.model, "builtin");
+  const std::optional<Predictor> finder = loaded(extraction.finder, for_documents ? "builtin-pages" : "none");
+  ExtractOptions options = extraction.options;
+  if (extraction.words.any() && options.ocr == Ocr::kAuto) options.ocr = Ocr::kNever;
+  return TableExtractor(structure.value(), finder ? &*finder : nullptr, options);
+}
+
+void extract(std::vector<InputPage> pages, const Extraction& extraction, const Backend& backend,
+             const std::function<void(PageResult)>& on_page, std::span<const fs::path> drawings) {
+  std::map<bool, TableExtractor> extractors;  // by whether they are for documents
+  for (const InputPage& input : pages) {
+    if (input.fault || extractors.contains(input.page > 0)) continue;
+    extractors.emplace(input.page > 0, extractor_for(extraction, input.page > 0, backend));
+  }
+  if (extractors.contains(false) && extraction.options.ocr == Ocr::kNever && !extraction.words.any()) {
+    note("The cells of images will be empty. For text, use --ocr auto, or give --words.");
+  }
+  const auto read = [&](size_t i) {
+    const InputPage& input = pages[i];
+    PageResult result{i};
+    result.ends_file = i + 1 == pages.size() || pages[i + 1].page <= input.page || pages[i + 1].file != input.file;
+    try {
+      const HeldMessages held(result.messages);
+      if (input.fault) std::rethrow_exception(input.fault);
+      const TableExtractor& extractor = extractors.at(input.page > 0);
+      result.tables = input.document ? read_page(input, extractor) : read_picture(input, extractor, extraction.words);
+      if (!drawings.empty()) draw_page(input, result.tables, drawings[i]);
+    } catch (const std::exception& error) {
+      result.messages.push_back({LogLevel::kError, naming(input, backend.describe(error))});
+      result.failed = true;
+    }
+    pages[i].document.reset();  // its last page closes the file
+    return result;
+  };
+  Sequel sequel(extraction.join, on_page);
+  InOrder in_order;
+  try {
+    backend.for_each(pages.size(), [&](size_t i) {
+      in_order.add(i, [&, i, result = read(i)]() mutable { sequel.add(pages[i], std::move(result)); });
+    });
+  } catch (const Interrupted&) {
+    sequel.flush();
+    throw;
+  }
+}
+
+}  // namespace detr

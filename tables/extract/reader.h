@@ -1,0 +1,53 @@
+// From an image of a table, or a page, to its tables.
+#pragma once
+
+#include <optional>
+
+#include "tables/crop/frame.h"
+#include "tables/find/finder.h"
+#include "tables/page/pages.h"
+#include "tables/tables.h"
+
+namespace detr {
+
+// What lies behind TableExtractor, which describes the arguments.
+class TableReader {
+ public:
+  TableReader(Predictor structure, const Predictor* finder, ExtractOptions options);
+
+  [[nodiscard]] std::vector<ExtractedTable> read(const cv::Mat& image, const std::vector<Word>& words,
+                                                 const std::string& source) const;
+
+  // `source` names the page in errors.
+  [[nodiscard]] std::vector<ExtractedTable> read(const Page& page, const std::string& source) const;
+
+ private:
+  // A page's picture, and its words in that picture's pixels.
+  struct Sheet {
+    cv::Mat image;
+    std::vector<Word> words;
+    bool own_words;  // a PDF's, and not a caller's
+    std::string source;
+  };
+
+  struct Reading {
+    Frame frame;
+    std::vector<Detection> parts;  // in the frame's pixels
+  };
+
+  [[nodiscard]] std::vector<ExtractedTable> read_regions(const Sheet& sheet, const std::vector<Region>& regions) const;
+  [[nodiscard]] ExtractedTable read_by_words_or_ocr(const Sheet& sheet, Region region) const;
+  [[nodiscard]] ExtractedTable read_scanned(const Sheet& sheet, Region region) const;
+  [[nodiscard]] ExtractedTable read_region(const Sheet& sheet, const Region& region, bool by_ocr) const;
+  [[nodiscard]] bool is_table(const ExtractedTable& found) const;
+  [[nodiscard]] Reading read_structure(const Sheet& sheet, const Region& region) const;
+  [[nodiscard]] std::vector<Detection> find_parts(const Sheet& sheet, const Frame& frame) const;
+
+  Predictor structure_;
+  std::optional<TableFinder> finder_;
+  ExtractOptions options_;
+  Corrections given_words_, as_read_;
+  std::vector<int> parts_;
+};
+
+}  // namespace detr

@@ -1,0 +1,63 @@
+// Public API: the tables of many files, as `detr extract` reads them. Link detr::tables.
+#pragma once
+
+#include "predict/given_words.h"
+#include "tables/tables.h"
+
+namespace detr {
+
+// An image, or one page of a document.
+struct InputPage {
+  std::filesystem::path file;                // empty for an image that is in memory
+  std::shared_ptr<const Document> document;  // null for an image
+  int page = 0;
+  std::exception_ptr fault;  // why the file cannot be read, to be reported in its turn
+  cv::Mat image;             // if it is in memory
+
+  [[nodiscard]] std::string name() const;
+};
+
+struct PageChoice {
+  std::string pages;  // of each document, such as 1,4-7 or 10-; empty for all
+  std::string password;
+  // For a PDF that the password does not open. An empty answer gives up.
+  std::function<std::string(const std::filesystem::path& file)> ask_password;
+};
+
+// Throws unless it is such a text as PageChoice::pages.
+std::vector<Range> parse_pages(const std::string& text);
+
+// Of the files, and of the images and PDFs in the folders and their subfolders. With `words`, all must be images.
+std::vector<InputPage> list_pages(const std::vector<std::filesystem::path>& inputs, const PageChoice& choice = {},
+                                  const GivenWords& words = {});
+
+// Each file that extract would read, once.
+std::vector<std::filesystem::path> files_of(std::span<const InputPage> pages);
+
+// A name that the backend loads, or a model that is loaded already.
+using ModelChoice = std::variant<std::string, Predictor>;
+
+struct Extraction {
+  ModelChoice model;   // by default "builtin"
+  ModelChoice finder;  // by default "builtin-pages" for documents, and "none" for images
+  ExtractOptions options{.ocr = Ocr::kAuto};
+  GivenWords words;
+  bool join = false;  // as TableJoiner does
+};
+
+// With the defaults that `extraction` leaves open.
+TableExtractor extractor_for(const Extraction& extraction, bool for_documents, const Backend& backend);
+
+struct PageResult {
+  size_t index = 0;                    // into the pages
+  std::vector<ExtractedTable> tables;  // those that are complete; with `join`, one may have begun on an earlier page
+  std::vector<Message> messages;       // for the user. If the page failed, one says why
+  bool failed = false, ends_file = false;
+};
+
+// Gives each page's result to `on_page`, in order and one at a time. A page that fails costs no other its tables.
+// `drawings`, if there are any, say where to draw each page that has cells.
+void extract(std::vector<InputPage> pages, const Extraction& extraction, const Backend& backend,
+             const std::function<void(PageResult)>& on_page, std::span<const std::filesystem::path> drawings = {});
+
+}  // namespace detr

@@ -1,0 +1,19 @@
+// The readers of each format, and the parts of a workbook.
+#pragma once
+
+#include "base/json.h"
+#include "tables/table.h"
+
+namespace detr {
+
+Table from_html(std::string_view text, const std::string& file);
+Table from_csv(std::string_view text, const std::string& file);
+
+// A workbook is made of its sheets' names, which must be plain text, and what to_worksheet gave for each.
+std::string to_worksheet(const Table& table, const std::string& source);
+std::string to_workbook(std::vector<std::pair<std::string, std::string>> sheets);
+
+Table read_json_table(const fs::path& file);
+Table read_workbook(const fs::path& file);
+
+}  // namespace detr

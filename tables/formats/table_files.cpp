@@ -1,0 +1,131 @@
+#include "tables/table_files.h"
+
+#include <iomanip>
+#include <ranges>
+#include <sstream>
+
+#include "base/messages.h"
+#include "base/paths.h"
+#include "base/text.h"
+
+namespace detr {
+
+// What was ever written into one folder. Lines are only added, so that several processes may share it.
+class TableFiles::Record {
+ public:
+  struct Entry {
+    fs::path file, source;
+    uint64_t checksum = 0;
+    bool whole = false;
+
+    bool operator==(const Entry&) const = default;
+  };
+
+  explicit Record(fs::path folder) : folder_(std::move(folder)) {
+    const std::string text = is_file(folder_ / kName) ? read_bytes(folder_ / kName) : "";
+    for (const std::string_view line : lines_of(text)) {
+      std::istringstream fields{std::string(line)};
+      Entry entry;
+      int version = 0;
+      if (fields >> version >> entry.file >> entry.source >> entry.whole >> entry.checksum && version == kVersion) {
+        remember({folder_ / entry.file.filename(), real_path(folder_ / entry.source), entry.checksum, entry.whole});
+      }
+    }
+  }
+
+  // The latest entry that the file, as it is now, answers to.
+  [[nodiscard]] const Entry* entry_of(const fs::path& file) const {
+    const auto known = by_file_.find(file);
+    if (known == by_file_.end() || !is_file(file)) return nullptr;
+    const auto latest_first = known->second | std::views::reverse;
+    const auto entry = std::ranges::find(latest_first, fnv1a(read_bytes(file)), &Entry::checksum);
+    return entry == latest_first.end() ? nullptr : &*entry;
+  }
+
+  // Those that are still as they were written.
+  [[nodiscard]] std::vector<Entry> written_from(const fs::path& source, std::string_view ending) {
+    std::vector<Entry> entries;
+    for (const fs::path& file : by_source_[source]) {
+      const Entry* entry = file.extension() == ending ? entry_of(file) : nullptr;
+      if (entry != nullptr && entry->source == source) entries.push_back(*entry);
+    }
+    return entries;
+  }
+
+  // Before the file is written, so that a kill leaves none that is unknown.
+  void add(const Entry& entry) {
+    if (const Entry* present = entry_of(entry.file); present != nullptr && *present == entry) return;
+    std::ostringstream line;
+    line << '\n'  // in case the last line was cut off
+         << kVersion << ' ' << entry.file.filename() << ' ' << path_from(folder_, entry.source) << ' ' << entry.whole
+         << ' ' << entry.checksum;
+    make_folder(folder_);
+    append_bytes(folder_ / kName, line.str());
+    remember(entry);
+  }
+
+ private:
+  static constexpr const char* kName = ".detr-written";
+  static constexpr int kVersion = 1;
+
+  void remember(const Entry& entry) {
+    by_file_[entry.file].push_back(entry);
+    by_source_[entry.source].insert(entry.file);
+  }
+
+  fs::path folder_;
+  std::map<fs::path, std::vector<Entry>> by_file_;
+  std::map<fs::path, std::set<fs::path>> by_source_;
+};
+
+TableFiles::TableFiles(const fs::path& folder, const std::vector<fs::path>& inputs,
+                       const std::vector<fs::path>& files_read, TableFormat format, bool overwrite)
+    : names_(folder, inputs, files_read), format_(format), overwrite_(overwrite) {
+  for (const fs::path& file : files_read) sources_.insert(real_path(file));
+}
+
+std::vector<fs::path> TableFiles::write(const fs::path& source, std::span<const ExtractedTable> tables,
+                                        Coverage coverage) {
+  constexpr std::array kEndings = {".html", ".csv", ".md", ".json", ".xlsx"};  // by TableFormat
+  const std::string ending = kEndings.at(static_cast<size_t>(format_));
+  const fs::path origin = real_path(source);
+  const fs::path folder = names_.folder_for(source);
+  if (!records_.contains(folder)) records_[folder] = std::make_shared<Record>(folder);
+  Record& record = *records_[folder];
+  const std::vector<Record::Entry> earlier = record.written_from(origin, ending);
+  // A part of a result neither looks like the whole, nor takes its place.
+  const bool apart = coverage == Coverage::kInterrupted ||
+                     (coverage == Coverage::kPagesFailed && std::ranges::any_of(earlier, &Record::Entry::whole));
+  const auto is_not_a_siblings = [&](const fs::path& file) {
+    const Record::Entry* entry = record.entry_of(file);
+    return entry == nullptr || entry->source == origin || !sources_.contains(entry->source);
+  };
+
+  std::vector<fs::path> files;
+  std::vector<std::string> contents;
+  const size_t in_a_file = format_ == TableFormat::kXlsx ? tables.size() : 1;
+  for (size_t first = 0; first < tables.size(); first += in_a_file) {
+    const fs::path& file =
+        files.emplace_back(names_.next(source, apart ? "-unfinished" + ending : ending, is_not_a_siblings));
+    contents.push_back(format_tables(tables.subspan(first, in_a_file), format_));
+    if (overwrite_ || !is_file(file) || fs::is_empty(file) || read_bytes(file) == contents.back()) continue;
+    const Record::Entry* entry = record.entry_of(file);
+    if (entry != nullptr && entry->source == origin) continue;
+    throw InputError(
+        "{}: its tables are not written, since {} {}.\nChoose another --out, or add --overwrite to replace it.",
+        source.string(), file.string(),
+        entry != nullptr ? "has those of " + entry->source.string() : "is someone's own, or has been changed");
+  }
+  // The first comes last, so that where it stands the others do too.
+  for (size_t i = files.size(); i-- > 0;) {
+    record.add({files[i], origin, fnv1a(contents[i]), coverage == Coverage::kWhole});
+    write_file(files[i], contents[i]);
+  }
+  if (apart || (coverage != Coverage::kWhole && files.empty())) return files;
+  for (const Record::Entry& entry : earlier) {
+    if (!names_.is_taken(entry.file)) remove_file(entry.file);
+  }
+  return files;
+}
+
+}  // namespace detr

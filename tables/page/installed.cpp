@@ -1,0 +1,26 @@
+#include "tables/page/installed.h"
+
+#include <cstdlib>
+
+#include "base/files.h"
+#include "installed_paths.inc"
+
+namespace detr {
+namespace {
+
+// conda rewrites a path within the program, so the compiler must not know its length.
+std::string overridden(const char* variable, const char* built_in) {
+  const char* const volatile path = built_in;
+  const char* given = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): nothing sets it
+  if (given != nullptr) return given;
+  // On another machine, its name alone finds it beside the program or on the PATH.
+  const fs::path built = static_cast<const char*>(path);
+  return is_file(built) ? built : built.filename();
+}
+
+}  // namespace
+
+std::string pdfium_library() { return overridden("DETR_PDFIUM", kBuiltWithPdfium); }
+std::string tesseract_program() { return overridden("DETR_TESSERACT", kBuiltWithTesseract); }
+
+}  // namespace detr

@@ -1,0 +1,52 @@
+// The pages of PDF and TIFF files.
+#pragma once
+
+#include <memory>
+#include <opencv2/core/mat.hpp>
+
+#include "base/files.h"
+#include "data/types.h"
+
+namespace detr {
+
+// A page as it is shown, in its own units from the top left: a PDF's points, or a TIFF's pixels. For one thread.
+class Page {
+ public:
+  virtual ~Page() = default;
+
+  [[nodiscard]] virtual cv::Size2d size() const = 0;
+
+  // None for a scan, unless it has been through OCR.
+  [[nodiscard]] virtual std::vector<Word> words() const = 0;
+
+  // In BGR, with about so many pixels on its long side. A TIFF's page comes as it is.
+  [[nodiscard]] virtual cv::Mat picture(double long_side) const = 0;
+};
+
+// Safe to use from several threads.
+class PagedFile {
+ public:
+  virtual ~PagedFile() = default;
+
+  [[nodiscard]] virtual int count() const = 0;
+
+  // Counted from 0. It may outlive the file.
+  [[nodiscard]] virtual std::unique_ptr<Page> page(int index) const = 0;
+};
+
+// The password does not open the file.
+class Locked : public Error {
+ public:
+  using Error::Error;
+};
+
+std::unique_ptr<PagedFile> open_pdf(const fs::path& file, const std::string& password);
+std::unique_ptr<PagedFile> open_tiff(const fs::path& file);
+
+// By its name or its first bytes.
+bool is_pdf_file(const fs::path& file);
+
+// A TIFF file of several pages, or of one with the size and shape of a scanned sheet. Any other is a plain image.
+bool is_tiff_document(const fs::path& file);
+
+}  // namespace detr

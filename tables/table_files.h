@@ -1,0 +1,35 @@
+// Public API: a folder of extracted tables, in which no one's work is lost. Link detr::tables.
+#pragma once
+
+#include "predict/output_names.h"
+#include "tables/tables.h"
+
+namespace detr {
+
+// How much of a file was read.
+enum class Coverage : uint8_t { kWhole, kPagesFailed, kInterrupted };
+
+// Writes each input's tables into files that are named after it, and keeps a record of them in their folder. For one
+// thread at a time.
+class TableFiles {
+ public:
+  // The first three are as OutputNames takes them.
+  TableFiles(const std::filesystem::path& folder, const std::vector<std::filesystem::path>& inputs,
+             const std::vector<std::filesystem::path>& files_read, TableFormat format, bool overwrite = false);
+
+  // Takes the place of all that was written from that source before, and has not been changed since. If any other
+  // file is in the way, it writes nothing and throws, unless it may overwrite.
+  std::vector<std::filesystem::path> write(const std::filesystem::path& source, std::span<const ExtractedTable> tables,
+                                           Coverage coverage = Coverage::kWhole);
+
+ private:
+  class Record;
+
+  OutputNames names_;
+  TableFormat format_;
+  bool overwrite_;
+  std::set<std::filesystem::path> sources_;
+  std::map<std::filesystem::path, std::shared_ptr<Record>> records_;  // by folder
+};
+
+}  // namespace detr
