@@ -185,7 +185,7 @@ def test_python_warns_as_the_command_does(picture, tmp_path):
 
 
 def test_python_keeps_the_other_images_detections(picture, tmp_path):
-    with pytest.raises(detr_cpp.Error, match="none.png") as caught:
+    with pytest.raises(detr_cpp.Error, match=r"none\.png") as caught:
         detr_cpp.Detector().predict_all([picture, tmp_path / "none.png"])
     found, missing = caught.value.results
     assert (found.names.count("table row"), missing) == (len(CELLS), None)
