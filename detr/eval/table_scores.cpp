@@ -8,12 +8,12 @@
 namespace detr {
 namespace {
 
-struct Group {
+struct TableGroup {
   const char* name;
   bool (*holds)(const TableOutcome&);
 };
 
-constexpr std::array<Group, 7> kGroups = {{
+constexpr std::array<TableGroup, 7> kTableGroups = {{
     {"all", [](const TableOutcome&) { return true; }},
     {"simple", [](const TableOutcome& table) { return !table.spans; }},
     {"complex", [](const TableOutcome& table) { return table.spans; }},
@@ -84,7 +84,7 @@ std::vector<GritsGroup> score_tables(const Dataset& truth, const std::vector<Det
 
 std::vector<GritsGroup> group_outcomes(std::span<const TableOutcome> outcomes) {
   std::vector<GritsGroup> groups;
-  for (const Group& kind : kGroups) {
+  for (const TableGroup& kind : kTableGroups) {
     GritsGroup group{kind.name};
     for (const TableOutcome& outcome : outcomes) {
       if (!kind.holds(outcome)) continue;
