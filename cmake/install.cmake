@@ -29,7 +29,9 @@ if(DETR_WITH_OPENCV)
   # It looks beside itself first, and only then where it was built.
   set(own_libraries ${CMAKE_INSTALL_LIBDIR}/detr-cpp)
   file(RELATIVE_PATH up /${CMAKE_INSTALL_BINDIR} /)
-  set_target_properties(detr_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${up}${own_libraries}" INSTALL_RPATH_USE_LINK_PATH ON)
+  # The built program has that path too. CMake would keep room for it with empty entries, which mean the current folder.
+  set_target_properties(detr_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${up}${own_libraries}" INSTALL_RPATH_USE_LINK_PATH ON
+                        BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS detr_cli)
   install(CODE "set(program [[$<TARGET_FILE:detr_cli>]])
                 set(loaded_later [[${DETR_PDFIUM};${CURL_LIBRARIES}]])

@@ -17,6 +17,21 @@ def printed_by(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, check=True, **options).stdout
 
 
+def assert_no_relative_search_path(*files):
+    paths = re.findall(r"Library r(?:un)?path: \[(.*)\]", printed_by("readelf", "--dynamic", *files))
+    assert paths
+    assert all(entry.startswith(("/", "$ORIGIN")) for path in paths for entry in path.split(":")), paths
+
+
+def test_nothing_is_loaded_from_the_current_folder(detr, tmp_path, monkeypatch):
+    modules = [file for name in ["package", "python"] for file in (ROOT / "build" / name).rglob("*.so*")]
+    assert_no_relative_search_path(detr.program, *modules)
+    for name in ["libzip.so.5", "libc.so.6", "libpdfium.so"]:
+        (tmp_path / name).write_text("junk")
+    monkeypatch.chdir(tmp_path)
+    detr("--version")
+
+
 def test_a_program_that_predicts_links_neither_mpi_nor_curl():
     libraries = printed_by("ldd", ROOT / "build/examples/application")
     assert "libtorch" in libraries
@@ -40,6 +55,7 @@ def test_an_installed_copy_needs_nothing_of_the_builder(detr, tmp_path, monkeypa
     monkeypatch.setenv("LD_DEBUG", "files")
     monkeypatch.setenv("LD_DEBUG_OUTPUT", str(tmp_path / "loaded"))
     try:
+        assert_no_relative_search_path(detr.program, *moved.glob("lib*/detr-cpp/*.so*"))
         (found,) = detr.json("extract", write_report(tmp_path / "a.pdf", [page_with(cells_of(0))]))["tables"]
     finally:
         shutil.rmtree(moved)  # it is large
