@@ -80,7 +80,7 @@ if(DETR_WITH_OPENCV)
     SOURCES eval/table_scores.cpp table/cell_text.cpp table/formats/csv.cpp table/formats/formats.cpp
             table/formats/html.cpp table/formats/json.cpp table/formats/markdown.cpp table/grid.cpp table/grits.cpp
             table/gutters.cpp table/lines.cpp table/table.cpp table/text_similarity.cpp table/formats/document.cpp
-            table/align.cpp table/formats/xlsx_reader.cpp table/labels.cpp table/locate.cpp
+            table/align.cpp table/formats/number_format.cpp table/formats/xlsx_reader.cpp table/labels.cpp table/locate.cpp
             table/captions.cpp table/formats/xlsx.cpp table/join.cpp table/ruling.cpp table/spans.cpp
     PUBLIC detr_plain detr_data_annotations
     PRIVATE libzip::zip opencv_core pugixml::pugixml simdjson::simdjson)

@@ -100,6 +100,57 @@ def test_a_workbook_is_read_as_it_is_shown(detr, tmp_path):
     assert "cannot read this workbook" in detr.error("grits", tmp_path / "a.html", tmp_path / "a.xlsx")
 
 
+DAY = 45322.39583333334
+# As LibreOffice shows them, but for General's digits, which are Excel's.
+SHOWN = [
+    *[(1 / 3, "General", "0.333333333"), (123456789012, "General", "123456789012"), (1.5e-12, "General", "1.5E-12")],
+    *[(1250.5, '"$"#,##0.00', "$1,250.50"), (1250.5, "#,##0.00\\ [$€-407]", "1,250.50 €"), (2134, "00000", "02134")],
+    *[(1.005, "0.00", "1.01"), (3.2, "#,##0.##", "3.2"), (1250000, '#,##0.0,," M"', "1.3 M"), (3, "+0;-0", "+3")],
+    *[(-0.001, "0.0", "0.0"), (-5, "$0", "-$5"), (0, '0;(0);"nil"', "nil"), (-7, "0;[Red]0", "7"), (5, ";;;", "")],
+    *[(5551234, "[<=9999999]###-####;(###) ###-####", "555-1234"), ("a", '0;0;0;"<"@">"', "<a>"), (0.5, "#.00", ".50")],
+    *[(12345, "0.00E+00", "1.23E+04"), (0.09999, "0.0E+0", "1.0E-1"), (12345, "##0.0E+0", "12.3E+3")],
+    *[(0.5, "# ?/?", "1/2"), (3.14159, "# ??/??", "3 14/99"), (1.3, "?/8", "10/8"), (2, "# ?/?", "2")],
+    *[(value, openpyxl.styles.numbers.BUILTIN_FORMATS[43], text) for value, text in [(-12, "(12.00)"), (0, "-")]],
+    *[(DAY, "h:mm", "9:30"), (DAY, "DD/MM/YYYY hh:mm", "31/01/2024 09:30"), (DAY, "d mmm yy", "31 Jan 24")],
+    *[(DAY, "dddd, mmmm d", "Wednesday, January 31"), (0.75, "h:mm AM/PM", "6:00 PM"), (1.5, "[h]:mm", "36:00")],
+    *[(61.25 / 86400, "mm:ss.00", "01:01.25"), (DAY, "mm-dd-yy", "1/31/2024")],
+]
+
+
+def assert_reads_as(detr, file, rows):
+    file.with_suffix(".json").write_text(json.dumps(rows))
+    assert detr.json("grits", file.with_suffix(".json"), file)["exact"]
+
+
+@pytest.mark.sanitized
+def test_each_number_format(detr, tmp_path):
+    book = openpyxl.Workbook()
+    for row, (value, code, _) in enumerate(SHOWN, 1):
+        book.active.cell(row, 1, value).number_format = code
+    book.save(tmp_path / "a.xlsx")
+    assert_reads_as(detr, tmp_path / "a.xlsx", [[text] for _, _, text in SHOWN])
+
+
+@pytest.mark.parametrize("iso_dates", [False, True])
+def test_what_a_sheet_hides_is_left_out_and_its_dates_may_count_from_1904(detr, tmp_path, iso_dates):
+    book = openpyxl.Workbook(iso_dates=iso_dates)
+    book.epoch = openpyxl.utils.datetime.MAC_EPOCH
+    for row in [["a", "hidden", datetime.datetime(2024, 1, 31, 9, 30)], ["hidden"] * 3, ["b", "hidden", "c"]]:
+        book.active.append(row)
+    book.active.merge_cells("A5:C5")
+    book.active.row_dimensions[2].hidden = book.active.column_dimensions["B"].hidden = True
+    book.save(tmp_path / "a.xlsx")
+    assert_reads_as(detr, tmp_path / "a.xlsx", [["a", "2024-01-31 9:30:00"], ["b", "c"]])
+    book.active["A1"] = "=1+1"
+    book.save(tmp_path / "a.xlsx")
+    assert "A1 has never been calculated" in detr.error("grits", tmp_path / "a.json", tmp_path / "a.xlsx")
+
+
+def test_the_empty_edges_of_a_csv_file_are_left_out(detr, tmp_path):
+    (tmp_path / "a.csv").write_text(",,,,\n,a,,b,\n,,,,\n,c,,d,\n" + ",,,,\n" * 5000)
+    assert_reads_as(detr, tmp_path / "a.csv", [["a", "", "b"], ["", "", ""], ["c", "", "d"]])
+
+
 def test_labels_without_words_have_no_grits(detr, tables):
     labels = min((tables / "val").iterdir())
     assert len(ElementTree.parse(labels).findall("object")) > 3

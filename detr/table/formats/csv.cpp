@@ -84,21 +84,25 @@ Table from_csv(std::string_view text, const std::string& file) {
   }
   std::vector<Cell> cells;
   std::vector<int> line_of_row;
+  bool has_columns = false;
   for (int line = 0; text.find_first_not_of(" \r\n") != std::string_view::npos; skip_line_end(text), ++line) {
     text.remove_prefix(text.find_first_not_of(' '));
     if (text[0] == '\r' || text[0] == '\n') continue;
     const auto row = static_cast<int>(line_of_row.size());
     line_of_row.push_back(line);
     for (int column = 0; column == 0 || text.starts_with(separator); ++column) {
-      check_grid_size(row + 1, column + 1, file);
       if (column > 0) text.remove_prefix(1);
-      cells.push_back({{row, row + 1}, {column, column + 1}, take_text(text, separator, file, row)});
+      has_columns |= column > 0;
+      std::string field = take_text(text, separator, file, row);
+      if (field.empty()) continue;
+      check_grid_size(row + 1, column + 1, file);
+      cells.push_back({{row, row + 1}, {column, column + 1}, std::move(field)});
     }
   }
-  if (cells.size() == line_of_row.size()) {  // with one column, a spreadsheet saves an empty cell as a blank line
-    for (size_t row = 0; row < cells.size(); ++row) cells[row].rows = {line_of_row[row], line_of_row[row] + 1};
+  if (!has_columns) {  // with one column, a spreadsheet saves an empty cell as a blank line
+    for (Cell& cell : cells) cell.rows = {line_of_row[cell.rows.first], line_of_row[cell.rows.first] + 1};
   }
-  return {std::move(cells), file};
+  return without_empty_edges(std::move(cells), file);
 }
 
 }  // namespace detr

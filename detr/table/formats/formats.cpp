@@ -39,6 +39,23 @@ Table read_by_kind(const fs::path& file) {
 
 }  // namespace
 
+Table without_empty_edges(std::vector<Cell> cells, const std::string& file) {
+  for (const Axis axis : {kAcross, kDown}) {
+    Range used{INT_MAX, 0};
+    for (const Cell& cell : cells) {
+      const auto [first, end] = range_of(cell, axis);
+      if (!cell.text.empty()) used = {std::min(used.first, first), std::max(used.end, end)};
+    }
+    for (Cell& cell : cells) {
+      auto& [first, end] = range_of(cell, axis);
+      first = std::max(first, used.first) - used.first;
+      end = std::min(end, used.end) - used.first;
+    }
+    std::erase_if(cells, [&](const Cell& cell) { return range_of(cell, axis).size() <= 0; });
+  }
+  return {std::move(cells), file};
+}
+
 Table read_table(const fs::path& file) {
   Table table = read_by_kind(file);
   check_text_size(table, file.string());

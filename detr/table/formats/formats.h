@@ -13,6 +13,9 @@ Table from_csv(std::string_view text, const std::string& file);
 std::string to_worksheet(const Table& table, const std::string& source);
 std::string to_workbook(std::vector<std::pair<std::string, std::string>> sheets);
 
+// A sheet's table need not begin at A1, and a spreadsheet saves empty rows and columns after it.
+Table without_empty_edges(std::vector<Cell> cells, const std::string& file);
+
 Table read_json_table(const fs::path& file);
 Table read_workbook(const fs::path& file);
 

@@ -1,8 +1,8 @@
-// The first sheet of a workbook, with its numbers about as a spreadsheet shows them.
+// The first sheet of a workbook, as a spreadsheet shows it.
 #include <zip.h>
 
-#include <chrono>
 #include <cmath>
+#include <ctime>
 #include <map>
 #include <pugixml.hpp>
 
@@ -10,9 +10,12 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "detr/table/formats/formats.h"
+#include "detr/table/formats/number_format.h"
 
 namespace detr {
 namespace {
+
+using std::literals::operator""sv;
 
 class WorkbookFile {
  public:
@@ -72,40 +75,35 @@ std::string rich_text(pugi::xml_node node) {
   return text;
 }
 
-// For each style, its number format.
-std::vector<std::string> number_formats(const WorkbookFile& book) {
-  std::map<int, std::string> codes = {{1, "0"},          {2, "0.00"},          {3, "#,##0"},        {4, "#,##0.00"},
-                                      {9, "0%"},         {10, "0.00%"},        {14, "yyyy"},        {15, "yyyy"},
-                                      {16, "yyyy"},      {17, "yyyy"},         {22, "yyyy"},        {37, "#,##0;(0)"},
-                                      {38, "#,##0;(0)"}, {39, "#,##0.00;(0)"}, {40, "#,##0.00;(0)"}};
+// For each style, its number format. The last is for cells of no known style.
+std::vector<NumberFormat> number_formats(const WorkbookFile& book) {
+  constexpr size_t kMostStyles = 65490;  // as in Excel
+  std::map<int, std::string_view> codes;
   const pugi::xml_document styles = book.part("xl/styles.xml");
   for (const pugi::xml_node format : elements_named(element_named(styles.document_element(), "numFmts"), "numFmt")) {
     codes[format.attribute("numFmtId").as_int()] = format.attribute("formatCode").value();
   }
-  std::vector<std::string> formats;
+  std::vector<NumberFormat> formats;
   for (const pugi::xml_node style : elements_named(element_named(styles.document_element(), "cellXfs"), "xf")) {
-    formats.push_back(codes[style.attribute("numFmtId").as_int()]);
+    const int number = style.attribute("numFmtId").as_int();
+    if (formats.size() == kMostStyles) book.refuse("it has too many styles");
+    formats.emplace_back(codes.contains(number) ? codes[number] : NumberFormat::built_in(number));
   }
+  formats.emplace_back("");
   return formats;
 }
 
-// Decimals, thousands, percentages and brackets are kept. A date becomes 2024-01-31.
-std::string shown_number(double value, std::string_view format) {
-  const auto has = [&](std::string_view part) { return format.find(part) != std::string_view::npos; };
-  if (has("yy") && value >= 1 && value < 1e6) {
-    using namespace std::chrono;  // NOLINT(google-build-using-namespace)
-    const year_month_day date(sys_days(1899y / 12 / 30) + days(static_cast<int>(value)));
-    return fmt::format("{}-{:02}-{:02}", int{date.year()}, unsigned{date.month()}, unsigned{date.day()});
+// A date that is stored as 2024-01-31T09:30:00, as the days since the start of 1900.
+std::optional<double> days_of(const char* iso) {
+  std::tm parts{.tm_mday = 31, .tm_mon = 11, .tm_year = -1};
+  const char* after_date = strptime(iso, "%F", &parts);
+  if (strptime(after_date != nullptr ? after_date : iso, after_date != nullptr ? "T%T" : "%T", &parts) == nullptr &&
+      after_date == nullptr) {
+    return {};
   }
-  if (!has("#0") && !has("0.0") && format != "0" && format != "0%") return fmt::format("{:.15g}", value);
-  const std::string_view decimals = has("0.0") ? format.substr(format.find("0.0") + 2) : "";
-  const size_t places = std::min({decimals.find_first_not_of('0'), decimals.size(), size_t{15}});
-  const double unit = std::pow(10.0, places);
-  std::string text = fmt::format("{:.{}f}", std::round(std::abs(value) * (has("%") ? 100 : 1) * unit) / unit, places);
-  for (size_t at = std::min(text.find('.'), text.size()); has("#,#") && at > 3;) text.insert(at -= 3, ",");
-  if (has("%")) text += '%';
-  if (value >= 0) return text;
-  return has(";") && has("(") ? "(" + text + ")" : "-" + text;
+  constexpr double kStartOf1970 = 25569;
+  const double days = kStartOf1970 + (static_cast<double>(timegm(&parts)) / 86400);
+  return after_date != nullptr ? days : days - std::floor(days);
 }
 
 // Of a name such as B3, counted from 0.
@@ -118,10 +116,9 @@ std::pair<int, int> slot_named(std::string_view name, const WorkbookFile& book) 
   return {static_cast<int>(row) - 1, column - 1};
 }
 
-pugi::xml_document first_sheet(const WorkbookFile& book, const fs::path& file) {
-  const pugi::xml_document workbook = book.part("xl/workbook.xml");
-  const std::vector<pugi::xml_node> sheets =
-      elements_named(element_named(workbook.document_element(), "sheets"), "sheet");
+pugi::xml_document first_sheet(const WorkbookFile& book, const pugi::xml_document& workbook, const fs::path& file) {
+  std::vector<pugi::xml_node> sheets = elements_named(element_named(workbook.document_element(), "sheets"), "sheet");
+  std::erase_if(sheets, [](pugi::xml_node own) { return own.attribute("state").as_string("visible") != "visible"sv; });
   if (sheets.size() > 1) warn("{} holds {} sheets: taking the first.", file.string(), sheets.size());
   const pugi::xml_document links = book.part("xl/_rels/workbook.xml.rels");
   for (const pugi::xml_node link : elements_named(links.document_element(), "Relationship")) {
@@ -134,42 +131,77 @@ pugi::xml_document first_sheet(const WorkbookFile& book, const fs::path& file) {
   book.refuse("it has no sheet");
 }
 
-std::string text_in_slot(pugi::xml_node slot, const std::vector<std::string>& strings,
-                         const std::vector<std::string>& formats) {
+// What all of a workbook's cells are shown by.
+struct CellLooks {
+  std::vector<std::string> strings;
+  std::vector<NumberFormat> formats;
+  bool counts_from_1904;
+};
+
+std::string text_in_slot(pugi::xml_node slot, const CellLooks& looks, const WorkbookFile& book) {
   const std::string_view type = slot.attribute("t").as_string("n");
   const pugi::xml_text value = element_named(slot, "v").text();
-  if (type == "inlineStr") return rich_text(element_named(slot, "is"));
-  if (type == "s") return value.as_uint() < strings.size() ? strings[value.as_uint()] : "";
+  const NumberFormat& format = looks.formats[std::min<size_t>(slot.attribute("s").as_uint(), looks.formats.size() - 1)];
+  if (type == "inlineStr") return format.show(rich_text(element_named(slot, "is")));
+  if (type == "n" && value.empty() && !element_named(slot, "f").empty()) {
+    book.refuse(fmt::format("the formula in {} has never been calculated", excerpt(slot.attribute("r").value())));
+  }
+  if (value.empty()) return {};
+  if (type == "s") return value.as_uint() < looks.strings.size() ? format.show(looks.strings[value.as_uint()]) : "";
   if (type == "b") return value.as_bool() ? "TRUE" : "FALSE";
+  if (const auto days = type == "d" ? days_of(value.get()) : std::nullopt) return format.show(*days, false);
   const std::optional<double> number = type == "n" ? parse_number(value.get()) : std::nullopt;
-  const unsigned style = slot.attribute("s").as_uint();
-  return number ? shown_number(*number, style < formats.size() ? formats[style] : "") : value.get();
+  return number ? format.show(*number, looks.counts_from_1904) : value.get();
+}
+
+// Counted from 0, and in order.
+std::vector<int> hidden_columns(pugi::xml_node sheet) {
+  constexpr int kMostColumns = 16384;
+  std::vector<int> hidden;
+  for (const pugi::xml_node span : elements_named(element_named(sheet, "cols"), "col")) {
+    const int end = span.attribute("hidden").as_bool() ? std::min(span.attribute("max").as_int(), kMostColumns) : 0;
+    const int first = std::max(std::max(span.attribute("min").as_int(), 1) - 1, hidden.empty() ? 0 : hidden.back() + 1);
+    for (int column = first; column < end; ++column) hidden.push_back(column);
+  }
+  return hidden;
+}
+
+Range less_hidden(Range range, const std::vector<int>& hidden) {
+  const auto shown = [&](int end) {
+    return end - static_cast<int>(std::ranges::lower_bound(hidden, end) - hidden.begin());
+  };
+  return {shown(range.first), shown(range.end)};
 }
 
 }  // namespace
 
 Table read_workbook(const fs::path& file) {
   const WorkbookFile book(file);
-  const pugi::xml_document sheet = first_sheet(book, file);
+  const pugi::xml_document workbook = book.part("xl/workbook.xml");
+  const pugi::xml_document document = first_sheet(book, workbook, file);
+  const pugi::xml_node sheet = document.document_element();
+  CellLooks looks{{},
+                  number_formats(book),
+                  element_named(workbook.document_element(), "workbookPr").attribute("date1904").as_bool()};
   const pugi::xml_document shared = book.part("xl/sharedStrings.xml");
-  std::vector<std::string> strings;
-  for (const pugi::xml_node item : elements_named(shared.document_element(), "si")) strings.push_back(rich_text(item));
-  const std::vector<std::string> formats = number_formats(book);
+  for (const pugi::xml_node item : elements_named(shared.document_element(), "si"))
+    looks.strings.push_back(rich_text(item));
 
   std::map<std::pair<int, int>, Cell> by_slot;
+  std::vector<int> hidden_rows;
   int row = -1;
-  for (const pugi::xml_node line : elements_named(element_named(sheet.document_element(), "sheetData"), "row")) {
+  for (const pugi::xml_node line : elements_named(element_named(sheet, "sheetData"), "row")) {
     row = std::clamp(line.attribute("r").as_int(row + 2), 1, 10'000'000) - 1;
+    if (line.attribute("hidden").as_bool()) hidden_rows.push_back(row);
     int column = -1;
     for (const pugi::xml_node slot : elements_named(line, "c")) {
       column = slot.attribute("r").empty() ? column + 1 : slot_named(slot.attribute("r").value(), book).second;
-      std::string text = single_spaced(text_in_slot(slot, strings, formats));
+      std::string text = single_spaced(text_in_slot(slot, looks, book));
       if (!text.empty()) by_slot[{row, column}] = {{row, row + 1}, {column, column + 1}, std::move(text)};
       check_grid_size(std::ssize(by_slot) / kMostLines, kMostLines, file.string());
     }
   }
-  for (const pugi::xml_node merged :
-       elements_named(element_named(sheet.document_element(), "mergeCells"), "mergeCell")) {
+  for (const pugi::xml_node merged : elements_named(element_named(sheet, "mergeCells"), "mergeCell")) {
     const std::string_view corners = merged.attribute("ref").value();
     const std::pair first = slot_named(corners.substr(0, corners.find(':')), book);
     const std::pair last = slot_named(corners.substr(corners.find(':') + 1), book);
@@ -177,17 +209,14 @@ Table read_workbook(const fs::path& file) {
     by_slot[first].columns = {first.second, last.second + 1};
   }
 
-  // The table need not begin at A1.
-  int left = INT_MAX;
-  for (const auto& [slot, cell] : by_slot) left = std::min(left, slot.second);
+  std::ranges::sort(hidden_rows);
+  const std::vector<int> hidden = hidden_columns(sheet);
   std::vector<Cell> cells;
   for (const auto& [slot, cell] : by_slot) {
-    const int top = by_slot.begin()->first.first;
-    cells.push_back({{cell.rows.first - top, cell.rows.end - top},
-                     {cell.columns.first - left, cell.columns.end - left},
-                     cell.text});
+    const Cell shown{less_hidden(cell.rows, hidden_rows), less_hidden(cell.columns, hidden), cell.text};
+    if (shown.rows.size() > 0 && shown.columns.size() > 0) cells.push_back(shown);
   }
-  return {std::move(cells), file.string()};
+  return without_empty_edges(std::move(cells), file.string());
 }
 
 }  // namespace detr
