@@ -5,14 +5,15 @@ if(NOT DETR_WITH_OPENCV)
 endif()
 
 detr_library(detr_data_images
-  SOURCES images/draw.cpp images/header.cpp images/image.cpp images/prepare.cpp
+  SOURCES images/depth.cpp images/draw.cpp images/header.cpp images/image.cpp images/prepare.cpp
           images/rearrange.cpp images/resample.cpp images/scan.cpp images/skew.cpp images/text_height.cpp
           images/drawing_file.cpp images/ink.cpp images/listing.cpp images/paper.cpp
   PUBLIC detr_data_base opencv_core
   PRIVATE opencv_imgproc opencv_imgcodecs)
 
 detr_library(detr_data_annotations
-  SOURCES annotations/adopt.cpp annotations/box_repair.cpp annotations/coco.cpp annotations/coco_writer.cpp
+  SOURCES annotations/adopt.cpp annotations/box_forms.cpp annotations/box_repair.cpp annotations/coco.cpp
+          annotations/coco_writer.cpp annotations/losses.cpp
           annotations/cvat.cpp annotations/html_file.cpp annotations/image_finder.cpp annotations/index.cpp
           annotations/index_encoding.cpp annotations/json_file.cpp annotations/json_list.cpp annotations/json_lists.cpp
           annotations/label_formats.cpp annotations/label_studio.cpp annotations/labelme.cpp annotations/layout.cpp

@@ -32,6 +32,7 @@ struct ReadOptions {
   std::optional<Split> split;  // all by default
   bool strict = false;         // a bad box is an error, and is not repaired
   int threads = 0;
+  bool names_losses = false;  // warn of all that the labels hold and a Dataset cannot, such as masks
 };
 
 // A folder, COCO file or data.yaml, in any layout of docs/data.md. Images stay on disk.
@@ -46,13 +47,21 @@ bool is_converted_coco(const std::filesystem::path& file);
 // Each image keeps its split, and the file notes where the images are, so that it can be trained on as it is.
 void write_coco(const std::filesystem::path& file, const Dataset& dataset);
 
+// The same for several files of one folder, by their names. They are replaced together.
+void write_coco_files(const std::filesystem::path& folder, const std::map<std::string, Dataset>& files);
+
+// Whether a command was stopped while it wrote into this folder. Every reader refuses such a one.
+bool is_unfinished(const std::filesystem::path& folder);
+
+class NewFolder;
+
 enum class DatasetFormat : uint8_t { kCoco, kYolo, kVoc };
 
 // Writes a data set with copies of its images and their words, laid out as labelling tools import it:
 // docs/labelling.md.
 class DatasetWriter {
  public:
-  // Throws unless the folder is new or empty.
+  // Throws unless the folder is new or empty, or another writer left it unfinished. It is unfinished until `finish`.
   DatasetWriter(std::filesystem::path folder, DatasetFormat format, std::vector<Category> categories);
 
   // Names the sample so that no other has its name, and says where its image will be. One thread at a time.
@@ -62,11 +71,14 @@ class DatasetWriter {
   [[nodiscard]] static Sample store(const std::filesystem::path& place, Sample sample, const cv::Mat& pixels,
                                     const std::vector<Word>& words);
 
-  // Writes the labels, in this order.
-  void finish(std::vector<Sample> samples) const;
+  // Another file for the set's folder.
+  void add_file(const std::string& name, std::string_view bytes) const;
+
+  // Writes the labels, in this order. Unless these are `all` the samples, the set stays unfinished.
+  void finish(std::vector<Sample> samples, bool all = true) const;
 
  private:
-  std::filesystem::path folder_;
+  std::shared_ptr<const NewFolder> folder_;
   DatasetFormat format_;
   std::vector<Category> categories_;
   std::map<std::string, int> uses_of_stem_;
@@ -121,8 +133,23 @@ std::vector<std::filesystem::path> list_images(const std::vector<std::filesystem
 // The same for one file or folder, with its PDF files too.
 std::vector<std::filesystem::path> list_images_and_pdfs(const std::filesystem::path& input);
 
+// The value that is white in pictures of more than 8 bits that belong together, so that a dark one stays dark.
+struct White {
+  double value = 0;            // 0 leaves each picture its own
+  bool of_one_camera = false;  // otherwise a picture that exactly reaches its own white, such as 1023, keeps that
+};
+
+// The greatest of the fewest of 8, 10, 12, 14 or 16 bits that hold its values; 1 for floats up to 2, and 0 for bytes.
+double white_of(const cv::Mat& image);
+
+// From up to 64 of the files.
+White find_white(const std::vector<std::filesystem::path>& images);
+
+// An image of any depth, as read_image scales a file's.
+cv::Mat in_8_bits(const cv::Mat& image, White shared = {});
+
 // Upright by its EXIF orientation, with transparency laid on white. Of several pages it is the first, with a warning.
-cv::Mat read_image(const std::filesystem::path& path, Colour colour = Colour::kBgr);
+cv::Mat read_image(const std::filesystem::path& path, Colour colour = Colour::kBgr, White white = {});
 
 // The same from a file's bytes.
 cv::Mat decode_image(std::string_view bytes, Colour colour = Colour::kBgr);

@@ -21,17 +21,25 @@ struct AlignedImage {
   std::vector<Word> words;
 };
 
-// Those that can say most of a table come first.
-fs::path true_table_of(const fs::path& image, const fs::path& folder) {
-  for (const char* ending : {".html", ".htm", ".json", ".xlsx", ".csv", ".tsv", ".HTML", ".XLSX", ".CSV"}) {
-    fs::path file = folder / image.stem().concat(ending);
-    if (is_existing_file(file)) return file;
+// That of an image in a subfolder may be in a like subfolder. Those that can say most of a table come first.
+fs::path true_table_of(const fs::path& image, const DataAlignFlags& options) {
+  std::vector<fs::path> folders;
+  for (const fs::path& input : options.inputs) {
+    const fs::path below = image.lexically_relative(input).parent_path();
+    if (!below.empty() && *below.begin() != "..") folders.push_back(options.tables / below);
+  }
+  folders.push_back(options.tables);
+  for (const fs::path& folder : folders) {
+    for (const char* ending : {".html", ".htm", ".json", ".xlsx", ".csv", ".tsv", ".HTML", ".XLSX", ".CSV"}) {
+      fs::path file = folder / image.stem().concat(ending);
+      if (is_existing_file(file)) return file;
+    }
   }
   return {};
 }
 
 AlignedImage align_image(const fs::path& file, const DataAlignFlags& options) {
-  const fs::path table = true_table_of(file, options.tables);
+  const fs::path table = true_table_of(file, options);
   if (table.empty()) {
     return {
         {.fault = fmt::format("there is no {}.html, .csv, .xlsx or .json", (options.tables / file.stem()).string())}};
@@ -51,33 +59,46 @@ AlignedImage align_image(const fs::path& file, const DataAlignFlags& options) {
 }
 
 void run(const DataAlignFlags& options) {
-  const std::vector<fs::path> files = list_images(options.inputs);
   DatasetWriter writer(options.out, kDatasetFormats.at(options.format), table_classes());
+  const std::vector<fs::path> files = list_images(options.inputs);
   FolderRun folder(files);
   std::vector<Sample> kept;
   Json dropped = Json::array();
   std::string text;
-  const auto keep = [&](const fs::path& file, const AlignedImage& found) {
-    if (found.alignment.fault.empty()) {
-      const Sample sample{.name = file.filename().string(), .path = file.string(), .objects = found.alignment.labels};
-      kept.push_back(DatasetWriter::store(writer.place(sample.name), sample, {}, found.words));
-      return;
-    }
-    dropped.push_back({{"file", file.string()}, {"reason", found.alignment.fault}});
-    text += fmt::format("{} is dropped: {}.\n", file.string(), found.alignment.fault);
-  };
+  std::vector<fs::path> places(files.size());
+  std::ranges::transform(files, places.begin(), [&](const fs::path& file) { return writer.place(file.string()); });
   const auto align = [&](size_t i) {
-    AlignedImage found;
-    if (!folder.attempt(i, [&] { found = align_image(files[i], options); })) return;
-    folder.deliver(i, [&, i, found = std::move(found)] { keep(files[i], found); });
+    const std::string file = files[i].string();
+    std::string fault;
+    Sample sample;
+    const auto label = [&] {
+      const auto [alignment, words] = align_image(file, options);
+      fault = alignment.fault;
+      if (fault.empty())
+        sample = DatasetWriter::store(places[i], {.path = file, .objects = alignment.labels}, {}, words);
+    };
+    if (!folder.attempt(i, label)) return;
+    folder.deliver(i, [&, file, fault, sample] {
+      if (fault.empty()) {
+        kept.push_back(sample);
+        return;
+      }
+      dropped.push_back({{"file", file}, {"reason", fault}});
+      text += fmt::format("{} is dropped: {}.\n", file, fault);
+    });
   };
+  bool tried_all = false;
   const auto close = [&] {
-    if (!kept.empty()) writer.finish(kept);
+    if (!kept.empty()) writer.finish(kept, tried_all);
     options.print(
         {{"images", files.size()}, {"kept", kept.size()}, {"dropped", dropped}},
         fmt::format("{}Labelled {} of {} images into {}\n", text, kept.size(), files.size(), options.out.string()));
   };
-  folder.run([&] { for_each_image(files.size(), align); }, close);
+  const auto work = [&] {
+    for_each_image(files.size(), align);
+    tried_all = true;
+  };
+  folder.run(work, close);
   if (kept.empty()) throw Error("no table could be verified, so nothing was written.");
 }
 

@@ -4,7 +4,6 @@
 
 #include "tools/commands.h"
 #include "tools/dataset_formats.h"
-#include "tools/images.h"
 
 namespace detr::cli {
 namespace {
@@ -15,28 +14,15 @@ struct DataConvertFlags : CommonOptions {
   bool overwrite = false, copies_images = false;
 };
 
-struct Output {
-  fs::path file;
-  Dataset dataset;
-};
-
-std::vector<Output> plan_outputs(Dataset dataset, const fs::path& out) {
-  std::vector<Output> outputs;
+// By their names in the folder `out`.
+std::map<std::string, Dataset> split_into_files(const Dataset& dataset) {
+  std::map<std::string, Dataset> files;
   for (const Split split : {Split::kNone, Split::kTrain, Split::kVal, Split::kTest}) {
     if (!has_split(dataset, split)) continue;
-    outputs.push_back({out / fmt::format("{}.json", split == Split::kNone ? "annotations" : split_name(split))});
-    outputs.back().dataset = select(dataset, split);
-    make_image_ids_unique(outputs.back().dataset);
+    const std::string name = fmt::format("{}.json", split == Split::kNone ? "annotations" : split_name(split));
+    make_image_ids_unique(files[name] = select(dataset, split));
   }
-  if (strcasecmp(out.extension().c_str(), ".json") != 0) return outputs;
-  if (outputs.size() > 1) {
-    log_message(LogLevel::kWarning,
-                fmt::format("{} will hold every split, marked by a \"split\" key that other tools ignore.\n"
-                            "Give a folder for a file a split, or choose one with --split.",
-                            out.string()));
-  }
-  make_image_ids_unique(dataset);
-  return {{out, std::move(dataset)}};
+  return files;
 }
 
 // A file that we wrote may be written again whole, which loses nothing.
@@ -48,35 +34,45 @@ void refuse_own_input(const fs::path& file, const DataConvertFlags& options) {
   }
 }
 
-void describe_written(const fs::path& file, const Dataset& dataset, Json& files, std::string& text) {
-  size_t objects = 0;
-  for (const Sample& sample : dataset.samples) objects += sample.objects.size();
-  files.push_back({{"file", file.string()}, {"images", dataset.samples.size()}, {"objects", objects}});
-  text += fmt::format("{}: {} images, {} objects\n", file.string(), dataset.samples.size(), objects);
+void require_free(const fs::path& file, const DataConvertFlags& options) {
+  refuse_own_input(file, options);
+  if (options.overwrite || !is_existing_file(file) || is_empty(file)) return;
+  if (is_unfinished(options.out) && is_converted_coco(file)) return;
+  throw Error(
+      fmt::format("{} exists already.\nChoose another --out, or add --overwrite to replace it.", file.string()));
 }
 
 void run(const DataConvertFlags& options) {
+  Dataset dataset = read_dataset(options.path, {parse_split(options.split), options.strict, thread_count(), true});
   Json files = Json::array();
   std::string text;
+  const auto describe_written = [&](const fs::path& file, const Dataset& written) {
+    size_t objects = 0;
+    for (const Sample& sample : written.samples) objects += sample.objects.size();
+    files.push_back({{"file", file.string()}, {"images", written.samples.size()}, {"objects", objects}});
+    text += fmt::format("{}: {} images, {} objects\n", file.string(), written.samples.size(), objects);
+  };
   if (options.format != "coco" || options.copies_images) {
-    const Dataset dataset = load_split_or_all(options.path, options.split, options);
     write_dataset(options.out, dataset, kDatasetFormats.at(options.format), thread_count());
-    describe_written(options.out, dataset, files, text);
-    options.print({{"files", files}}, text);
-    return;
-  }
-  const std::vector<Output> outputs =
-      plan_outputs(load_split_or_all(options.path, options.split, options), options.out);
-  for (const Output& output : outputs) {
-    refuse_own_input(output.file, options);
-    if (is_existing_file(output.file) && !is_empty(output.file) && !options.overwrite) {
-      throw Error(fmt::format("{} exists already.\nChoose another --out, or add --overwrite to replace it.",
-                              output.file.string()));
+    describe_written(options.out, dataset);
+  } else if (strcasecmp(options.out.extension().c_str(), ".json") == 0) {
+    require_free(options.out, options);
+    if (std::ranges::count(dataset.samples, dataset.samples[0].split, &Sample::split) < std::ssize(dataset.samples)) {
+      log_message(LogLevel::kWarning,
+                  fmt::format("{} will hold every split, marked by a \"split\" key that other tools ignore.\n"
+                              "Give a folder for a file a split, or choose one with --split.",
+                              options.out.string()));
     }
-  }
-  for (const auto& [file, part] : outputs) {
-    write_coco(file, part);
-    describe_written(file, part, files, text);
+    make_image_ids_unique(dataset);
+    write_coco(options.out, dataset);
+    describe_written(options.out, dataset);
+  } else {
+    const std::map<std::string, Dataset> parts = split_into_files(dataset);
+    for (const auto& [name, part] : parts) {
+      require_free(options.out / name, options);
+      describe_written(options.out / name, part);
+    }
+    write_coco_files(options.out, parts);
   }
   options.print({{"files", files}}, text);
 }

@@ -63,11 +63,12 @@ void run(const PredictFlags& options) {
   const std::vector<fs::path> files = options.list_images();
   const std::vector<fs::path> pictures = name_drawings(options.draw, files);
   std::vector<cv::Size> sizes(files.size());
+  const White white = find_white(files);
   FolderRun folder(files);
   const auto read = [&](size_t i) {
     std::optional<ImageAndWords> page;
     folder.attempt(i, [&] {
-      const cv::Mat image = read_image(files[i], detector.colour());
+      const cv::Mat image = read_image(files[i], detector.colour(), white);
       sizes[i] = image.size();
       std::vector<Word> words = options.words_of(files[i], image.cols, image.rows);
       if (!words_lie_on_ink(image, words)) warn_of_wrong_words(files[i], options);
@@ -85,7 +86,7 @@ void run(const PredictFlags& options) {
   };
   const auto keep = [&](size_t i, std::vector<Detection> found) {
     const auto draw = [&] {
-      write_drawing(pictures[i], draw_detections(read_image(files[i]), found, detector.classes()));
+      write_drawing(pictures[i], draw_detections(read_image(files[i], Colour::kBgr, white), found, detector.classes()));
     };
     if (!pictures[i].empty() && !folder.attempt(i, draw)) return;
     folder.deliver(i, [&, result = ImageDetections{files[i], sizes[i], std::move(found)}] { print(result); });

@@ -1,6 +1,5 @@
 #include "tools/save_labels.h"
 
-#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "tools/extract_inputs.h"
@@ -22,24 +21,24 @@ std::vector<InputPage> list_inputs_to_label(const ImageOptions& options) {
   return inputs;
 }
 
-std::vector<Prelabels> prelabels_of(const InputPage& input, const Prelabeller& labeller, const ImageOptions& options) {
+std::vector<Prelabels> prelabels_of(const InputPage& input, const Prelabeller& labeller, const ImageOptions& options,
+                                    White white) {
   if (input.fault) std::rethrow_exception(input.fault);
   if (input.document) return labeller.label_page(*input.document, input.page);
-  const cv::Mat image = read_image(input.file);
+  const cv::Mat image = read_image(input.file, Colour::kBgr, white);
   const std::vector<Word> words = options.words_of(input.file, image.cols, image.rows);
   if (!words_lie_on_ink(image, words)) warn_of_wrong_words(input.file, options);
   return {labeller.label(image, words, input.file.string())};
 }
 
-void write_review_list(const fs::path& file, const std::vector<SavedImage>& images) {
-  std::ofstream list(file, std::ios::binary);
-  list << "image,score,source\n";
+std::string review_list(const std::vector<SavedImage>& images) {
+  std::string list = "image,score,source\n";
   for (const auto& [sample, source, score] : images) {
-    list << to_csv(
+    list += to_csv(
         Table({{{0, 1}, {0, 1}, sample.name}, {{0, 1}, {1, 2}, fmt::format("{:.3f}", score)}, {{0, 1}, {2, 3}, source}},
               source));
   }
-  if (!list.flush()) throw Error(file.string() + ": cannot write the file.\nCheck the free space.");
+  return list;
 }
 
 void print_saved(const std::vector<SavedImage>& images, const fs::path& out, const CommonOptions& options) {
@@ -57,39 +56,55 @@ void print_saved(const std::vector<SavedImage>& images, const fs::path& out, con
 
 void save_labels(const Detector& detector, const ImageOptions& options, double threshold, const fs::path& out,
                  DatasetFormat format) {
+  DatasetWriter writer(out, format, detector.classes());  // first, or what an unfinished run left could be listed
   std::vector<InputPage> inputs = list_inputs_to_label(options);
   const Prelabeller labeller(detector, threshold);
-  DatasetWriter writer(out, format, detector.classes());
+  std::vector<fs::path> files(inputs.size());
+  std::ranges::transform(inputs, files.begin(), &InputPage::file);
+  const White white = find_white(files);
   std::vector<std::string> names(inputs.size());
   std::ranges::transform(inputs, names.begin(), &InputPage::name);
   FolderRun folder(std::move(names), "images and pages");
   std::vector<SavedImage> saved;
+  bool tried_all = false;
+  bool stored_all = true;
   const auto keep = [&](InputPage& input, const std::vector<Prelabels>& found) {
     for (size_t i = 0; i < found.size(); ++i) {
       const std::string name = input.page == 0
                                    ? input.file.filename().string()
                                    : fmt::format("{}-page-{}-{}", input.file.stem().string(), input.page, i + 1);
       const Sample sample{.name = name, .path = input.file.string(), .objects = found[i].objects};
-      saved.push_back({DatasetWriter::store(writer.place(name), sample, found[i].image, found[i].words), input.name(),
-                       found[i].score});
+      try {
+        saved.push_back({DatasetWriter::store(writer.place(name), sample, found[i].image, found[i].words), input.name(),
+                         found[i].score});
+      } catch (const Error& error) {
+        log_message(LogLevel::kError, fmt::format("{} is left out: {}", input.name(), error.what()));
+        stored_all = false;
+      }
     }
     input.document.reset();  // its last page closes the file
   };
   const auto label = [&](size_t i) {
     std::vector<Prelabels> found;
-    if (!folder.attempt(i, [&] { found = prelabels_of(inputs[i], labeller, options); })) return;
+    if (!folder.attempt(i, [&] { found = prelabels_of(inputs[i], labeller, options, white); })) return;
     folder.deliver(i, [&, i, found = std::move(found)] { keep(inputs[i], found); });
   };
   const auto close = [&] {
+    if (saved.empty() && !stored_all) return;
     if (saved.empty()) throw Error("found no table to label.\nFor images of whole pages, crop the tables first.");
     std::ranges::stable_sort(saved, {}, &SavedImage::score);
     std::vector<Sample> samples(saved.size());
     std::ranges::transform(saved, samples.begin(), &SavedImage::sample);
-    writer.finish(std::move(samples));
-    write_review_list(out / "review.csv", saved);
+    writer.add_file("review.csv", review_list(saved));
+    writer.finish(std::move(samples), tried_all);
     print_saved(saved, out, options);
   };
-  folder.run([&] { for_each_image(inputs.size(), label); }, close);
+  const auto work = [&] {
+    for_each_image(inputs.size(), label);
+    tried_all = true;
+  };
+  folder.run(work, close);
+  if (!stored_all) throw AlreadyReported();
 }
 
 }  // namespace detr::cli

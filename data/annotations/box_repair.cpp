@@ -67,7 +67,20 @@ void BoxRepair::record(const std::string& fault, std::string_view repair) {
   }
 }
 
+void BoxRepair::pass_over(const std::string& what) {
+  constexpr size_t kMostKinds = 50;
+  if (names_losses_) ++losses_[losses_.size() < kMostKinds || losses_.contains(what) ? what : "others"];
+}
+
+BoxRepair BoxRepair::fresh() const {
+  BoxRepair other(policy_, lists_all_);
+  other.names_losses_ = names_losses_;
+  return other;
+}
+
 void BoxRepair::add(const BoxRepair& other) {
+  forms_.add(other.forms_);
+  for (const auto& [what, count] : other.losses_) losses_[what] += count;
   dropped_ += other.dropped_;
   clipped_ += other.clipped_;
   for (const std::string& example : other.examples_) {
@@ -86,6 +99,10 @@ Findings BoxRepair::findings() const {
 
 void BoxRepair::report() const {
   for (const std::string& warning : findings().warnings) warn("{}", warning);
+  std::string lost;
+  for (const auto& [what, count] : losses_) lost += fmt::format("{}{} ({})", lost.empty() ? "" : ", ", what, count);
+  if (lost.empty()) return;
+  warn("not carried over: {}.\nOnly each object's class and upright box are. Keep the original labels.", lost);
 }
 
 }  // namespace detr

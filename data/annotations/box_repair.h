@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
 #include "base/messages.h"
+#include "data/annotations/box_forms.h"
 #include "data/dataset.h"
 
 namespace detr {
@@ -25,7 +27,7 @@ struct Findings {
 // Throws if the sample has all the objects that it may. `place` names the next.
 void require_room_for_object(const Sample& sample, const std::function<std::string()>& place);
 
-// Applies one policy to every box of a data set, and keeps the count.
+// Applies one policy to every box of a data set, and keeps the count, and that of all else that the labels hold.
 class BoxRepair {
  public:
   // With `lists_all`, every bad box is named, and reading goes on past any fault that spoils only one file or entry.
@@ -48,8 +50,17 @@ class BoxRepair {
   // For a shape that has no box, such as a point. `fault` names it.
   void drop(const std::string& fault);
 
+  // Of the boxes since the last require_form.
+  BoxForms& forms() { return forms_; }
+  void require_form(BoxForm due, const std::string& owner) { std::exchange(forms_, {}).require(due, owner); }
+
+  // Counts something that a Dataset cannot hold, such as "masks". Readers search for such only if it names_losses.
+  void pass_over(const std::string& what);
+  void name_losses() { names_losses_ = true; }
+  [[nodiscard]] bool names_losses() const { return names_losses_; }
+
   // One with the same policy and no counts, for another thread; `add` takes its counts back.
-  [[nodiscard]] BoxRepair fresh() const { return BoxRepair(policy_, lists_all_); }
+  [[nodiscard]] BoxRepair fresh() const;
   void add(const BoxRepair& other);
 
   // The first few bad boxes, and the totals. `report` prints them.
@@ -60,7 +71,9 @@ class BoxRepair {
   void record(const std::string& fault, std::string_view repair);
 
   BadBoxes policy_;
-  bool lists_all_;
+  bool lists_all_, names_losses_ = false;
+  BoxForms forms_;
+  std::map<std::string, int64_t> losses_;
   int64_t dropped_ = 0, clipped_ = 0;
   std::vector<std::string> examples_, errors_;
 };

@@ -5,10 +5,12 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "base/unfinished.h"
 #include "data/annotations/image_finder.h"
 #include "data/annotations/json_file.h"
 #include "data/annotations/json_list.h"
 #include "data/annotations/json_lists.h"
+#include "data/annotations/losses.h"
 #include "data/images/image.h"
 
 namespace detr {
@@ -57,11 +59,14 @@ void for_each_entry(const JsonLists& file, std::string_view list, BoxRepair& rep
 }
 
 // CVAT keeps a box's turn about its centre apart.
-Box upright_box(const JsonEntry& annotation) {
+Box upright_box(const JsonEntry& annotation, const Sample& sample, BoxRepair& repair) {
   const std::optional<JsonEntry> attributes = annotation.inner("attributes");
   double degrees = 0;
   const bool turned = attributes && attributes->object()["rotation"].get(degrees) == simdjson::SUCCESS;
-  return bounds_when_turned(annotation.box("bbox"), turned ? degrees : 0);
+  const Box box = annotation.box("bbox");
+  if (turned && degrees != 0) repair.pass_over("rotation");
+  repair.forms().count({box.x, box.y, box.w, box.h}, sample);
+  return bounds_when_turned(box, turned ? degrees : 0);
 }
 
 // The images and categories, without objects.
@@ -73,12 +78,14 @@ Dataset read_lists(const JsonLists& file, BoxRepair& repair) {
     if (!images.add(sample.id, 0)) image.refuse("id", "unlike every other image's");
     if (image.has("file_name")) sample.name = image.text("file_name");
     if (image.has("split")) sample.split = parse_split(image.text("split")).value_or(Split::kNone);
+    pass_over_rest(image, {"id", "file_name", "width", "height", "split"}, repair);
     dataset.samples.push_back(std::move(sample));
   });
   IdIndex categories;
   for_each_entry(file, "categories", repair, [&](const JsonEntry& category) {
     const Id id = category.id("id");
     if (!categories.add(id, 0)) category.refuse("id", "unlike every other category's");
+    pass_over_rest(category, {"id", "name"}, repair);
     dataset.categories.push_back({id, std::string(trimmed(category.text(category.has("name") ? "name" : "id")))});
   });
   require_few_classes(dataset.categories.size(), file.outline().name());
@@ -154,20 +161,28 @@ std::optional<std::vector<Detection>> read_long_list(const fs::path& file, const
 }  // namespace
 
 Dataset read_coco(const fs::path& file, BoxRepair& repair, const std::optional<ImagePlaces>& places) {
+  require_finished(file);
   const JsonLists json(file);
   Dataset dataset = read_lists(json, repair);
+  if (repair.names_losses() && !is_converted_coco(file)) {
+    pass_over_rest(JsonEntry(json.outline(), "", 0, json.outline().root()), {"images", "categories", "annotations"},
+                   repair);
+  }
   if (places) locate_images(json.outline(), *places, dataset, repair);
   const IdIndex images(dataset.samples);
   const IdIndex categories(dataset.categories);
   for_each_entry(json, "annotations", repair, [&](const JsonEntry& entry) {
     Sample& sample = dataset.samples[listed(images, entry, "image_id", "an id in \"images\"")];
     const int category = listed(categories, entry, "category_id", "an id in \"categories\"");
-    const std::optional<Box> box = repair.check(upright_box(entry), sample, [&] { return entry.place(); });
+    pass_over_rest(entry, {"id", "image_id", "category_id", "bbox", "area", "iscrowd"}, repair);
+    const std::optional<Box> box =
+        repair.check(upright_box(entry, sample, repair), sample, [&] { return entry.place(); });
     if (!box) return;
     require_room_for_object(sample, [&] { return entry.place(); });
     sample.objects.push_back(
         {*box, entry.has("area") ? entry.number("area") : box->w * box->h, category, entry.flag("iscrowd")});
   });
+  repair.require_form(BoxForm::kCornerAndSize, file.string());
   return dataset;
 }
 

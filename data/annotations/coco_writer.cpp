@@ -5,6 +5,7 @@
 
 #include "base/messages.h"
 #include "base/text.h"
+#include "base/unfinished.h"
 #include "data/annotations/coco.h"
 #include "data/data.h"
 
@@ -72,13 +73,7 @@ void require_unique_ids(const fs::path& file, const Dataset& dataset) {
   }
 }
 
-}  // namespace
-
-bool is_converted_coco(const fs::path& file) {
-  return is_file(file) && read_start(file, kConvertedStart.size()) == kConvertedStart;
-}
-
-void write_coco(const fs::path& file, const Dataset& dataset) {
+std::string coco_text(const fs::path& file, const Dataset& dataset) {
   require_unique_ids(file, dataset);
   const fs::path folder = common_folder(dataset);
   std::string text = std::string(kConvertedStart) + R"(, "format_version": 1)";
@@ -107,7 +102,22 @@ void write_coco(const fs::path& file, const Dataset& dataset) {
     }
   }
   annotations.close();
-  write_file(file, text += "}\n");
+  text += "}\n";
+  return text;
+}
+
+}  // namespace
+
+bool is_converted_coco(const fs::path& file) {
+  return is_file(file) && read_start(file, kConvertedStart.size()) == kConvertedStart;
+}
+
+void write_coco(const fs::path& file, const Dataset& dataset) { write_file(file, coco_text(file, dataset)); }
+
+void write_coco_files(const fs::path& folder, const std::map<std::string, Dataset>& files) {
+  replace_files(folder, [&](const fs::path& staged) {
+    for (const auto& [name, dataset] : files) write_file(staged / name, coco_text(folder / name, dataset));
+  });
 }
 
 void write_coco_detections(const fs::path& file, const std::vector<Detection>& detections, const Dataset& dataset) {

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "data/annotations/labelling_tools.h"
+#include "data/annotations/losses.h"
 #include "data/annotations/per_image.h"
 #include "data/annotations/shapes.h"
 #include "data/annotations/xml_file.h"
@@ -42,7 +43,14 @@ Sample read_cvat_image(const XmlFile& file, const pugi::xml_node& image, const I
   sample.path = finder.find((fs::path(subset) / sample.name).string());
   fill_in_size(sample);
   for (const pugi::xml_node shape : image.children()) {
-    if (shape.type() != pugi::node_element || std::string_view(shape.name()) == "tag") continue;
+    const std::string_view kind = shape.name();
+    if (shape.type() != pugi::node_element) continue;
+    if (kind != "box") repair.pass_over(fmt::format("{}s", excerpt(kind)));
+    if (kind == "tag") continue;
+    pass_over_rest(shape,
+                   {"label", "source", "xtl", "ytl", "xbr", "ybr", "cx", "cy", "rx", "ry", "left", "top", "width",
+                    "height", "rle", "points"},
+                   repair);
     const std::string_view label = shape.attribute("label").value();
     const auto where = [&] {
       return fmt::format("{}: the {} \"{}\"", file.place(shape), excerpt(shape.name()), excerpt(label));

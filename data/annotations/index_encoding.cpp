@@ -4,6 +4,7 @@
 #include <cereal/types/vector.hpp>
 
 #include "data/annotations/index.h"
+#include "data/images/depth.h"
 
 namespace detr {
 
@@ -25,13 +26,17 @@ void serialize(Archive& archive, Sample& sample) {
 
 void encode_index(const IndexedDataset& indexed, std::ostream& stream) {
   cereal::BinaryOutputArchive archive(stream);
-  archive(indexed.warnings, indexed.dataset.categories, indexed.dataset.samples);
+  double white = 0;
+  for (const Sample& sample : indexed.dataset.samples) white = std::max(white, white_of(sample));
+  archive(indexed.warnings, indexed.dataset.categories, indexed.dataset.samples, white);
 }
 
 IndexedDataset decode_index(std::istream& stream) {
   cereal::BinaryInputArchive archive(stream);
   IndexedDataset indexed;
-  archive(indexed.warnings, indexed.dataset.categories, indexed.dataset.samples);
+  double white = 0;
+  archive(indexed.warnings, indexed.dataset.categories, indexed.dataset.samples, white);
+  share_white(indexed.dataset, white);
   return indexed;
 }
 

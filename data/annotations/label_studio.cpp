@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "data/annotations/json_file.h"
 #include "data/annotations/labelling_tools.h"
+#include "data/annotations/losses.h"
 #include "data/annotations/per_image.h"
 #include "data/images/image.h"
 
@@ -94,8 +95,26 @@ std::optional<std::vector<JsonEntry>> regions_of_task(const JsonEntry& task) {
   return chosen ? std::optional(chosen->entries("result")) : std::nullopt;
 }
 
+void name_losses_of(const JsonEntry& region, BoxRepair& repair) {
+  const JsonEntry value = value_of(region);
+  if (!region.has("original_width")) {
+    repair.pass_over(region.has("type") ? excerpt(region.text("type")) : "results with no region");
+    return;
+  }
+  if (value.has("points")) repair.pass_over("polygons");
+  if (value.has("radiusX")) repair.pass_over("ellipses");
+  if (value.has("rle")) repair.pass_over("masks");
+  if (value.has("keypointlabels")) repair.pass_over("keypoints");
+  pass_over_rest(value,
+                 {"x", "y", "width", "height", "points", "closed", "radiusX", "radiusY", "rle", "format", "labels",
+                  "rectanglelabels", "polygonlabels", "ellipselabels", "brushlabels", "keypointlabels",
+                  "original_width", "original_height"},
+                 repair);
+}
+
 void add_regions(Sample& sample, std::vector<JsonEntry> regions, const JsonEntry& task, BoxRepair& repair,
                  ClassIndex& classes) {
+  for (const JsonEntry& region : regions) name_losses_of(region, repair);
   std::erase_if(regions, [](const JsonEntry& region) { return !region.has("original_width"); });  // choices, relations
   std::set<std::string> labelled;
   for (const JsonEntry& region : regions) {
@@ -137,6 +156,10 @@ Dataset read_label_studio(const Part& part, BoxRepair& repair) {
     repair.attempt([&] {
       const JsonEntry task(file, "tasks", index++, item);
       const std::optional<std::vector<JsonEntry>> regions = regions_of_task(task);
+      if (repair.names_losses() && task.inner("data")) {
+        if (task.entries("annotations").size() > 1) repair.pass_over("a task's other annotations");
+        if (task.object()["predictions"].at(0).error() == simdjson::SUCCESS) repair.pass_over("predictions");
+      }
       if (!regions) return;
       Sample sample = image_of_task(task, finder);
       add_regions(sample, *regions, task, repair, classes);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "data/annotations/json_file.h"
 #include "data/annotations/labelling_tools.h"
+#include "data/annotations/losses.h"
 #include "data/annotations/per_image.h"
 #include "data/images/image.h"
 
@@ -10,8 +11,10 @@ namespace detr {
 namespace {
 
 // Points whose bounds are the shape's; none for a point or a line.
-std::vector<Point> outline_of(const JsonEntry& shape) {
+std::vector<Point> outline_of(const JsonEntry& shape, BoxRepair& repair) {
   const std::string kind = shape.has("shape_type") ? shape.text("shape_type") : "polygon";
+  if (kind != "rectangle") repair.pass_over(excerpt(kind) + "s");
+  pass_over_rest(shape, {"label", "points", "shape_type", "mask"}, repair);
   if (kind.starts_with("point") || kind.starts_with("line")) return {};
   std::vector<Point> points = shape.points("points");
   if (kind != "circle") return points;
@@ -34,13 +37,14 @@ Sample read_labelme_file(const fs::path& path, const fs::path& folder, const Ima
   Sample sample{.width = root.side("imageWidth"), .height = root.side("imageHeight")};
   locate_image_of(path, folder, root.has("imagePath") ? root.text("imagePath") : "", finder, sample);
   fill_in_size(sample);
+  pass_over_rest(root, {"version", "shapes", "imagePath", "imageData", "imageWidth", "imageHeight"}, repair);
 
   // The polygons of one label and group are the pieces of one object.
   std::vector<LabelledOutline> objects;
   std::map<std::pair<std::string, std::string>, size_t> groups;
   for (const JsonEntry& shape : root.entries("shapes")) {
     repair.attempt([&] {
-      const std::vector<Point> points = outline_of(shape);
+      const std::vector<Point> points = outline_of(shape, repair);
       if (points.empty()) {
         repair.drop(shape.place() + " has no box.");
         return;

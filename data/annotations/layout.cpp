@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "base/unfinished.h"
 #include "data/annotations/yolo.h"
 #include "data/images/image.h"
 
@@ -229,18 +230,7 @@ std::string describe_contents(const fs::path& folder) {
                      entries.size() > kShown ? fmt::format(" and {} more", entries.size() - kShown) : "");
 }
 
-}  // namespace
-
-std::multimap<Split, fs::path> split_folders(const fs::path& root) {
-  std::multimap<Split, fs::path> folders;
-  for (const fs::path& entry : list_folder(root)) {
-    const std::optional<Split> split = parse_split(entry.filename().string());
-    if (split && is_folder(entry)) folders.emplace(*split, entry);
-  }
-  return folders;
-}
-
-Layout recognise_layout(const fs::path& path) {
+Layout find_layout(const fs::path& path) {
   if (is_file(path) && is_yaml_name(path)) {
     if (std::optional<Layout> layout = yolo_layout(path.has_parent_path() ? path : "." / path)) return *layout;
     throw InputError("{}: found no images with YOLO labels by this file.\nPut images/ and labels/ beside it.",
@@ -271,6 +261,33 @@ Layout recognise_layout(const fs::path& path) {
       path.string(), describe_contents(path));
 }
 
+}  // namespace
+
+std::multimap<Split, fs::path> split_folders(const fs::path& root) {
+  std::multimap<Split, fs::path> folders;
+  for (const fs::path& entry : list_folder(root)) {
+    const std::optional<Split> split = parse_split(entry.filename().string());
+    if (split && is_folder(entry)) folders.emplace(*split, entry);
+  }
+  return folders;
+}
+
+Layout recognise_layout(const fs::path& path) {
+  require_finished(path);
+  if (is_folder(path)) {
+    for (const auto& [split, folder] : split_folders(path)) require_finished(folder);
+  }
+  Layout layout = find_layout(path);
+  std::string_view checked;
+  for (const Part& part : layout.parts) {
+    for (const fs::path& file : part.files) {
+      const std::string_view folder = std::string_view(file.native()).substr(0, file.native().rfind('/'));
+      if (std::exchange(checked, folder) != folder) require_finished(folder);
+    }
+  }
+  return layout;
+}
+
 std::string describe_left_out(std::string_view kind, std::string_view reason, const std::vector<fs::path>& files) {
   constexpr size_t kShown = 3;
   std::string text = fmt::format("{} {} files are left out: {}.\n", files.size(), kind, reason);
@@ -283,7 +300,9 @@ void report_on(const Layout& layout) {
   for (const std::string& warning : layout.warnings) warn("{}", warning);
   std::map<std::string, std::vector<fs::path>> by_reason;
   for (const auto& [file, reason] : layout.left_out) by_reason[reason].push_back(file);
-  for (const auto& [reason, files] : by_reason) warn("{}", describe_left_out("label", reason, files));
+  for (const auto& [reason, files] : by_reason) {
+    warn("{}", describe_left_out(is_image_name(files[0]) ? "image" : "label", reason, files));
+  }
 }
 
 }  // namespace detr

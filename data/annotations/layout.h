@@ -26,7 +26,7 @@ struct Layout {
   size_t key_point_numbers = 0;  // that follow each box
 
   std::vector<std::string> notes, warnings;
-  std::map<fs::path, std::string> left_out;  // files of labels, each with the reason
+  std::map<fs::path, std::string> left_out;  // files of labels, and YOLO's images, each with the reason
 };
 
 // The folders named for splits, such as train/ and valid/.

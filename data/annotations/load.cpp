@@ -7,6 +7,7 @@
 #include "data/annotations/voc.h"
 #include "data/annotations/yolo.h"
 #include "data/data.h"
+#include "data/images/depth.h"
 
 namespace detr {
 namespace {
@@ -77,12 +78,22 @@ Dataset load_coco(Layout layout, const LoadOptions& options, BoxRepair& repair) 
 }  // namespace
 
 Dataset read_layout(const Layout& layout, const LoadOptions& options, BoxRepair& repair) {
-  return layout.format == LabelFormat::kCoco ? load_coco(layout, options, repair)
-                                             : load_and_number(layout, options, repair);
+  const auto read = [&](const LoadOptions& own, BoxRepair& policy) {
+    return layout.format == LabelFormat::kCoco ? load_coco(layout, own, policy) : load_and_number(layout, own, policy);
+  };
+  Dataset dataset = read(options, repair);
+  double white = find_white(dataset);
+  if (white > 0 && !options.needed.empty() && layout.parts.size() > 1) {  // all of one split may be dark
+    BoxRepair as_written(BadBoxes::kKeep, /*lists_all=*/true);
+    as_written.attempt([&] { white = find_white(read({.threads = options.threads}, as_written)); });
+  }
+  share_white(dataset, white);
+  return dataset;
 }
 
 Dataset load_dataset(const fs::path& path, const LoadOptions& options) {
   BoxRepair repair(options.bad_boxes);
+  if (options.names_losses) repair.name_losses();
   const Layout layout = recognise_layout(path);
   report_on(layout);
   Dataset dataset = read_layout(layout, options, repair);
@@ -92,7 +103,7 @@ Dataset load_dataset(const fs::path& path, const LoadOptions& options) {
 }
 
 Dataset read_dataset(const fs::path& path, const ReadOptions& options) {
-  LoadOptions load{policy_of(options.strict), threads_or_cores(options.threads)};
+  LoadOptions load{policy_of(options.strict), threads_or_cores(options.threads), {}, options.names_losses};
   if (!options.split) return load_dataset(path, load);
   load.needed = {*options.split};
   Dataset dataset = select(load_dataset(path, load), *options.split);

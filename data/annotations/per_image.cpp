@@ -35,13 +35,13 @@ void add_object(Sample& sample, std::string_view label, const Box& box, BoxRepai
 // Renamed files keep a stale name inside, so an image with the file's own stem comes first.
 void locate_image_of(const fs::path& file, const fs::path& folder, const std::string& written,
                      const ImageFinder& finder, Sample& sample) {
-  const std::string extension = is_image_name(written) ? fs::path(written).extension().string() : ".jpg";
+  const std::string extension = is_image_name(written) ? fs::path(written).extension().string() : "";
   const std::string below = file.native().substr((folder / "").native().size());
   const std::string twin = below.substr(0, below.rfind('.')) + extension;
-  sample.path = finder.find(twin);
+  sample.path = extension.empty() ? finder.anywhere(twin) : finder.find(twin);
   if (sample.path.empty() && !written.empty()) sample.path = finder.anywhere(written);
   sample.name = base_name(sample.path.empty() ? written : sample.path);
-  if (sample.name.empty()) sample.name = twin;
+  if (sample.name.empty()) sample.name = twin + ".jpg";
 }
 
 Dataset read_each_file(size_t count, BoxRepair& repair, int threads,

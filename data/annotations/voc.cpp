@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "data/annotations/losses.h"
 #include "data/annotations/per_image.h"
 #include "data/annotations/shapes.h"
 #include "data/annotations/xml_file.h"
@@ -24,7 +25,8 @@ bool has_table_structure(const std::vector<Category>& categories) {
   });
 }
 
-Box read_voc_box(const pugi::xml_node& object, const std::function<std::string()>& where) {
+Box read_voc_box(const pugi::xml_node& object, const Sample& sample, BoxRepair& repair,
+                 const std::function<std::string()>& where) {
   const auto coordinate = [&](const char* tag) {
     const pugi::xml_node node = object.child("bndbox").child(tag);
     if (!node) throw InputError("{} has no <bndbox> with <{}>.\nAdd it, or remove the object.", where(), tag);
@@ -40,9 +42,11 @@ Box read_voc_box(const pugi::xml_node& object, const std::function<std::string()
     if (trimmed(attribute.child_value("name")) != "rotation") continue;
     degrees = parse_number(attribute.child_value("value")).value_or(0);
   }
-  const double x = coordinate("xmin");
-  const double y = coordinate("ymin");
-  return bounds_when_turned({x, y, coordinate("xmax") - x, coordinate("ymax") - y}, degrees);
+  if (degrees != 0) repair.pass_over("rotation");
+  pass_over_rest(object, {"name", "bndbox"}, repair);
+  const std::array corners = {coordinate("xmin"), coordinate("ymin"), coordinate("xmax"), coordinate("ymax")};
+  repair.forms().count(corners, sample);
+  return bounds_when_turned({corners[0], corners[1], corners[2] - corners[0], corners[3] - corners[1]}, degrees);
 }
 
 Sample read_voc_file(const fs::path& path, const fs::path& folder, const ImageFinder& finder, BoxRepair& repair,
@@ -60,6 +64,7 @@ Sample read_voc_file(const fs::path& path, const fs::path& folder, const ImageFi
   Sample sample{.width = side("width"), .height = side("height")};
   locate_image_of(path, folder, std::string(trimmed(root.child_value("filename"))), finder, sample);
   fill_in_size(sample);
+  pass_over_rest(root, {"folder", "filename", "path", "source", "size", "object"}, repair);
   int number = 0;
   for (const pugi::xml_node node : root.children("object")) {
     ++number;
@@ -69,7 +74,7 @@ Sample read_voc_file(const fs::path& path, const fs::path& folder, const ImageFi
     repair.attempt([&] {
       if (name.empty()) throw InputError("{} has no <name>.\nGive it its class.", where());
       classes.index_of(name);  // even if its box is broken
-      add_object(sample, name, read_voc_box(node, where), repair, classes, where);
+      add_object(sample, name, read_voc_box(node, sample, repair, where), repair, classes, where);
     });
   }
   return sample;
@@ -78,7 +83,9 @@ Sample read_voc_file(const fs::path& path, const fs::path& folder, const ImageFi
 }  // namespace
 
 Dataset read_voc(const Part& part, BoxRepair& repair, int threads) {
-  return read_labels_of_each_image(part, repair, threads, read_voc_file);
+  Dataset dataset = read_labels_of_each_image(part, repair, threads, read_voc_file);
+  repair.require_form(BoxForm::kCorners, part.folder.string());
+  return dataset;
 }
 
 void number_voc_classes(Dataset& dataset) {

@@ -26,7 +26,8 @@ bool has_visible_key_points(const std::vector<double>& numbers) {
 }
 
 // Less any key points.
-std::vector<double> numbers_of(std::string_view line, const Layout& layout, const std::string& place) {
+std::vector<double> numbers_of(std::string_view line, const Layout& layout, const std::string& place,
+                               BoxRepair& repair) {
   std::vector<double> numbers;
   for (const std::string_view word : split(line, " \t")) {
     if (word.empty()) continue;
@@ -43,7 +44,9 @@ std::vector<double> numbers_of(std::string_view line, const Layout& layout, cons
         "kpt_shape in {}.",
         place, layout.key_point_numbers, numbers.size(), layout.names_file.string());
   }
-  if (layout.key_point_numbers > 0 || has_visible_key_points(numbers)) numbers.resize(5);
+  const bool has_key_points = layout.key_point_numbers > 0 || has_visible_key_points(numbers);
+  if (numbers.size() > 5) repair.pass_over(has_key_points ? "keypoints" : "masks' polygons, or boxes' rotation");
+  if (has_key_points) numbers.resize(5);
   if (numbers.size() < 5 || numbers.size() % 2 == 0) {
     throw InputError(
         "{}: expected a class with a box (cx cy w h) or a polygon (x y x y x y ...), found {} numbers.\n"
@@ -97,8 +100,13 @@ Sample read_labels(const Layout& layout, const fs::path& file, const std::string
     const auto where = [&] { return place + ": the box"; };
     require_room_for_object(sample, where);
     repair.attempt([&] {
-      const std::vector<double> numbers = numbers_of(line, layout, place);
+      const std::vector<double> numbers = numbers_of(line, layout, place, repair);
       const int category = classes.index_of(std::to_string(class_number(numbers[0], layout, place)));
+      if (numbers.size() == 5) {
+        repair.forms().count({numbers[1] * sample.width, numbers[2] * sample.height, numbers[3] * sample.width,
+                              numbers[4] * sample.height},
+                             sample);
+      }
       const Box share = box_of(numbers);
       const Box pixels{share.x * sample.width, share.y * sample.height, share.w * sample.width,
                        share.h * sample.height};
@@ -117,6 +125,7 @@ Dataset read_yolo(const Layout& layout, const Part& part, BoxRepair& repair, int
       read_each_file(part.files.size(), repair, threads, [&](size_t i, BoxRepair& own, ClassIndex& classes) {
         return read_labels(layout, part.files[i], part.pictures[i], own, classes);
       });
+  repair.require_form(BoxForm::kCentreAndSize, part.files[0].parent_path().string());
   Dataset dataset;
   for (const std::string& name : layout.class_names) {
     dataset.categories.push_back({std::ssize(dataset.categories), name});

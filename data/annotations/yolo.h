@@ -5,6 +5,9 @@
 
 namespace detr {
 
+// Ultralytics needs a validation split. A set that has none is written with these lists for it, which we pass over.
+inline constexpr std::string_view kUltralyticsLists = "ultralytics_";
+
 // `path` is a folder or a data.yaml. Nothing if no image there has a file of labels.
 std::optional<Layout> yolo_layout(const fs::path& path);
 

@@ -3,6 +3,8 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <numeric>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/text.h"
@@ -69,6 +71,8 @@ std::optional<Description> read_description(const fs::path& file) try {
     if (!split || !entry.second.IsSequence()) continue;
     for (const YAML::Node& item : entry.second) description.sources.emplace(*split, item.Scalar());
   }
+  const auto is_not_for_us = [](const auto& source) { return source.second.starts_with(kUltralyticsLists); };
+  if (std::ranges::any_of(description.sources, is_not_for_us)) description.sources.clear();
   return description;
 } catch (const YAML::Exception& error) {
   throw InputError("{}:{}: not valid YAML: {}.\nFix the file or save it again.", file.string(), error.mark.line + 1,
@@ -243,6 +247,68 @@ void read_descriptions(Layout& layout, const fs::path& path, const fs::path& roo
   }
 }
 
+// Takes out each image for which `reason` has something to say.
+template <typename Reason>
+void leave_out_images(Layout& layout, Part& part, const Reason& reason) {
+  Part kept{part.split};
+  for (size_t i = 0; i < part.files.size(); ++i) {
+    if (const char* why = reason(part.files[i])) {
+      layout.left_out[fs::path(part.pictures[i]).lexically_normal()] = why;
+    } else {
+      kept.files.push_back(part.files[i]);
+      kept.pictures.push_back(part.pictures[i]);
+    }
+  }
+  part = std::move(kept);
+}
+
+// Such as c.jpg and c.png: nothing tells which of them c.txt was drawn on.
+void leave_out_namesakes(Layout& layout) {
+  std::unordered_map<std::string, fs::path> picture_of_file;
+  std::unordered_set<std::string> shared;
+  for (const Part& part : layout.parts) {
+    for (size_t i = 0; i < part.files.size(); ++i) {
+      const fs::path name = fs::path(part.pictures[i]).filename();
+      const bool differs = picture_of_file.try_emplace(part.files[i].native(), name).first->second != name;
+      if (differs && is_file(part.files[i])) shared.insert(part.files[i].native());
+    }
+  }
+  if (shared.empty()) return;
+  for (Part& part : layout.parts) {
+    leave_out_images(layout, part, [&](const fs::path& file) {
+      return shared.contains(file.native()) ? "they share a name, and so a file of labels, which can be right for only "
+                                              "one. Rename or remove the other"
+                                            : nullptr;
+    });
+  }
+}
+
+// A few images without a file are YOLO's way to give negatives. Where most have none, the labelling is not done.
+void leave_out_unlabelled(Layout& layout, const fs::path& path) {
+  std::vector<int64_t> lacking;
+  int64_t images = 0;
+  for (const Part& part : layout.parts) {
+    images += std::ssize(part.files);
+    lacking.push_back(std::ssize(part.files) - std::ranges::count_if(part.files, is_file));
+  }
+  const bool most_of_all = 2 * std::reduce(lacking.begin(), lacking.end()) > images;
+  int64_t negatives = 0;
+  for (size_t i = 0; i < lacking.size(); ++i) {
+    if (!most_of_all && 2 * lacking[i] <= std::ssize(layout.parts[i].files)) {
+      negatives += lacking[i];
+      continue;
+    }
+    leave_out_images(layout, layout.parts[i], [](const fs::path& file) {
+      return is_file(file) ? nullptr
+                           : "like most, they have no file of labels, and seem not to be labelled yet. Give each image "
+                             "that has no objects an empty file";
+    });
+  }
+  if (negatives == 0) return;
+  layout.notes.push_back(fmt::format("{}: {} of {} images have no file of labels, and count as having no objects.",
+                                     path.string(), negatives, images));
+}
+
 }  // namespace
 
 std::optional<Layout> yolo_layout(const fs::path& path) {
@@ -250,19 +316,16 @@ std::optional<Layout> yolo_layout(const fs::path& path) {
   Layout layout{LabelFormat::kYolo};
   read_descriptions(layout, path, root);
   if (layout.parts.empty()) layout.parts = usual_parts(root);
-  std::erase_if(layout.parts, [](const Part& part) { return part.files.empty(); });
-
-  size_t images = 0;
-  size_t labelled = 0;
-  for (const Part& part : layout.parts) {
-    images += part.files.size();
-    labelled += std::ranges::count_if(part.files, is_file);
+  if (std::ranges::none_of(layout.parts, [](const Part& part) { return std::ranges::any_of(part.files, is_file); })) {
+    if (layout.warnings.empty()) return {};
+    throw InputError("{}", layout.warnings[0]);
   }
-  if (labelled == 0 && !layout.warnings.empty()) throw InputError("{}", layout.warnings[0]);
-  if (labelled == 0) return {};
-  if (labelled < images) {
-    layout.notes.push_back(fmt::format("{}: {} of {} images have no file of labels, and count as having no objects.",
-                                       path.string(), images - labelled, images));
+  leave_out_unlabelled(layout, path);
+  leave_out_namesakes(layout);
+  std::erase_if(layout.parts, [](const Part& part) { return part.files.empty(); });
+  if (layout.parts.empty()) {
+    report_on(layout);
+    throw InputError("{}: every image is left out.", path.string());
   }
   if (layout.class_names.empty()) {
     layout.notes.push_back(path.string() +

@@ -74,7 +74,9 @@ KnownFiles known_files(const Layout& layout, const Dataset& usable) {
   return known;
 }
 
-const char* why_image_is_left_out(const fs::path& image, const Layout& layout, PathSet& listed) {
+std::string why_image_is_left_out(const fs::path& image, const Layout& layout, PathSet& listed) {
+  if (const auto known = layout.left_out.find(image.lexically_normal()); known != layout.left_out.end())
+    return known->second;
   const bool unlisted = layout.format == LabelFormat::kYolo && !listed.contains(image);
   return unlisted ? "they are in no split's folder or list" : "no usable labels name them";
 }

@@ -49,30 +49,6 @@ bool is_cut_off_png(std::string_view bytes) {
   return false;
 }
 
-// Cameras and scanners leave 10, 12 or 14 bits unscaled in 16, and scripts 8. Only the greatest value tells.
-double white_of(const cv::Mat& values) {
-  const double greatest = cv::norm(values, cv::NORM_INF);
-  if (values.depth() == CV_32F || values.depth() == CV_64F) return greatest <= 2 ? 1 : std::max(greatest, 255.0);
-  double levels = 256;
-  while (levels <= greatest) levels *= 4;
-  return levels - 1;
-}
-
-cv::Mat in_8_bits(const cv::Mat& image) {
-  if (image.depth() == CV_8U) return image;
-  std::vector<cv::Mat> channels;
-  cv::split(image, channels);
-  const size_t colours = channels.size() < 3 ? 1 : 3;
-  double white = 0;
-  for (size_t i = 0; i < colours; ++i) white = std::max(white, white_of(channels[i]));
-  for (size_t i = 0; i < channels.size(); ++i) {
-    channels[i].convertTo(channels[i], CV_8U, 255 / (i < colours ? white : white_of(channels[i])));
-  }
-  cv::Mat scaled;
-  cv::merge(channels, scaled);
-  return scaled;
-}
-
 // OpenCV does this only where it may also drop transparency.
 cv::Mat turned_upright(cv::Mat image, int orientation) {
   if (orientation >= 5) image = image.t();
@@ -94,8 +70,15 @@ cv::Mat on_white(const cv::Mat& image) {
   return merged;
 }
 
-cv::Mat decode(std::string& bytes, Colour colour, bool upright) {
+struct Decoding {
+  std::optional<Colour> colour;  // none: as it is stored
+  bool upright = true;
+  White white;
+};
+
+cv::Mat decode(std::string& bytes, const Decoding& decoding) {
   if (bytes.empty() || (is_png(bytes) && is_cut_off_png(bytes))) return {};
+  const auto& [colour, upright, white] = decoding;
   const cv::Mat encoded(1, static_cast<int>(bytes.size()), CV_8U, bytes.data());
   const int channels = colour == Colour::kGrey ? 1 : 3;
   if (is_jpeg(bytes)) {
@@ -104,17 +87,17 @@ cv::Mat decode(std::string& bytes, Colour colour, bool upright) {
                                      (upright ? 0 : cv::IMREAD_IGNORE_ORIENTATION));
   }
   cv::Mat image = cv::imdecode(encoded, cv::IMREAD_UNCHANGED);
-  if (image.empty()) return image;
-  image = on_white(in_8_bits(image));
+  if (image.empty() || !colour) return image;
+  image = on_white(in_8_bits(image, white));
   if (image.channels() != channels) cv::cvtColor(image, image, channels == 1 ? cv::COLOR_BGR2GRAY : cv::COLOR_GRAY2BGR);
   return upright ? turned_upright(image, read_header(bytes).value_or(ImageHeader()).orientation) : image;
 }
 
-cv::Mat decode_file(const fs::path& path, std::string& bytes, Colour colour, bool upright) {
+cv::Mat decode_file(const fs::path& path, std::string& bytes, const Decoding& decoding) {
   require_size(path, read_header(bytes));
   std::string reason = bytes.empty() ? "the file is empty" : "it is damaged, cut off or of another kind";
   try {
-    cv::Mat image = decode(bytes, colour, upright);
+    cv::Mat image = decode(bytes, decoding);
     if (!image.empty()) return image;
   } catch (const cv::Exception& error) {
     reason = error.err;
@@ -124,9 +107,9 @@ cv::Mat decode_file(const fs::path& path, std::string& bytes, Colour colour, boo
       path.string(), reason);
 }
 
-cv::Mat read(const fs::path& path, Colour colour, bool upright) {
+cv::Mat read(const fs::path& path, const Decoding& decoding) {
   std::string bytes = read_bytes(path, kLargestImageFile);
-  return decode_file(path, bytes, colour, upright);
+  return decode_file(path, bytes, decoding);
 }
 
 std::string describe_later_pages(const fs::path& path) {
@@ -185,11 +168,13 @@ cv::Mat in_colour(const cv::Mat& image, Colour colour, std::string_view owner) {
   return converted;
 }
 
-cv::Mat read_upright(const fs::path& path, Colour colour) { return read(path, colour, true); }
+cv::Mat read_upright(const fs::path& path, Colour colour) { return read(path, {colour}); }
 
-cv::Mat read_image(const fs::path& path, Colour colour) {
+cv::Mat read_as_stored(const fs::path& path) { return read(path, {}); }
+
+cv::Mat read_image(const fs::path& path, Colour colour, White white) {
   std::string bytes = read_bytes(path, kLargestImageFile);
-  cv::Mat image = decode_file(path, bytes, colour, true);
+  cv::Mat image = decode_file(path, bytes, {colour, true, white});
   if (is_tiff(bytes) && has_later_pages(bytes)) warn("{}", describe_later_pages(path));
   return image;
 }
@@ -198,7 +183,7 @@ cv::Mat decode_image(std::string_view bytes, Colour colour) {
   const char* name = "the image in memory";
   if (bytes.size() > kLargestImageFile) throw InputError("{}: expected at most {} bytes.", name, kLargestImageFile);
   std::string own(bytes);
-  return decode_file(name, own, colour, true);
+  return decode_file(name, own, {colour});
 }
 
 cv::Mat read_tiff_page(const fs::path& path, const TiffPlace& place, int number) {
@@ -218,23 +203,25 @@ std::string later_pages_fault(const fs::path& path) {
 }
 
 cv::Mat read_image(const Sample& sample, Colour colour) {
+  if (!sample.source) return read_as_labelled(sample, colour, {});
   const cv::Size labelled(sample.width, sample.height);
-  if (sample.path.empty() && !sample.source)
-    throw InputError("the image \"{}\" is annotated but was not found.", sample.name);
-  if (labelled.empty() && !sample.source) return read(sample.path, colour, true);
-  if (sample.source) {
-    const cv::Mat given = in_colour(sample.source->image(sample), colour, sample.name);
-    if (labelled.empty() || given.size() == labelled) return given.clone();
-    throw InputError("{}: its source gave {} x {} pixels, but the sample says {} x {}.", sample.name, given.cols,
-                     given.rows, labelled.width, labelled.height);
-  }
+  const cv::Mat given = in_colour(sample.source->image(sample), colour, sample.name);
+  if (labelled.empty() || given.size() == labelled) return given.clone();
+  throw InputError("{}: its source gave {} x {} pixels, but the sample says {} x {}.", sample.name, given.cols,
+                   given.rows, labelled.width, labelled.height);
+}
+
+cv::Mat read_as_labelled(const Sample& sample, Colour colour, White white) {
+  if (sample.path.empty()) throw InputError("the image \"{}\" is annotated but was not found.", sample.name);
+  const cv::Size labelled(sample.width, sample.height);
   const auto fits = [&](const cv::Mat& image) {
     return std::max(std::abs(image.cols - labelled.width), std::abs(image.rows - labelled.height)) <= kSizeTolerance;
   };
-  cv::Mat image = read(sample.path, colour, true);
+  cv::Mat image = read(sample.path, {colour, true, white});
+  if (labelled.empty()) return image;
   if (!fits(image)) {
     const cv::Size found = image.size();
-    image = read(sample.path, colour, false);  // some tools show, and label, the pixels as they are stored
+    image = read(sample.path, {colour, false, white});  // some tools show, and label, the pixels as they are stored
     if (!fits(image)) {
       throw InputError(
           "{}: the image is {} x {} pixels, but its annotation says {} x {}.\n"
@@ -261,7 +248,7 @@ void fill_in_size(Sample& sample) {
     sample.height = static_cast<int>(header->orientation < 5 ? header->height : header->width);
     return;
   }
-  const cv::Mat image = read(sample.path, Colour::kGrey, true);
+  const cv::Mat image = read(sample.path, {Colour::kGrey});
   sample.width = image.cols;
   sample.height = image.rows;
 }

@@ -17,6 +17,12 @@ cv::Mat in_colour(const cv::Mat& image, Colour colour, std::string_view owner);
 // As read_image, but it says nothing of later pages.
 cv::Mat read_upright(const fs::path& path, Colour colour);
 
+// With its own depth and channels.
+cv::Mat read_as_stored(const fs::path& path);
+
+// The sample's file, whatever its source.
+cv::Mat read_as_labelled(const Sample& sample, Colour colour, White white);
+
 // In BGR. `number` names it in errors.
 cv::Mat read_tiff_page(const fs::path& path, const TiffPlace& place, int number);
 

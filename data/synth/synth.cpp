@@ -6,6 +6,7 @@
 #include "base/messages.h"
 #include "base/parallel.h"
 #include "base/resources.h"
+#include "base/unfinished.h"
 #include "data/annotations/voc.h"
 #include "data/data.h"
 #include "data/images/image.h"
@@ -76,21 +77,20 @@ class EncodedImage final : public ImageSource {
   std::string bytes_;
 };
 
-void write_picture(const SynthOptions& options, const synth::Stock& stock, int64_t index) {
+void write_picture(const SynthOptions& options, const NewFolder& out, const synth::Stock& stock, int64_t index) {
   Random random{options.seed, static_cast<uint64_t>(index)};
   const synth::Picture picture = (options.pages ? synth::picture_of_page : synth::picture_of_table)(stock, random);
 
-  // The annotation goes last, so that an interrupted run leaves none without its image.
   const std::string stem = stem_of(options.seed, index);
-  write_image(options.out / "images" / (stem + ".jpg"), picture.pixels, random.integer(65, 95));
-  write_file(options.out / "words" / (stem + "_words.json"), words_text(picture));
+  write_image(out.claim("images/" + stem + ".jpg"), picture.pixels, random.integer(65, 95));
+  out.write("words/" + stem + "_words.json", words_text(picture));
   Dataset one{.samples = {{.name = stem + ".jpg", .width = picture.pixels.cols, .height = picture.pixels.rows}}};
   for (const auto& [name, box] : picture.objects) {
     one.samples[0].objects.push_back(
         {{box.x, box.y, box.width, box.height}, 0, static_cast<int>(one.categories.size())});
     one.categories.push_back({.name = std::string(name)});
   }
-  write_file(options.out / annotation_name(options.seed, index), voc_text(one.samples[0], one.categories));
+  out.write(annotation_name(options.seed, index), voc_text(one.samples[0], one.categories));
 }
 
 }  // namespace
@@ -119,22 +119,19 @@ Dataset synth::render_tables(size_t count, const std::vector<std::string>& kinds
 
 SynthCounts write_synthetic_tables(const SynthOptions& options) {
   if (options.out.empty() || options.count < 1) throw InputError("rendering needs a folder, and a count of 1 or more.");
-  if (is_folder(options.out) && !list_folder(options.out).empty()) {
-    throw InputError("{} is not empty, and rendered tables would mix with what it holds.\nChoose another --out.",
-                     options.out.string());
-  }
   const synth::Stock stock{synth::find_families(options.fonts.empty() ? default_fonts() : options.fonts),
                            kinds_named(options.kinds)};
-  make_folder(options.out);
+  const NewFolder out(options.out);
   parallel_each(options.count, threads_or_cores(options.threads),
-                [&](size_t i) { write_picture(options, stock, static_cast<int64_t>(i)); });
+                [&](size_t i) { write_picture(options, out, stock, static_cast<int64_t>(i)); });
 
   std::string train;
   std::string val;
   for (int64_t i = 0; i < options.count; ++i)
     (is_validation(i) ? val : train) += annotation_name(options.seed, i) + '\n';
-  write_file(options.out / "train_filelist.txt", train);
-  write_file(options.out / "val_filelist.txt", val);
+  out.write("train_filelist.txt", train);
+  out.write("val_filelist.txt", val);
+  out.finish();
   return {options.count - (options.count / kValidationEvery), options.count / kValidationEvery};
 }
 

@@ -1,4 +1,5 @@
 #include "base/messages.h"
+#include "base/unfinished.h"
 #include "data/images/prepare.h"
 #include "detr/detr.h"
 #include "detr/eval/evaluate.h"
@@ -56,7 +57,9 @@ cv::Mat Detector::prepare(const cv::Mat& image) const {
   return prepare_image(in_colour(image, colour(), "prepare"), model_->card().preprocessing);
 }
 
-void Detector::save(const fs::path& folder) const { model_->save(folder); }
+void Detector::save(const fs::path& folder) const {
+  replace_files(folder, [&](const fs::path& staged) { model_->save(staged); });
+}
 
 void Detector::export_to(ExportFormat format, const fs::path& out, bool overwrite) const {
   const bool folder = format == ExportFormat::kHuggingFace;
@@ -70,7 +73,7 @@ void Detector::export_to(ExportFormat format, const fs::path& out, bool overwrit
                      file.string());
   }
   const bool taken = folder ? is_file(out / kCardFile) || is_file(out / kWeightsFile) : is_file(out);
-  if (taken && !overwrite) {
+  if (taken && !overwrite && !has_unfinished_mark(out)) {
     throw InputError("{} is there already.\nChoose another --out, or add --overwrite to replace it.", out.string());
   }
   const LoggedWarnings logged;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/messages.h"
+#include "base/unfinished.h"
 #include "detr/network.h"
 #include "detr/weights/tensor_files.h"
 
@@ -23,7 +24,10 @@ const Converter& exporter_of(const Model& model) {
 }  // namespace
 
 void export_to_hub_folder(const Model& model, const fs::path& folder) {
-  exporter_of(model).export_to_hub(folder, {to_json(model.card()), folder.string()}, model.network().state());
+  const Converter& converter = exporter_of(model);
+  replace_files(folder, [&](const fs::path& staged) {
+    converter.export_to_hub(staged, {to_json(model.card()), folder.string()}, model.network().state());
+  });
 }
 
 void export_to_pth(const Model& model, const fs::path& file) {

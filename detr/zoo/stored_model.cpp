@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/messages.h"
+#include "base/unfinished.h"
 #include "detr/zoo/architectures.h"
 #include "detr/zoo/builtin.h"
 
@@ -111,6 +112,7 @@ Checkpoint read_checkpoint(const fs::path& path) {
     return {path, parse_model_card(parse_json_object(builtin->card, path), path),
             tensors_of(index_safetensors(builtin->weights, path))};
   }
+  require_finished(is_folder(path / "model") ? path / "model" : path);
   if (const fs::path folder = model_folder_of(path); !folder.empty()) return read_folder(folder);
   if (is_file(path)) return read_foreign(path, false);
   throw InputError("{}: {}.\n{}", path.string(),

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from noise import noise_image
 
@@ -183,3 +184,107 @@ def test_names_cannot_drive_a_terminal(detr, write, tmp_path):
         result = detr(*call)
         assert not set(result.stdout + result.stderr) & set("\x1b\x9b\x7f"), call
     assert json.loads(result.stdout)["tables"][0]["file"].endswith(f"{name}.png")
+
+
+def coco_of(*annotations, **image):
+    return {
+        "images": [{"id": 1, "file_name": "a.png", "width": 200, "height": 100} | image],
+        "categories": [{"id": 1, "name": "a"}],
+        "annotations": [{"image_id": 1, "category_id": 1, "bbox": PIXELS} | entry for entry in annotations],
+    }
+
+
+def test_two_images_do_not_share_one_file_of_labels(detr, write):
+    folder = write({"a.png": None, "a.txt": BOX, "c.png": None, "c.jpg": None, "c.txt": BOX})
+    found = detr.json("data", "check", folder)
+    assert (found["images"], found["objects"]) == (1, 1)
+    assert any("c.png" in line and "c.jpg" in line and "share" in line for line in found["warnings"])
+    write({"c.xml": VOC.format("a").replace("<filename>a.png</filename>", "")})
+    assert "could be" in detr("data", "check", folder, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("layout", "written", "told"),
+    [
+        ("coco", "corners", "two corners"),
+        ("coco", "centre", "a centre"),
+        ("voc", "size", "a corner, a width"),
+        ("yolo", "corners", "two corners"),
+        ("yolo", "size", "a corner, a width"),
+        ("coco", "size", None),
+    ],
+)
+def test_boxes_in_another_formats_form_are_refused(detr, write, quick_train, layout, written, told):
+    corners = np.sort(np.random.default_rng(0).uniform(0, 1, (40, 2, 2)), axis=1)
+    first, size = corners[:, 0], corners[:, 1] - corners[:, 0]
+    halves = {"corners": [first, first + size], "size": [first, size], "centre": [first + size / 2, size]}[written]
+    shares = np.hstack(halves)
+    shares[:3, 2] += 0 if told else 1  # a few that run past the edge say nothing
+    pixels = (shares * [200, 100, 200, 100]).tolist()
+    box = "<object><name>a</name><bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox></object>"
+    labels = {
+        "coco": {"a.json": coco_of(*({"bbox": numbers} for numbers in pixels))},
+        "voc": {"a.xml": f"<annotation>{''.join(box.format(*numbers) for numbers in pixels)}</annotation>"},
+        "yolo": {"a.txt": "".join("0 {} {} {} {}\n".format(*numbers) for numbers in shares)},
+    }
+    folder = write({"a.png": None} | labels[layout])
+    if told:
+        assert f"the boxes look like {told}" in detr.error(*quick_train, "--data", folder, "--steps", 1)
+    else:
+        assert detr.json("data", "check", folder)["objects"] == 40
+
+
+REGION = {"original_width": 200, "original_height": 100}
+RICH_LABELS = {
+    "coco": (
+        {
+            "a.json": coco_of(
+                {"segmentation": [[1, 2, 3, 4, 5, 6]], "keypoints": [1, 2, 2], "track_id": 7},
+                {"segmentation": [], "attributes": {"rotation": 10}},
+                {"segmentation": {"counts": "abc"}, "attributes": {"occluded": False}},
+                license=3,
+            )
+        },
+        '"license" (1), "track_id" (1), attributes (1), keypoints (1), masks (2), rotation (1).',
+    ),
+    "voc": ({"a.xml": VOC.format("a")}, '"difficult" (1).'),
+    "yolo": ({"a.txt": f"{BOX} 0.1 0.1 2\n0 .1 .1 .3 .1 .2 .5"}, "keypoints (1), masks' polygons"),
+    "cvat": (
+        {
+            "a.xml": '<annotations><image name="a.png"><tag label="x"/><polygon label="b" points="1,2;9,2;9,8"/>'
+            '<box label="a" xtl="60" ytl="40" xbr="140" ybr="60" rotation="9" occluded="0" z_order="0">'
+            '<attribute name="colour">red</attribute></box></image></annotations>'
+        },
+        "attributes (1), polygons (1), rotation (1), tags (1).",
+    ),
+    "labelme": (
+        {"a.json": {"shapes": [{"label": "a", "points": [[1, 2], [9, 2], [9, 8]], "flags": {"hard": True}}]}},
+        '"flags" (1), polygons (1).',
+    ),
+    "label studio": (
+        {
+            "a.json": [
+                {
+                    "data": {"image": "a.png"},
+                    "annotations": [
+                        {
+                            "result": [
+                                REGION | {"value": {"points": [[1, 2], [9, 2], [9, 8]], "polygonlabels": ["a"]}},
+                                {"type": "choices", "value": {"choices": ["day"]}},
+                            ]
+                        }
+                    ],
+                }
+            ]
+        },
+        "choices (1), polygons (1).",
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", RICH_LABELS)
+def test_converting_names_what_it_does_not_carry_over(detr, write, tmp_path, layout):
+    labels, told = RICH_LABELS[layout]
+    convert = ["data", "convert", "--to", "coco", "--out"]
+    assert f"not carried over: {told}" in detr(*convert, tmp_path / "a.json", write({"a.png": None} | labels)).stderr
+    assert detr(*convert, tmp_path / "b.json", tmp_path / "a.json").stderr == ""

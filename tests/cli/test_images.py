@@ -56,3 +56,17 @@ def test_later_pages_of_a_tiff_are_named(detr, table, tmp_path):
     for call in [["predict", "--model", "builtin", tmp_path], ["data", "check", tmp_path]]:
         message = detr(*call).stderr
         assert message.count("several pages") == message.count("two.tif has several pages") == 1
+
+
+def test_a_dark_frame_of_a_12_bit_set_stays_dark(detr, table, tmp_path):
+    bright = np.asarray(table).astype(np.uint16) * 16
+    for split, pixels in {"train": bright, "val": bright // 17}.items():
+        (tmp_path / "set" / split).mkdir(parents=True)
+        Image.fromarray(pixels).save(tmp_path / "set" / split / f"{split}.png")
+        (tmp_path / "set" / split / f"{split}.txt").write_text("0 0.5 0.5 0.1 0.1")
+    detr("data", "show", tmp_path / "set", "--split", "val", "--out", tmp_path / "shown")
+    detr("predict", "--model", "builtin", *tmp_path.glob("set/*/*.png"), "--draw", tmp_path / "drawn")
+    for picture in [*tmp_path.glob("shown/val*"), tmp_path / "drawn/val.png"]:
+        assert np.median(Image.open(picture)) == pytest.approx(np.median(table) / 17, abs=2)
+    detr("data", "convert", tmp_path / "set", "--to", "voc", "--out", tmp_path / "voc")
+    assert (tmp_path / "voc/JPEGImages/val.png").read_bytes() == (tmp_path / "set/val/val.png").read_bytes()

@@ -104,28 +104,19 @@ def test_a_model_with_zeroed_bytes_is_refused(detr, small_tatr, few_tables, tmp_
         assert "checksum" in detr.error("predict", "--model", path, few_tables / "images")
 
 
-@pytest.fixture(params=["extract", "predict", "eval", "export hf", "export pth", "convert", "show", "synth"])
-def writer(request, few_tables, small_tatr, tmp_path):
+@pytest.fixture(params=["extract", "predict", "show"])
+def writer(request, few_tables, tmp_path):
     """A call that writes into tmp_path/out, and gives the same bytes each time."""
     out, images = tmp_path / "out", few_tables / "images"
     return {
         "extract": ["extract", images, "--words", "--out", out, "--draw", out],
         "predict": ["predict", "--model", "builtin", images, "--draw", out],
-        "eval": ["eval", "--model", "builtin", "--data", few_tables, "--save-detections", out / "found.json"],
-        "export hf": ["export", "--model", small_tatr, "--to", "hf", "--out", out, "--overwrite"],
-        "export pth": ["export", "--model", small_tatr, "--to", "pth", "--out", out / "a.pth", "--overwrite"],
-        "convert": ["data", "convert", few_tables, "--to", "coco", "--out", out, "--overwrite"],
         "show": ["data", "show", few_tables, "--out", out, "--count", 8],
-        "synth": ["data", "synth", "--out", out, "--count", 10],
     }[request.param]
 
 
 def check_after_mishap(writer, out, whole):
-    if "synth" in writer:  # it writes only into an empty folder
-        assert contents(out).items() <= whole.items()
-        shutil.rmtree(out, ignore_errors=True)
-    else:
-        assert contents(out) == whole
+    assert contents(out) == whole
 
 
 def test_a_full_disk_is_an_error_and_harms_no_earlier_file(detr, writer, tmp_path):

@@ -105,6 +105,20 @@ def test_every_form_of_an_image_gives_the_command_lines_boxes(detr, small_tatr, 
     assert detector.predict(picture, 1).boxes.shape == (0, 4)
 
 
+def test_a_12_bit_picture_is_in_every_form_what_its_file_is(image, tmp_path):
+    pixels = np.asarray(Image.open(image).convert("L")).astype(np.uint16) * 15
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    detector = detr_cpp.Detector()
+    expected, wide = detector.predict(tmp_path / "a.png"), pixels.astype(np.int32)
+    assert len(expected) > 3
+    forms = [Image.open(tmp_path / "a.png"), Image.fromarray(pixels), Image.fromarray(wide), pixels.astype(">u2")]
+    for form in [*forms, torch.from_numpy(wide)[None], torch.from_numpy(wide).float()]:
+        assert np.array_equal(detector.predict(form).boxes, expected.boxes)
+    dark = detector.predict_all([pixels, pixels // 17], 0)[1]
+    as_bytes = detector.predict_all([pixels, np.rint(pixels // 17 / 4095 * 255).astype(np.uint8)], 0)[1]
+    assert np.array_equal(dark.boxes, as_bytes.boxes)
+
+
 def test_bad_input_raises_our_messages(report, image, tmp_path):
     detector = detr_cpp.Detector()
     for call, message in [

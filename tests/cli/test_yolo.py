@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import yaml
 from noise import noise_image
 from PIL import Image
 
@@ -67,16 +68,17 @@ def test_each_tools_layout(detr, tmp_path, layout, saving):
         assert [image["split"] for image in coco["images"]] == ["train", "val"]
 
 
-def test_a_turned_jpeg_and_a_batch_of_images_without_labels(detr, quick_train, tmp_path):
+def test_a_turned_jpeg_and_a_batch_of_images_without_objects(detr, quick_train, tmp_path):
     root = write_set(tmp_path / "set", "roboflow")
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.new("L", (100, 200)).save(root / "train/images/train.jpg", exif=exif)
     for i in range(20):
         Image.new("L", (90, 60), 255).save(root / f"train/images/{i}.png")
+        (root / f"train/labels/{i}.txt").touch()
     assert read_back(detr, root / "data.yaml", tmp_path / "out.json")[1] == 2 * BOXES
     result = detr(*quick_train, "--data", root, "--steps", 5, "--json")
-    assert "20 of 22 images have no file of labels" in result.stderr
+    assert "on 21 images" in result.stderr
     assert json.loads(result.stdout)["skipped_steps"] == 0
 
 
@@ -95,3 +97,36 @@ def test_bad_lines_and_labels_without_an_image_are_named(detr, tmp_path):
         assert f"val.txt:{number}: " in line
         assert part in line
     assert '"lost" is annotated but was not found' in lost
+
+
+@pytest.mark.parametrize(("bare", "used", "told"), [(1, 3, "count as having no objects"), (2, 2, "an empty file")])
+def test_images_without_a_file_are_negatives_only_if_they_are_few(detr, tmp_path, bare, used, told):
+    root = write_set(tmp_path / "set", "roboflow")
+    for i in range(bare):
+        noise_image((90, 60), i).save(root / f"train/images/{i}.png")
+    checked = detr("data", "check", root, "--json")
+    assert (json.loads(checked.stdout)["images"], told in checked.stderr) == (used, True)
+    assert told in detr("data", "convert", root, "--to", "coco", "--out", tmp_path / "a.json").stderr
+    assert len(json.loads((tmp_path / "a.json").read_text())["images"]) == used
+
+
+@pytest.mark.parametrize("split", ["all", "train", "val", "none"])
+def test_a_written_set_has_the_splits_that_ultralytics_needs(detr, few_tables, tmp_path, split):
+    source = [few_tables, "--split", split]
+    if split == "none":
+        source = [tmp_path / "a.json"]
+        detr("data", "convert", few_tables, "--split", "train", "--to", "coco", "--out", *source)
+    out = tmp_path / "out"
+    detr("data", "convert", *source, "--to", "yolo", "--out", out)
+    described = yaml.safe_load((out / "data.yaml").read_text())
+
+    def images_of(key):
+        place = out / (described[key] or "nothing")
+        return {out / line for line in place.read_text().splitlines()} if place.is_file() else set(place.glob("*"))
+
+    train, val = images_of("train"), images_of("val")
+    assert val
+    assert bool(train) == (split != "val")
+    assert sorted([*train, *val]) == sorted(out.rglob("*.jpg"))
+    if split == "none":
+        assert detr.json("data", "check", out)["splits"] == {"all": 18}

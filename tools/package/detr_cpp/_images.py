@@ -1,4 +1,4 @@
-"""From the forms that an image has in Python to what the library takes: a path, or bytes [H, W, channels]."""
+"""From the forms that an image has in Python to what the library takes: a path, or pixels [H, W, channels]."""
 
 import os
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from detr_cpp._library import Error, PathLike
 if TYPE_CHECKING:
     import PIL.Image
 
-# Arrays are [H, W] or [H, W, C], and tensors [H, W] or [C, H, W]: grey, RGB or RGBA, in bytes or from 0 to 1.
+# Arrays are [H, W] or [H, W, C], and tensors [H, W] or [C, H, W]: grey, RGB or RGBA, scaled as a file of them would be.
 Image: TypeAlias = "PathLike | np.ndarray[Any, Any] | torch.Tensor | PIL.Image.Image"
 
 # A words file, a folder of them, or each word's text and (x0, y0, x1, y1).
@@ -21,13 +21,18 @@ Words: TypeAlias = PathLike | Sequence[tuple[str, Sequence[float]]]
 _CHANNELS = (1, 3, 4)
 
 
+def _is_unread_deep_file(image: Any) -> bool:
+    """Of 16-bit colour Pillow would keep only the high bytes. Until it reads them, nothing can have changed them."""
+    tiles = getattr(image, "tile", []) if getattr(image, "mode", "") in ("RGB", "RGBA") else []
+    return any(";16" in str(tile[3]) for tile in tiles) and image.tell() == 0 and os.path.isfile(image.filename)
+
+
 def _pixels_of_pil(image: "PIL.Image.Image") -> Any:
     from PIL import ImageOps
 
     upright = ImageOps.exif_transpose(image)
     if upright.mode == "F" or upright.mode.startswith("I"):  # convert would clip these to 255
-        pixels = np.asarray(upright)
-        return pixels.astype(np.uint16) if upright.mode.startswith("I;16") else pixels
+        return np.asarray(upright)
     return np.asarray(upright.convert("RGBA" if upright.has_transparency_data else "RGB"))
 
 
@@ -37,16 +42,14 @@ def _pixels_of_tensor(image: torch.Tensor) -> Any:
     return (tensor.permute(1, 2, 0) if tensor.dim() == 3 and len(tensor) in _CHANNELS else tensor).numpy()
 
 
-def _as_bytes(pixels: Any) -> Any:
+def _in_native_type(pixels: Any) -> Any:
     if pixels.dtype == np.uint8:
         return pixels
-    if pixels.dtype == np.uint16:
-        return (pixels / 257).round().astype(np.uint8)
-    if pixels.dtype.kind in "fb" and pixels.min() >= 0 and pixels.max() <= 1:
-        return (pixels.astype(np.float32) * 255).round().astype(np.uint8)
+    if pixels.dtype.kind in "uifb" and pixels.min() >= 0 and pixels.max() < 2**16:
+        return pixels.astype(np.uint16 if pixels.dtype.kind in "ui" else np.float32, copy=False)
     raise Error(
-        f"the image: expected uint8, uint16, or floats from 0 to 1; found {pixels.dtype} from {pixels.min()} to "
-        f"{pixels.max()}.\nGive the image as it is: the model does its own normalising."
+        f"the image: expected values from 0 to 65535, or floats from 0 to 1; found {pixels.dtype} from {pixels.min()} "
+        f"to {pixels.max()}.\nGive the image as it is: the model does its own normalising."
     )
 
 
@@ -57,6 +60,8 @@ def picture_of(image: Image) -> Any:
         pixels = _pixels_of_tensor(image)
     elif isinstance(image, np.ndarray):
         pixels = image
+    elif _is_unread_deep_file(image):
+        return image.filename
     elif hasattr(image, "getexif"):
         pixels = _pixels_of_pil(image)
     else:
@@ -67,4 +72,4 @@ def picture_of(image: Image) -> Any:
             f"the image: expected an array [H, W, C] or a tensor [C, H, W], with 1, 3 or 4 channels; found "
             f"{list(np.shape(image))}.\nGive several images as a list."
         )
-    return np.ascontiguousarray(_as_bytes(pixels))
+    return np.ascontiguousarray(_in_native_type(pixels))

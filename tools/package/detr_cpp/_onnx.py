@@ -136,7 +136,7 @@ def _traced(network: torch.nn.Module, example: Any, about: dict[str, Any]) -> by
 def export(detector: Any, path: PathLike) -> None:
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+    with tempfile.TemporaryDirectory(".partial", ".", target.parent) as folder:
         card, network = _network_of(detector, Path(folder))
         about = _description(card)
         example = detector.prepare(_made_up_table(14, 4, 0))

@@ -61,21 +61,30 @@ void run_interruptibly(const std::function<void()>& work) {
 py::str text_of(std::string_view bytes) { return py::bytes(bytes).attr("decode")("utf-8", "replace"); }
 
 Picture::Picture(const Given& given) {
-  const auto* array = std::get_if<Pixels>(&given);
+  const auto* array = std::get_if<py::array>(&given);
   if (array == nullptr) {
     file_ = std::get<fs::path>(given);
     return;
   }
   const auto side = [&](int axis) { return static_cast<int>(array->shape(axis)); };
-  pixels_ = cv::Mat(side(0), side(1), CV_8UC(side(2)), const_cast<uint8_t*>(array->data()));
+  const int depth = std::array{CV_8U, CV_16U, CV_32F}.at(array->itemsize() / 2);
+  pixels_ = cv::Mat(side(0), side(1), CV_MAKETYPE(depth, side(2)), const_cast<void*>(array->data()));
 }
 
-cv::Mat Picture::read(Colour colour) const {
-  if (pixels_.empty()) return read_image(file_, colour);
-  if (pixels_.channels() == 1) return pixels_;
+cv::Mat Picture::read(Colour colour, White white) const {
+  if (pixels_.empty()) return read_image(file_, colour, white);
+  if (pixels_.channels() == 1) return in_8_bits(pixels_, white);
   cv::Mat turned;
   cv::cvtColor(pixels_, turned, pixels_.channels() == 3 ? cv::COLOR_RGB2BGR : cv::COLOR_RGBA2BGRA);
-  return turned;
+  return in_8_bits(turned, white);
+}
+
+White Picture::white_among(const std::vector<Picture>& pictures) {
+  std::vector<fs::path> files(pictures.size());
+  std::ranges::transform(pictures, files.begin(), &Picture::file);
+  White white = find_white(files);
+  for (const Picture& picture : pictures) white.value = std::max(white.value, white_of(picture.pixels_));
+  return white;
 }
 
 std::vector<Word> words_for(const GivenWords& given, const Picture& picture, const cv::Mat& image, int page,

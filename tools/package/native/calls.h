@@ -31,15 +31,17 @@ py::str text_of(std::string_view bytes);
 
 using Pixels = py::array_t<uint8_t, py::array::c_style>;
 
-// A file, or an array of grey, RGB or RGBA.
+// A file, or an array [H, W, C] of grey, RGB or RGBA, in uint8, uint16 or float32.
 class Picture {
  public:
-  using Given = std::variant<Pixels, fs::path>;
+  using Given = std::variant<py::array, fs::path>;
 
   explicit Picture(const Given& given);
 
   // Grey, BGR or BGRA. It needs no GIL, but the array must still be alive.
-  [[nodiscard]] cv::Mat read(Colour colour) const;
+  [[nodiscard]] cv::Mat read(Colour colour, White white = {}) const;
+
+  static White white_among(const std::vector<Picture>& pictures);
 
   [[nodiscard]] const fs::path& file() const { return file_; }
 

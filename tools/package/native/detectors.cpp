@@ -38,12 +38,14 @@ std::vector<py::array_t<double>> predict(const Detector& detector, const std::ve
                                          const std::vector<GivenWords>& words, double threshold) {
   const std::vector<Picture> pictures(images.begin(), images.end());
   std::vector<std::vector<Detection>> found(pictures.size());
+  White white;
   const auto read = [&](size_t i) {
-    const cv::Mat image = pictures[i].read(detector.colour());
+    const cv::Mat image = pictures[i].read(detector.colour(), white);
     return ImageAndWords{image, words_for(words.at(i), pictures[i], image)};
   };
   run_interruptibly([&] {
     if (pictures.size() != 1) {
+      white = Picture::white_among(pictures);
       detector.detect_each(
           pictures.size(), read, [&](size_t i, std::vector<Detection> own) { found[i] = std::move(own); }, threshold);
       return;
