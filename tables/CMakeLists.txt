@@ -14,7 +14,8 @@ detr_library(detr_tables
   SOURCES corrections.cpp table.cpp grid/fill.cpp grid/grid.cpp grid/gutters.cpp grid/labels.cpp grid/lines.cpp
           grid/ruling.cpp grid/spans.cpp text/captions.cpp text/cell_text.cpp join/join.cpp
           align/align.cpp align/locate.cpp formats/csv.cpp formats/document.cpp formats/formats.cpp formats/html.cpp
-          formats/json.cpp formats/markdown.cpp formats/table_files.cpp formats/xlsx.cpp formats/xlsx_reader.cpp
+          formats/json.cpp formats/markdown.cpp formats/number_format.cpp
+          formats/table_files.cpp formats/xlsx.cpp formats/xlsx_reader.cpp
           score/text_similarity.cpp score/grits.cpp crop/frame.cpp crop/tiles.cpp find/finder.cpp find/ruled_grids.cpp
           extract/draw.cpp extract/extract.cpp extract/extractor.cpp extract/inputs.cpp extract/reader.cpp
   PUBLIC detr_pages detr_predict

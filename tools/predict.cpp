@@ -66,11 +66,12 @@ void run(const PredictFlags& options) {
   std::vector<fs::path> pictures(files.size());
   std::ranges::transform(files, pictures.begin(), [&](const fs::path& file) { return names.next_drawing(file); });
   std::vector<cv::Size> sizes(files.size());
+  const White white = find_white(files);
   FolderRun folder(files);
   const auto read = [&](size_t i) {
     std::optional<ImageAndWords> page;
     folder.attempt(i, [&] {
-      const cv::Mat image = read_image(files[i], detector.colour());
+      const cv::Mat image = read_image(files[i], detector.colour(), white);
       sizes[i] = image.size();
       page = {image, options.words.read_and_check(files[i], image)};
     });
@@ -86,7 +87,7 @@ void run(const PredictFlags& options) {
   };
   const auto keep = [&](size_t i, std::vector<Detection> found) {
     const auto draw = [&] {
-      write_drawing(pictures[i], draw_detections(read_image(files[i]), found, detector.classes()), files[i]);
+      write_drawing(pictures[i], draw_detections(read_image(files[i], Colour::kBgr, white), found, detector.classes()), files[i]);
     };
     if (!pictures[i].empty() && !folder.attempt(i, draw)) return;
     folder.deliver(i, [&, result = ImageDetections{files[i], sizes[i], std::move(found)}] { print(result); });

@@ -1,4 +1,5 @@
 #include "base/messages.h"
+#include "base/unfinished.h"
 #include "detr/detr.h"
 #include "detr/eval/detect.h"
 #include "detr/runtime/devices.h"
@@ -48,7 +49,9 @@ void Detector::detect_each(size_t count, const Read& read, const Found& found, d
   });
 }
 
-void Detector::save(const fs::path& folder) const { model_->save(folder); }
+void Detector::save(const fs::path& folder) const {
+  replace_files(folder, [&](const fs::path& staged) { model_->save(staged); });
+}
 
 void Detector::export_to(ExportFormat format, const fs::path& out, bool overwrite) const {
   const bool folder = format == ExportFormat::kHuggingFace;
@@ -62,7 +65,7 @@ void Detector::export_to(ExportFormat format, const fs::path& out, bool overwrit
                      file.string());
   }
   const bool taken = folder ? is_file(out / kCardFile) || is_file(out / kWeightsFile) : is_file(out);
-  if (taken && !overwrite) {
+  if (taken && !overwrite && !has_unfinished_mark(out)) {
     throw InputError("{} is there already.\nChoose another --out, or add --overwrite to replace it.", out.string());
   }
   const LoggedWarnings logged;

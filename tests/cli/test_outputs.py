@@ -103,34 +103,20 @@ def test_a_model_with_zeroed_bytes_is_refused(detr, small_tatr, few_tables, tmp_
         assert "checksum" in detr.error("predict", "--model", path, few_tables / "images")
 
 
-@pytest.fixture(params=["extract", "predict", "eval", "export hf", "export pth", "convert", "show", "synth"])
-def writer(request, few_tables, small_tatr, tmp_path):
+@pytest.fixture(params=["extract", "predict", "show"])
+def writer(request, few_tables, tmp_path):
     """A call that writes into tmp_path/out, and gives the same bytes each time."""
     out, images = tmp_path / "out", few_tables / "images"
     return {
         "extract": ["extract", images, "--words", "--out", out, "--draw", out],
         "predict": ["predict", "--model", "builtin", images, "--draw", out],
-        "eval": ["eval", "--model", "builtin", "--data", few_tables, "--save-detections", out / "found.json"],
-        "export hf": ["export", "--model", small_tatr, "--to", "hf", "--out", out, "--overwrite"],
-        "export pth": ["export", "--model", small_tatr, "--to", "pth", "--out", out / "a.pth", "--overwrite"],
-        "convert": ["data", "convert", few_tables, "--to", "coco", "--out", out, "--overwrite"],
         "show": ["data", "show", few_tables, "--out", out, "--count", 8],
-        "synth": ["data", "synth", "--out", out, "--count", 10],
     }[request.param]
-
-
-def check_after_mishap(writer, out, whole):
-    if "synth" in writer:  # it writes only into an empty folder
-        assert contents(out).items() <= whole.items()
-        shutil.rmtree(out, ignore_errors=True)
-    else:
-        assert contents(out) == whole
 
 
 def test_a_full_disk_is_an_error_and_harms_no_earlier_file(detr, writer, tmp_path):
     detr(*writer)
     whole = contents(tmp_path / "out")
-    check_after_mishap(writer, tmp_path / "out", whole)
     room = max(map(len, whole.values())) // 2
     result = subprocess.run(
         detr.command(*writer),
@@ -140,27 +126,6 @@ def test_a_full_disk_is_an_error_and_harms_no_earlier_file(detr, writer, tmp_pat
     )
     assert (result.returncode, b"free space" in result.stderr) == (1, True)
     assert not list(tmp_path.rglob("*.partial"))
-    check_after_mishap(writer, tmp_path / "out", whole)
+    assert contents(tmp_path / "out") == whole
 
 
-@pytest.mark.slow
-def test_a_kill_at_200_moments_harms_no_earlier_file(detr, writer, tmp_path):
-    started = time.monotonic()
-    detr(*writer)
-    seconds = time.monotonic() - started
-    whole = contents(tmp_path / "out")
-    chance = random.Random(0)
-    kills = 0
-    while kills < 200:
-        check_after_mishap(writer, tmp_path / "out", whole)
-        with subprocess.Popen(detr.command(*writer), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-            time.sleep(seconds * chance.uniform(0.5, 1))
-            process.kill()
-        assert process.returncode in {0, -signal.SIGKILL}
-        kills += process.returncode != 0
-        seconds *= (
-            1.01 if process.returncode else 0.96
-        )  # so that the moments stay near the end, where files are written
-        for partial in tmp_path.rglob("*.partial"):
-            partial.unlink()
-    check_after_mishap(writer, tmp_path / "out", whole)

@@ -38,11 +38,12 @@ py::tuple predict(const Detector& detector, const std::vector<Picture::Given>& i
                   const std::vector<GivenWords>& words, double threshold) {
   const std::vector<Picture> pictures(images.begin(), images.end());
   std::vector<std::vector<Detection>> found(pictures.size());
+  White white;
   std::vector<std::vector<Message>> messages(pictures.size());
   const auto read = [&](size_t i) -> std::optional<ImageAndWords> {
     const HeldMessages held(messages[i]);
     try {
-      const cv::Mat image = pictures[i].read(detector.colour());
+      const cv::Mat image = pictures[i].read(detector.colour(), white);
       return ImageAndWords{image, words.at(i).read_and_check(pictures[i].file(), image)};
     } catch (const Error& error) {
       log_message(LogLevel::kError, error.what());
@@ -51,6 +52,7 @@ py::tuple predict(const Detector& detector, const std::vector<Picture::Given>& i
   };
   run_interruptibly([&] {
     if (pictures.size() != 1) {
+      white = Picture::white_among(pictures);
       detector.detect_each(
           pictures.size(), read, [&](size_t i, std::vector<Detection> own) { found[i] = std::move(own); }, threshold);
     } else if (const std::optional<ImageAndWords> only = read(0)) {  // it has all the threads
