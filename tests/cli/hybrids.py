@@ -1,5 +1,7 @@
 """transformers' RT-DETR and D-FINE in their published sizes and in tiny ones, with random weights."""
 
+import copy
+
 import torch
 import transformers
 
@@ -65,7 +67,8 @@ GAINS = [("sampling_offsets", 0.05), ("bbox", 0.3), ("o_proj", 0.3), ("output_pr
 def random_model(size, model_type=None, names=("cat", "dog", "table"), **changes):
     """Fresh heads are zero, and fresh norms all alike: either would hide a fault. So every tensor is drawn anew."""
     model_type = model_type or ("d_fine" if size.startswith("dfine") else "rt_detr_v2")
-    config = transformers.AutoConfig.for_model(model_type, id2label=dict(enumerate(names)), **(SIZES[size] | changes))
+    settings = copy.deepcopy(SIZES[size]) | changes
+    config = transformers.AutoConfig.for_model(model_type, id2label=dict(enumerate(names)), **settings)
     model = transformers.AutoModelForObjectDetection.from_config(config)
     generator = torch.Generator().manual_seed(0)
     for name, tensor in model.state_dict().items():
@@ -85,7 +88,7 @@ def random_model(size, model_type=None, names=("cat", "dog", "table"), **changes
 
 def saved(model, folder, side=160, **processing):
     model.save_pretrained(folder)
-    transformers.RTDetrImageProcessor(size={"height": side, "width": side}, **processing).save_pretrained(folder)
+    transformers.RTDetrImageProcessor(**{"size": {"height": side, "width": side}} | processing).save_pretrained(folder)
     return folder
 
 

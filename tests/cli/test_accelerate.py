@@ -1,6 +1,9 @@
 """detr_cpp's matcher and operations within transformers' models."""
 
 import copy
+import os
+import subprocess
+import sys
 
 import detr_cpp
 import pytest
@@ -75,6 +78,42 @@ def test_losses_and_gradients_are_transformers(name):
         )
 
 
+def test_they_are_also_the_newest_transformers():
+    if "DETR_NEWEST" not in os.environ:
+        pytest.skip("needs DETR_NEWEST, which ./run test sets")
+    path = os.pathsep.join([os.environ["DETR_NEWEST"], *sys.path])
+    run = subprocess.run(
+        [sys.executable, __file__], env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    assert run.stdout.strip() != transformers.__version__
+
+
+@pytest.mark.parametrize("name", ["detr", "rt_detr_v2"])
+def test_a_loss_that_it_does_not_reproduce_is_refused(name):
+    model = MODELS[name]().train()
+    usual = model.loss_function
+
+    def with_more_for_boxes(*given, **more):
+        total, terms, layers = usual(*given, **more)
+        return total + terms["loss_bbox"], terms, layers
+
+    model.loss_function = with_more_for_boxes
+    step(detr_cpp.accelerate(model), (0, 0, 0))  # without boxes the two agree
+    with pytest.raises(detr_cpp.Error, match="own loss"):
+        step(model)
+
+
+def test_the_models_own_loss_runs_once_for_each_kind_of_batch():
+    model, calls = MODELS["rt_detr_v2"](), []
+    usual = model.loss_function
+    model.loss_function = lambda *given, **more: calls.append(model.training) or usual(*given, **more)
+    detr_cpp.accelerate(model)
+    for trains in [False, False, True, True]:
+        step(model.train(trains))
+    assert calls == [False, True]
+
+
 @pytest.mark.parametrize("name", ["detr with every layer", "rt_detr_v2", "d_fine"])
 def test_it_trains_under_autocast(name):
     model = detr_cpp.accelerate(MODELS[name]().train())
@@ -121,3 +160,10 @@ def test_the_matcher_gives_scipys_pairs(focal):
         matcher(outputs, [*targets[:2], targets[2] | {"boxes": torch.rand(29, 4)}, targets[3]])
     with pytest.raises(ValueError, match="image 0 is NaN"):
         matcher(outputs | {"logits": outputs["logits"] * torch.nan}, targets)
+
+
+if __name__ == "__main__":  # with another transformers on the path
+    for make in MODELS.values():
+        model = make().train()
+        assert_same_step(step(detr_cpp.accelerate(copy.deepcopy(model))), step(model))
+    print(transformers.__version__)

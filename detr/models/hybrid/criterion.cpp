@@ -1,15 +1,26 @@
 #include "detr/models/hybrid/criterion.h"
 
+#include <nlohmann/json.hpp>
+
 #include "detr/loss/terms.h"
 
 namespace detr {
+namespace {
+
+// The value of "as_transformers" for the releases that leave the denoising queries out of every matching.
+constexpr double kNewerTransformers = 5.27;
+
+}  // namespace
 
 LabelLoss read_label_loss(const Settings& loss) {
   return loss.choice("label", {"varifocal", "matchability"}) == "varifocal" ? kVarifocal : kMatchabilityAware;
 }
 
 HybridCriterion::HybridCriterion(const Settings& loss, LossOptions options)
-    : options_(std::move(options)), label_(read_label_loss(loss)), as_transformers_(loss.flag("as_transformers")) {}
+    : options_(std::move(options)),
+      label_(read_label_loss(loss)),
+      as_transformers_(loss.value("as_transformers") == kNewerTransformers || loss.flag("as_transformers")),
+      matches_denoising_(loss.value("as_transformers") == true) {}
 
 Losses HybridCriterion::losses(const std::vector<Predictions>& sets, const Targets& targets,
                                const StepCounts& counts) const {
@@ -25,7 +36,7 @@ Losses HybridCriterion::losses(const std::vector<Predictions>& sets, const Targe
   };
 
   Predictions matching = as_trained(sets.at(0));
-  if (as_transformers_ && sets.size() > 1) {
+  if (matches_denoising_ && sets.size() > 1) {
     // Its last layer's matching may also choose among the denoising queries.
     const auto take_last_of_both = [&](at::Tensor Predictions::* field) {
       // The gradient of one split is joined, where those of two slices would each be padded and then added.

@@ -30,7 +30,7 @@ class HybridCriterion : public Criterion {
  private:
   LossOptions options_;
   LabelLoss label_;
-  bool as_transformers_;
+  bool as_transformers_, matches_denoising_;
 };
 
 }  // namespace detr

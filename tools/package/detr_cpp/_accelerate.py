@@ -9,6 +9,7 @@ def accelerate(model: Model) -> Model:
     """Gives a DETR, Table Transformer, RT-DETR or D-FINE our matcher, losses and deformable attention, in place.
 
     Its weights, outputs and loss stay the same. `loss_dict` then has each kind of term once, summed over the layers.
+    The first batch also goes through the model's own loss, and raises an Error if ours differs.
     """
     from detr_cpp._transformers import put_into
 

@@ -2,11 +2,14 @@
 
 import functools
 import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor
+from transformers.loss import loss_for_object_detection
 
 from detr_cpp import ops
 from detr_cpp._library import Error
@@ -15,6 +18,9 @@ Labels = Sequence[Mapping[str, Tensor]]
 Result = tuple[Tensor, dict[str, Tensor], Any]
 
 _THEIR_TERMS = {"l1": "loss_bbox", "giou": "loss_giou", "edge": "loss_fgl", "distillation": "loss_ddf"}
+
+# Two matchings that tie but for rounding may give losses that differ by more than rounding.
+_MOST_LOSSES_APART = 1e-3
 
 
 def _require(config: Any, wanted: Mapping[str, object]) -> None:
@@ -30,33 +36,77 @@ def _earlier_layers(logits: Tensor, boxes: Tensor) -> list[dict[str, Tensor]]:
     return [{"logits": a, "pred_boxes": b} for a, b in zip(logits.detach()[:-1], boxes.detach()[:-1], strict=True)]
 
 
-class DetrLoss:
-    def __init__(self, config: Any) -> None:
+def _in_float32(given: Any) -> Any:
+    return given.float() if isinstance(given, Tensor) and given.is_floating_point() else given
+
+
+class CheckedLoss:
+    """Stands in for a model's loss once it has given the same value. Releases of transformers differ in theirs."""
+
+    def __init__(self, model: Any, candidates: Sequence[Sequence[str]]) -> None:
+        self.theirs: Callable[..., Result] = getattr(model.loss_function, "theirs", model.loss_function)
+        self.candidates = candidates
+        self.proven: dict[bool, Sequence[str]] = {}
+
+    def ours(self, settings: Sequence[str], logits: Tensor, labels: Labels, *given: Any, **more: Any) -> Result:
+        raise NotImplementedError
+
+    def divisor(self, targets: ops.Targets) -> Tensor:
+        return targets.counts.sum()
+
+    def __call__(self, logits: Tensor, labels: Labels, *given: Any, **more: Any) -> Result:
+        # A batch without denoising queries says nothing of how they are treated.
+        kind = more.get("denoising_meta_values") is not None
+        settings = self.proven.get(kind)
+        if settings is None:
+            compare = torch.compiler.disable(self._compare) if torch.compiler.is_compiling() else self._compare
+            settings = compare(kind, logits, labels, *given, **more)
+        return self.ours(settings, logits, labels, *given, **more)
+
+    def _compare(self, kind: bool, logits: Tensor, labels: Labels, *given: Any, **more: Any) -> Sequence[str]:
+        with torch.no_grad(), torch.autocast(logits.device.type, enabled=False):
+            given = tuple(map(_in_float32, (logits, labels, *given)))
+            more = {key: _in_float32(value) for key, value in more.items()}
+            expected = self.theirs(*given, **more)[0].item()
+            losses = [self.ours(settings, *given, **more)[0].item() for settings in self.candidates]
+            has_targets = self.divisor(ops.pad_targets(labels, logits)).item() > 0
+        found, settings = min(zip(losses, self.candidates, strict=True), key=lambda pair: abs(pair[0] - expected))
+        if not math.isfinite(expected):  # float16 overflowed: the step is skipped, and the next one compared
+            return settings
+        if not math.isclose(found, expected, rel_tol=_MOST_LOSSES_APART, abs_tol=1e-6):
+            raise Error(
+                f"accelerate: expected this model's own loss, {expected:.6g}, and computed {found:.6g}. Its loss is "
+                f"not one that we reproduce (transformers is {transformers.__version__}).\n"
+                "Train it without accelerate, or use detr_cpp.HungarianMatcher alone."
+            )
+        if has_targets:
+            self.proven[kind] = settings
+        return settings
+
+
+class DetrLoss(CheckedLoss):
+    def __init__(self, model: Any) -> None:
+        config = model.config
         self.weights = {"label": 1, "l1": config.bbox_loss_coefficient, "giou": config.giou_loss_coefficient}
         _require(config, {"class_cost": 1, "bbox_cost": self.weights["l1"], "giou_cost": self.weights["giou"]})
-        self.settings = [f"loss.{name}_weight={self.weights[name]}" for name in ("l1", "giou")]
-        self.settings.append(f"loss.no_object_weight={config.eos_coefficient}")
+        settings = [f"loss.{name}_weight={self.weights[name]}" for name in ("l1", "giou")]
+        super().__init__(model, [[*settings, f"loss.no_object_weight={config.eos_coefficient}"]])
 
-    def __call__(
-        self,
-        logits: Tensor,
-        labels: Labels,
-        _: object,
-        boxes: Tensor,
-        config: Any,
-        *layers: Tensor | None,
-        **__: object,
-    ) -> Result:
+    def divisor(self, targets: ops.Targets) -> Tensor:
+        """Processes share their counts if Hugging Face's accelerate runs them, and by its arithmetic."""
+        count, state = super().divisor(targets).float(), getattr(loss_for_object_detection, "PartialState", None)
+        if state is None or not state._shared_state:
+            return count
+        return loss_for_object_detection.reduce(count) / state().num_processes
+
+    def ours(self, settings: Sequence[str], logits: Tensor, labels: Labels, *given: Any, **more: Any) -> Result:
+        _, boxes, config, *layers = given
         every_logit, every_box = logits[None], boxes[None]
         if config.auxiliary_loss and layers[0] is not None and layers[1] is not None:
             every_logit, every_box = torch.cat([layers[0][:-1], every_logit]), torch.cat([layers[1][:-1], every_box])
         targets = ops.pad_targets(labels, logits)
-        count = None
-        if torch.distributed.is_available() and torch.distributed.is_initialized():
-            count = targets.counts.sum() / torch.distributed.get_world_size()
-            torch.distributed.all_reduce(count)
         predictions = {"logits": every_logit, "boxes": every_box}
-        total, terms = ops.set_loss(predictions, targets, "detr-r50", self.settings, target_count=count)
+        total, terms = ops.set_loss(predictions, targets, "detr-r50", settings, target_count=self.divisor(targets))
         unweighted = {_THEIR_TERMS.get(name, "loss_ce"): x / (self.weights[name] or 1) for name, x in terms.items()}
         return total, unweighted, _earlier_layers(every_logit, every_box) if config.auxiliary_loss else None
 
@@ -70,7 +120,7 @@ def _denoising_truth(targets: ops.Targets, copies: int) -> dict[str, Tensor]:
     return tiled | {"query": query, "copies": slot.new_full((), copies)}
 
 
-class HybridLoss:
+class HybridLoss(CheckedLoss):
     def __init__(self, model: Any) -> None:
         config, decoder = model.config, model.model.decoder
         weights = {"class": config.weight_loss_vfl, "l1": config.weight_loss_bbox, "giou": config.weight_loss_giou}
@@ -82,7 +132,6 @@ class HybridLoss:
             "use_focal_loss": True,
         }
         _require(config, wanted | {"focal_loss_alpha": 0.75, "focal_loss_gamma": 2, "auxiliary_loss": True})
-        self.theirs: Callable[..., Result] = getattr(model.loss_function, "theirs", model.loss_function)
         self.recipe, self.distances = "rtdetr-r18", None
         if config.model_type == "d_fine":
             from transformers.loss.loss_d_fine import weighting_function
@@ -91,14 +140,18 @@ class HybridLoss:
             scale = abs(config.reg_scale)
             self.recipe = "dfine-n"
             self.distances = weighting_function(decoder.max_num_bins, torch.tensor([config.up]), scale) / scale
-        self.settings = ["loss.as_transformers=true", *(f"loss.{name}_weight={x}" for name, x in weights.items())]
+        settings = [f"loss.{name}_weight={x}" for name, x in weights.items()]
+        super().__init__(model, [[f"loss.as_transformers={release}", *settings] for release in ("5.27", "true")])
 
     def __call__(self, logits: Tensor, labels: Labels, *given: Any, **more: Any) -> Result:
-        _, _, config, every_logit, every_box = given
-        layers = {"logits": every_logit, "boxes": every_box}
+        _, _, config, every_logit, _ = given
+        if self.distances is not None and every_logit.shape[1] <= config.decoder_layers:
+            return self.theirs(logits, labels, *given, **more)  # in evaluation, D-FINE gives only its last layer
+        return super().__call__(logits, labels, *given, **more)
+
+    def ours(self, settings: Sequence[str], logits: Tensor, labels: Labels, *given: Any, **more: Any) -> Result:
+        layers = {"logits": given[3], "boxes": given[4]}
         if self.distances is not None:
-            if every_logit.shape[1] <= config.decoder_layers:  # in evaluation, D-FINE gives only its last layer
-                return self.theirs(logits, labels, *given, **more)
             layers |= {"edges": more["predicted_corners"], "rough": more["initial_reference_points"][:, :1]}
         targets, noise = ops.pad_targets(labels, logits), more["denoising_meta_values"]
         slots = int(noise["dn_num_split"][0]) if noise else 0
@@ -111,7 +164,7 @@ class HybridLoss:
             for one in (denoising, matching):
                 one["distances"] = self.distances.to(logits.device).view(1, 1, 1, -1)
         truth = denoising | _denoising_truth(targets, noise["dn_num_group"]) if noise else None
-        total, terms = ops.set_loss(matching, targets, self.recipe, self.settings, denoising=truth)
+        total, terms = ops.set_loss(matching, targets, self.recipe, settings, denoising=truth)
         named = {}
         for name, term in terms.items():
             kind = name.removeprefix("denoising_")
@@ -165,7 +218,7 @@ def put_into(given: Any) -> None:
             f"{type(model).__name__}."
         )
     if kind in ("detr", "table-transformer"):
-        model.loss_function = DetrLoss(model.config)
+        model.loss_function = DetrLoss(model)
         return
     model.loss_function = HybridLoss(model)
     if getattr(model.config, "decoder_method", "default") != "default" and kind != "rt_detr":
