@@ -29,8 +29,12 @@ struct Resizing {
   int long_side;   // with a short side, only a limit
   Filter filter;
   Rounding rounding = Rounding::kOriginal;
-  int margin = 0;             // the white pixels that the model expects round a table
-  int height = 0, width = 0;  // if above 0, every image is stretched to these instead
+  int margin = 0;                     // the white pixels that the model expects round a table
+  int height = 0, width = 0;          // if above 0, the input's size. With no long side, every image is stretched to it
+  int max_height = 0, max_width = 0;  // if above 0, the image is fitted into these, and the two sides do not decide
+
+  // Whether the resized image is padded to the input's size, below and to the right.
+  [[nodiscard]] bool pads() const { return height > 0 && long_side > 0; }
 };
 
 using Preprocessing = std::variant<TextScaling, Resizing>;

@@ -10,11 +10,14 @@ from PIL import Image, ImageOps
 
 
 def input_size(image: Image.Image, steps: dict[str, Any], text_height: float | None) -> tuple[int, int]:
-    if "height" in steps:  # RT-DETR and D-FINE
-        return steps["width"], steps["height"]
+    if "long_side" in steps and "max_height" in steps:
+        scale = min(steps["max_width"] / image.width, steps["max_height"] / image.height)
+        return int(scale * image.width), int(scale * image.height)
     if "long_side" in steps:  # DETR and Table Transformer
         scale = min(steps["long_side"] / max(image.size), steps["short_side"] / min(image.size) or np.inf)
         return round(scale * image.width), round(scale * image.height)
+    if "height" in steps:  # RT-DETR and D-FINE
+        return steps["width"], steps["height"]
     scale = steps["text_height"] / text_height if text_height and steps["text_height"] else 1
     width = np.clip(scale * steps["x_scale"] * image.width, steps["min_width"], steps["max_width"])
     height = np.clip(scale * steps["y_scale"] * image.height, steps["min_height"], steps["max_height"])

@@ -83,7 +83,11 @@ cv::Mat down(const cv::Mat& image, int height, Filter filter) {
 }  // namespace
 
 cv::Size resized_size(cv::Size size, const Resizing& resizing, double scale) {
-  if (resizing.height > 0) return {resizing.width, resizing.height};
+  if (resizing.long_side == 0) return {resizing.width, resizing.height};
+  if (resizing.max_height > 0) {
+    const double fit = scale * std::min(1.0 * resizing.max_height / size.height, 1.0 * resizing.max_width / size.width);
+    return {std::max(static_cast<int>(size.width * fit), 1), std::max(static_cast<int>(size.height * fit), 1)};
+  }
   const double shorter = std::min(size.width, size.height);
   const double longer = std::max(size.width, size.height);
   double new_short = std::nearbyint(resizing.short_side * scale);

@@ -11,7 +11,12 @@ inline constexpr const char* kPreprocessorFile = "preprocessor_config.json";
 void require_supported(const Settings& settings, const std::string& key, const Json& supported);
 
 void require_imagenet_statistics(const Settings& processor);
-Filter read_pillow_filter(const Settings& processor);
+
+// How the processor resizes and pads. `usual` is what its class does where the file says nothing.
+Resizing read_hub_resizing(const Settings& processor, Resizing usual, bool usually_pads);
+
+// The keys of a processor that does the same.
+Json hub_resizing_json(const Resizing& resizing);
 
 std::vector<std::string> read_class_names(const Settings& config, int64_t classes);
 
@@ -19,7 +24,7 @@ std::vector<std::string> read_class_names(const Settings& config, int64_t classe
 std::optional<Json> own_card_within(const Settings& config, const std::string& architecture,
                                     const std::vector<std::string>& classes);
 
-// Adds the card's classes, its filter and the card itself.
+// Adds the card's classes, its resizing and the card itself.
 void write_hub_files(const fs::path& folder, Json config, const Settings& card, Json processor);
 
 }  // namespace detr

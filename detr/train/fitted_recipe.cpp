@@ -83,14 +83,19 @@ std::vector<FittedSetting> table_tuning(const TrainRequest& request, const Train
   return settings;
 }
 
-// A published model comes in several sizes, and says which it is. Again, for a resumed run only the keys count.
+// A published model comes in several sizes, and says which it is. Any model keeps the dropout that it was
+// trained with. Again, for a resumed run only the keys count.
 std::vector<FittedSetting> sizes_of_start(const Recipe& recipe, const std::optional<ModelCard>& start, bool resumes) {
   const bool tunes = start && start->model.architecture == recipe.model.architecture;
-  if (!recipe.model.traits.sized_by_init || (!resumes && !tunes)) return {};
-  Json from = resumes ? Json::parse(recipe.json) : to_json(*start);
+  if (!resumes && !tunes) return {};
+  const Json own = Json::parse(recipe.json);
+  Json from = resumes ? own : to_json(*start);
   std::vector<FittedSetting> settings;
   for (const char* section : {"model", "preprocessing"}) {
-    for (const auto& item : from[section].items()) settings.push_back({section, item.key(), item.value()});
+    for (const auto& [key, value] : from[section].items()) {
+      const bool is_taken = recipe.model.traits.sized_by_init || key.ends_with("dropout") || key.ends_with("layerdrop");
+      if (is_taken && own[section].contains(key)) settings.push_back({section, key, value});
+    }
   }
   return settings;
 }

@@ -61,13 +61,26 @@ Answer checked_answer(const Answer& answer, const ModelCard& card) {
   return {sorted, labels.cpu().index_select(0, order), boxes.cpu().to(at::kDouble).index_select(0, order)};
 }
 
+// For a model that expects one size. A training batch comes with its own padding.
+Inputs with_padding(Inputs inputs, const ModelCard& card) {
+  const auto* resizing = std::get_if<Resizing>(&card.preprocessing);
+  if (resizing == nullptr || !resizing->pads() || inputs.extents.defined()) return inputs;
+  const int64_t height = inputs.images.size(1);
+  const int64_t width = inputs.images.size(2);
+  const auto lacking = [](int64_t wanted, int64_t side) { return std::max<int64_t>(wanted - side, 0); };
+  inputs.extents = at::tensor({height, width}).to(inputs.images.device()).expand({inputs.images.size(0), 2});
+  inputs.images = at::constant_pad_nd(inputs.images,
+                                      {0, 0, 0, lacking(resizing->width, width), 0, lacking(resizing->height, height)});
+  return inputs;
+}
+
 }  // namespace
 
 std::vector<Predictions> run_network(Network& network, const ModelCard& card, const Inputs& inputs) {
   std::vector<Predictions> sets;
   {
     const Autocast cast(inputs.images.device(), card.model.traits.casts_itself ? at::kFloat : inputs.precision);
-    sets = network.forward(inputs);
+    sets = network.forward(with_padding(inputs, card));
   }
   const std::string& name = card.model.architecture->name;
   const int64_t images = inputs.images.size(0);

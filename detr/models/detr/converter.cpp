@@ -85,7 +85,11 @@ bool recognises_detr(const NamedTensors& published) {
 Json card_of_detr(const PublishedWeights& weights) {
   constexpr int kMostClasses = 100000;
   const RenamedWeights stored{weights.file, with_original_names(*weights.tensors)};
-  if (is_backbone(stored.tensors)) return nullptr;
+  if (is_backbone(stored.tensors)) {
+    const fs::path config = weights.file.parent_path() / kCardFile;
+    if (weights.in_hub_folder) require_plain_resnet({read_json_object(config), config.string()});
+    return nullptr;
+  }
   const DetrOptions options = options_shown_by(stored, weights.arguments);
   const int classes = std::min(rows_of(stored, "class_embed.weight") - 1, kMostClasses);
   if (!weights.in_hub_folder) return guess_card(weights.file, options, classes);

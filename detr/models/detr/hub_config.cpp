@@ -6,6 +6,7 @@
 #include "detr/config/hub_files.h"
 #include "detr/models/backbones/resnet_sizes.h"
 #include "detr/models/detr/published.h"
+#include "detr/models/layers/dropout.h"
 
 namespace detr {
 namespace {
@@ -17,8 +18,7 @@ void read_options(const Settings& config, DetrOptions& options) {
   options.dilation = config.value("dilation") == true;
   if (config.value("backbone_config").is_object()) {
     const Settings backbone = config.section("backbone_config");
-    require_supported(backbone, "downsample_in_first_stage", false);
-    require_supported(backbone, "downsample_in_bottleneck", false);
+    require_plain_resnet(backbone);
     // transformers' own ResNet ignores "dilation".
     options.dilation =
         backbone.value("model_type") != "resnet" && (options.dilation || backbone.value("output_stride") == 16);
@@ -26,31 +26,25 @@ void read_options(const Settings& config, DetrOptions& options) {
   if (!config.value("encoder_attention_heads").is_null())
     options.heads = config.integer("encoder_attention_heads", 1, 32);
   require_supported(config, "decoder_attention_heads", options.heads);
-  if (!config.value("dropout").is_null()) options.dropout = config.number("dropout", 0, 0.9);
+  options.dropout = read_dropout(config, "dropout", 0.1);
+  options.attention_dropout = read_dropout(config, "attention_dropout");
+  options.activation_dropout = read_dropout(config, "activation_dropout");
+  options.encoder_layerdrop = read_dropout(config, "encoder_layerdrop");
+  options.decoder_layerdrop = read_dropout(config, "decoder_layerdrop");
 }
 
-Resizing read_hub_resizing(const fs::path& file, Resizing resizing) {
-  const Json json = read_json_object(file);
-  const Settings settings(json, file.string());
-  require_imagenet_statistics(settings);
-  for (const char* key : {"do_resize", "do_rescale", "do_normalize"}) require_supported(settings, key, true);
-  const auto side = [](const Settings& from, const char* key, int otherwise) {
-    return from.value(key).is_null() ? otherwise : from.integer(key, 32, 8192);
-  };
-  resizing.rounding = Rounding::kTransformers;
-  resizing.filter = read_pillow_filter(settings);
-  if (!settings.value("size").is_object()) {
-    resizing.short_side = side(settings, "size", 800);
-    resizing.long_side = side(settings, "max_size", 1333);
-    return resizing;
-  }
-  const Settings size = settings.section("size");
-  if (!size.value("height").is_null() || size.value("max_height") != size.value("max_width")) {
-    settings.refuse("size", "shortest_edge and longest_edge, or an equal max_height and max_width");
-  }
-  resizing.short_side = side(size, "shortest_edge", 0);
-  resizing.long_side = side(size, "longest_edge", side(size, "max_height", 1333));
-  return resizing;
+Resizing read_detr_processor(const Settings& processor, int margin) {
+  require_imagenet_statistics(processor);
+  require_supported(processor, "do_normalize", true);
+  return read_hub_resizing(processor, {.short_side = 800, .long_side = 1333, .margin = margin}, /*usually_pads=*/true);
+}
+
+// Our card tells more than a processor can, but holds only while the processor is the one that was exported with it.
+Resizing resizing_of_export(const Settings& card, const fs::path& file) {
+  const auto own = std::get<Resizing>(read_preprocessing(card.section("preprocessing"), ImageKind::kColour));
+  if (!is_file(file)) return own;
+  const Resizing found = read_detr_processor({read_json_object(file), file.string()}, own.margin);
+  return hub_resizing_json(found) == hub_resizing_json(own) ? own : found;
 }
 
 Json backbone_config(const DetrOptions& options) {
@@ -67,14 +61,13 @@ Json backbone_config(const DetrOptions& options) {
             {"out_features", {"stage1", "stage2", "stage3", "stage4"}}}}};
 }
 
-Json preprocessor_config(const Resizing& resizing) {
-  return {{"image_processor_type", "DetrImageProcessor"},
-          {"size", resizing.short_side > 0
-                       ? Json{{"shortest_edge", resizing.short_side}, {"longest_edge", resizing.long_side}}
-                       : Json{{"max_height", resizing.long_side}, {"max_width", resizing.long_side}}}};
-}
-
 }  // namespace
+
+void require_plain_resnet(const Settings& config) {
+  require_supported(config, "hidden_act", "relu");
+  require_supported(config, "downsample_in_first_stage", false);
+  require_supported(config, "downsample_in_bottleneck", false);
+}
 
 Json read_hub_card(const fs::path& folder, DetrOptions options, int64_t classes, bool timm_names) {
   const std::string file = (folder / "config.json").string();
@@ -84,18 +77,22 @@ Json read_hub_card(const fs::path& folder, DetrOptions options, int64_t classes,
   read_options(config, options);
   const std::vector<std::string> names = read_class_names(config, classes);
 
+  const fs::path processor = folder / kPreprocessorFile;
   if (std::optional<Json> card = own_card_within(config, kDetrName, names)) {
     (*card)["model"] = detr_options_json(options);
+    (*card)["preprocessing"] = preprocessing_json(resizing_of_export({*card, file}, processor));
     return *card;
   }
   Resizing resizing = usual_resizing(options);
+  if (is_file(processor))
+    resizing = read_detr_processor({read_json_object(processor), processor.string()}, resizing.margin);
+  // The published processors give only edges. One that gives more was chosen for a model that was trained further.
+  const bool is_chosen = resizing.height > 0 || resizing.max_height > 0;
   const std::optional<Published> published = published_like(options, classes, !timm_names);
-  if (options.norm_first && published && published->classes == names) {
+  if (options.norm_first && published && published->classes == names && !is_chosen) {
     note("Taking this as {}: images get {}, as in its training.", published->title, describe(published->resizing));
     resizing = published->resizing;
-  } else if (is_file(folder / kPreprocessorFile)) {
-    resizing = read_hub_resizing(folder / kPreprocessorFile, resizing);
-  } else {
+  } else if (!is_file(processor)) {
     note("{} has no {}: images get {}.", folder.string(), kPreprocessorFile, describe(resizing));
   }
   return detr_card(options, resizing, names);
@@ -103,7 +100,6 @@ Json read_hub_card(const fs::path& folder, DetrOptions options, int64_t classes,
 
 void write_hub_card(const fs::path& folder, const Settings& card) {
   const DetrOptions options = read_detr_options(card.section("model"));
-  const Preprocessing preprocessing = read_preprocessing(card.section("preprocessing"), ImageKind::kColour);
   Json config = {
       {"model_type", options.norm_first ? "table-transformer" : "detr"},
       {"architectures", {options.norm_first ? "TableTransformerForObjectDetection" : "DetrForObjectDetection"}},
@@ -116,9 +112,13 @@ void write_hub_card(const fs::path& folder, const Settings& card) {
       {"decoder_ffn_dim", options.feed_forward},
       {"num_queries", options.queries},
       {"dropout", options.dropout},
+      {"attention_dropout", options.attention_dropout},
+      {"activation_dropout", options.activation_dropout},
+      {"encoder_layerdrop", options.encoder_layerdrop},
+      {"decoder_layerdrop", options.decoder_layerdrop},
       {"use_pretrained_backbone", false}};
   config.update(backbone_config(options));
-  write_hub_files(folder, config, card, preprocessor_config(std::get<Resizing>(preprocessing)));
+  write_hub_files(folder, config, card, {{"image_processor_type", "DetrImageProcessor"}});
 }
 
 }  // namespace detr

@@ -6,6 +6,9 @@
 
 namespace detr {
 
+// Of transformers' ResNet: refuses the settings that its tensors do not show.
+void require_plain_resnet(const Settings& config);
+
 // The card of the Hugging Face model in `folder`, whose tensors show `options` and `classes`.
 Json read_hub_card(const fs::path& folder, DetrOptions options, int64_t classes, bool timm_names);
 

@@ -13,7 +13,8 @@ struct DetrOptions {
   bool dilation;
   int width, heads, encoder_layers, decoder_layers, feed_forward, queries;
   bool norm_first;
-  double dropout;
+  double dropout, attention_dropout = dropout, activation_dropout = dropout;
+  double encoder_layerdrop = 0, decoder_layerdrop = 0;
   std::string head = kDetrHead;
 };
 

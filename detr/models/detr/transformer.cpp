@@ -15,7 +15,7 @@ class Transformer::Pass {
   Pass(const Transformer& model, const Input& input)
       : options_(model.options_),
         type_(input.tokens.scalar_type()),
-        dropout_(input.training ? options_.dropout : 0),
+        training_(input.training),
         weights_(type_ == at::kFloat ? model.products_ : CastTogether::apply(at::TensorList(model.products_), type_)) {}
 
   [[nodiscard]] at::Tensor normalise(const at::Tensor& x, const Norm& norm) const {
@@ -50,28 +50,35 @@ class Transformer::Pass {
   [[nodiscard]] at::Tensor feed_forward(const at::Tensor& stream, const Layer& layer) const {
     const std::vector<MlpLayer> mlp = {{weights_[layer.widen], weights_[layer.widen + 1]},
                                        {weights_[layer.narrow], weights_[layer.narrow + 1]}};
-    return leave(stream, fused_mlp(enter(stream, layer.norm), mlp, {dropout_}), layer.norm);
+    return leave(stream, fused_mlp(enter(stream, layer.norm), mlp, {dropped(options_.activation_dropout)}), layer.norm);
+  }
+
+  // LayerDrop (Fan et al., 2020). The layer is computed either way, so that the step can be a CUDA graph.
+  [[nodiscard]] at::Tensor unless_skipped(const at::Tensor& after, const at::Tensor& before, double share) const {
+    return dropped(share) > 0 ? at::where(at::rand({}, before.options()).lt(share), before, after) : after;
   }
 
  private:
+  [[nodiscard]] double dropped(double share) const { return training_ ? share : 0; }
+
   [[nodiscard]] at::Tensor enter(const at::Tensor& stream, const Norm& norm) const {
     return (options_.norm_first ? normalise(stream, norm) : stream).to(type_);
   }
 
   [[nodiscard]] at::Tensor leave(const at::Tensor& stream, const at::Tensor& change, const Norm& norm) const {
-    const at::Tensor sum = add_dropped(stream, change, dropout_);
+    const at::Tensor sum = add_dropped(stream, change, dropped(options_.dropout));
     return options_.norm_first ? sum : normalise(sum, norm);
   }
 
   [[nodiscard]] at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
                                   const at::Tensor& mask, Linear out) const {
-    return fused_linear(attention(query, key, value, {options_.heads, dropout_, mask}), weights_[out],
-                        weights_[out + 1]);
+    return fused_linear(attention(query, key, value, {options_.heads, dropped(options_.attention_dropout), mask}),
+                        weights_[out], weights_[out + 1]);
   }
 
   DetrOptions options_;
   at::ScalarType type_;
-  double dropout_;
+  bool training_;
   std::vector<at::Tensor> weights_;
 };
 
@@ -120,8 +127,10 @@ at::Tensor Transformer::forward(const Input& input) const {
     mask = at::zeros_like(input.padding, type).masked_fill_(input.padding, -INFINITY).unsqueeze(1).unsqueeze(1);
   }
   at::Tensor stream = input.tokens.to(at::kFloat);
-  for (const Layer& layer : encoder_)
-    stream = pass.feed_forward(pass.attend_to_self(stream, layer.self, positions, mask), layer);
+  for (const Layer& layer : encoder_) {
+    stream = pass.unless_skipped(pass.feed_forward(pass.attend_to_self(stream, layer.self, positions, mask), layer),
+                                 stream, options_.encoder_layerdrop);
+  }
   const at::Tensor encoded = (options_.norm_first ? pass.normalise(stream, encoder_norm_) : stream).to(type);
   const Pass::Memory memory{encoded + positions, encoded, mask};
 
@@ -129,8 +138,9 @@ at::Tensor Transformer::forward(const Input& input) const {
   stream = at::zeros_like(queries, at::kFloat);
   std::vector<at::Tensor> decoded;
   for (const Layer& layer : decoder_) {
-    stream = pass.attend_to_self(stream, layer.self, queries, {});
-    stream = pass.feed_forward(pass.attend_to_memory(stream, layer.cross, queries, memory), layer);
+    const at::Tensor attended =
+        pass.attend_to_memory(pass.attend_to_self(stream, layer.self, queries, {}), layer.cross, queries, memory);
+    stream = pass.unless_skipped(pass.feed_forward(attended, layer), stream, options_.decoder_layerdrop);
     if (input.auxiliary || &layer == &decoder_.back()) decoded.push_back(stream);
   }
   return pass.normalise(at::stack(decoded), decoder_norm_);

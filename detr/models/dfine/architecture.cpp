@@ -25,7 +25,9 @@ HgNetOptions read_hgnet(const Settings& model) {
 }
 
 DFineOptions read_dfine_options(const Settings& model) {
-  return {read_hybrid_options(model),
+  HybridOptions hybrid = read_hybrid_options(model);
+  hybrid.decoder.feed_forward_dropout = {};  // as in transformers
+  return {hybrid,
           {model.integer("edge_bins", 4, 256, 2), model.number("edge_scale", 0.01, 100),
            model.number("edge_reach", 0.01, 100)},
           model.integer("fusion_depth", 0, 30)};

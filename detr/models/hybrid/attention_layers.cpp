@@ -6,6 +6,7 @@
 
 #include "detr/models/layers/conv_norm.h"
 #include "kernels/attention/attention.h"
+#include "kernels/residual/residual.h"
 
 namespace detr {
 namespace {
@@ -29,8 +30,10 @@ at::Tensor for_each_point(const std::vector<SampledLevel>& levels, int64_t point
 
 }  // namespace
 
-SelfAttention::SelfAttention(Scope layer, int64_t width, int64_t heads)
-    : heads_(heads),
+SelfAttention::SelfAttention(Scope layer, int64_t width, int64_t heads, Dropout dropout)
+    : layer_(layer),
+      dropout_(dropout),
+      heads_(heads),
       query_(Dense(layer / "self_attn" / "q_proj", width, width).with_xavier_weights()),
       key_(Dense(layer / "self_attn" / "k_proj", width, width).with_xavier_weights()),
       value_(Dense(layer / "self_attn" / "v_proj", width, width).with_xavier_weights()),
@@ -40,17 +43,24 @@ SelfAttention::SelfAttention(Scope layer, int64_t width, int64_t heads)
 at::Tensor SelfAttention::operator()(const at::Tensor& tokens, const at::Tensor& positions,
                                      const at::Tensor& groups) const {
   const at::Tensor placed = tokens + positions;
-  return norm_(tokens +
-               out_(attention(query_(placed), key_(placed), value_(tokens), {.heads = heads_, .groups = groups})));
+  const at::Tensor attended =
+      attention(query_(placed), key_(placed), value_(tokens),
+                {.heads = heads_, .dropout = layer_.in_training(dropout_.inner), .groups = groups});
+  return norm_(add_dropped(tokens, out_(attended), layer_.in_training(dropout_.result)));
 }
 
-FeedForward::FeedForward(Scope layer, int64_t width, int64_t hidden, bool gelu)
-    : gelu_(gelu),
+FeedForward::FeedForward(Scope layer, int64_t width, int64_t hidden, Dropout dropout, bool gelu)
+    : layer_(layer),
+      dropout_(dropout),
+      gelu_(gelu),
       layers_({Dense(layer / "fc1", width, hidden), Dense(layer / "fc2", hidden, width)}),
       norm_(layer / "final_layer_norm", width) {}
 
 at::Tensor FeedForward::operator()(const at::Tensor& tokens) const {
-  return norm_(tokens + (gelu_ ? layers_.layers[1](at::gelu(layers_.layers[0](tokens))) : layers_(tokens)));
+  const double inner = layer_.in_training(dropout_.inner);
+  const at::Tensor change =
+      gelu_ ? layers_.layers[1](at::dropout(at::gelu(layers_.layers[0](tokens)), inner, true)) : layers_(tokens, inner);
+  return norm_(add_dropped(tokens, change, layer_.in_training(dropout_.result)));
 }
 
 Memory::Memory(const std::vector<at::Tensor>& maps, const std::vector<int64_t>& points) {
@@ -105,18 +115,20 @@ at::Tensor BoxSampler::operator()(const at::Tensor& queries, const at::Tensor& b
 }
 
 DeformableLayer::DeformableLayer(Scope scope, const DecoderOptions& options)
-    : attention_(scope, options.width, options.heads),
+    : scope_(scope),
+      dropout_(options.attention_dropout.result),
+      attention_(scope, options.width, options.heads, options.attention_dropout),
       sampler_(scope / "encoder_attn", options),
       value_(Dense(scope / "encoder_attn" / "value_proj", options.width, options.width).with_xavier_weights()),
       out_(Dense(scope / "encoder_attn" / "output_proj", options.width, options.width).with_xavier_weights()),
       norm_(scope / "encoder_attn_layer_norm", options.width),
-      feed_forward_(scope, options.width, options.feed_forward) {}
+      feed_forward_(scope, options.width, options.feed_forward, options.feed_forward_dropout) {}
 
 at::Tensor DeformableLayer::operator()(const Queries& queries, const at::Tensor& positions,
                                        const Memory& memory) const {
   const at::Tensor tokens = attention_(queries.tokens, positions, queries.groups);
-  return feed_forward_(
-      norm_(tokens + out_(sampler_(tokens + positions, queries.boxes, value_(memory.tokens), memory.levels))));
+  const at::Tensor sampled = out_(sampler_(tokens + positions, queries.boxes, value_(memory.tokens), memory.levels));
+  return feed_forward_(norm_(add_dropped(tokens, sampled, scope_.in_training(dropout_))));
 }
 
 at::Tensor logits_of_shares(const at::Tensor& shares) {

@@ -10,13 +10,15 @@ namespace detr {
 // With its residual and its norm. Positions are added to queries and keys, never to values.
 class SelfAttention {
  public:
-  SelfAttention(Scope layer, int64_t width, int64_t heads);
+  SelfAttention(Scope layer, int64_t width, int64_t heads, Dropout dropout);
 
   // `groups` are AttentionOptions'.
   [[nodiscard]] at::Tensor operator()(const at::Tensor& tokens, const at::Tensor& positions,
                                       const at::Tensor& groups = {}) const;
 
  private:
+  Scope layer_;
+  Dropout dropout_;
   int64_t heads_;
   Dense query_, key_, value_, out_;
   TokenNorm norm_;
@@ -25,11 +27,13 @@ class SelfAttention {
 // Likewise.
 class FeedForward {
  public:
-  FeedForward(Scope layer, int64_t width, int64_t hidden, bool gelu = false);
+  FeedForward(Scope layer, int64_t width, int64_t hidden, Dropout dropout, bool gelu = false);
 
   [[nodiscard]] at::Tensor operator()(const at::Tensor& tokens) const;
 
  private:
+  Scope layer_;
+  Dropout dropout_;
   bool gelu_;
   Perceptron layers_;
   TokenNorm norm_;
@@ -70,6 +74,8 @@ class DeformableLayer {
   [[nodiscard]] at::Tensor operator()(const Queries& queries, const at::Tensor& positions, const Memory& memory) const;
 
  private:
+  Scope scope_;
+  double dropout_;
   SelfAttention attention_;
   BoxSampler sampler_;
   Dense value_, out_;

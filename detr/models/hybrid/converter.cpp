@@ -28,6 +28,20 @@ std::string stored_name(std::string name) {
   return name.starts_with("class_embed.") || name.starts_with("bbox_embed.") ? "decoder." + name : name;
 }
 
+// transformers 5.0 ties each layer's head to the first one's, and stores only that.
+void untie_heads(NamedTensors& tensors, const std::string& heads) {
+  const auto head = [&](int layer) { return fmt::format("decoder.{}.{}.", heads, layer); };
+  NamedTensors tied;
+  for (const auto& [name, tensor] : tensors) {
+    if (!name.starts_with("decoder." + heads)) continue;
+    if (!name.starts_with(head(0))) return;
+    tied[name] = tensor;
+  }
+  for (int layer = 1; tensors.contains(fmt::format("decoder.layers.{}.fc1.weight", layer)); ++layer) {
+    for (const auto& [name, tensor] : tied) tensors[head(layer) + name.substr(head(0).size())] = tensor;
+  }
+}
+
 NamedTensors with_hybrid_names(const NamedTensors& published) {
   NamedTensors own;
   for (const auto& [given, tensor] : published) {
@@ -36,6 +50,7 @@ NamedTensors with_hybrid_names(const NamedTensors& published) {
                           name == "decoder.reg_scale" || name == "decoder.up";
     if (!constant) own[name] = tensor;
   }
+  for (const char* heads : {"class_embed", "bbox_embed"}) untie_heads(own, heads);
   const auto joined = own.find(kLabelEmbeddings);
   if (joined != own.end() && joined->second.dim() == 2 && !own.contains(kNoLabelEmbedding)) {
     own[kNoLabelEmbedding] = joined->second.slice(0, -1);

@@ -22,6 +22,8 @@ std::vector<HubKey> with_shared_keys(std::vector<HubKey> keys) {
                            {"feed_forward", "decoder_ffn_dim", 1024},
                            {"offset_scale", "decoder_offset_scale", 0.5},
                            {"queries", "num_queries", 300},
+                           {"dropout", "dropout", 0.0},
+                           {"attention_dropout", "attention_dropout", 0.0},
                            {"denoising", "num_denoising", 100},
                            {"label_noise", "label_noise_ratio", 0.5},
                            {"box_noise", "box_noise_scale", 1.0},
@@ -50,7 +52,7 @@ void read_keys(const Settings& config, const std::vector<HubKey>& keys, Json& mo
 
 void write_keys(const Settings& model, const std::vector<HubKey>& keys, Json& config) {
   for (const HubKey& key : keys) {
-    if (key.ours != nullptr) config[key.theirs] = model.value(key.ours);
+    if (key.ours != nullptr) config[key.theirs] = value_or(model, key.ours, key.usual);
   }
 }
 
@@ -103,12 +105,9 @@ Resizing read_processor(const fs::path& file, Json& model) {
     require_imagenet_statistics(processor);
     model["normalise_pixels"] = true;
   }
-  for (const char* key : {"do_resize", "do_rescale"}) require_supported(processor, key, true);
-  resizing.filter = read_pillow_filter(processor);
-  if (processor.has("size")) {
-    resizing.height = processor.section("size").integer("height", 64, 8192);
-    resizing.width = processor.section("size").integer("width", 64, 8192);
-  }
+  resizing = read_hub_resizing(processor, resizing, /*usually_pads=*/false);
+  if (resizing.height == 0)
+    processor.refuse("size", "a height and a width, unless there is a \"pad_size\" with \"do_pad\"");
   return resizing;
 }
 
@@ -145,11 +144,9 @@ void write_hybrid_card(const fs::path& folder, const HubFamily& family, const Se
   write_keys(model, with_shared_keys(family.keys), config);
   write_levels(model, config);
   family.write(model, config);
-  const auto resizing = std::get<Resizing>(read_preprocessing(card.section("preprocessing"), ImageKind::kColour));
-  write_hub_files(folder, config, card,
-                  {{"image_processor_type", "RTDetrImageProcessor"},
-                   {"size", {{"height", resizing.height}, {"width", resizing.width}}},
-                   {"do_normalize", model.value("normalise_pixels")}});
+  write_hub_files(
+      folder, config, card,
+      {{"image_processor_type", "RTDetrImageProcessor"}, {"do_normalize", model.value("normalise_pixels")}});
 }
 
 }  // namespace detr

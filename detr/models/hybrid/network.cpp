@@ -28,6 +28,14 @@ Predictions queries_between(const Predictions& all, int64_t first, int64_t last)
   return part;
 }
 
+// These networks take no mask, so their boxes are shares of the whole input.
+Predictions without_padding(Predictions set, const Inputs& inputs) {
+  if (!inputs.extents.defined()) return set;
+  const auto filled = [&](int axis) { return inputs.extents.narrow(1, axis, 1) / inputs.images.size(axis + 1); };
+  set.boxes = set.boxes / at::stack({filled(1), filled(0), filled(1), filled(0)}, 2);
+  return set;
+}
+
 }  // namespace
 
 Dense class_head(Scope scope, int64_t width, int64_t classes) {
@@ -103,7 +111,7 @@ std::vector<Predictions> HybridNetwork::forward(const Inputs& inputs) {
   const Memory memory = encode(inputs);
   const Proposals proposals = propose(memory);
   Queries queries{proposals.tokens.detach(), proposals.boxes.detach()};
-  if (inputs.targets == nullptr) return {decode(queries, memory, /*every_layer=*/false)};
+  if (inputs.targets == nullptr) return {without_padding(decode(queries, memory, /*every_layer=*/false), inputs)};
 
   std::optional<NoisyQueries> noisy;
   if (label_embeddings_.defined()) {

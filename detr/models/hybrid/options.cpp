@@ -25,6 +25,7 @@ HybridOptions read_hybrid_options(const Settings& model) {
   const int encoder_heads = model.integer("encoder_heads", 1, 32);
   const int heads = model.integer("heads", 1, 32);
   const int encoder_width = model.integer("encoder_width", 4 * encoder_heads, 1024, std::lcm(4, encoder_heads));
+  const double dropout = read_dropout(model, "dropout");
   return {.freeze_norms = model.flag("freeze_norms"),
           .normalise_pixels = model.flag("normalise_pixels"),
           .encoder_width = encoder_width,
@@ -38,7 +39,9 @@ HybridOptions read_hybrid_options(const Settings& model) {
                       .feed_forward = model.integer("feed_forward", 1, 8192),
                       .points = read_sizes(model, "points", 1, 4, 32),
                       .offset_scale = model.number("offset_scale", 0, 10),
-                      .discrete = model.choice("sampling", {"bilinear", "discrete"}) == "discrete"},
+                      .discrete = model.choice("sampling", {"bilinear", "discrete"}) == "discrete",
+                      .attention_dropout = {dropout, read_dropout(model, "attention_dropout")},
+                      .feed_forward_dropout = {dropout, read_dropout(model, "activation_dropout")}},
           .queries = model.integer("queries", 1, 10000),
           .denoising = {model.integer("denoising", 0, 5000), model.number("label_noise", 0, 2),
                         model.number("box_noise", 0, 10)}};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "detr/architecture.h"
+#include "detr/models/layers/dropout.h"
 
 namespace detr {
 
@@ -15,6 +16,7 @@ struct DecoderOptions {
   std::vector<int64_t> points;  // for each level
   double offset_scale = 0.5;
   bool discrete = false;  // the nearest token is taken, and not four
+  Dropout attention_dropout, feed_forward_dropout;
 };
 
 struct HybridOptions {

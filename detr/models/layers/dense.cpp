@@ -38,12 +38,12 @@ Perceptron::Perceptron(Scope scope, at::IntArrayRef widths) {
   for (int i = 0; i + 1 < std::ssize(widths); ++i) layers.emplace_back(scope / "layers" / i, widths[i], widths[i + 1]);
 }
 
-at::Tensor Perceptron::operator()(const at::Tensor& x) const {
+at::Tensor Perceptron::operator()(const at::Tensor& x, double dropout) const {
   const at::ScalarType type = Autocast::type_for(x);
   std::vector<MlpLayer> cast;
   cast.reserve(layers.size());
   for (const Dense& layer : layers) cast.push_back({layer.weight.to(type), layer.bias.to(type)});
-  return fused_mlp(x.to(type), cast);
+  return fused_mlp(x.to(type), cast, {dropout});
 }
 
 Perceptron& Perceptron::ending_in_zeros() {

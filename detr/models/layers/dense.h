@@ -26,7 +26,7 @@ struct Perceptron {
   // As "layers.0" and so on. `widths` has the input's first.
   Perceptron(Scope scope, at::IntArrayRef widths);
 
-  [[nodiscard]] at::Tensor operator()(const at::Tensor& x) const;
+  [[nodiscard]] at::Tensor operator()(const at::Tensor& x, double dropout = 0) const;
 
   // A head that at first changes nothing.
   Perceptron& ending_in_zeros();

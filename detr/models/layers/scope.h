@@ -28,6 +28,9 @@ class Scope {
     return module_->register_buffer(name, value);
   }
 
+  // `share` while the model trains, and else 0.
+  [[nodiscard]] double in_training(double share) const { return module_->is_training() ? share : 0; }
+
  private:
   torch::nn::Module* module_;
 };

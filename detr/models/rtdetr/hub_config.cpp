@@ -35,7 +35,7 @@ void write_rtdetr(const Settings& model, Json& config) {
 
 HubFamily rtdetr_hub_family() {
   return {.architecture = "rtdetr",
-          .keys = {{nullptr, "with_box_refine", true}},
+          .keys = {{"activation_dropout", "activation_dropout", 0.0}, {nullptr, "with_box_refine", true}},
           .backbone_keys = {{nullptr, "model_type", "rt_detr_resnet"},
                             {"stem_width", "embedding_size", 64},
                             {"stage_depths", "depths", {3, 4, 6, 3}},

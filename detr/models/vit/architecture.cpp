@@ -1,6 +1,7 @@
 // The architecture of the recipe `detector`: a small DETR on DINOv2, for few images and little time.
 #include <nlohmann/json.hpp>
 
+#include "base/messages.h"
 #include "detr/config/defaults.h"
 #include "detr/config/hub_files.h"
 #include "detr/loss/terms.h"
@@ -89,6 +90,11 @@ Json no_card_for_dino(const PublishedWeights& weights) {
   const fs::path file = weights.file.parent_path() / kCardFile;
   const Settings config(read_json_object(file), file.string());
   require_supported(config, "hidden_act", "gelu");
+  require_supported(config, "layer_norm_eps", 1e-6);
+  for (const char* key : {"hidden_dropout_prob", "attention_probs_dropout_prob", "drop_path_rate"}) {
+    if (read_dropout(config, key) > 0)
+      warn("{}: \"{}\" is not used: a DINOv2 gives features as in evaluation.", file.string(), key);
+  }
   if (config.has("hidden_size"))
     require_supported(config, "num_attention_heads", config.integer("hidden_size", 1, 1 << 16) / DinoV2::kHeadWidth);
   return nullptr;

@@ -28,13 +28,19 @@ _LEAST_SHARE_AGREEING = 0.98
 
 
 class _Named(torch.nn.Module):
-    def __init__(self, model: torch.nn.Module) -> None:
+    def __init__(self, model: torch.nn.Module, card: dict[str, Any]) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.steps, self.takes_mask = model, card["preprocessing"], card["architecture"] == "detr"
 
     def forward(self, pixel_values: Tensor) -> tuple[Tensor, Tensor]:
-        outputs = self.model(pixel_values=pixel_values)
-        return outputs.logits, outputs.pred_boxes
+        if not {"height", "long_side"} <= self.steps.keys():
+            outputs = self.model(pixel_values=pixel_values)
+            return outputs.logits, outputs.pred_boxes
+        padding = (0, self.steps["width"] - pixel_values.shape[3], 0, self.steps["height"] - pixel_values.shape[2])
+        mask = torch.nn.functional.pad(torch.ones_like(pixel_values[:, 0]), padding)
+        outputs = self.model(pixel_values=torch.nn.functional.pad(pixel_values, padding), pixel_mask=mask)
+        filled = torch.stack([mask[0, 0].mean(), mask[0, :, 0].mean()] * 2)
+        return outputs.logits, outputs.pred_boxes if self.takes_mask else outputs.pred_boxes / filled
 
 
 def _fix_positions(network: torch.nn.Module, example: Any) -> None:
@@ -59,7 +65,7 @@ def _network_of(detector: Any, folder: Path) -> tuple[dict[str, Any], torch.nn.M
     import transformers
 
     detector.export(folder / "hf", False, False)
-    return card, _Named(transformers.AutoModelForObjectDetection.from_pretrained(folder / "hf")).eval()
+    return card, _Named(transformers.AutoModelForObjectDetection.from_pretrained(folder / "hf"), card).eval()
 
 
 def _description(card: dict[str, Any]) -> dict[str, Any]:
@@ -117,14 +123,14 @@ def _check(model: bytes, detector: Any, about: dict[str, Any]) -> None:
 
 
 def _traced(network: torch.nn.Module, example: Any, about: dict[str, Any]) -> bytes:
-    has_one_size = "height" in about["preprocessing"]
+    has_one_size = about["preprocessing"].keys().isdisjoint({"long_side", "text_height"})
     axes = {"pixel_values": {0: "batch"} | ({} if has_one_size else {2: "height", 3: "width"})}
     axes |= {name: {0: "batch", 1: "queries"} for name in ("logits", "pred_boxes")}
     stream = io.BytesIO()
     # Tracing warns of each constant that it meets. The check judges whether any of them mattered.
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
-        if has_one_size:
+        if "height" in about["preprocessing"]:
             _fix_positions(network, example)
         names = {"input_names": ["pixel_values"], "output_names": ["logits", "pred_boxes"], "dynamic_axes": axes}
         torch.onnx.export(network, (torch.from_numpy(example),), stream, opset_version=_OPSET, dynamo=False, **names)
