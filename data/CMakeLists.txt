@@ -44,7 +44,7 @@ static const char* const kBuiltWithTesseract = R"(@DETR_TESSERACT@)";
 target_include_directories(detr_data_documents PRIVATE ${PROJECT_BINARY_DIR}/detr/generated)
 
 detr_library(detr_data
-  SOURCES batching/augment.cpp batching/loader.cpp batching/padded.cpp batching/photographs.cpp
+  SOURCES batching/augment.cpp batching/loader.cpp batching/mirroring.cpp batching/padded.cpp batching/photographs.cpp
           batching/stretched.cpp batching/targets.cpp
   PUBLIC detr_data_annotations detr_data_documents detr_data_images detr_data_synth)
 detr_public_name(detr_data data)

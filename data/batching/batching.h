@@ -23,6 +23,7 @@ std::deque<Batch> padded_batches(Samples window, const LoaderOptions& options, R
                                  const std::stop_token& stop);
 
 // Appends the next image's targets: what lies within `area` of the sample's objects, as shares of `frame`.
-void add_targets(const Sample& sample, const cv::Rect2d& area, const cv::Rect2d& frame, bool mirrored, Batch& batch);
+void add_targets(const Sample& sample, const cv::Rect2d& area, const cv::Rect2d& frame, bool mirrored,
+                 const LoaderOptions& options, Batch& batch);
 
 }  // namespace detr

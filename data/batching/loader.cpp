@@ -6,6 +6,7 @@
 #include "base/messages.h"
 #include "data/annotations/adopt.h"
 #include "data/batching/batching.h"
+#include "data/batching/mirroring.h"
 #include "data/batching/page_scales.h"
 #include "data/batching/photographs.h"
 #include "data/images/image.h"
@@ -125,6 +126,7 @@ Loader::Loader(const Dataset& dataset, const LoaderOptions& options)
       next_to_build_(options.first_batch / batches_per_window(dataset, options)),
       next_to_use_(next_to_build_) {
   options_.page_scales = std::make_shared<PageScales>(dataset.samples);
+  options_.mirrored_classes = mirrored_classes(dataset.categories);
   for (int i = 0; i < options.workers; ++i) workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
 }
 

@@ -30,7 +30,9 @@ struct LoaderOptions {
   int rank = 0, ranks = 1;
   bool skips_bad_images = false;  // another of its window takes the place of one that cannot be read, with a warning
   Transform transform;
-  std::shared_ptr<PageScales> page_scales;  // the loader makes it
+  // The loader makes these two.
+  std::shared_ptr<PageScales> page_scales;
+  std::map<int, int> mirrored_classes;
 };
 
 // An endless stream of augmented training batches, epoch after shuffled epoch. It depends on the seed alone,

@@ -99,9 +99,9 @@ Batch assemble(std::span<const View> views, const LoaderOptions& options, int pa
     if (!with_words && augmentation.shuffle_rows + augmentation.warp_columns > 0) {  // words would be left behind
       Sample part = in_frame(view);
       rearrange(page, part, augmentation, random);
-      add_targets(part, cv::Rect({}, page.size()), cv::Rect({}, page.size()), view.mirrored, batch);
+      add_targets(part, cv::Rect({}, page.size()), cv::Rect({}, page.size()), view.mirrored, options, batch);
     } else {
-      add_targets(*view.sample, view.area, view.frame, view.mirrored, batch);
+      add_targets(*view.sample, view.area, view.frame, view.mirrored, options, batch);
     }
     input_of(page, view, options, random).copyTo(cv::Mat(view.size, CV_8UC3, next, batch.width * 3));
     next += batch.height * batch.width * 3;
