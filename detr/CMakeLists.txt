@@ -28,7 +28,7 @@ detr_library(detr_core
   SOURCES api/process.cpp distributed/group.cpp distributed/meeting.cpp
           loss/layer_losses.cpp loss/losses.cpp loss/pairs.cpp loss/set_loss.cpp loss/terms.cpp
           runtime/allocator.cpp runtime/devices.cpp runtime/process.cpp runtime/thread_groups.cpp
-          runtime/warnings.cpp train/gradients.cpp train/graphs.cpp train/memory_limit.cpp
+          runtime/warnings.cpp train/agreement.cpp train/gradients.cpp train/graphs.cpp train/memory_limit.cpp
           train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/loss_sums.cpp
           train/optimizer.cpp train/step.cpp train/upload.cpp weights/tensor_files.cpp zoo/architectures.cpp
           zoo/builtin.cpp zoo/export.cpp zoo/fine_tuning.cpp zoo/forward.cpp zoo/model.cpp zoo/recipes.cpp
@@ -95,7 +95,7 @@ if(DETR_WITH_OPENCV)
             api/training.cpp
             documents/draw.cpp documents/extract.cpp
             documents/finder.cpp documents/frame.cpp documents/ruled_grids.cpp documents/tiles.cpp
-            eval/detect.cpp eval/evaluate.cpp eval/mistakes.cpp report/detector_sections.cpp
+            eval/detect.cpp eval/evaluate.cpp eval/mistakes.cpp eval/trained_images.cpp report/detector_sections.cpp
             report/evaluation_report.cpp report/pictures.cpp
             report/validation_report.cpp train/first_state.cpp train/run_folder.cpp
             train/fitted_recipe.cpp train/replay.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp

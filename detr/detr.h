@@ -163,7 +163,8 @@ class Prelabeller {
 struct Evaluation {
   std::vector<std::filesystem::path> data;
   std::vector<Dataset> datasets;
-  // "train", "val", "test" or "all". Empty is "val"; without one, what `train` held out, or else all.
+  // "train", "val", "test" or "all". Empty is "val", or without one all. Only "train" and "all" score images that the
+  // model was trained on.
   std::string split;
   bool words = false;    // give the model each image's words
   bool grits = false;    // also score the tables' cells, which needs words

@@ -35,6 +35,7 @@ detr_defaults(detr_gpu_tests)
 detr_tests(tensor_tests
   SOURCES detr/cuts_test.cpp detr/detr_test.cpp detr/optimizer_test.cpp detr/recorded_step_test.cpp detr/safetensors_test.cpp
           detr/recipe_test.cpp detr/schedule_test.cpp detr/set_loss_test.cpp detr/step_test.cpp gpu/devices_test.cpp
+          gpu/agreement_test.cpp
           gpu/graphs_test.cpp gpu/launch_test.cpp gpu/meeting_test.cpp gpu/memory_limit_test.cpp kernels/kernels_test.cpp
           kernels/twins_test.cpp matcher/matcher_test.cpp
   LIBRARIES detr_gpu_tests detr_suites)
@@ -72,7 +73,7 @@ if(DETR_WITH_OPENCV)
   detr_tests(plain_tests
     SOURCES base/unicode_test.cpp data/augmentation_test.cpp data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp
             data/words_test.cpp data/writing_test.cpp detr/alignment_test.cpp detr/cell_text_test.cpp
-            data/letters_test.cpp detr/cpu_quota_test.cpp detr/grid_test.cpp detr/mending_test.cpp
+            data/mirroring_test.cpp data/letters_test.cpp detr/cpu_quota_test.cpp detr/grid_test.cpp detr/mending_test.cpp
             detr/grits_reference_test.cpp detr/log_test.cpp detr/table_test.cpp detr/tally_test.cpp
             fuzz/weights_fuzzer.cpp fuzz/weights_test.cpp
             support/sanitizer_options.cpp

@@ -37,7 +37,9 @@ void add_eval(CLI::App& parent) {
           ->type_name("PATH")
           ->needs(model);
   model->needs(data);
-  command.add_option("--split", options->evaluation.split, "train, val, test or all (default: val)")
+  command
+      .add_option("--split", options->evaluation.split,
+                  "val (the default) or test, less the images that the model trained on; train or all")
       ->check(a_split())
       ->needs(model);
   command

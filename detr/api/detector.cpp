@@ -4,6 +4,7 @@
 #include "detr/eval/evaluate.h"
 #include "detr/runtime/devices.h"
 #include "detr/runtime/warnings.h"
+#include "detr/train/agreement.h"
 #include "detr/zoo/export.h"
 #include "detr/zoo/hub/hub.h"
 #include "detr/zoo/stored_model.h"
@@ -24,6 +25,7 @@ Detector::Detector(const std::string& model, const std::string& device) {
   const std::string chosen = choose_device(device);
   source_ = locate_model(model);
   model_ = std::make_shared<Model>(Model::load(source_, chosen).frozen());
+  if (chosen != "cpu") compare_prediction_with_cpu(*model_);
 }
 
 std::vector<Detection> Detector::detect(const cv::Mat& image, double threshold, const std::vector<Word>& words) const {
@@ -75,6 +77,7 @@ void Detector::export_to(ExportFormat format, const fs::path& out, bool overwrit
   }
   const LoggedWarnings logged;
   (folder ? export_to_hub_folder : export_to_pth)(*model_, out);
+  if (folder) model_->save_trained_on(out);
 }
 
 }  // namespace detr

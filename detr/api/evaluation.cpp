@@ -11,6 +11,7 @@
 #include "detr/documents/extract.h"
 #include "detr/eval/evaluate.h"
 #include "detr/eval/mistakes.h"
+#include "detr/eval/trained_images.h"
 #include "detr/report/evaluation_report.h"
 #include "detr/runtime/process.h"
 
@@ -32,16 +33,28 @@ Dataset load_for(const fs::path& path, const Evaluation& evaluation) {
   return load_dataset(path, load);
 }
 
-// The images to score. A data set with no validation split is scored whole, unless the model learned from it.
-Dataset part_to_score(Dataset dataset, const std::string& name, const Evaluation& evaluation, const ModelCard& card) {
+// A data set with no validation split is taken whole, unless a model with no list of images held out a part of it.
+Dataset part_to_score(Dataset dataset, const std::string& name, const Evaluation& evaluation,
+                      const std::vector<const Model*>& models) {
   const Split split = split_of(evaluation);
   if (split == Split::kNone) return dataset;
   if (split != Split::kTest && !has_split(dataset, Split::kVal)) {
     Dataset usable = dataset;
     std::erase_if(usable.samples, [](const Sample& sample) { return sample.split == Split::kTest; });
-    const bool learned = std::ranges::find(card.held_out_from, fingerprint(usable)) != card.held_out_from.end();
-    if (evaluation.split.empty() && !learned) {
-      note("{} has no validation split: scoring all its {} images.", name, dataset.samples.size());
+    const auto has_its_names = [print = fingerprint(usable)](const Model* model) {
+      return std::ranges::count(model->card().held_out_from, print) > 0;
+    };
+    const auto knows_only_names = [&](const Model* model) {
+      return model->trained_on().empty() && has_its_names(model);
+    };
+    if (evaluation.split.empty() && std::ranges::none_of(models, knows_only_names)) {
+      if (std::ranges::any_of(models, has_its_names)) dataset = std::move(usable);  // as `train` validated
+      note("{} has no validation split: taking its {} images.", name, dataset.samples.size());
+      if (models[0]->trained_on().empty() && !models[0]->card().held_out_from.empty()) {
+        warn(
+            "this model has no list of its training images, so they cannot be left out.\nIf it was trained on this "
+            "data, add --split val.");
+      }
       return dataset;
     }
     note("{} has no validation split: dividing it as `train` does. --split all scores every image.", name);
@@ -53,12 +66,34 @@ Dataset part_to_score(Dataset dataset, const std::string& name, const Evaluation
   return select(std::move(dataset), split);
 }
 
-Dataset truth_of(const Evaluation& evaluation, const ModelCard& card, JoinedSets& sets) {
+void leave_out(const TrainedImages& trained, Dataset& part, const std::string& name) {
+  const size_t count = part.samples.size();
+  part.samples = trained.others_of(part.samples);
+  if (part.samples.size() == count) return;
+  if (part.samples.empty()) {
+    throw InputError(
+        "{}: expected images that the model has not seen, and it was trained on all {} of those to score.\nGive "
+        "others, "
+        "or add --split all to score them all the same.",
+        name, count);
+  }
+  note("{}: leaving out {} of {} images, which the model was trained on. --split all scores every image.", name,
+       count - part.samples.size(), count);
+}
+
+Dataset truth_of(const Evaluation& evaluation, const Model& scored, JoinedSets& sets) {
+  std::vector<const Model*> models = {&scored};
+  if (evaluation.baseline) models.push_back(&Internals::of(*evaluation.baseline));
+  TrainedImages trained;
+  if (const Split split = split_of(evaluation); split == Split::kVal || split == Split::kTest) {
+    for (const Model* model : models) trained.add_encoded(model->trained_on(), "the model's trained_on.bin");
+  }
   Dataset truth;
   std::vector<size_t> set_of_sample;
   const auto add = [&](Dataset dataset, const std::string& name) {
-    Dataset part = part_to_score(std::move(dataset), name, evaluation, card);
+    Dataset part = part_to_score(std::move(dataset), name, evaluation, models);
     require_images(part, name);
+    leave_out(trained, part, name);
     append(truth, std::move(part));
     set_of_sample.resize(truth.samples.size(), sets.names.size());
     sets.names.push_back(name);
@@ -144,7 +179,7 @@ Scores evaluate(const Detector& detector, const Evaluation& evaluation) {
     check_output("--save-detections", evaluation.save_detections, "detections", holds_detections);
   if (!evaluation.report.empty()) check_output("--report", evaluation.report, "such a report", is_evaluation_report);
   JoinedSets sets;
-  const Dataset truth = truth_of(evaluation, model.card(), sets);
+  const Dataset truth = truth_of(evaluation, model, sets);
   check_classes(truth, model.card());
   if (evaluation.baseline) check_classes(truth, Internals::of(*evaluation.baseline).card());
   check_limit(truth, evaluation.max_detections);

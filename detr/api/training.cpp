@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "data/annotations/adopt.h"
 #include "data/batching/loader.h"
+#include "data/batching/mirroring.h"
 #include "detr/api/internals.h"
 #include "detr/report/run_report.h"
 #include "detr/runtime/devices.h"
@@ -14,6 +15,7 @@
 #include "detr/train/trainer.h"
 #include "detr/zoo/hub/hub.h"
 #include "detr/zoo/recipes.h"
+#include "detr/zoo/stored_model.h"
 
 namespace detr {
 namespace {
@@ -60,7 +62,9 @@ const std::string& Config::json() const { return recipe_->json; }
 
 cv::Mat Config::draw_augmented(const Sample& sample, const std::vector<Category>& categories, uint64_t seed) const {
   const Dataset one = adopt({categories, {sample}}, BadBoxes::kRepair);
-  Batch batch = Loader(one, {1, seed, 1, recipe_->preprocessing, recipe_->augmentation}).next();
+  Augmentation augmentation = recipe_->augmentation;
+  if (!recipe_->assigned.contains("augmentation.flip") && !why_not_to_mirror(categories).empty()) augmentation.flip = 0;
+  Batch batch = Loader(one, {1, seed, 1, recipe_->preprocessing, augmentation}).next();
   const cv::Size size(static_cast<int>(batch.width), static_cast<int>(batch.height));
   const bool grey = batch.extents.empty();
   cv::Mat image;
@@ -100,9 +104,10 @@ TrainResult train(const Training& training) {
   if (std::getenv("OPENCV_FOR_THREADS_NUM") != nullptr) cv::setNumThreads(-1);
   request.recipe.loss.terms = training.terms;
   request.device = choose_device(training.device, request.launch.local_rank);
-  request.init = locate_start(training, request.recipe.model.traits);
+  if (const fs::path start = locate_start(training, request.recipe.model.traits); !start.empty())
+    request.init = std::make_shared<const Checkpoint>(read_checkpoint(start));
   request.observer = {validation_report, write_run_report};
-  return run_training(request);
+  return run_training(std::move(request));
 }
 
 }  // namespace detr

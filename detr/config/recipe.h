@@ -43,12 +43,13 @@ struct Recipe {
   Settings loss_settings;  // the whole section, with the architecture's own keys
   OptimizerOptions optimizer;
   TrainOptions train;
-  std::string json;                               // all of the above, as a file that --config takes
-  std::optional<std::set<std::string>> assigned;  // of a built-in recipe, what --set changed, as "train.batch_size"
+  std::string json;                // all of the above, as a file that --config takes
+  std::set<std::string> assigned;  // what --set changed, as "train.batch_size"
+  bool is_builtin = false;
 
   // Whether nobody chose a setting, so that a run may fit it to its machine and its start.
   [[nodiscard]] bool leaves_open(const std::string& section, const std::string& key) const {
-    return assigned && !assigned->contains(section + '.' + key);
+    return is_builtin && !assigned.contains(section + '.' + key);
   }
 };
 

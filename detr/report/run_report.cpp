@@ -101,7 +101,7 @@ std::string run_report(const std::string& name, const RunState& state, std::stri
 
 void write_run_report(const fs::path& run, const RunState& state) {
   const std::string name = (fs::absolute(run) / "").lexically_normal().parent_path().filename().string();
-  write_file(run / "report.html", run_report(name, state, read_bytes(run / kMetricsFile)));
+  write_file(run / kReportFile, run_report(name, state, read_bytes(run / kMetricsFile)));
 }
 
 }  // namespace detr

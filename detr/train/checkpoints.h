@@ -8,8 +8,11 @@
 
 namespace detr {
 
-// Two tensors of bytes, beside the stepper's own. The checksum's name sorts last.
+inline constexpr const char* kCheckpointFile = "checkpoint.safetensors";
+
+// Tensors of bytes, beside the stepper's own. The checksum's name sorts last.
 inline constexpr const char* kStateTensor = "state";
+inline constexpr const char* kTrainedOnTensor = "trained_on";
 inline constexpr const char* kChecksumTensor = "~crc32c";
 
 // Before the name of each loss, for its sum since the last report.
@@ -21,7 +24,7 @@ StoredWeights index_checkpoint(std::string_view bytes, const std::string& file);
 class Checkpoints {
  public:
   explicit Checkpoints(const fs::path& run)
-      : latest_(run / "checkpoint.safetensors"),
+      : latest_(run / kCheckpointFile),
         previous_(run / "checkpoint-previous.safetensors"),
         incoming_(run / ".checkpoint.partial") {}
 

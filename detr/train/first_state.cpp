@@ -55,7 +55,8 @@ void adopt_stored_best(RunState& state, const TrainRequest& request, const std::
   const auto rank = [&](const BestModel& model) {
     return std::pair(merit(model.scores, request.recipe.train), model.step);
   };
-  if (!state.best.exists() || rank(best) > rank(state.best)) state.best = std::move(best);
+  if (!state.best.exists() || (best.step != state.best.step && rank(best) > rank(state.best)))
+    state.best = std::move(best);
 }
 
 RunState stored_state(const StoredRun& stored, const std::string& folder) {
@@ -80,11 +81,12 @@ Model first_model(const TrainRequest& request, const TrainingData& data, bool re
   const std::vector<Category>& classes = data.train.categories;
   Model model({fitted_to(recipe.model, classes), recipe.preprocessing, classes, data.held_out_from}, request.asked.seed,
               request.device);
+  model.set_trained_on(data.trained_on);
   if (resumed) return model;
   warn_of_idle_backbone_rate(model, recipe);
   suggest_detector(recipe, classes);
-  if (!request.init.empty()) {
-    start_from(request.init, model);
+  if (request.init) {
+    start_from(*request.init, model);
   } else if (!recipe.model.traits.pretrained.empty() && data.distinct_images < kFewestFromScratch) {
     warn(
         "from random weights this model learns next to nothing from {} images.\nAdd --init, such as --init {}; or, "

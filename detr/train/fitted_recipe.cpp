@@ -9,11 +9,13 @@
 #include "base/json.h"
 #include "base/messages.h"
 #include "base/random.h"
+#include "data/batching/mirroring.h"
 #include "detr/config/defaults.h"
 #include "detr/config/preprocessing.h"
 #include "detr/eval/evaluate.h"
 #include "detr/process.h"
 #include "detr/table/grid.h"
+#include "detr/train/agreement.h"
 #include "detr/zoo/fine_tuning.h"
 #include "detr/zoo/stored_model.h"
 
@@ -51,7 +53,8 @@ double rate_for_tuning(const TrainRequest& request, const Dataset& train, Group&
   std::erase_if(sample.samples,
                 [&](const Sample& one) { return seen.size() == kImagesScored || !seen.insert(one.id).second; });
   std::vector<std::string> faults;
-  const Model model(read_checkpoint(request.init), request.device);
+  const Model model(*request.init, request.device);
+  if (request.device != "cpu") compare_prediction_with_cpu(model);
   std::array shortfall = {1 - score(sample, detect_all(model, sample, false, &faults)).metrics.ap()};
   group.all_reduce_max(shortfall);
   return std::clamp(std::floor(shortfall[0] / kApForEachUnit) / 1e4, 1e-4, kHighestTuningRate);
@@ -95,11 +98,24 @@ std::vector<FittedSetting> sizes_of_start(const Recipe& recipe, const std::optio
   return settings;
 }
 
+// A file has the flip of the recipe that it changes, whether its author thought of it or not. So only --set insists.
+bool goes_without_flip(const Recipe& recipe, const std::vector<Category>& classes, const Json& resumed) {
+  if (recipe.augmentation.flip == 0 || recipe.assigned.contains("augmentation.flip")) return false;
+  const std::string reason = why_not_to_mirror(classes);
+  if (reason.empty()) return false;
+  if (resumed.is_null() || resumed.at("augmentation").at("flip") == 0) {
+    note("No image is flipped, since {}.", reason);
+  } else {
+    warn("this run flips images, as it did from its start, although {}.\nA new run, with --init, does not.", reason);
+  }
+  return true;
+}
+
 }  // namespace
 
 TrainRequest with_recipe_fitted(TrainRequest request, const TrainingData& data, const StoredRun* stored, Group& group) {
   Recipe& recipe = request.recipe;
-  const auto start = request.init.empty() ? std::nullopt : read_checkpoint(request.init).card;
+  const auto start = request.init ? request.init->card : std::nullopt;
   request.scores_start = start && knows_every_class(*start, data.train.categories);
   const bool resumes = stored != nullptr;
   std::vector<FittedSetting> settings =
@@ -109,10 +125,11 @@ TrainRequest with_recipe_fitted(TrainRequest request, const TrainingData& data, 
     settings.push_back({"train", "batch_size", batch_size_for(request, data, group)});
   std::erase_if(settings,
                 [&](const FittedSetting& setting) { return !recipe.leaves_open(setting.section, setting.key); });
-  if (settings.empty()) return request;
-
   const std::string folder = request.asked.out.string();
   const Json before = resumes ? Json::parse(stored_recipe(*stored, folder)) : Json();
+  if (goes_without_flip(recipe, data.train.categories, before)) settings.push_back({"augmentation", "flip", 0.0});
+  if (settings.empty()) return request;
+
   Json json = Json::parse(recipe.json);
   std::vector<std::string> changes;
   for (const auto& [section, key, value] : settings) {
@@ -124,8 +141,8 @@ TrainRequest with_recipe_fitted(TrainRequest request, const TrainingData& data, 
   }
   if (!changes.empty()) note("For this run: {}. --set overrules that.", fmt::join(changes, ", "));
   const Recipe fitted = read_recipe({json, folder}, *recipe.model.architecture);
-  std::tie(recipe.model, recipe.preprocessing, recipe.optimizer, recipe.train, recipe.json) =
-      std::tie(fitted.model, fitted.preprocessing, fitted.optimizer, fitted.train, fitted.json);
+  std::tie(recipe.model, recipe.preprocessing, recipe.augmentation, recipe.optimizer, recipe.train, recipe.json) =
+      std::tie(fitted.model, fitted.preprocessing, fitted.augmentation, fitted.optimizer, fitted.train, fitted.json);
   return request;
 }
 

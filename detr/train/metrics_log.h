@@ -23,7 +23,6 @@ class MetricsLog {
   void log_validation(const Position& position, const Scores& scores);
 
   [[nodiscard]] size_t bytes() const { return bytes_; }
-  [[nodiscard]] const fs::path& file() const { return file_; }
 
  private:
   void log(const Position& position, const Json& values);

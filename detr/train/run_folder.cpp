@@ -5,20 +5,33 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <ranges>
+
 #include "base/messages.h"
+#include "detr/zoo/stored_model.h"
 
 namespace detr {
 namespace {
 
-constexpr const char* kBest = "model";
 constexpr const char* kLast = "last";
-constexpr const char* kPrevious = "previous-model";
 constexpr const char* kLock = ".lock";
 
-// Only what a run writes: the folder may hold the user's own files too.
+// A model opens only with its card, so that is the last to come and the first to go.
+constexpr std::array kFilesOfModel = {kUnfinishedFile, kTrainedOnFile, kWeightsFile, kCardFile};
+constexpr std::array kFilesOfRun = {kCheckpointFile, kBestRecord, kRecipeFile, kMetricsFile, kReportFile};
+
+// Only what a run writes: the folder may hold the user's own files too, or be a link to another disk.
 void remove_model(const fs::path& folder) {
-  std::error_code ignored;
-  for (const fs::path& path : {folder / kCardFile, folder / kWeightsFile, folder}) fs::remove(path, ignored);
+  if (!is_folder(folder)) return;
+  for (const char* name : std::views::reverse(kFilesOfModel)) remove_file(folder / name);
+  if (std::error_code not_empty; !fs::is_symlink(folder, not_empty)) fs::remove(folder, not_empty);
+}
+
+void save_as_unfinished(const Model& model, const fs::path& folder) {
+  write_file(folder / kUnfinishedFile,
+             "Its run has not finished. Delete this file to use the model without a warning.\n",
+             /*durable=*/true);
+  model.save(folder);
 }
 
 bool is_unlinked(int descriptor) {
@@ -80,9 +93,10 @@ void RunFolder::refuse_other_run() const {
         "another --out.",
         path_.string());
   }
-  if (is_folder(path_ / kBest) || (is_file(metrics_.file()) && !fs::is_empty(metrics_.file()))) {
-    throw InputError("{} holds a run already{}.\nChoose another --out, or add --overwrite to replace it.",
-                     path_.string(), resume_ ? ", but no checkpoint" : "");
+  for (const char* name : {kBestFolder, kPreviousFolder, kLast, kBestRecord, kRecipeFile, kMetricsFile, kReportFile}) {
+    if (!is_folder(path_ / name) && (!is_file(path_ / name) || fs::is_empty(path_ / name))) continue;
+    throw InputError("{} holds {} already{}.\nChoose another --out, or add --overwrite to replace it.", path_.string(),
+                     name, resume_ ? ", but no checkpoint" : "");
   }
 }
 
@@ -106,25 +120,40 @@ std::string RunFolder::read_best_record() const {
   return is_file(path_ / kBestRecord) ? read_bytes(path_ / kBestRecord) : "";
 }
 
-// The old model is kept until there is a new best one, but not where it would be taken for this run's.
-void RunFolder::set_old_run_aside() const {
-  checkpoints_.remove();
-  remove_file(path_ / kBestRecord);
-  for (const char* name : {kCardFile, kWeightsFile}) {
-    if (!is_file(path_ / kBest / name)) continue;
-    // Not a rename: the model's folder may be a link to another disk.
-    write_file(path_ / kPrevious / name, read_bytes(path_ / kBest / name), /*durable=*/true);
-    remove_file(path_ / kBest / name);
-  }
-  std::error_code ignored;
-  if (!fs::is_symlink(path_ / kBest, ignored)) fs::remove(path_ / kBest, ignored);
+void RunFolder::remove_previous_run() const {
+  const fs::path previous = path_ / kPreviousFolder;
+  if (!is_folder(previous)) return;
+  remove_file(previous / kCardFile);
+  for (const char* name : kFilesOfRun) remove_file(previous / name);
+  remove_model(previous);
 }
 
-void RunFolder::start(const RunState& state, bool resumed) {
-  for (const char* name : {".", kBest, kLast, "tensorboard"}) remove_partial_files(path_ / name);
-  if (!resumed) set_old_run_aside();
+// The old run is kept until a new one has finished, but not where it would be taken for this one. So if a model lies
+// aside already, the run that is here now has not finished, and is the one to go.
+void RunFolder::set_old_run_aside() const {
+  const fs::path previous = path_ / kPreviousFolder;
+  // Copies, so that the run is whole in one place or the other at every moment.
+  const auto keep = [&](const fs::path& file) {
+    if (is_file(file)) write_file(previous / file.filename(), read_bytes(file), /*durable=*/true);
+  };
+  if (!is_file(previous / kCardFile)) {
+    remove_previous_run();
+    for (const char* name : kFilesOfRun) keep(path_ / name);
+    for (const char* name : kFilesOfModel) keep(path_ / kBestFolder / name);
+  }
+  checkpoints_.remove();
+  remove_file(path_ / kBestRecord);
+  remove_model(path_ / kBestFolder);
+}
+
+void RunFolder::start(RunState& state, const Stepper& stepper, bool resumed) {
+  for (const char* name : {".", kBestFolder, kPreviousFolder, kLast, "tensorboard"}) remove_partial_files(path_ / name);
+  if (!resumed) {
+    set_old_run_aside();
+    save_checkpoint(state, stepper);  // before any other file, which without it would bar --resume
+  }
   remove_model(path_ / kLast);
-  write_file(path_ / "recipe.json", state.identity.recipe);
+  write_file(path_ / kRecipeFile, state.identity.recipe);
   metrics_.start(state.metrics_bytes);
 }
 
@@ -134,15 +163,20 @@ void RunFolder::save_checkpoint(RunState& state, const Stepper& stepper) const {
 }
 
 void RunFolder::save_best(const Model& model, const BestModel& best) const {
-  model.save(path_ / kBest);
+  save_as_unfinished(model, path_ / kBestFolder);
   write_file(path_ / kBestRecord, encode_best(best), /*durable=*/true);
-  remove_model(path_ / kPrevious);
 }
 
 fs::path RunFolder::save_unfinished(const Model& model, const BestModel& best) const {
-  const fs::path folder = path_ / (best.exists() ? kLast : kBest);
-  model.save(folder);
+  const fs::path folder = path_ / (best.exists() ? kLast : kBestFolder);
+  save_as_unfinished(model, folder);
   return folder;
+}
+
+void RunFolder::finish(const BestModel& best) const {
+  write_file(path_ / kBestRecord, encode_best(best), /*durable=*/true);
+  if (is_file(path_ / kBestFolder / kCardFile)) remove_previous_run();
+  remove_file(path_ / kBestFolder / kUnfinishedFile);
 }
 
 }  // namespace detr

@@ -8,9 +8,6 @@
 
 namespace detr {
 
-// The scores of the model in the run, which a checkpoint that the run fell back to may not know of.
-inline constexpr const char* kBestRecord = "best.json";
-
 class RunFolder {
  public:
   // Writes nothing yet. Throws if another process is training there, or if `path` holds a run that is neither to be
@@ -28,7 +25,7 @@ class RunFolder {
   [[nodiscard]] std::string read_best_record() const;
 
   // Puts the files back to where they were in that state.
-  void start(const RunState& state, bool resumed);
+  void start(RunState& state, const Stepper& stepper, bool resumed);
 
   void save_checkpoint(RunState& state, const Stepper& stepper) const;
   void drop_latest_checkpoint() const { checkpoints_.go_back(); }
@@ -37,12 +34,16 @@ class RunFolder {
   // Keeps the weights of a run that stops early, without replacing a validated model. Returns where.
   [[nodiscard]] fs::path save_unfinished(const Model& model, const BestModel& best) const;
 
+  // Only now does a run that was overwritten go.
+  void finish(const BestModel& best) const;
+
   [[nodiscard]] MetricsLog& metrics() { return metrics_; }
 
  private:
   void lock();
   void refuse_other_run() const;
   void set_old_run_aside() const;
+  void remove_previous_run() const;
 
   fs::path path_;
   std::vector<fs::path> made_folders_;  // innermost first

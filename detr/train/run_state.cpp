@@ -165,7 +165,7 @@ void check_resumable(const RunIdentity& before, const RunIdentity& now, const fs
     throw InputError(
         "{} cannot be resumed with other settings: {}.\nRepeat the first command, or give --config {}. For a "
         "new run from its weights, use --init.",
-        folder.string(), fmt::join(refused, "; "), (folder / "recipe.json").string());
+        folder.string(), fmt::join(refused, "; "), (folder / kRecipeFile).string());
   }
   if (before.labels != now.labels) warn("the images or labels have changed since the checkpoint.");
   if (before.processes != now.processes || before.threads != now.threads) {

@@ -8,6 +8,11 @@
 
 namespace detr {
 
+// Files of a run. The first has the best model's scores, which a checkpoint that the run fell back to may not know of.
+inline constexpr const char* kBestRecord = "best.json";
+inline constexpr const char* kRecipeFile = "recipe.json";
+inline constexpr const char* kReportFile = "report.html";
+
 // What a run was started with.
 struct RunIdentity {
   std::string recipe;

@@ -55,13 +55,6 @@ Optimizer optimizer_for(const Model& model, const OptimizerOptions& options, Gro
   return {others, options, backbone, group};
 }
 
-at::ScalarType precision_on(at::Device device, const Recipe& recipe) {
-  const TrainingPrecision asked = recipe.train.precision;
-  const bool by_default = recipe.model.traits.prefers_bfloat16 && computes_bfloat16(device);
-  return asked == TrainingPrecision::kBFloat16 || (asked == TrainingPrecision::kAuto && by_default) ? at::kBFloat16
-                                                                                                    : at::kFloat;
-}
-
 // dlib's solver is on the host.
 bool uses_graphs(const Model& model, const Recipe& recipe) {
   const bool capturable = model.network().capturable() && std::ranges::all_of(recipe.loss.terms, &LossTerm::capturable);
@@ -70,15 +63,27 @@ bool uses_graphs(const Model& model, const Recipe& recipe) {
          !twin_selected(Kernel::kMatcher);
 }
 
+// What stands for `own` in a buffer with the layout of the one that it is a part of.
+at::Tensor place_in(const at::Tensor& flat, const at::Tensor& own) {
+  return flat.as_strided(own.sizes(), own.strides(), own.storage_offset());
+}
+
 StepCounts unpacked(const at::Tensor& counts) {
   return {counts[0], counts[1], counts.size(0) > 2 ? counts.slice(0, 2) : at::Tensor(), /*one_batch=*/false};
 }
 
 }  // namespace
 
+bool trains_in_bfloat16(const Model& model, const Recipe& recipe) {
+  const TrainingPrecision asked = recipe.train.precision;
+  const bool by_default = recipe.model.traits.prefers_bfloat16 && computes_bfloat16(at::Device(model.device()));
+  return asked == TrainingPrecision::kBFloat16 || (asked == TrainingPrecision::kAuto && by_default);
+}
+
 struct Stepper::State {
   State(const Model& model, const Recipe& recipe, Group* processes)
-      : network(&model.network()),
+      : whole(&model),
+        network(&model.network()),
         card(&model.card()),
         group(processes != nullptr ? processes : &alone),
         criterion(make_criterion(recipe)),
@@ -88,7 +93,7 @@ struct Stepper::State {
         ema({optimizer.values(), statistics}, recipe.train.ema_span, recipe.train.init_share),
         sums(statistics.options()),
         device(statistics.device()),
-        precision(precision_on(device, recipe)),
+        precision(trains_in_bfloat16(model, recipe) ? at::kBFloat16 : at::kFloat),
         uploader(device),
         auxiliary(recipe.loss.auxiliary),
         has_terms(!recipe.loss.terms.empty()),
@@ -253,18 +258,15 @@ struct Stepper::State {
     NamedTensors named = sums.fixed_tensors();
     named["updates"] = optimizer.updates();
     for (const auto& [name, tensor] : network->state()) {
-      const auto view_in = [&own = tensor](const at::Tensor& flat) {
-        return flat.as_strided(own.sizes(), own.strides(), own.storage_offset());
-      };
       named["model/" + name] = tensor.detach();
       for (const Ema::Pair& pair : ema.pairs()) {
         if (!tensor.is_alias_of(pair.own)) continue;
-        named["ema/" + name] = view_in(pair.average);
-        if (pair.init.defined()) named["init/" + name] = view_in(pair.init);
+        named["ema/" + name] = place_in(pair.average, tensor);
+        if (pair.init.defined()) named["init/" + name] = place_in(pair.init, tensor);
       }
       if (!tensor.is_alias_of(optimizer.values())) continue;
-      named["mean/" + name] = view_in(optimizer.mean());
-      named["variance/" + name] = view_in(optimizer.variance());
+      named["mean/" + name] = place_in(optimizer.mean(), tensor);
+      named["variance/" + name] = place_in(optimizer.variance(), tensor);
     }
     return named;
   }
@@ -276,6 +278,7 @@ struct Stepper::State {
          queries, most - queries, traits().queries_setting);
   }
 
+  const Model* whole;
   Network* network;
   const ModelCard* card;
   Group alone;
@@ -361,7 +364,9 @@ void Stepper::with_ema(const std::function<void()>& work) const {
 std::string Stepper::save(std::string_view state) const {
   NamedTensors tensors = state_->tensors();
   tensors.merge(state_->sums.named_tensors());
-  tensors[kStateTensor] = at::from_blob(const_cast<char*>(state.data()), {std::ssize(state)}, at::kByte);
+  for (const auto& [name, bytes] : {std::pair(kStateTensor, state), {kTrainedOnTensor, state_->whole->trained_on()}}) {
+    if (!bytes.empty()) tensors[name] = at::from_blob(const_cast<char*>(bytes.data()), {std::ssize(bytes)}, at::kByte);
+  }
   tensors[kChecksumTensor] = at::zeros({4}, at::kByte);
   return encode_safetensors(tensors);
 }
@@ -377,6 +382,14 @@ void Stepper::load(const StoredWeights& stored, const std::string& file) {
   }
   state_->sums.load_named(stored);
   state_->network->fold_constants();
+}
+
+NamedTensors Stepper::gradients() const {
+  NamedTensors named;
+  for (const auto& [name, own] : state_->network->state()) {
+    if (own.is_alias_of(state_->optimizer.values())) named[name] = place_in(state_->optimizer.gradients().flat(), own);
+  }
+  return named;
 }
 
 PhaseSeconds Stepper::take_phase_seconds() { return std::exchange(state_->phases, {}); }

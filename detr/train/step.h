@@ -16,6 +16,8 @@ namespace detr {
 
 class GraphRecorder;
 
+bool trains_in_bfloat16(const Model& model, const Recipe& recipe);
+
 class Stepper {
  public:
   // `model`, and any group of processes, must outlive the stepper.
@@ -48,6 +50,9 @@ class Stepper {
   // The model, the optimizer and `state`, as a checkpoint that lacks only its checksum.
   [[nodiscard]] std::string save(std::string_view state) const;
   void load(const StoredWeights& stored, const std::string& file);
+
+  // Of the last step, by parameter, on the device.
+  [[nodiscard]] NamedTensors gradients() const;
 
   // Since the last call.
   PhaseSeconds take_phase_seconds();

@@ -7,6 +7,7 @@
 #include "data/batching/loader.h"
 #include "data/batching/photographs.h"
 #include "detr/runtime/process.h"
+#include "detr/train/agreement.h"
 #include "detr/train/first_state.h"
 #include "detr/train/fitted_recipe.h"
 #include "detr/train/progress.h"
@@ -14,6 +15,7 @@
 #include "detr/train/run_folder.h"
 #include "detr/train/training_data.h"
 #include "detr/train/validation.h"
+#include "detr/zoo/stored_model.h"
 
 namespace detr {
 namespace {
@@ -29,9 +31,15 @@ constexpr int64_t kSmallestValidationSet = 50;
 // From here on, the validation at the end is soon enough.
 constexpr double kNearlyDone = 0.95;
 
-// Of a budget of minutes. It must hold this many validations.
+// Of a budget of minutes, for the validations that choose the best model. It should hold this many.
 constexpr double kMostForValidation = 0.1;
 constexpr double kFewestValidations = 3;
+
+// A model that is chosen on fewer images is chosen by luck.
+constexpr double kSmallestSample = 200;
+
+// Of a budget of minutes, for the scoring at its end. If that takes more, the run is late rather than untrained.
+constexpr double kMostForClosing = 0.75;
 
 // With fewer steps than this, no recipe learns much. It is said after so many seconds of training.
 constexpr double kFewestUsefulSteps = 100;
@@ -55,6 +63,13 @@ LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen, i
       .transform = request.asked.transform};
 }
 
+Model checked_on_its_device(Model model, const Recipe& recipe) {
+  if (model.device() == "cpu") return model;
+  compare_prediction_with_cpu(model);
+  compare_step_with_cpu(model, recipe);
+  return model;
+}
+
 // Between two calls of take_step or validate, the state and the stepper are all there is to a run.
 class Trainer {
  public:
@@ -68,7 +83,7 @@ class Trainer {
         folder_(folder),
         state_(first_state(request, data, stored)),
         resumed_at_(state_.position),
-        model_(first_model(request, data, stored != nullptr)),
+        model_(checked_on_its_device(first_model(request, data, stored != nullptr), request.recipe)),
         stepper_(model_, recipe_, &group),
         resumed_(stored != nullptr) {
     if (stored != nullptr) stepper_.load(stored->checkpoint, request.asked.out.string());
@@ -88,10 +103,12 @@ class Trainer {
         if (since_saved_.seconds() >= 60 * recipe_.train.checkpoint_minutes) save();
         take_step();
       }
+      score_best_on_all();
     } catch (...) {
       save_what_there_is();
       throw;
     }
+    if (folder_ != nullptr) folder_->finish(state_.best);
     const bool early = done() < 1;
     if (early && !told_to_stop_)
       note("Stopping early: {} validations in a row found no better model.", state_.validations_since_best);
@@ -113,10 +130,9 @@ class Trainer {
  private:
   void start() {
     if (folder_ != nullptr) {
-      folder_->start(state_, resumed_);
+      folder_->start(state_, stepper_, resumed_);
       // The process may have died between the checkpoint and the model.
       if (state_.best.exists() && state_.best.step == position().steps) save_best();
-      if (position().steps == 0) folder_->save_checkpoint(state_, stepper_);
       tell_observer();
     }
     note("Training {:.2f}M parameters on {} images of {} classes, validating on {}; {} with {} threads{}.",
@@ -125,19 +141,35 @@ class Trainer {
          group_.size() > 1 ? fmt::format(" in each of {} processes", group_.size()) : "");
   }
 
-  // The sample is fixed once, so that all the run's scores compare.
+  // The sample is fixed once, so that the run's scores compare.
   void size_validation() {
-    if (state_.budget.seconds > 0 && position().steps == 0 && !state_.best.exists()) {
-      const double seconds = kMostForValidation * state_.budget.seconds / kFewestValidations;
-      const size_t count = images_with_time_for(seconds, model_, data_.val, group_);
-      if (count < data_.val.samples.size()) {
-        state_.validation_sample = static_cast<int64_t>(count);
-        note(
-            "Validating on {} of the {} images, to leave nine tenths of the time for training. `detr eval` scores all.",
-            count, data_.val.samples.size());
-      }
-    }
+    if (state_.budget.seconds > 0) seconds_an_image_ = seconds_for_an_image(model_, data_.val, group_);
     val_ = sample_of_validation(data_, state_.validation_sample);
+    if (static_cast<double>(state_.validation_sample) < kSmallestSample) {  // an earlier release's may be one image
+      score_best_on_all();
+      take_sample(0);
+    }
+    if (state_.budget.seconds == 0 || position().steps > 0 || state_.best.exists()) return;
+    const double seconds = kMostForValidation * state_.budget.seconds / kFewestValidations;
+    const double count = std::max(seconds / seconds_an_image_, kSmallestSample);
+    if (2 * count <= static_cast<double>(data_.val.samples.size())) {
+      take_sample(static_cast<int64_t>(count));
+      note(
+          "Choosing the best model on {} of the {} validation images, to leave time for training. It is scored on all.",
+          val_.samples.size(), data_.val.samples.size());
+    }
+    if (seconds_to_score(data_.val) <= state_.budget.seconds / 2) return;
+    warn(
+        "scoring the {} validation images will take about {:.0f} s, and --minutes {:g} leaves little or no time for "
+        "that.\nGive more minutes, or lower train.max_validation_images.",
+        data_.val.samples.size(), seconds_to_score(data_.val), state_.budget.seconds / 60);
+  }
+
+  // 0 is all.
+  void take_sample(int64_t count) {
+    if (std::exchange(state_.validation_sample, count) == count) return;
+    val_ = sample_of_validation(data_, count);
+    state_.validation_seconds = 0;
   }
 
   void warn_if_budget_is_short() {
@@ -199,7 +231,7 @@ class Trainer {
   // All processes take the slowest one's times, and so the same learning rate. True if any was interrupted.
   bool agree_on_clock() {
     state_.position.training_seconds += std::exchange(uncounted_seconds_, 0);
-    std::array numbers = {position().training_seconds, command_seconds(), expected_validation_seconds() + kSpareSeconds,
+    std::array numbers = {position().training_seconds, command_seconds(), closing_seconds(),
                           was_interrupted() ? 1.0 : 0.0};
     group_.all_reduce_max(numbers);
     state_.position = {position().steps, numbers[0], numbers[1], numbers[2]};
@@ -238,10 +270,10 @@ class Trainer {
             images >= recipe_.train.validate_every * weight && has_time_to_validate());
   }
 
-  // Now, and again at the end. It goes by what all processes have agreed on.
+  // Now, and again at the end.
   [[nodiscard]] bool has_time_to_validate() const {
-    const double each = position().closing_seconds - kSpareSeconds;
-    return state_.budget.seconds == 0 || (validations_ + 2) * each <= kMostForValidation * state_.budget.seconds;
+    return state_.budget.seconds == 0 ||
+           (validations_ + 2) * seconds_to_validate() <= kMostForValidation * state_.budget.seconds;
   }
 
   [[nodiscard]] bool has_lost_patience() const {
@@ -250,26 +282,25 @@ class Trainer {
 
   void validate() {
     const Stopwatch watch;
+    if (done() >= 1 && !state_.best.exists()) take_sample(0);  // there is no other model to compare with
     Validation found;
     stepper_.with_ema(
         [&] { found = detr::validate(model_, val_, data_.sets, recipe_, group_, request_.asked.strict); });
     const Scores& scores = found.scores;
     const auto to_beat = !state_.best.exists() ? std::pair(-2.0, 0.0) : merit(state_.best.scores, recipe_.train);
     const bool best = merit(scores, recipe_.train) >= to_beat;
-    std::string html;
-    if (best && folder_ != nullptr && request_.observer.describe_best) {
-      html = request_.observer.describe_best(found.truth, found.detections, scores, recipe_.model.traits.threshold);
-    }
     if (folder_ != nullptr) folder_->metrics().log_validation({position().steps, 0, command_seconds()}, scores);
 
     // A run that fell back to an older checkpoint comes to its best model's step a second time.
     const bool advanced = merit(scores, recipe_.train) > to_beat || position().steps <= state_.best.step;
     state_.validations_since_best = advanced ? 0 : state_.validations_since_best + 1;
-    if (best) state_.best = {position().steps, scores, std::move(html)};
+    if (best) state_.best = {position().steps, scores, report_of(found)};
     ++validations_;
     state_.validated_step = position().steps;
     state_.validated_images = state_.images_seen;
-    state_.validation_seconds = watch.seconds();
+    std::array seconds = {watch.seconds()};
+    group_.all_reduce_max(seconds);
+    state_.validation_seconds = seconds[0];
     state_.phases[kValidation] += watch.seconds();
     const std::string tables = scores.grits.empty() ? ""
                                                     : fmt::format(", GriTS-Con {:.3f}, {:.1f}% exact",
@@ -287,6 +318,26 @@ class Trainer {
     save();
     if (best) save_best();
     call_back(&scores);
+  }
+
+  // A sample may choose the model, but the score that a run ends with is of all the images.
+  void score_best_on_all() {
+    if (state_.validation_sample == 0 || !state_.best.exists()) return;
+    Laps laps(state_.phases);
+    const Validation found = detr::validate(best_model_of(request_.asked.out, model_, group_), data_.val, data_.sets,
+                                            recipe_, group_, request_.asked.strict);
+    state_.best = {state_.best.step, found.scores, report_of(found)};
+    take_sample(0);
+    laps.end(kValidation);
+    if (folder_ != nullptr) folder_->metrics().log_validation({state_.best.step, 0, command_seconds()}, found.scores);
+    note("The model of step {} has AP {:.3f} on all {} validation images.", state_.best.step, found.scores.metrics.ap(),
+         found.scores.images);
+    save();
+  }
+
+  [[nodiscard]] std::string report_of(const Validation& found) const {
+    if (folder_ == nullptr || !request_.observer.describe_best) return "";
+    return request_.observer.describe_best(found.truth, found.detections, found.scores, recipe_.model.traits.threshold);
   }
 
   void call_back(const Scores* validation) {
@@ -327,10 +378,16 @@ class Trainer {
     warn("{}", error.what());
   }
 
-  // Until one has been timed: a forward pass is under half of a step.
-  [[nodiscard]] double expected_validation_seconds() const {
-    if (state_.validation_seconds > 0) return 1.2 * state_.validation_seconds;
-    return 0.5 * static_cast<double>(val_.samples.size()) / images_per_second();
+  // These three go by what all processes have agreed on, with a margin.
+  [[nodiscard]] double seconds_to_score(const Dataset& images) const {
+    return 1.2 * seconds_an_image_ * static_cast<double>(images.samples.size());
+  }
+  [[nodiscard]] double seconds_to_validate() const {
+    return state_.validation_seconds > 0 ? 1.2 * state_.validation_seconds : seconds_to_score(val_);
+  }
+  [[nodiscard]] double closing_seconds() const {
+    const double on_all = state_.validation_sample > 0 ? seconds_to_score(data_.val) : 0;
+    return kSpareSeconds + std::min(seconds_to_validate() + on_all, kMostForClosing * state_.budget.seconds);
   }
 
   [[nodiscard]] double images_per_second() const {
@@ -352,7 +409,8 @@ class Trainer {
   std::unique_ptr<Loader> loader_;
   bool resumed_;
 
-  Dataset val_;  // those that there is time for
+  Dataset val_;                  // those that there is time for
+  double seconds_an_image_ = 0;  // of validation; only a budget of minutes measures it
   int validations_ = 0;
   bool judged_speed_ = false, is_calm_ = false;
   ProgressBar bar_;
@@ -363,9 +421,20 @@ class Trainer {
   bool whole_ = true;  // false within a step
 };
 
+// What the first weights have learned from.
+TrainedImages seen_before(const TrainRequest& request, const StoredRun* stored) {
+  TrainedImages seen;
+  if (stored == nullptr) {
+    if (request.init) seen.add_encoded(request.init->trained_on, request.init->file.parent_path() / kTrainedOnFile);
+  } else if (stored->checkpoint.tensors.contains(kTrainedOnTensor)) {
+    seen.add_encoded(stored->checkpoint.tensors.at(kTrainedOnTensor).bytes, request.asked.out / kCheckpointFile);
+  }
+  return seen;
+}
+
 }  // namespace
 
-TrainResult run_training(const TrainRequest& request) {
+TrainResult run_training(TrainRequest request) {
   const std::unique_ptr<Group> group = join_group(request.launch, request.device, request.recipe.train.rank_timeout);
   std::optional<RunFolder> folder;
   if (group->rank() == 0) folder.emplace(request.asked.out, request.asked.overwrite, request.asked.resume);
@@ -381,10 +450,12 @@ TrainResult run_training(const TrainRequest& request) {
     group->broadcast(stored.best_record, 0);
   }
   const StoredRun* resumed = checkpoint.empty() ? nullptr : &stored;
-  const TrainRequest fitted = with_recipe_fitted(request, data, resumed, *group);
+  record_training_images(data, seen_before(request, resumed));
+  TrainRequest fitted = with_recipe_fitted(std::move(request), data, resumed, *group);
   add_replay(data, fitted.recipe.train.replay);
   Trainer trainer(fitted, data, *group, folder ? &*folder : nullptr, resumed);
   std::string().swap(checkpoint);
+  fitted.init.reset();
   try {
     TrainResult result = trainer.run();
     group->leave();

@@ -9,6 +9,8 @@
 
 namespace detr {
 
+struct Checkpoint;
+
 // Called only in the first process. Either may be empty.
 struct RunObserver {
   // What to keep about a new best model, as BestModel::html. A detection counts from `threshold`.
@@ -24,12 +26,12 @@ struct TrainRequest {
   Recipe recipe;
   Launch launch;
   std::string device;
-  fs::path init;      // empty for random weights
+  std::shared_ptr<const Checkpoint> init;  // null for random weights
   Stopwatch command;  // `minutes` counts from its start, and goes on counting when a run is resumed
   RunObserver observer;
   bool scores_start = false;  // `init` has all the classes, so it is the model to beat
 };
 
-TrainResult run_training(const TrainRequest& request);
+TrainResult run_training(TrainRequest request);
 
 }  // namespace detr

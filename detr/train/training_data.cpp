@@ -183,6 +183,22 @@ TrainingData load_training_data(const Training& asked, int max_validation_images
   return data;
 }
 
+void record_training_images(TrainingData& data, TrainedImages seen) {
+  seen.add(std::span(data.train.samples).first(data.distinct_images));
+  data.trained_on = seen.encoded();
+  std::vector<Sample> unseen = seen.others_of(data.val.samples);
+  const size_t count = data.val.samples.size();
+  if (unseen.empty()) {
+    warn(
+        "all {} validation images are also trained on, so the scores say nothing of new images.\nGive a validation "
+        "split of other images, or none.",
+        count);
+  } else if (unseen.size() < count) {
+    note("Leaving out {} of the {} validation images, which are also trained on.", count - unseen.size(), count);
+    data.val.samples = std::move(unseen);
+  }
+}
+
 Dataset sample_of_validation(const TrainingData& data, size_t count) {
   Dataset val = data.val;
   if (count == 0 || count >= val.samples.size()) return val;

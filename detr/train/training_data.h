@@ -3,6 +3,7 @@
 #include "data/annotations/load.h"
 #include "detr/config/recipe.h"
 #include "detr/eval/evaluate.h"
+#include "detr/eval/trained_images.h"
 
 namespace detr {
 
@@ -12,6 +13,7 @@ struct TrainingData {
   Dataset val;
   JoinedSets sets;                         // of `val`
   std::vector<std::string> held_out_from;  // fingerprints of the data sets that had no validation split
+  std::string trained_on;                  // as Model::trained_on
   int64_t distinct_images = 0, images_an_epoch = 0;
 
   // By which a resumed run knows its data: a fingerprint, and a checksum of the images' sizes and labels.
@@ -22,6 +24,9 @@ struct TrainingData {
 // Also checks the labels, and decodes the first few thousand images, so that a bad file stops a run at its start.
 // A large data set that has passed, and has not changed, comes from its index.
 TrainingData load_training_data(const Training& asked, int max_validation_images, bool resumes = false);
+
+// Adds the training images to those that the weights have seen before, and takes any of them out of the validation set.
+void record_training_images(TrainingData& data, TrainedImages seen);
 
 // So many of the validation images, taken from each data set in turn. Always the same ones.
 Dataset sample_of_validation(const TrainingData& data, size_t count);

@@ -8,6 +8,7 @@
 #include "data/words/words.h"
 #include "detr/eval/table_scores.h"
 #include "detr/runtime/process.h"
+#include "detr/zoo/stored_model.h"
 
 namespace detr {
 namespace {
@@ -97,7 +98,7 @@ Validation validate(const Model& model, const Dataset& val, const JoinedSets& se
   return result;
 }
 
-size_t images_with_time_for(double seconds, const Model& model, const Dataset& val, Group& group) {
+double seconds_for_an_image(const Model& model, const Dataset& val, Group& group) {
   constexpr double kLongEnoughTrial = 0.25;  // in seconds; the first calls are slow
   std::array seconds_each = {0.0};
   std::vector<std::string> faults;
@@ -107,11 +108,17 @@ size_t images_with_time_for(double seconds, const Model& model, const Dataset& v
     const Stopwatch watch;
     detect_all(model, trial, false, &faults);
     seconds_each[0] = watch.seconds() / static_cast<double>(trial.samples.size() * group.size());
-    const bool all_fit = seconds_each[0] * static_cast<double>(val.samples.size()) <= seconds;
-    if (all_fit || count >= val.samples.size() || watch.seconds() >= kLongEnoughTrial) break;
+    if (count >= val.samples.size() || watch.seconds() >= kLongEnoughTrial) break;
   }
   group.all_reduce_max(seconds_each);
-  return static_cast<size_t>(std::clamp(seconds / seconds_each[0], 1.0, static_cast<double>(val.samples.size())));
+  return seconds_each[0];
+}
+
+Model best_model_of(const fs::path& run, const Model& like, Group& group) {
+  const fs::path file = run / kBestFolder / kWeightsFile;
+  std::string bytes = group.rank() == 0 ? read_bytes(file) : "";
+  group.broadcast(bytes, 0);
+  return {Checkpoint{file, like.card(), tensors_of(index_checked_safetensors(bytes, file.string()))}, like.device()};
 }
 
 std::pair<double, double> merit(const Scores& scores, const TrainOptions& options) {

@@ -17,8 +17,11 @@ struct Validation {
 Validation validate(const Model& model, const Dataset& val, const JoinedSets& sets, const Recipe& recipe, Group& group,
                     bool strict);
 
-// How many of the images can be validated on in so many seconds, by a trial. All processes get the same answer.
-size_t images_with_time_for(double seconds, const Model& model, const Dataset& val, Group& group);
+// What validation takes, by a short trial. All processes get the same answer.
+double seconds_for_an_image(const Model& model, const Dataset& val, Group& group);
+
+// A model like this one, with the weights of the run's best, which only the first process reads.
+Model best_model_of(const fs::path& run, const Model& like, Group& group);
 
 // By which a run keeps its best model: of several data sets, their weighted mean. The second breaks ties.
 std::pair<double, double> merit(const Scores& scores, const TrainOptions& options);

@@ -132,9 +132,8 @@ bool knows_every_class(const ModelCard& card, const std::vector<Category>& class
   return std::ranges::count(match_categories(classes, {card.classes}), -1) == 0;
 }
 
-void start_from(const fs::path& stored, const Model& model) {
-  const Checkpoint checkpoint = read_checkpoint(stored);
-  (checkpoint.card ? take_model : take_backbone)(checkpoint, model);
+void start_from(const Checkpoint& stored, const Model& model) {
+  (stored.card ? take_model : take_backbone)(stored, model);
   model.network().fold_constants();
 }
 

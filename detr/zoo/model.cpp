@@ -56,13 +56,23 @@ Model::Model(ModelCard card, std::optional<uint64_t> seed, std::string device)
 }
 
 Model::Model(const Checkpoint& stored, std::string device) : Model(card_of(stored), std::nullopt, std::move(device)) {
+  set_trained_on(stored.trained_on);
   copy_all(stored, network_->state());
   network_->fold_constants();
 }
 
 Model Model::load(const fs::path& path, const std::string& device) { return {read_checkpoint(path), device}; }
 
+void Model::save_trained_on(const fs::path& folder) const {
+  if (trained_on().empty()) {
+    remove_file(folder / kTrainedOnFile);
+  } else {
+    write_file(folder / kTrainedOnFile, trained_on(), /*durable=*/true);
+  }
+}
+
 void Model::save(const fs::path& folder) const {
+  save_trained_on(folder);
   write_safetensors(folder / kWeightsFile, network_->state());
   write_file(folder / kCardFile, json_text(to_json(card_), 2) + '\n', /*durable=*/true);
 }

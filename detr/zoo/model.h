@@ -35,6 +35,11 @@ class Model {
   static Model load(const fs::path& path, const std::string& device);
   void save(const fs::path& folder) const;
 
+  // The images that it learned from, as TrainedImages encodes them. Empty if they are not known.
+  [[nodiscard]] const std::string& trained_on() const { return *trained_on_; }
+  void set_trained_on(std::string bytes) { trained_on_ = std::make_shared<const std::string>(std::move(bytes)); }
+  void save_trained_on(const fs::path& folder) const;
+
   // Best first, in the pixels of a page of `width` x `height`. Safe to call from several threads.
   [[nodiscard]] std::vector<Detection> detect(const InputImage& input, int width, int height,
                                               const WordBatch& words = {}) const;
@@ -58,6 +63,7 @@ class Model {
   std::string device_;
   std::shared_ptr<Network> network_;  // in evaluation mode, except within a training step
   std::shared_ptr<FrozenWeights> frozen_;
+  std::shared_ptr<const std::string> trained_on_ = std::make_shared<const std::string>();
 };
 
 }  // namespace detr

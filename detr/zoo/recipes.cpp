@@ -64,8 +64,8 @@ Recipe load_recipe(const std::string& name_or_file, const std::vector<std::strin
   std::ignore = file.choice("architecture", {architecture.name});
   Recipe recipe = read_recipe(file, architecture);
   if (architecture.criterion) architecture.criterion(recipe.loss_settings, recipe.loss);  // checks its own keys now
-  if (builtin_recipes().contains(name_or_file) && find_architecture(name_or_file) == nullptr)
-    recipe.assigned = keys_set_by(assignments);
+  recipe.is_builtin = builtin_recipes().contains(name_or_file) && find_architecture(name_or_file) == nullptr;
+  recipe.assigned = keys_set_by(assignments);
   return recipe;
 }
 

@@ -89,9 +89,20 @@ constexpr std::array kModelFiles = {kCardFile, kWeightsFile, kOlderWeightsFile};
 
 // Of a run, a model's folder, or a file in that. Empty for any other path.
 fs::path model_folder_of(const fs::path& path) {
-  fs::path folder = is_file(path / "model" / kCardFile) ? path / "model" : path;
+  fs::path folder = path;
+  for (const char* name : {kPreviousFolder, kBestFolder}) {
+    if (is_file(path / name / kCardFile)) folder = path / name;
+  }
   if (is_file(path) && std::ranges::count(kModelFiles, path.filename()) > 0) folder = fs::absolute(path).parent_path();
   return is_file(folder / kCardFile) ? folder : fs::path();
+}
+
+void warn_if_unfinished(const fs::path& path, const fs::path& folder) {
+  const fs::path previous = path / kPreviousFolder;
+  if (folder == previous) warn("{} has no model of its own yet, so the one that it replaces is used.", path.string());
+  if (!is_file(folder / kUnfinishedFile)) return;
+  warn("{} is the model of a run that has not finished.\n`detr train --resume` goes on with it.{}", folder.string(),
+       is_file(previous / kCardFile) && folder != previous ? " The model before it is " + previous.string() : "");
 }
 
 }  // namespace
@@ -111,7 +122,12 @@ Checkpoint read_checkpoint(const fs::path& path) {
     return {path, parse_model_card(parse_json_object(builtin->card, path), path),
             tensors_of(index_safetensors(builtin->weights, path))};
   }
-  if (const fs::path folder = model_folder_of(path); !folder.empty()) return read_folder(folder);
+  if (const fs::path folder = model_folder_of(path); !folder.empty()) {
+    warn_if_unfinished(path, folder);
+    Checkpoint checkpoint = read_folder(folder);
+    if (is_file(folder / kTrainedOnFile)) checkpoint.trained_on = read_bytes(folder / kTrainedOnFile);
+    return checkpoint;
+  }
   if (is_file(path)) return read_foreign(path, false);
   throw InputError("{}: {}.\n{}", path.string(),
                    is_folder(path) ? "there is no model in this folder" : "there is no such folder or file", kExpected);

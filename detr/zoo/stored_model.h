@@ -6,10 +6,19 @@
 
 namespace detr {
 
+// In a run's folder.
+inline constexpr const char* kBestFolder = "model";
+inline constexpr const char* kPreviousFolder = "previous-model";
+
+// In a model's folder, beside its card and its weights.
+inline constexpr const char* kTrainedOnFile = "trained_on.bin";
+inline constexpr const char* kUnfinishedFile = "unfinished.txt";
+
 struct Checkpoint {
   fs::path file;                  // of the tensors
   std::optional<ModelCard> card;  // none for an ImageNet backbone
   NamedTensors tensors;           // under our names
+  std::string trained_on;         // the bytes of kTrainedOnFile, if there is one
 };
 
 Checkpoint read_checkpoint(const fs::path& path);

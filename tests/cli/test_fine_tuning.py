@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from numpy.testing import assert_allclose
 from safetensors.numpy import load_file
+from test_overwrite import training
 
 TUNE = ["train", "--config", "table", "--init", "builtin", "--device", "cpu"]
 
@@ -85,9 +86,31 @@ def test_a_weight_must_be_sensible(detr, quick_train, few_tables, weight):
     assert "expected a weight" in detr.error(*quick_train, "--data", f"{few_tables}:{weight}")
 
 
-def test_a_short_budget_goes_to_training_and_is_said_to_be_short(detr, many_tables, tmp_path):
-    slow = ["--config", "tatr-structure", "--set=preprocessing.long_side=600", "--device", "cpu", "--threads", 1]
-    result = detr("train", *slow, "--data", many_tables, "--out", tmp_path, "--minutes", 0.25, "--json")
-    assert "of the 40 images" in result.stderr
+def test_a_budget_too_short_to_score_in_is_said_to_be_and_all_images_are_scored(detr, many_tables, tmp_path):
+    slow = ["--config", "table", "--set=model.width=32", "--device", "cpu", "--threads", 1]
+    result = detr("train", *slow, "--data", many_tables, "--out", tmp_path, "--minutes", 0.001, "--json")
+    assert "lower train.max_validation_images" in result.stderr
     assert "gives only about" in result.stderr
-    assert json.loads(result.stdout)["val"]["images"] < 10
+    assert json.loads(result.stdout)["val"]["images"] == 40
+
+
+def test_a_sample_chooses_the_model_and_all_images_score_it(detr, few_tables, tmp_path):
+    """The start is the best model, so its weights are no longer in memory at the end."""
+    coco = tmp_path / "set.json"
+    detr("data", "convert", few_tables, "--to", "coco", "--out", coco)
+    tables = json.loads(coco.read_text())
+    for i in range(225):
+        for image in [image for image in tables["images"][:20] if image["split"] == "val"]:
+            copies = [note for note in tables["annotations"] if note["image_id"] == image["id"]][i % 3 :]
+            number = 1000 + len(tables["images"])
+            tables["images"].append(image | {"id": number})
+            tables["annotations"] += [note | {"image_id": number, "id": 1000 * number + note["id"]} for note in copies]
+    coco.write_text(json.dumps(tables))
+    start = detr.json(*training(few_tables, tmp_path / "start"), "--steps", 30, "--set=optimizer.warmup_steps=0")
+    call = [*training(coco, tmp_path / "run"), "--init", start["model"], "--minutes", 0.001, "--json"]
+    result = detr(*call, "--set=train.replay=0", "--set=optimizer.learning_rate=30")
+    assert "on 200 of the 452" in result.stderr
+    final = json.loads(result.stdout)
+    assert (final["best_step"], final["val"]["images"]) == (0, 452)
+    assert final["val"] == detr.json("eval", "--model", tmp_path / "run", "--data", coco)
+    assert final["val"] == json.loads(detr(*call, "--set=train.replay=0", "--resume").stdout)["val"]

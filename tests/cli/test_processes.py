@@ -65,7 +65,7 @@ def test_the_shared_validation_scores_as_eval_does(detr, two, many_tables, tmp_p
 def test_they_agree_on_a_budget_of_minutes(two, quick_train, many_tables):
     result = finish(two(*quick_train, "--data", many_tables, "--minutes", 0.1))
     assert result["steps"] > 0
-    assert 1 <= result["val"]["images"] <= 40
+    assert result["val"]["images"] == 40
 
 
 def test_a_dead_or_stuck_process_ends_the_run_which_then_resumes(two, quick_train, few_tables, tmp_path):

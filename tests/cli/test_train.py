@@ -65,7 +65,9 @@ def test_several_data_sets_join_by_class_name_and_a_tenth_is_held_out(detr, quic
     assert "holding out" in result.stderr
     card = json.loads((tmp_path / "run/model/config.json").read_text())
     assert sorted(entry["id"] for entry in card["classes"]) == list(range(2899995, 2900001))
-    assert detr.json("eval", "--model", tmp_path / "run", "--data", converted)["images"] < len(other["images"]) / 2
+    # What the first held out, the second gave to train on.
+    assert "Leaving out" in result.stderr
+    assert "trained on all 18" in detr.error("eval", "--model", tmp_path / "run", "--data", converted)
 
 
 def test_photographs_and_images_without_objects(detr, quick_train, formats):

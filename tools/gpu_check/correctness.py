@@ -11,7 +11,7 @@ from typing import Any
 from steps import ROOT, Action, Part, Step
 
 GPU_TESTS = "*gpu*:*Gpu*"
-REHEARSED_TESTS = "Graphs.*:Meeting*"
+REHEARSED_TESTS = "Agreement.*:Graphs.*:Meeting*"
 
 # Under the sanitizer a kernel is a hundred times slower.
 SANITIZED_TESTS = [
@@ -55,6 +55,7 @@ def train_and_resume(recipe: str, step: Step) -> None:
     train = training(step, recipe, f"--set=train.log_every={max(steps // 4, 1)}", "--set=train.validate_every=0")
     step.detr(*train, "--steps", steps)
     result = step.detr(*train, "--steps", 2 * steps, "--resume")
+    step.expect(step.host.rehearsing or "agrees with the CPU" in step.errors, "no step was compared with the CPU")
     step.expect(result["resumed_from_step"] == steps, f"resumed from step {result['resumed_from_step']}")
     step.expect((step.folder / "run/report.html").exists(), "no report")
     first, *_, last = logged_losses(step.folder / "run")

@@ -103,7 +103,7 @@ class Step:
         """The program's JSON. It hides a fault of the GPU's by a slower way round, so that counts as a failure."""
         program = self.host.programs / "detr"
         output = self.run(program, *arguments, "--device", device or self.host.device, "--json", **variables)
-        for fault in [] if warns else ["self-test", "could not be recorded", "out of memory", "NaN"]:
+        for fault in [] if warns else ["self-test", "the CPU's", "could not be recorded", "out of memory", "NaN"]:
             self.expect(fault not in self.errors, f'a warning says "{fault}"')
         return json.loads(output)
 
