@@ -62,11 +62,16 @@ def test_a_host_dies_and_the_job_resumes_to_the_same_model(two, hosts, quick_tra
     launcher, *rest = two(*quick_train, "--data", few_tables, "--steps", 60, "--resume", "--set=train.validate_every=1")
     apart = ["--host", ",".join(ADDRESSES), "--prtemca", "plm_ssh_agent", str(shell), "--bind-to", "none"]
     apart += ["--prefix", str(Path(launcher).parents[1]), "--mca", "pml", "ob1", "--mca", "btl", "tcp,self"]
+    # mpirun may leave at once, and with a status of 0, so each process's own is written down.
+    rest.insert(rest.index("2") + 1, str(tmp_path / "watch"))
+    (tmp_path / "watch").write_text(f'#!/bin/sh\n"$@"\nstatus=$?\necho $status >>{tmp_path}/statuses\nexit $status\n')
+    (tmp_path / "watch").chmod(0o755)
     train = [*within(first, "--user"), launcher, *apart, *rest, "--set=train.rank_timeout=10"]
     model = tmp_path / "run/model/model.safetensors"
     finish(train)
     expected = model.read_bytes()
     shutil.rmtree(tmp_path / "run")
+    (tmp_path / "statuses").unlink()
 
     with subprocess.Popen([*train, "--json"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as job:
         try:
@@ -76,8 +81,12 @@ def test_a_host_dies_and_the_job_resumes_to_the_same_model(two, hosts, quick_tra
             assert "detr\n" in [Path(f"/proc/{pid}/comm").read_text() for pid in doomed]
             for pid in doomed:
                 os.kill(pid, signal.SIGKILL)
-            assert "images_seen" not in job.communicate(timeout=120)[0]  # mpirun's own status may be 0
+            assert "images_seen" not in job.communicate(timeout=120)[0]
         finally:
             job.terminate()
+    while processes_on(first):
+        time.sleep(0.05)
+    assert "0" not in (tmp_path / "statuses").read_text().split()
+    assert model.with_name("unfinished.txt").exists()
     assert 0 < finish(train)["resumed_from_step"] < 60
     assert model.read_bytes() == expected
