@@ -48,7 +48,7 @@ double Card::text_height() const {
 
 bool Card::has_one_size() const {
   const auto* scaling = std::get_if<TextScaling>(&preprocessing);
-  if (scaling == nullptr) return std::get<Resizing>(preprocessing).height > 0;
+  if (scaling == nullptr) return std::get<Resizing>(preprocessing).long_side == 0;
   return scaling->min_width == scaling->max_width && scaling->min_height == scaling->max_height;
 }
 
