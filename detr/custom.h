@@ -69,8 +69,9 @@ class BackboneModule : public torch::nn::Module {
 // For the setting model.backbone of a DETR.
 void register_backbone(const std::string& name, std::function<std::shared_ptr<BackboneModule>()> make);
 
-// A registered one, or "resnet18", "resnet34", "resnet50" or "resnet101", which give strides 4, 8, 16 and 32, or with
-// `dilation` 16 for the last. Register it as "backbone", and --init can fill a ResNet with ImageNet's weights.
+// A registered one, or a ResNet, ResNet-vd, HGNet or DINOv2 that docs/configuration.md names. `dilation` gives a plain
+// ResNet a last stride of 16. Register it as "backbone", and --init can fill a ResNet or a DINOv2 with published
+// weights.
 std::shared_ptr<BackboneModule> make_backbone(const std::string& name, bool dilation = false);
 
 class HeadModule : public torch::nn::Module {

@@ -1,8 +1,7 @@
 #include "detr/models/axial/cells.h"
 
 #include "detr/models/axial/cuts.h"
-#include "detr/models/layers/layers.h"
-#include "kernels/tokens/tokens.h"
+#include "detr/models/axial/line_layers.h"
 
 namespace detr {
 namespace {
@@ -33,36 +32,18 @@ at::Tensor zone_weights(const Bands& bands, int64_t tokens) {
 }
 
 // What a band's tokens and size tell each of its cells.
-struct BandReaderImpl : nn::Module {
-  BandReaderImpl(int64_t width, int64_t channels)
-      : norm(register_module("norm", layer_norm(width))),
-        read(register_module("read", Linear((kZones * width) + 1, channels))) {}
+struct BandReader {
+  BandReader(Scope scope, int64_t width, int64_t channels)
+      : norm(scope / "norm", width), read(scope / "read", (kZones * width) + 1, channels) {}
 
-  at::Tensor forward(const at::Tensor& tokens, const Bands& bands, const at::Tensor& zones) {
+  at::Tensor operator()(const at::Tensor& tokens, const Bands& bands, const at::Tensor& zones) const {
     const at::Tensor size = ((bands.to - bands.from) * tokens.size(1)).log1p_().unsqueeze(-1);
     return read(at::cat({zone_means(zones, norm(tokens)).view({size.size(0), size.size(1), -1}), size}, -1));
   }
 
-  FusedLayerNorm norm;
-  Linear read;
+  TokenNorm norm;
+  Dense read;
 };
-TORCH_MODULE(BandReader);
-
-// Each cell of [B, rows, columns, channels] hears from its four neighbours, its row and its column.
-struct CellBlockImpl : nn::Module {
-  explicit CellBlockImpl(int64_t channels)
-      : norm(register_module("norm", layer_norm(channels))),
-        mix(register_module("mix", mlp(7 * channels, 2 * channels, channels))) {}
-
-  // Cells that are not `real` [B, rows, columns, 1] reach no other.
-  at::Tensor forward(const at::Tensor& cells, const at::Tensor& real) {
-    return cells + mix(with_surroundings(norm(cells), real));
-  }
-
-  FusedLayerNorm norm;
-  FusedMlp mix;
-};
-TORCH_MODULE(CellBlock);
 
 // The run of linked cells that begins at each cell, along the last axis.
 struct Runs {
@@ -82,22 +63,24 @@ Runs follow(const at::Tensor& links, const at::Tensor& forced) {
   return {last, at::constant_pad_nd(parts, {1, -1}), (before + parts).gather(-1, last) - before};
 }
 
-class Cells final : public AxialCells {
+class CellStage {
  public:
-  Cells(const AxialOptions& options, int64_t channels, int64_t classes)
-      : look_(register_module("look", Linear(kZones * kZones * options.stem_channels, channels))),
-        rows_(register_module("rows", BandReader(options.width, channels))),
-        columns_(register_module("columns", BandReader(options.width, channels))),
-        norm_(register_module("norm", layer_norm(channels))),
-        link_(register_module("link", Linear(channels, 2))),
-        judge_(register_module("judge", Linear(channels + kChances, channels))),
-        label_(register_module("label", class_layer(channels, classes))) {
-    for (int i = 0; i < kBlocks; ++i)
-      blocks_.emplace_back(register_module("block" + std::to_string(i), CellBlock(channels)));
-    link_->bias.detach().fill_(kFirstLinkLogit);
+  CellStage(Scope scope, const AxialOptions& options, int64_t channels, int64_t classes)
+      : look_(scope / "look", kZones * kZones * options.stem_channels, channels),
+        rows_(scope / "rows", options.width, channels),
+        columns_(scope / "columns", options.width, channels),
+        norm_(scope / "norm", channels),
+        link_(Dense(scope / "link", channels, 2).with_bias(kFirstLinkLogit)),
+        judge_(scope / "judge", channels + kChances, channels),
+        label_(class_layer(scope / "label", channels, classes)) {
+    for (int i = 0; i < kBlocks; ++i) {
+      const Scope block = scope / ("block" + std::to_string(i));
+      const TokenNorm norm(block / "norm", channels);
+      blocks_.emplace_back(norm, two_layers(block / "mix", 7 * channels, 2 * channels, channels));
+    }
   }
 
-  Predictions forward(const Queries& lines, const Encoding& encoding, bool fixed_shapes) override {
+  Predictions operator()(const LineQueries& lines, const Encoding& encoding, bool fixed_shapes) const {
     const std::array counts = {encoding.rows.size(1), encoding.columns.size(1)};
     const std::vector<at::Tensor> scores = lines.logits.detach().amax(-1).sigmoid().split_with_sizes(counts, 1);
     const std::vector<at::Tensor> boxes = lines.boxes.detach().split_with_sizes(counts, 1);
@@ -107,7 +90,8 @@ class Cells final : public AxialCells {
 
     at::Tensor cells = read_cells(encoding.fine, lines.content.split_with_sizes(counts, 1), rows, columns);
     const at::Tensor shown = real.unsqueeze(-1).to(at::kFloat);
-    for (CellBlock& block : blocks_) cells = block(cells, shown);
+    // Each cell hears from its four neighbours, its row and its column. Those that are not real reach no other.
+    for (const auto& [norm, mix] : blocks_) cells = cells + mix(with_surroundings(norm(cells), shown));
     cells = norm_(cells);
 
     const at::Tensor possible =
@@ -119,8 +103,8 @@ class Cells final : public AxialCells {
   }
 
  private:
-  at::Tensor read_cells(const at::Tensor& map, const std::vector<at::Tensor>& tokens, const Bands& rows,
-                        const Bands& columns) {
+  [[nodiscard]] at::Tensor read_cells(const at::Tensor& map, const std::vector<at::Tensor>& tokens, const Bands& rows,
+                                      const Bands& columns) const {
     const int64_t batch = map.size(0);
     const int64_t row_count = rows.real.size(1);
     const int64_t column_count = columns.real.size(1);
@@ -136,7 +120,8 @@ class Cells final : public AxialCells {
            columns_(tokens[1], columns, across).unsqueeze(1);
   }
 
-  Predictions propose(const at::Tensor& cells, const at::Tensor& links, const Bands& rows, const Bands& columns) {
+  [[nodiscard]] Predictions propose(const at::Tensor& cells, const at::Tensor& links, const Bands& rows,
+                                    const Bands& columns) const {
     // One cell is no answer, so each takes its likelier link.
     const std::vector<at::Tensor> link = links.detach().unbind(-1);
     const at::Tensor goes_across = link[0] >= link[1];
@@ -160,17 +145,17 @@ class Cells final : public AxialCells {
                        {kRowCentres, (rows.from + rows.to) / 2}}};
   }
 
-  Linear look_;
+  Dense look_;
   BandReader rows_, columns_;
-  std::vector<CellBlock> blocks_;
-  FusedLayerNorm norm_;
-  Linear link_, judge_, label_;
+  std::vector<std::pair<TokenNorm, Perceptron>> blocks_;
+  TokenNorm norm_;
+  Dense link_, judge_, label_;
 };
 
 }  // namespace
 
-std::shared_ptr<AxialCells> make_axial_cells(const AxialOptions& options, int64_t classes) {
-  return std::make_shared<Cells>(options, options.cell_channels, classes);
+AxialCells make_axial_cells(Scope scope, const AxialOptions& options, int64_t classes) {
+  return CellStage(scope, options, options.cell_channels, classes);
 }
 
 }  // namespace detr

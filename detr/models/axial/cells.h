@@ -6,12 +6,9 @@
 
 namespace detr {
 
-class AxialCells : public torch::nn::Module {
- public:
-  // Each cell proposes the box that begins at it, and runs over the cells that are linked to it.
-  virtual Predictions forward(const Queries& lines, const Encoding& encoding, bool fixed_shapes) = 0;
-};
+// Each cell proposes the box that begins at it, and runs over the cells that are linked to it.
+using AxialCells = std::function<Predictions(const LineQueries& lines, const Encoding& encoding, bool fixed_shapes)>;
 
-std::shared_ptr<AxialCells> make_axial_cells(const AxialOptions& options, int64_t classes);
+AxialCells make_axial_cells(Scope scope, const AxialOptions& options, int64_t classes);
 
 }  // namespace detr

@@ -1,11 +1,9 @@
 #include "detr/models/axial/decoder.h"
 
-#include <torch/nn/init.h>
-
 #include <cmath>
 
 #include "detr/models/axial/line_layers.h"
-#include "kernels/attention/attention.h"
+#include "detr/models/layers/attention.h"
 
 namespace detr {
 namespace {
@@ -16,40 +14,18 @@ constexpr int64_t kPointerWidth = 32;
 constexpr double kEdgeReach = 0.15;
 constexpr double kThinnestBox = 1e-3;
 
-struct SelfAttentionImpl : nn::Module {
-  SelfAttentionImpl(int64_t width, int64_t head_count)
-      : heads(head_count),
-        in(register_module("in", Linear(width, 3 * width))),
-        out(register_module("out", Linear(width, width))) {
-    const double bound = std::sqrt(1.5 / static_cast<double>(width));  // Xavier's
-    nn::init::uniform_(in->weight, -bound, bound);
-    for (Linear* layer : {&in, &out}) nn::init::zeros_((*layer)->bias);
-  }
-
-  at::Tensor forward(const at::Tensor& x) {
-    const std::vector<at::Tensor> parts = in(x).chunk(3, -1);
-    return out(attention(parts[0], parts[1], parts[2], {heads}));
-  }
-
-  int64_t heads;
-  Linear in, out;
-};
-TORCH_MODULE(SelfAttention);
-
 // In place of cross-attention: each token reads its own line of the map again, and then its neighbours.
-struct RereadImpl : nn::Module {
-  RereadImpl(int64_t channels, int64_t width, int64_t dilation)
-      : pool(register_module("pool", CrossPool(channels, width / 2, width))),
-        context(register_module("context", Context(width, dilation))) {}
+struct Reread {
+  Reread(Scope scope, int64_t channels, int64_t width, int64_t dilation)
+      : pool(scope / "pool", channels, width / 2, width), context(scope / "context", width, dilation) {}
 
-  at::Tensor forward(const at::Tensor& tokens, const at::Tensor& map, const at::Tensor& crossing) {
+  at::Tensor operator()(const at::Tensor& tokens, const at::Tensor& map, const at::Tensor& crossing) const {
     return context(tokens + pool(map, crossing));
   }
 
   CrossPool pool;
-  Context context;
+  LineContext context;
 };
-TORCH_MODULE(Reread);
 
 struct Edges {
   at::Tensor centre, size;  // [B, Q]
@@ -57,12 +33,13 @@ struct Edges {
 };
 
 // A box's two edges on one axis, each a distribution over that axis's tokens.
-struct PointerImpl : nn::Module {
-  explicit PointerImpl(int64_t width)
-      : query(register_module("query", mlp(width, width, 2 * kPointerWidth))),
-        key(register_module("key", Linear(width, 2 * (kPointerWidth + 1)))) {}
+struct EdgePointer {
+  EdgePointer(Scope scope, int64_t width)
+      : query(two_layers(scope / "query", width, width, 2 * kPointerWidth)),
+        key(scope / "key", width, 2 * (kPointerWidth + 1)) {}
 
-  Edges forward(const at::Tensor& x, const at::Tensor& tokens, const at::Tensor& centre, const at::Tensor& size) {
+  Edges operator()(const at::Tensor& x, const at::Tensor& tokens, const at::Tensor& centre,
+                   const at::Tensor& size) const {
     const int64_t count = tokens.size(1);
     const double pitch = 1 / static_cast<double>(count);
     const at::Tensor positions = centres(count, centre);
@@ -83,57 +60,47 @@ struct PointerImpl : nn::Module {
     return {edge[0].add(extent, 0.5), extent, logits};
   }
 
-  FusedMlp query;
-  Linear key;
-};
-TORCH_MODULE(Pointer);
-
-class Layer final : public AxialDecoderLayer {
- public:
-  Layer(int64_t channels, int64_t width, int64_t heads, int64_t classes, int64_t dilation)
-      : rows_(register_module("rows", Reread(channels, width, dilation))),
-        columns_(register_module("columns", Reread(channels, width, dilation))),
-        self_norm_(register_module("self_norm", layer_norm(width))),
-        feed_norm_(register_module("feed_norm", layer_norm(width))),
-        head_norm_(register_module("head_norm", layer_norm(width))),
-        self_attention_(register_module("self_attention", SelfAttention(width, heads))),
-        feed_forward_(register_module("feed_forward", mlp(width, 2 * width, width))),
-        label_(register_module("label", class_layer(width, classes))),
-        x_pointer_(register_module("x_pointer", Pointer(width))),
-        y_pointer_(register_module("y_pointer", Pointer(width))) {}
-
-  Queries forward(const Queries& queries, const at::Tensor& reference, const Encoding& encoding) override {
-    const std::array counts = {encoding.rows.size(1), encoding.columns.size(1)};
-    const std::vector<at::Tensor> before = queries.content.split_with_sizes(counts, 1);
-    const at::Tensor rows = rows_(before[0], encoding.tall, before[1]);
-    at::Tensor x = at::cat({rows, columns_(before[1], encoding.wide, rows)}, 1);
-    x = x + self_attention_(self_norm_(x) + reference);
-    x = x + feed_forward_(feed_norm_(x));
-
-    const at::Tensor head = head_norm_(x);
-    const std::vector<at::Tensor> tokens = head.split_with_sizes(counts, 1);
-    const std::vector<at::Tensor> box = queries.boxes.detach().unbind(-1);
-    const Edges across = x_pointer_(head, tokens[1], box[0], box[2]);
-    const Edges down = y_pointer_(head, tokens[0], box[1], box[3]);
-    return {x, at::stack({across.centre, down.centre, across.size, down.size}, -1), label_(head), across.logits,
-            down.logits};
-  }
-
- private:
-  Reread rows_, columns_;
-  FusedLayerNorm self_norm_, feed_norm_, head_norm_;
-  SelfAttention self_attention_;
-  FusedMlp feed_forward_;
-  Linear label_;
-  Pointer x_pointer_, y_pointer_;
+  Perceptron query;
+  Dense key;
 };
 
 }  // namespace
 
-std::shared_ptr<AxialDecoderLayer> make_axial_decoder_layer(const AxialOptions& options, int64_t classes, int index) {
+AxialDecoderLayer make_axial_decoder_layer(Scope scope, const AxialOptions& options, int64_t classes, int index) {
+  const int64_t width = options.width;
   // The last layer looks at the nearest neighbours, among which one query must win.
   const int64_t dilation = index + 1 == options.decoder_layers ? 1 : 3;
-  return std::make_shared<Layer>(options.branch_channels, options.width, options.heads, classes, dilation);
+  const Reread read_rows(scope / "rows", options.branch_channels, width, dilation);
+  const Reread read_columns(scope / "columns", options.branch_channels, width, dilation);
+  const TokenNorm self_norm(scope / "self_norm", width);
+  const TokenNorm feed_norm(scope / "feed_norm", width);
+  const TokenNorm head_norm(scope / "head_norm", width);
+  Attention attend{{Dense(scope / "self_attention" / "in", width, 3 * width)},
+                   Dense(scope / "self_attention" / "out", width, width).with_bias(0),
+                   options.heads};
+  attend.in[0].with_xavier_weights();
+  const Perceptron feed_forward = two_layers(scope / "feed_forward", width, 2 * width, width);
+  const Dense label = class_layer(scope / "label", width, classes);
+  const EdgePointer x_pointer(scope / "x_pointer", width);
+  const EdgePointer y_pointer(scope / "y_pointer", width);
+
+  return [=](const LineQueries& queries, const at::Tensor& reference, const Encoding& encoding) -> LineQueries {
+    const std::array counts = {encoding.rows.size(1), encoding.columns.size(1)};
+    const std::vector<at::Tensor> before = queries.content.split_with_sizes(counts, 1);
+    const at::Tensor rows = read_rows(before[0], encoding.tall, before[1]);
+    at::Tensor x = at::cat({rows, read_columns(before[1], encoding.wide, rows)}, 1);
+    const at::Tensor placed = self_norm(x) + reference;
+    x = x + attend(placed, placed, placed);
+    x = x + feed_forward(feed_norm(x));
+
+    const at::Tensor head = head_norm(x);
+    const std::vector<at::Tensor> tokens = head.split_with_sizes(counts, 1);
+    const std::vector<at::Tensor> box = queries.boxes.detach().unbind(-1);
+    const Edges across = x_pointer(head, tokens[1], box[0], box[2]);
+    const Edges down = y_pointer(head, tokens[0], box[1], box[3]);
+    return {x, at::stack({across.centre, down.centre, across.size, down.size}, -1), label(head), across.logits,
+            down.logits};
+  };
 }
 
 }  // namespace detr

@@ -1,9 +1,8 @@
 // From an image to one token for each row and column of it, and the maps that they were read from.
 #pragma once
 
-#include <torch/nn/module.h>
-
 #include "detr/models/axial/options.h"
+#include "detr/models/layers/scope.h"
 #include "detr/network.h"
 
 namespace detr {
@@ -16,12 +15,9 @@ struct Encoding {
   at::Tensor wide;     // [B, W / 4, H / 16, branch channels]
 };
 
-class AxialEncoder : public torch::nn::Module {
- public:
-  // From ink [B, 1, H, W]: 0 for white paper, 1 for black. Only the convolutions run in `precision`.
-  virtual Encoding forward(const at::Tensor& ink, const WordTensors& words, at::ScalarType precision) = 0;
-};
+// From ink [B, 1, H, W]: 0 for white paper, 1 for black. Only the convolutions run in `precision`.
+using AxialEncoder = std::function<Encoding(const at::Tensor& ink, const WordTensors& words, at::ScalarType precision)>;
 
-std::shared_ptr<AxialEncoder> make_axial_encoder(const AxialOptions& options);
+AxialEncoder make_axial_encoder(Scope scope, const AxialOptions& options);
 
 }  // namespace detr

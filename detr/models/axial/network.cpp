@@ -4,9 +4,8 @@
 #include <numbers>
 
 #include "detr/models/axial/cells.h"
-#include "detr/models/layers/layers.h"
+#include "detr/models/axial/line_layers.h"
 #include "detr/models/layers/pixels.h"
-#include "detr/models/layers/transfer.h"
 
 namespace detr {
 namespace {
@@ -24,27 +23,32 @@ at::Tensor anchors(int64_t rows, int64_t columns, double width, double height, c
   return at::stack({x, y, at::full_like(x, width), at::full_like(x, height)}, -1).flatten(0, 1);
 }
 
+// From pinned memory the copy is queued, and the host goes on.
+template <typename T>
+at::Tensor queued_copy(const std::vector<T>& values, at::IntArrayRef sizes, at::Device device) {
+  const at::Tensor host = at::empty(sizes, at::dtype<T>().pinned_memory(device.is_cuda()));
+  std::ranges::copy(values, host.data_ptr<T>());
+  return host.to(device, host.scalar_type(), /*non_blocking=*/true);
+}
+
 WordTensors words_of(const Inputs& inputs) {
   if (inputs.words == nullptr || inputs.words->max_words == 0) return inputs.recorded_words;
   const WordBatch& words = *inputs.words;
   const at::Device device = inputs.images.device();
   const int64_t entries = std::ssize(words.values);
-  return {to_device(words.corners, {inputs.images.size(0), words.max_words, 4}, device),
-          at::stack({to_device(words.rows, {entries}, device), to_device(words.columns, {entries}, device)}),
-          to_device(words.values, {entries}, device)};
+  return {queued_copy(words.corners, {inputs.images.size(0), words.max_words, 4}, device),
+          at::stack({queued_copy(words.rows, {entries}, device), queued_copy(words.columns, {entries}, device)}),
+          queued_copy(words.values, {entries}, device)};
 }
 
 // Class scores, and a box relative to each token's anchor.
-struct ProposerImpl : nn::Module {
-  ProposerImpl(int64_t width, int64_t classes)
-      : norm(register_module("norm", layer_norm(width))),
-        label(register_module("label", class_layer(width, classes))),
-        box(register_module("box", mlp(width, width, 4))) {
-    box->layers.back()->weight.detach().zero_();
-    box->layers.back()->bias.detach().zero_();
-  }
+struct Proposer {
+  Proposer(Scope scope, int64_t width, int64_t classes)
+      : norm(scope / "norm", width),
+        label(class_layer(scope / "label", width, classes)),
+        box(two_layers(scope / "box", width, width, 4).ending_in_zeros()) {}
 
-  Predictions forward(const at::Tensor& tokens, const at::Tensor& anchor) {
+  Predictions operator()(const at::Tensor& tokens, const at::Tensor& anchor) const {
     const at::Tensor x = norm(tokens);
     const std::vector<at::Tensor> change = box(x).chunk(2, -1);
     const std::vector<at::Tensor> start = anchor.chunk(2, -1);
@@ -53,23 +57,21 @@ struct ProposerImpl : nn::Module {
     return {.logits = label(x).unsqueeze(0), .boxes = boxes.unsqueeze(0), .auxiliary = true};
   }
 
-  FusedLayerNorm norm;
-  Linear label;
-  FusedMlp box;
+  TokenNorm norm;
+  Dense label;
+  Perceptron box;
 };
-TORCH_MODULE(Proposer);
 
 class Axial final : public Network {
  public:
   Axial(const AxialOptions& options, int64_t classes)
       : options_(options),
-        encoder_(register_module("encoder", make_axial_encoder(options))),
-        reference_embedding_(register_module("place", mlp(options.width, options.width, options.width))),
-        proposer_(register_module("proposer", Proposer(options.width, classes))) {
-    for (int i = 0; i < options.decoder_layers; ++i) {
-      layers_.push_back(register_module("decoder" + std::to_string(i), make_axial_decoder_layer(options, classes, i)));
-    }
-    if (options.cell_channels > 0) cells_ = register_module("cells", make_axial_cells(options, classes));
+        encoder_(make_axial_encoder(Scope(*this) / "encoder", options)),
+        reference_embedding_(two_layers(Scope(*this) / "place", options.width, options.width, options.width)),
+        proposer_(Scope(*this) / "proposer", options.width, classes) {
+    for (int i = 0; i < options.decoder_layers; ++i)
+      layers_.push_back(make_axial_decoder_layer(Scope(*this) / ("decoder" + std::to_string(i)), options, classes, i));
+    if (options.cell_channels > 0) cells_ = make_axial_cells(Scope(*this) / "cells", options, classes);
   }
 
   std::vector<Predictions> forward(const Inputs& inputs) override {
@@ -77,7 +79,7 @@ class Axial final : public Network {
     const at::Tensor ink = normalised_pixels(inputs, at::kFloat);
     const auto height = static_cast<double>(images.size(1));
     const Encoding encoding =
-        encoder_->forward(ink, options_.word_features > 0 ? words_of(inputs) : WordTensors(), inputs.precision);
+        encoder_(ink, options_.word_features > 0 ? words_of(inputs) : WordTensors(), inputs.precision);
 
     // Every row and column token is a query, so a larger table has more of them.
     const at::Tensor anchor_boxes = at::cat({anchors(encoding.rows.size(1), 1, kRowWidth, kRowPixels / height, ink),
@@ -85,23 +87,24 @@ class Axial final : public Network {
     const at::Tensor tokens = at::cat({encoding.rows, encoding.columns}, 1) + embed_reference(anchor_boxes);
     const Predictions proposals = proposer_(tokens, anchor_boxes);
 
-    Queries queries{.content = tokens, .boxes = proposals.boxes.detach()[0]};
-    std::vector<Queries> refined;
+    LineQueries queries{.content = tokens, .boxes = proposals.boxes.detach()[0]};
+    std::vector<LineQueries> refined;
     for (const auto& layer : layers_) {
-      queries = layer->forward(queries, embed_reference(queries.boxes.detach()), encoding);
+      queries = layer(queries, embed_reference(queries.boxes.detach()), encoding);
       refined.push_back(queries);
     }
-    const auto stacked = [&](at::Tensor Queries::* field) {
+    const auto stacked = [&](at::Tensor LineQueries::* field) {
       std::vector<at::Tensor> layers;
       layers.reserve(refined.size());
-      for (const Queries& layer : refined) layers.push_back(layer.*field);
+      for (const LineQueries& layer : refined) layers.push_back(layer.*field);
       return at::stack(layers);
     };
-    const Predictions decoded{.logits = stacked(&Queries::logits),
-                              .boxes = stacked(&Queries::boxes),
-                              .extras = {{kXEdges, stacked(&Queries::x_edges)}, {kYEdges, stacked(&Queries::y_edges)}}};
+    const Predictions decoded{
+        .logits = stacked(&LineQueries::logits),
+        .boxes = stacked(&LineQueries::boxes),
+        .extras = {{kXEdges, stacked(&LineQueries::x_edges)}, {kYEdges, stacked(&LineQueries::y_edges)}}};
     std::vector<Predictions> sets = {proposals, decoded};
-    if (cells_) sets.push_back(cells_->forward(queries, encoding, inputs.fixed_shapes));
+    if (cells_) sets.push_back(cells_(queries, encoding, inputs.fixed_shapes));
     return sets;
   }
 
@@ -116,11 +119,11 @@ class Axial final : public Network {
   }
 
   AxialOptions options_;
-  std::shared_ptr<AxialEncoder> encoder_;
-  FusedMlp reference_embedding_;
+  AxialEncoder encoder_;
+  Perceptron reference_embedding_;
   Proposer proposer_;
-  std::vector<std::shared_ptr<AxialDecoderLayer>> layers_;
-  std::shared_ptr<AxialCells> cells_;
+  std::vector<AxialDecoderLayer> layers_;
+  AxialCells cells_;
 };
 
 }  // namespace

@@ -1,9 +1,9 @@
 // What a page's words add to the row and column tokens that their boxes cover.
 #pragma once
 
-#include "detr/models/layers/layers.h"
+#include "detr/models/axial/line_layers.h"
 #include "detr/network.h"
-#include "kernels/linear_max/module.h"
+#include "kernels/linear_max/linear_max.h"
 #include "kernels/sparse_linear/module.h"
 
 namespace detr {
@@ -12,23 +12,24 @@ struct WordTokens {
   at::Tensor rows, columns;  // [B, N, width]: 0 for a token that no word covers
 };
 
-class WordEncoderImpl : public nn::Module {
+class WordEncoder {
  public:
-  WordEncoderImpl(int64_t features, int64_t width)
-      : text_(register_module("text", SparseLinear(features, kTextWidth))),
-        rows_(register_module("rows", LinearMax(kTextWidth + 4, width))),
-        columns_(register_module("columns", LinearMax(kTextWidth + 4, width))) {}
+  WordEncoder(Scope scope, int64_t features, int64_t width)
+      : text_(scope.child("text", std::make_shared<SparseLinearImpl>(features, kTextWidth))),
+        rows_(scope / "rows", kTextWidth + 4, width),
+        columns_(scope / "columns", kTextWidth + 4, width) {}
 
-  WordTokens forward(const WordTensors& words, int64_t rows, int64_t columns) {
+  WordTokens operator()(const WordTensors& words, int64_t rows, int64_t columns) const {
     const int64_t batch = words.corners.size(0);
     const int64_t count = words.corners.size(1);
     const at::Tensor features =
         at::_sparse_coo_tensor_unsafe(words.indices, words.values, {batch * count, text_->weight.size(0)},
                                       words.values.options().layout(at::kSparse));
     const at::Tensor corners = words.corners.unsqueeze(1);
-    const at::Tensor points = at::cat({text_(features).view({batch, 1, count, -1}), corners}, -1);
-    return {rows_(points, covered(corners.select(-1, 1), corners.select(-1, 3), rows)),
-            columns_(points, covered(corners.select(-1, 0), corners.select(-1, 2), columns))};
+    const at::Tensor points = at::cat({text_->forward(features).view({batch, 1, count, -1}), corners}, -1);
+    return {linear_max(points, rows_.weight, rows_.bias, covered(corners.select(-1, 1), corners.select(-1, 3), rows)),
+            linear_max(points, columns_.weight, columns_.bias,
+                       covered(corners.select(-1, 0), corners.select(-1, 2), columns))};
   }
 
  private:
@@ -40,9 +41,8 @@ class WordEncoderImpl : public nn::Module {
     return from.contiguous().le(centre).logical_and_(to.contiguous().gt(centre));
   }
 
-  SparseLinear text_;
-  LinearMax rows_, columns_;
+  std::shared_ptr<SparseLinearImpl> text_;
+  Dense rows_, columns_;
 };
-TORCH_MODULE(WordEncoder);
 
 }  // namespace detr

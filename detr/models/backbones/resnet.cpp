@@ -1,116 +1,108 @@
-#include "detr/models/backbones/resnet.h"
-
-#include <cmath>
-
 #include "detr/models/backbones/resnet_sizes.h"
+#include "detr/models/backbones/staged.h"
 #include "detr/models/layers/autocast.h"
 #include "kernels/max_pool_backward/relu_max_pool.h"
 
 namespace detr {
 namespace {
 
-constexpr double kNormEpsilon = 1e-5;
-constexpr int64_t kStemChannels = 64;
+constexpr PoolOptions kStemPool{{3, 3}, {2, 2}, {1, 1}};
 
-at::Tensor random_filters(int64_t in, int64_t out, int64_t kernel) {
-  const double deviation = std::sqrt(2 / static_cast<double>(out * kernel * kernel));
-  return at::empty({out, kernel, kernel, in}).normal_(0, deviation).permute({0, 3, 1, 2}).detach();
+struct ResidualBlock {
+  at::Tensor operator()(at::Tensor x) const {
+    at::Tensor shortcut = averages ? at::avg_pool2d(x, 2, 2, 0, /*ceil_mode=*/true) : x;
+    if (projection) shortcut = (*projection)(shortcut);
+    for (const ConvNorm& layer : path) x = layer(x, &layer == &path.back() ? shortcut : at::Tensor());
+    return x;
+  }
+
+  std::vector<ConvNorm> path;
+  std::optional<ConvNorm> projection;
+  bool averages = false;
+};
+
+// `shape` is the whole block's, with the dilation of its first 3 x 3 convolution; `dilation` is that of any second.
+std::vector<ConvShape> residual_path(const ConvShape& shape, bool bottleneck, int64_t dilation = 1) {
+  if (!bottleneck) return {shape, {shape.out, shape.out, 3, 1, false, dilation}};
+  const int64_t inner = shape.out / 4;
+  return {{shape.in, inner}, {inner, inner, 3, shape.stride, false, shape.dilation}, {inner, shape.out}};
+}
+
+ResidualBlock resnet_block(Scope scope, const ConvShape& shape, bool bottleneck, int64_t dilation, bool trains) {
+  ResidualBlock block;
+  for (const ConvShape& layer : residual_path(shape, bottleneck, dilation)) {
+    const std::string number = std::to_string(block.path.size() + 1);
+    block.path.emplace_back(scope, layer, Activation::kRelu,
+                            ConvNormStyle{"conv" + number, "bn" + number, true, FirstFilters::kResNet, trains});
+  }
+  if (shape.in == shape.out) return block;
+  block.projection = ConvNorm(scope / "downsample", {shape.in, shape.out, 1, shape.stride}, Activation::kNone,
+                              {"0", "1", true, FirstFilters::kResNet, trains});
+  return block;
+}
+
+ResidualBlock vd_block(Scope scope, const ConvShape& shape, bool bottleneck, bool is_first,
+                       const ConvNormStyle& style) {
+  ResidualBlock block{.averages = bottleneck ? shape.stride == 2 : shape.in != shape.out};
+  if (shape.in != shape.out || shape.stride == 2 || (is_first && !bottleneck)) {
+    block.projection = ConvNorm(block.averages ? scope / "shortcut" / 1 : scope / "shortcut",
+                                {shape.in, shape.out, 1, block.averages ? 1 : shape.stride}, Activation::kNone, style);
+  }
+  for (const ConvShape& layer : residual_path(shape, bottleneck))
+    block.path.emplace_back(scope / "layer" / std::to_string(block.path.size()), layer, Activation::kRelu, style);
+  return block;
 }
 
 }  // namespace
 
-ResNet::ConvNorm::ConvNorm(Scope conv, Scope norm, std::array<int64_t, 3> in_out_kernel, ConvSteps chosen, bool trains)
-    : steps(chosen),
-      weight(conv.parameter("weight", std::apply(random_filters, in_out_kernel), trains)),
-      gain(norm.buffer("weight", at::ones({weight.size(0)}))),
-      bias(norm.buffer("bias", at::zeros_like(gain))),
-      mean(norm.buffer("running_mean", at::zeros_like(gain))),
-      variance(norm.buffer("running_var", at::ones_like(gain))) {}
-
-void ResNet::ConvNorm::fold() {
-  scale = gain * (variance + kNormEpsilon).rsqrt();
-  shift = bias - (mean * scale);
-}
-
-at::Tensor ResNet::ConvNorm::folded_weight(at::ScalarType type) const {
-  return (weight * scale.view({-1, 1, 1, 1})).to(type);
-}
-
-ResNet::ResNet(std::string_view name, bool dilation)
-    : stem_(body() / "conv1", body() / "bn1", {3, kStemChannels, 7}, {2}, false) {
-  const bool bottleneck = name == "resnet50" || name == "resnet101";
-  for (int stage = 0; stage < 4; ++stage) {
-    const int64_t spread = dilation && stage == 3 ? 2 : 1;
-    for (int i = 0; i < resnet_depths(name).at(stage); ++i) {
-      const ConvSteps first = i > 0 ? ConvSteps{1, spread} : ConvSteps{stage == 0 ? 1 : 2 / spread, 1};
-      add_block(body() / ("layer" + std::to_string(stage + 1)) / i, stage, bottleneck, first, spread);
-    }
-    blocks_.back().ends_stage = true;
-  }
-}
-
-// `first` is for the block's first 3 x 3 convolution, and `dilation` for any second.
-void ResNet::add_block(Scope scope, int stage, bool bottleneck, ConvSteps first, int64_t dilation) {
-  const int64_t in = blocks_.empty() ? kStemChannels : channels();
-  const int64_t width = kStemChannels << stage;
-  const int64_t out = bottleneck ? 4 * width : width;
-  Block& block = blocks_.emplace_back();
-  const auto add = [&](std::array<int64_t, 3> shape, ConvSteps steps) {
-    const std::string number = std::to_string(block.path.size() + 1);
-    block.path.emplace_back(scope / ("conv" + number), scope / ("bn" + number), shape, steps, stage > 0);
+std::shared_ptr<BackboneModule> make_resnet(std::string_view name, bool dilation) {
+  auto made = std::make_shared<StagedBackbone>();
+  const Scope body = Scope(*made) / 0 / "body";
+  int64_t in = 64;
+  const ConvNorm stem(body, {3, in, 7, 2}, Activation::kRelu, {"conv1", "bn1", true, FirstFilters::kResNet, false});
+  made->stem = [stem](const at::Tensor& pixels) {
+    const at::Tensor images = pixels.contiguous(at::MemoryFormat::ChannelsLast);
+    // cuDNN adds the bias for nothing only along with a ReLU, and the fused pooling is float32's.
+    if (Autocast::type_for(images) != at::kFloat) return at::max_pool2d(stem(images), 3, 2, 1);
+    return relu_max_pool(stem.with(Activation::kNone)(images), kStemPool);
   };
-  if (bottleneck) {
-    add({in, width, 1}, {});
-    add({width, width, 3}, first);
-    add({width, out, 1}, {});
-  } else {
-    add({in, width, 3}, first);
-    add({width, out, 3}, {1, dilation});
-  }
-  if (in != out) {
-    block.shortcut =
-        ConvNorm(scope / "downsample" / 0, scope / "downsample" / 1, {in, out, 1}, {first.stride}, stage > 0);
-  }
-}
-
-void ResNet::fold_constants() {
-  stem_.fold();
-  for (Block& block : blocks_) {
-    for (ConvNorm& layer : block.path) layer.fold();
-    std::optional<ConvNorm>& shortcut = block.shortcut;
-    if (!shortcut) continue;
-    shortcut->fold();
-    block.path.back().shift += shortcut->shift;  // saves a pass over the shortcut
-  }
-}
-
-std::vector<int64_t> ResNet::scale_channels() const {
-  std::vector<int64_t> widths;
-  for (const Block& block : blocks_) {
-    if (block.ends_stage) widths.push_back(block.channels());
-  }
-  return widths;
-}
-
-std::vector<at::Tensor> ResNet::forward_scales(const at::Tensor& pixels) {
-  const at::ScalarType type = Autocast::type_for(pixels);
-  const Autocast by_hand(pixels.device(), at::kFloat);
-  const at::Tensor images = pixels.to(type).contiguous(at::MemoryFormat::ChannelsLast);
-  const at::Tensor weight = stem_.folded_weight(type);
-  // cuDNN adds the bias for nothing only along with a ReLU, and the fused pooling is float32's.
-  at::Tensor x = type == at::kFloat
-                     ? relu_max_pool(convolve(images, weight, stem_.shift, stem_.steps), {{3, 3}, {2, 2}, {1, 1}})
-                     : at::max_pool2d(conv_relu(images, weight, stem_.shift.to(type), stem_.steps), 3, 2, 1);
-  std::vector<at::Tensor> scales;
-  for (const auto& [path, projection, ends_stage] : blocks_) {
-    const at::Tensor shortcut = projection ? convolve(x, projection->folded_weight(type), {}, projection->steps) : x;
-    for (const ConvNorm& layer : path) {
-      x = conv_relu(x, layer.folded_weight(type), layer.shift.to(type), layer.steps,
-                    &layer == &path.back() ? shortcut : at::Tensor());
+  for (int stage = 0; stage < 4; ++stage) {
+    const int64_t out = made->widths.emplace_back(int64_t{has_bottlenecks(name) ? 256 : 64} << stage);
+    const int64_t spread = dilation && stage == 3 ? 2 : 1;
+    std::vector<MapLayer> blocks;
+    for (int i = 0; i < resnet_depths(name).at(stage); ++i) {
+      const ConvShape shape{std::exchange(in, out), out, 3, i == 0 && stage > 0 ? 2 / spread : 1, false,
+                            i == 0 ? 1 : spread};
+      blocks.emplace_back(resnet_block(body / ("layer" + std::to_string(stage + 1)) / i, shape, has_bottlenecks(name),
+                                       spread, stage > 0));
     }
-    if (ends_stage) scales.push_back(x);
+    made->stages.push_back(in_turn(blocks));
   }
-  return scales;
+  return made;
+}
+
+std::shared_ptr<BackboneModule> make_resnet_vd(const ResNetVdOptions& options) {
+  auto made = std::make_shared<StagedBackbone>();
+  const Scope model = Scope(*made) / "model";
+  const ConvNormStyle style{"convolution", "normalization", options.freeze_norms};
+  const auto stem = [&](int i, ConvShape shape) {
+    return ConvNorm(model / "embedder" / "embedder" / i, shape, Activation::kRelu, style);
+  };
+  int64_t in = options.stem_width;
+  made->stem = in_turn({stem(0, {3, in / 2, 3, 2}), stem(1, {in / 2, in / 2, 3}), stem(2, {in / 2, in, 3}),
+                        [](const at::Tensor& map) { return relu_max_pool(map, kStemPool); }});
+  made->widths = options.widths;
+  for (int stage = 0; stage < 4; ++stage) {
+    std::vector<MapLayer> blocks;
+    for (int i = 0; i < options.depths[stage]; ++i) {
+      const ConvShape shape{std::exchange(in, options.widths[stage]), options.widths[stage], 3,
+                            i == 0 && stage > 0 ? 2 : 1};
+      blocks.emplace_back(
+          vd_block(model / "encoder" / "stages" / stage / "layers" / i, shape, options.bottleneck, i == 0, style));
+    }
+    made->stages.push_back(in_turn(blocks));
+  }
+  return made;
 }
 
 }  // namespace detr

@@ -13,6 +13,8 @@ inline constexpr std::string_view kResNetPrefix = "backbone.0.body.";
 
 inline bool is_resnet(std::string_view backbone) { return std::ranges::find(kResNets, backbone) != kResNets.end(); }
 
+inline bool has_bottlenecks(std::string_view backbone) { return backbone == "resnet50" || backbone == "resnet101"; }
+
 // The blocks in each of its stages.
 inline std::array<int, 4> resnet_depths(std::string_view backbone) {
   if (backbone == "resnet18") return {2, 2, 2, 2};

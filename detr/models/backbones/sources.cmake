@@ -1,1 +1,1 @@
-set(tensor_sources backbones.cpp resnet.cpp)
+set(tensor_sources backbones.cpp dinov2.cpp hgnet.cpp resnet.cpp)

@@ -49,7 +49,7 @@ Resizing resizing_of_export(const Settings& card, const fs::path& file) {
 
 Json backbone_config(const DetrOptions& options) {
   if (needs_timm(options)) return {{"use_timm_backbone", true}, {"backbone", options.backbone}, {"dilation", true}};
-  const bool basic = options.backbone == "resnet18" || options.backbone == "resnet34";
+  const bool basic = !has_bottlenecks(options.backbone);
   const int width = basic ? 64 : 256;
   return {{"use_timm_backbone", false},
           {"backbone", nullptr},

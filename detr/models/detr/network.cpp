@@ -6,21 +6,14 @@
 
 #include "detr/models/backbones/resnet_sizes.h"
 #include "detr/models/detr/transformer.h"
+#include "detr/models/layers/conv_norm.h"
 #include "detr/models/layers/pixels.h"
 #include "detr/runtime/shape_text.h"
-#include "kernels/fused_mlp/fused_mlp.h"
 
 namespace detr {
 namespace {
 
 constexpr double kTemperature = 10000;
-
-MlpLayer make_linear(Scope scope, int64_t in, int64_t out, bool convolution = false) {
-  const double bound = 1 / std::sqrt(in);
-  const at::Tensor weight = convolution ? at::empty({out, in, 1, 1}) : at::empty({out, in});
-  return {scope.parameter("weight", weight.uniform_(-bound, bound)),
-          scope.parameter("bias", at::empty({out}).uniform_(-bound, bound))};
-}
 
 // [B, rows * columns, width]
 at::Tensor sine_positions(const at::Tensor& inside, int64_t width) {
@@ -46,30 +39,27 @@ class Detr final : public Network {
       : backbone_(register_module("backbone", make_backbone(options.backbone, options.dilation))),
         backbone_casts_(is_resnet(options.backbone)),
         transformer_(Scope(*this) / "transformer", options),
-        projection_(make_linear(Scope(*this) / "input_proj", backbone_->channels(), options.width, true)),
+        projection_(Scope(*this) / "input_proj", {options.width, backbone_->channels(), 1, 1},
+                    1 / std::sqrt(backbone_->channels()), 1 / std::sqrt(backbone_->channels())),
         head_(add_head(*this, options, logits)),
-        label_(head_ ? MlpLayer() : make_linear(Scope(*this) / "class_embed", options.width, logits)),
-        queries_((Scope(*this) / "query_embed").parameter("weight", at::randn({options.queries, options.width}))) {
-    for (int i = 0; i < 3 && !head_; ++i) {
-      box_.push_back(make_linear(Scope(*this) / "bbox_embed" / "layers" / i, options.width, i < 2 ? options.width : 4));
-    }
-  }
+        label_(head_ ? Dense({}, {}) : Dense(Scope(*this) / "class_embed", options.width, logits)),
+        queries_((Scope(*this) / "query_embed").parameter("weight", at::randn({options.queries, options.width}))),
+        box_(head_ ? Perceptron(std::vector<Dense>())
+                   : Perceptron(Scope(*this) / "bbox_embed", {options.width, options.width, options.width, 4})) {}
 
   [[nodiscard]] bool capturable() const override { return backbone_->capturable() && (!head_ || head_->capturable()); }
 
   std::vector<Predictions> forward(const Inputs& inputs) override {
-    const at::ScalarType type = inputs.precision;
     const at::Tensor map = features(inputs);
-    const at::Tensor tokens = fused_linear(map.permute({0, 2, 3, 1}).flatten(1, 2),
-                                           projection_.weight.flatten(1).to(type), projection_.bias.to(type));
+    const at::Tensor tokens = Dense(projection_.weight.flatten(1), projection_.bias)(tokens_of(map));
     const bool padded = inputs.extents.defined();
     const at::Tensor inside =
         padded ? inside_images(inputs.extents, inputs.images.sizes().slice(1), map.size(2), map.size(3))
                : map.new_ones({1, map.size(2), map.size(3)}, at::kBool);
     const at::Tensor decoded =
         transformer_.forward({tokens, sine_positions(inside, queries_.size(1)),
-                              padded ? ~inside.flatten(1) : at::Tensor(), queries_, is_training(), inputs.auxiliary});
-    if (!head_) return {{at::linear(decoded, label_.weight, label_.bias), fused_mlp(decoded, box_).sigmoid()}};
+                              padded ? ~inside.flatten(1) : at::Tensor(), queries_, inputs.auxiliary});
+    if (!head_) return {{label_(decoded), box_(decoded).sigmoid()}};
     const Outputs outputs = head_->forward(decoded);
     return {{outputs.logits, outputs.boxes}};
   }
@@ -89,11 +79,11 @@ class Detr final : public Network {
   std::shared_ptr<BackboneModule> backbone_;
   bool backbone_casts_;  // a registered one is promised float32
   Transformer transformer_;
-  MlpLayer projection_;
-  std::shared_ptr<HeadModule> head_;  // or else the next two
-  MlpLayer label_;
-  std::vector<MlpLayer> box_;
+  Dense projection_;
+  std::shared_ptr<HeadModule> head_;  // or else label_ and box_
+  Dense label_;
   at::Tensor queries_;
+  Perceptron box_;
 };
 
 }  // namespace

@@ -1,53 +1,40 @@
-// DETR's encoder and decoder. Positions are added to queries and keys, never to values.
+// DETR's encoder and decoder.
 #pragma once
 
 #include "detr/models/detr/options.h"
-#include "detr/models/layers/scope.h"
+#include "detr/models/layers/attention.h"
 
 namespace detr {
 
 class Transformer {
  public:
-  Transformer(Scope scope, DetrOptions options);
+  Transformer(Scope scope, const DetrOptions& options);
 
   struct Input {
     at::Tensor tokens, positions;  // [B, N, width]; products are computed in the tokens' precision
     at::Tensor padding;            // bool [B, N], or undefined
     at::Tensor queries;            // [Q, width]
-    bool training, auxiliary;
+    bool auxiliary;
   };
 
   // float32 [layers, B, Q, width].
   [[nodiscard]] at::Tensor forward(const Input& input) const;
 
  private:
-  class Pass;
-
-  // Where a weight stands in `products_`. Its bias is next.
-  using Linear = size_t;
-
-  struct Norm {
-    at::Tensor weight, bias;
-  };
-  struct Attention {
-    Linear in, out;
-    Norm norm;
-  };
   struct Layer {
-    Attention self, cross;
-    Linear widen, narrow;
-    Norm norm;
+    std::vector<AttentionBlock> attentions;  // to itself, and in the decoder to the memory
+    FeedForward feed_forward;
+    double layerdrop;
   };
 
-  Linear add_linear(Scope scope, const std::string& prefix, int64_t in, int64_t out, bool zero_bias);
-  [[nodiscard]] Norm make_norm(Scope scope) const;
-  Attention make_attention(Scope scope, Scope norm);
-  Layer make_layer(Scope scope, bool decodes);
+  [[nodiscard]] Transformer cast_to(at::ScalarType type) const;
+  [[nodiscard]] at::Tensor through(const Layer& layer, const at::Tensor& stream, const at::Tensor& positions,
+                                   const Attended& own, const Attended& memory) const;
+  [[nodiscard]] at::Tensor run(const Input& input) const;
 
-  DetrOptions options_;
-  std::vector<at::Tensor> products_;
+  Scope scope_;
   std::vector<Layer> encoder_, decoder_;
-  Norm encoder_norm_, decoder_norm_;
+  std::vector<TokenNorm> last_norms_;  // the encoder's, if norms come first, and the decoder's
 };
 
 }  // namespace detr

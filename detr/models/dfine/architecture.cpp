@@ -1,8 +1,8 @@
 // D-FINE (Peng et al., 2025).
 #include "detr/config/defaults.h"
 #include "detr/models/architectures.h"
+#include "detr/models/backbones/staged.h"
 #include "detr/models/dfine/criterion.h"
-#include "detr/models/dfine/hgnet.h"
 #include "detr/models/dfine/hub_config.h"
 #include "detr/models/dfine/network.h"
 #include "detr/models/hybrid/converter.h"

@@ -43,26 +43,24 @@ EncoderParts dfine_encoder_parts(const DFineOptions& options) {
 class GatedLayer {
  public:
   GatedLayer(Scope scope, const DecoderOptions& options)
-      : scope_(scope),
-        dropout_(options.attention_dropout.result),
-        attention_(scope, options.width, options.heads, options.attention_dropout),
+      : attention_(self_attention_block(scope, options.width, options.heads, options.attention_dropout)),
         sampler_(scope / "encoder_attn", options),
         gate_(Dense(scope / "gateway" / "gate", int64_t{2} * options.width, int64_t{2} * options.width).with_zeros()),
         norm_(scope / "gateway" / "norm", options.width),
-        feed_forward_(scope, options.width, options.feed_forward, options.feed_forward_dropout) {}
+        feed_forward_(feed_forward_block(scope, options.width, options.feed_forward, options.feed_forward_dropout)) {}
 
   [[nodiscard]] at::Tensor operator()(const Queries& queries, const at::Tensor& positions, const Memory& memory) const {
-    const at::Tensor tokens = attention_(queries.tokens, positions, queries.groups);
+    const at::Tensor tokens = attention_(queries.tokens, positions, {.groups = queries.groups});
     const at::Tensor sampled = sampler_(tokens + positions, queries.boxes, memory.tokens, memory.levels).to(at::kFloat);
-    const at::Tensor both = at::cat({tokens, at::dropout(sampled, scope_.in_training(dropout_), true)}, 2);
+    const Residual& like = attention_.residual;
+    const at::Tensor both =
+        at::cat({tokens, at::dropout(sampled, like.scope.in_training(like.dropout.result), true)}, 2);
     const std::vector<at::Tensor> gated = (gate_(both).sigmoid() * both).chunk(2, 2);
     return feed_forward_(norm_(gated[0] + gated[1]));
   }
 
  private:
-  Scope scope_;
-  double dropout_;
-  SelfAttention attention_;
+  AttentionBlock attention_;
   BoxSampler sampler_;
   Dense gate_;
   TokenNorm norm_;

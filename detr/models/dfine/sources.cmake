@@ -1,2 +1,2 @@
 set(plain_sources hub_config.cpp)
-set(tensor_sources architecture.cpp criterion.cpp edges.cpp hgnet.cpp network.cpp)
+set(tensor_sources architecture.cpp criterion.cpp edges.cpp network.cpp)

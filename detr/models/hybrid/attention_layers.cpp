@@ -5,8 +5,6 @@
 #include <numeric>
 
 #include "detr/models/layers/conv_norm.h"
-#include "kernels/attention/attention.h"
-#include "kernels/residual/residual.h"
 
 namespace detr {
 namespace {
@@ -30,37 +28,19 @@ at::Tensor for_each_point(const std::vector<SampledLevel>& levels, int64_t point
 
 }  // namespace
 
-SelfAttention::SelfAttention(Scope layer, int64_t width, int64_t heads, Dropout dropout)
-    : layer_(layer),
-      dropout_(dropout),
-      heads_(heads),
-      query_(Dense(layer / "self_attn" / "q_proj", width, width).with_xavier_weights()),
-      key_(Dense(layer / "self_attn" / "k_proj", width, width).with_xavier_weights()),
-      value_(Dense(layer / "self_attn" / "v_proj", width, width).with_xavier_weights()),
-      out_(Dense(layer / "self_attn" / "out_proj", width, width).with_bias(0)),
-      norm_(layer / "self_attn_layer_norm", width) {}
-
-at::Tensor SelfAttention::operator()(const at::Tensor& tokens, const at::Tensor& positions,
-                                     const at::Tensor& groups) const {
-  const at::Tensor placed = tokens + positions;
-  const at::Tensor attended =
-      attention(query_(placed), key_(placed), value_(tokens),
-                {.heads = heads_, .dropout = layer_.in_training(dropout_.inner), .groups = groups});
-  return norm_(add_dropped(tokens, out_(attended), layer_.in_training(dropout_.result)));
+AttentionBlock self_attention_block(Scope layer, int64_t width, int64_t heads, Dropout dropout) {
+  const auto in = [&](const char* name) -> Dense {
+    return Dense(layer / "self_attn" / name, width, width).with_xavier_weights();
+  };
+  return {{{in("q_proj"), in("k_proj"), in("v_proj")},
+           Dense(layer / "self_attn" / "out_proj", width, width).with_bias(0),
+           heads},
+          {layer / "self_attn_layer_norm", width, dropout}};
 }
 
-FeedForward::FeedForward(Scope layer, int64_t width, int64_t hidden, Dropout dropout, bool gelu)
-    : layer_(layer),
-      dropout_(dropout),
-      gelu_(gelu),
-      layers_({Dense(layer / "fc1", width, hidden), Dense(layer / "fc2", hidden, width)}),
-      norm_(layer / "final_layer_norm", width) {}
-
-at::Tensor FeedForward::operator()(const at::Tensor& tokens) const {
-  const double inner = layer_.in_training(dropout_.inner);
-  const at::Tensor change =
-      gelu_ ? layers_.layers[1](at::dropout(at::gelu(layers_.layers[0](tokens)), inner, true)) : layers_(tokens, inner);
-  return norm_(add_dropped(tokens, change, layer_.in_training(dropout_.result)));
+FeedForward feed_forward_block(Scope layer, int64_t width, int64_t hidden, Dropout dropout, bool gelu) {
+  return {Perceptron({Dense(layer / "fc1", width, hidden), Dense(layer / "fc2", hidden, width)}, gelu),
+          {layer / "final_layer_norm", width, dropout}};
 }
 
 Memory::Memory(const std::vector<at::Tensor>& maps, const std::vector<int64_t>& points) {
@@ -115,20 +95,18 @@ at::Tensor BoxSampler::operator()(const at::Tensor& queries, const at::Tensor& b
 }
 
 DeformableLayer::DeformableLayer(Scope scope, const DecoderOptions& options)
-    : scope_(scope),
-      dropout_(options.attention_dropout.result),
-      attention_(scope, options.width, options.heads, options.attention_dropout),
+    : attention_(self_attention_block(scope, options.width, options.heads, options.attention_dropout)),
       sampler_(scope / "encoder_attn", options),
       value_(Dense(scope / "encoder_attn" / "value_proj", options.width, options.width).with_xavier_weights()),
       out_(Dense(scope / "encoder_attn" / "output_proj", options.width, options.width).with_xavier_weights()),
-      norm_(scope / "encoder_attn_layer_norm", options.width),
-      feed_forward_(scope, options.width, options.feed_forward, options.feed_forward_dropout) {}
+      residual_(scope / "encoder_attn_layer_norm", options.width, options.attention_dropout),
+      feed_forward_(feed_forward_block(scope, options.width, options.feed_forward, options.feed_forward_dropout)) {}
 
 at::Tensor DeformableLayer::operator()(const Queries& queries, const at::Tensor& positions,
                                        const Memory& memory) const {
-  const at::Tensor tokens = attention_(queries.tokens, positions, queries.groups);
+  const at::Tensor tokens = attention_(queries.tokens, positions, {.groups = queries.groups});
   const at::Tensor sampled = out_(sampler_(tokens + positions, queries.boxes, value_(memory.tokens), memory.levels));
-  return feed_forward_(norm_(add_dropped(tokens, sampled, scope_.in_training(dropout_))));
+  return feed_forward_(residual_.leave(tokens, sampled));
 }
 
 at::Tensor logits_of_shares(const at::Tensor& shares) {

@@ -2,42 +2,14 @@
 #pragma once
 
 #include "detr/models/hybrid/options.h"
-#include "detr/models/layers/dense.h"
+#include "detr/models/layers/attention.h"
 #include "kernels/deformable_attention/deformable_attention.h"
 
 namespace detr {
 
-// With its residual and its norm. Positions are added to queries and keys, never to values.
-class SelfAttention {
- public:
-  SelfAttention(Scope layer, int64_t width, int64_t heads, Dropout dropout);
-
-  // `groups` are AttentionOptions'.
-  [[nodiscard]] at::Tensor operator()(const at::Tensor& tokens, const at::Tensor& positions,
-                                      const at::Tensor& groups = {}) const;
-
- private:
-  Scope layer_;
-  Dropout dropout_;
-  int64_t heads_;
-  Dense query_, key_, value_, out_;
-  TokenNorm norm_;
-};
-
-// Likewise.
-class FeedForward {
- public:
-  FeedForward(Scope layer, int64_t width, int64_t hidden, Dropout dropout, bool gelu = false);
-
-  [[nodiscard]] at::Tensor operator()(const at::Tensor& tokens) const;
-
- private:
-  Scope layer_;
-  Dropout dropout_;
-  bool gelu_;
-  Perceptron layers_;
-  TokenNorm norm_;
-};
+// With the names of transformers' files, and the norm last.
+AttentionBlock self_attention_block(Scope layer, int64_t width, int64_t heads, Dropout dropout);
+FeedForward feed_forward_block(Scope layer, int64_t width, int64_t hidden, Dropout dropout, bool gelu = false);
 
 // The feature maps that a decoder reads.
 struct Memory {
@@ -74,12 +46,10 @@ class DeformableLayer {
   [[nodiscard]] at::Tensor operator()(const Queries& queries, const at::Tensor& positions, const Memory& memory) const;
 
  private:
-  Scope scope_;
-  double dropout_;
-  SelfAttention attention_;
+  AttentionBlock attention_;
   BoxSampler sampler_;
   Dense value_, out_;
-  TokenNorm norm_;
+  Residual residual_;
   FeedForward feed_forward_;
 };
 

@@ -50,9 +50,9 @@ HybridEncoder::HybridEncoder(Scope network, const HybridOptions& options, const 
   for (int i = 0; i < options.encoder_layers; ++i) {
     const Scope layer = scope / "encoder" / 0 / "layers" / i;
     const double dropout = options.decoder.attention_dropout.result;  // here also of the weights, as in transformers
-    const SelfAttention attention(layer, width, options.encoder_heads, {dropout, dropout});
-    layers_.emplace_back(attention, FeedForward(layer, width, options.encoder_feed_forward,
-                                                options.decoder.feed_forward_dropout, /*gelu=*/true));
+    const AttentionBlock attention = self_attention_block(layer, width, options.encoder_heads, {dropout, dropout});
+    layers_.emplace_back(attention, feed_forward_block(layer, width, options.encoder_feed_forward,
+                                                       options.decoder.feed_forward_dropout, /*gelu=*/true));
   }
   for (int i = 0; i + 1 < std::ssize(channels); ++i) {
     laterals_.emplace_back(scope / "lateral_convs" / i, ConvShape{width, width}, parts.lateral);

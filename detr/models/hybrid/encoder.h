@@ -7,8 +7,6 @@
 
 namespace detr {
 
-using MapLayer = std::function<at::Tensor(const at::Tensor&)>;
-
 // What the architectures do differently.
 struct EncoderParts {
   Activation lateral;
@@ -32,7 +30,7 @@ class HybridEncoder {
 
  private:
   std::vector<ConvNorm> projections_, laterals_;
-  std::vector<std::pair<SelfAttention, FeedForward>> layers_;
+  std::vector<std::pair<AttentionBlock, FeedForward>> layers_;
   std::vector<MapLayer> fusions_down_, downsamplings_, fusions_up_;
 };
 

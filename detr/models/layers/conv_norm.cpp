@@ -4,7 +4,8 @@
 
 #include "detr/models/layers/autocast.h"
 #include "detr/models/layers/conv_relu.h"
-#include "kernels/convolution/convolution.h"
+#include "detr/runtime/tasks.h"
+#include "kernels/frozen_weights.h"
 #include "kernels/fused_mlp/fused_mlp.h"
 #include "kernels/norm_relu/norm_relu.h"
 
@@ -13,8 +14,22 @@ namespace {
 
 bool is_pointwise(const ConvShape& shape) { return shape.kernel == 1 && shape.stride == 1 && !shape.depthwise; }
 
-at::Tensor mix_channels(const at::Tensor& map, const at::Tensor& weight, const at::Tensor& bias) {
-  return fused_linear(map.permute({0, 2, 3, 1}), weight.flatten(1), bias).permute({0, 3, 1, 2});
+ConvolutionOptions options_for(const ConvShape& shape, const at::Tensor& bias, const at::Tensor& shortcut = {}) {
+  return {{shape.stride, shape.stride_across}, shape.padding, shape.dilation, bias, shortcut};
+}
+
+// With contiguous channels.
+at::Tensor first_filters(const ConvShape& shape, FirstFilters kind) {
+  const int64_t in = shape.depthwise ? 1 : shape.in;
+  const auto root_over = [&](double top, int64_t channels) {
+    return std::sqrt(top / static_cast<double>(channels * shape.kernel * shape.kernel));
+  };
+  at::Tensor filters = at::empty({shape.out, shape.kernel, shape.kernel, in});
+  if (kind == FirstFilters::kResNet) return filters.normal_(0, root_over(2, shape.out)).permute({0, 3, 1, 2}).detach();
+  const double bound = root_over(kind == FirstFilters::kLeCun ? 3 : 1, in);
+  filters.uniform_(-bound, bound);
+  if (kind == FirstFilters::kLeCun) return filters.permute({0, 3, 1, 2}).detach();
+  return filters.view({shape.out, in, shape.kernel, shape.kernel}).clone(at::MemoryFormat::ChannelsLast);
 }
 
 }  // namespace
@@ -31,8 +46,15 @@ struct ConvNorm::BatchNorm : torch::nn::Module {
   }
 
   [[nodiscard]] std::pair<at::Tensor, at::Tensor> scale_and_shift() const {
-    const at::Tensor scale = gain.detach() * (running.variance + running.epsilon).rsqrt();
-    return {scale, bias.detach() - (running.mean * scale)};
+    const at::Tensor scale = FrozenWeights::kept_or_made(
+        gain, Derived::kFolded, [&] { return gain.detach() * (running.variance + running.epsilon).rsqrt(); });
+    return {scale, FrozenWeights::kept_or_made(bias, Derived::kFolded,
+                                               [&] { return bias.detach().addcmul(running.mean, scale, -1); })};
+  }
+
+  // When threads train on parts of a batch, the first one's statistics are kept.
+  [[nodiscard]] RunningStatistics statistics() const {
+    return current_task == 0 ? running : RunningStatistics{at::zeros_like(running.mean), at::ones_like(running.mean)};
   }
 
   bool frozen;
@@ -41,13 +63,16 @@ struct ConvNorm::BatchNorm : torch::nn::Module {
   std::pair<at::Tensor, at::Tensor> folded;
 };
 
-ConvNorm::ConvNorm(Scope scope, ConvShape shape, Activation activation, ConvNormNames names, bool frozen)
-    : shape_(shape), activation_(activation) {
-  const int64_t in = shape.depthwise ? 1 : shape.in;
-  const double bound = std::sqrt(3 / static_cast<double>(in * shape.kernel * shape.kernel));
-  const at::Tensor filters = at::empty({shape.out, shape.kernel, shape.kernel, in}).uniform_(-bound, bound);
-  weight_ = (scope / names.conv).parameter("weight", filters.permute({0, 3, 1, 2}).detach());
-  norm_ = scope.child(names.norm, std::make_shared<BatchNorm>(shape.out, frozen));
+ConvNorm::ConvNorm(Scope scope, ConvShape shape, Activation activation, const ConvNormStyle& style)
+    : shape_(shape),
+      activation_(activation),
+      weight_((scope / style.conv).parameter("weight", first_filters(shape, style.filters), style.trains)),
+      norm_(scope.child(style.norm, std::make_shared<BatchNorm>(shape.out, style.frozen))) {}
+
+ConvNorm ConvNorm::with(Activation activation) const {
+  ConvNorm copy = *this;
+  copy.activation_ = activation;
+  return copy;
 }
 
 void ConvNorm::add_affine(Scope scope) {
@@ -55,11 +80,11 @@ void ConvNorm::add_affine(Scope scope) {
   bias_ = scope.parameter("bias", at::zeros({1}));
 }
 
-at::Tensor ConvNorm::convolve(const at::Tensor& map) const {
-  const at::Tensor weight = weight_.to(map.dtype());
-  if (shape_.depthwise) return at::conv2d(map, weight, {}, shape_.stride, shape_.padding, 1, shape_.out);
-  if (is_pointwise(shape_)) return mix_channels(map, weight, {});
-  return convolution(map, weight, {{shape_.stride, shape_.stride}, shape_.padding});
+at::Tensor ConvNorm::convolve(const at::Tensor& map, const at::Tensor& weight, const at::Tensor& bias) const {
+  if (shape_.depthwise) return at::conv2d(map, weight, bias, shape_.stride, shape_.padding, 1, shape_.out);
+  if (is_pointwise(shape_))
+    return fused_linear(map.permute({0, 2, 3, 1}), weight.flatten(1), bias).permute({0, 3, 1, 2});
+  return convolution(map, weight, options_for(shape_, bias));
 }
 
 at::Tensor ConvNorm::operator()(const at::Tensor& map, const at::Tensor& shortcut) const {
@@ -68,19 +93,18 @@ at::Tensor ConvNorm::operator()(const at::Tensor& map, const at::Tensor& shortcu
   const at::Tensor input = map.to(type);
   const AfterNorm after{shortcut, activation_, gain_, bias_};
   if (norm_->is_training() && !norm_->frozen)
-    return norm_relu(convolve(input), norm_->gain, norm_->bias, norm_->running, after);
+    return norm_relu(convolve(input, weight_.to(type)), norm_->gain, norm_->bias, norm_->statistics(), after);
 
   const auto [scale, shift] = norm_->frozen ? norm_->folded : norm_->scale_and_shift();
-  const auto weight_times = [&](const at::Tensor& factors) { return (weight_ * factors.view({-1, 1, 1, 1})).to(type); };
-  if (is_pointwise(shape_) && activation_ == Activation::kNone && !shortcut.defined())
-    return mix_channels(input, weight_times(scale), shift.to(type));
-  // These convolutions finish with a bias and a ReLU for nothing.
-  const bool has_epilogue = !shape_.depthwise && (shape_.padding * 2) + 1 == shape_.kernel &&
-                            (input.is_cuda() || (shape_.kernel == 3 && (shape_.stride == 1 || shape_.in == 3)));
-  if (!has_epilogue || activation_ != Activation::kRelu || gain_.defined()) {
-    return constant_norm_relu(convolve(input), scale, shift, after);
-  }
-  return conv_relu(input, weight_times(scale), shift.to(type), {shape_.stride}, shortcut);
+  // The norm goes into the weights where the convolution can finish with all that follows.
+  const bool relu = activation_ == Activation::kRelu && (input.is_cuda() || !is_pointwise(shape_));
+  const bool bare = activation_ == Activation::kNone && !shortcut.defined();
+  if (shape_.depthwise || gain_.defined() || (!relu && !bare))
+    return constant_norm_relu(convolve(input, weight_.to(type)), scale, shift, after);
+  const auto scaled = [&, &factors = scale] { return weight_ * factors.view({-1, 1, 1, 1}); };
+  const at::Tensor weight = FrozenWeights::kept_or_made(weight_, Derived::kFolded, scaled).to(type);
+  return relu ? conv_relu(input, weight, options_for(shape_, shift.to(type), shortcut))
+              : convolve(input, weight, shift.to(type));
 }
 
 void fold_frozen_norms(const torch::nn::Module& module) {
@@ -88,6 +112,13 @@ void fold_frozen_norms(const torch::nn::Module& module) {
     auto* norm = dynamic_cast<ConvNorm::BatchNorm*>(child.get());
     if (norm != nullptr && norm->frozen) norm->folded = norm->scale_and_shift();
   }
+}
+
+MapLayer in_turn(std::vector<MapLayer> layers) {
+  return [layers = std::move(layers)](at::Tensor map) {
+    for (const MapLayer& layer : layers) map = layer(map);
+    return map;
+  };
 }
 
 }  // namespace detr

@@ -11,18 +11,26 @@ namespace detr {
 struct ConvShape {
   int64_t in, out, kernel = 1, stride = 1;
   bool depthwise = false;
-  int64_t padding = (kernel - 1) / 2;
+  int64_t dilation = 1, padding = dilation * (kernel - 1) / 2, stride_across = stride;
 };
 
-// What a family of published models calls the two.
-struct ConvNormNames {
-  const char *conv = "conv", *norm = "norm";
+// How filters are first drawn: uniform with a variance of 1 over the fan-in, as nn::Conv2d's, or as torchvision's.
+enum class FirstFilters : uint8_t { kLeCun, kConv2d, kResNet };
+
+// What a family of published models does.
+struct ConvNormStyle {
+  std::string conv = "conv", norm = "norm";  // their names
+  bool frozen = false;  // the norm neither learns nor measures its batches. It needs fold_frozen_norms
+  FirstFilters filters = FirstFilters::kLeCun;
+  bool trains = true;
 };
 
 class ConvNorm {
  public:
-  // A frozen norm neither learns nor measures its batches. It needs fold_frozen_norms.
-  ConvNorm(Scope scope, ConvShape shape, Activation activation, ConvNormNames names = {}, bool frozen = false);
+  ConvNorm(Scope scope, ConvShape shape, Activation activation, const ConvNormStyle& style = {});
+
+  // With the same tensors.
+  [[nodiscard]] ConvNorm with(Activation activation) const;
 
   // One learned gain and bias for all channels, after the activation.
   void add_affine(Scope scope);
@@ -33,7 +41,7 @@ class ConvNorm {
   struct BatchNorm;
 
  private:
-  [[nodiscard]] at::Tensor convolve(const at::Tensor& map) const;
+  [[nodiscard]] at::Tensor convolve(const at::Tensor& map, const at::Tensor& weight, const at::Tensor& bias = {}) const;
 
   ConvShape shape_;
   Activation activation_;
@@ -43,6 +51,11 @@ class ConvNorm {
 
 // Works out what the frozen norms within `module` come to.
 void fold_frozen_norms(const torch::nn::Module& module);
+
+using MapLayer = std::function<at::Tensor(const at::Tensor&)>;
+
+// One after another.
+MapLayer in_turn(std::vector<MapLayer> layers);
 
 // Between a map and its tokens [B, H * W, C], without a copy.
 inline at::Tensor tokens_of(const at::Tensor& map) { return map.permute({0, 2, 3, 1}).flatten(1, 2); }

@@ -3,15 +3,18 @@
 #include <cmath>
 
 #include "detr/models/layers/autocast.h"
+#include "kernels/fused_mlp/fused_mlp.h"
 #include "kernels/layer_norm/layer_norm.h"
 
 namespace detr {
 
-Dense::Dense(Scope scope, int64_t in, int64_t out) {
-  const double bound = 1 / std::sqrt(in);
-  weight = scope.parameter("weight", at::empty({out, in}).uniform_(-bound, bound));
-  bias = scope.parameter("bias", at::empty({out}).uniform_(-bound, bound));
-}
+double xavier_bound(int64_t in, int64_t out) { return std::sqrt(6 / static_cast<double>(in + out)); }
+
+Dense::Dense(Scope scope, int64_t in, int64_t out) : Dense(scope, {out, in}, 1 / std::sqrt(in), 1 / std::sqrt(in)) {}
+
+Dense::Dense(Scope scope, at::IntArrayRef sizes, double weight_bound, double bias_bound, const std::string& prefix)
+    : weight(scope.parameter(prefix + "weight", at::empty(sizes).uniform_(-weight_bound, weight_bound))),
+      bias(scope.parameter(prefix + "bias", at::empty({sizes[0]}).uniform_(-bias_bound, bias_bound))) {}
 
 at::Tensor Dense::operator()(const at::Tensor& x) const {
   const at::ScalarType type = Autocast::type_for(x);
@@ -19,7 +22,7 @@ at::Tensor Dense::operator()(const at::Tensor& x) const {
 }
 
 Dense& Dense::with_xavier_weights() {
-  const double bound = std::sqrt(6 / static_cast<double>(weight.size(0) + weight.size(1)));
+  const double bound = xavier_bound(weight.size(1), weight.size(0));
   weight.detach().uniform_(-bound, bound);
   return with_bias(0);
 }
@@ -39,6 +42,7 @@ Perceptron::Perceptron(Scope scope, at::IntArrayRef widths) {
 }
 
 at::Tensor Perceptron::operator()(const at::Tensor& x, double dropout) const {
+  if (gelu) return layers[1](at::dropout(at::gelu(layers[0](x)), dropout, /*train=*/true));
   const at::ScalarType type = Autocast::type_for(x);
   std::vector<MlpLayer> cast;
   cast.reserve(layers.size());

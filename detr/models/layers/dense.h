@@ -2,13 +2,17 @@
 #pragma once
 
 #include "detr/models/layers/scope.h"
-#include "kernels/fused_mlp/fused_mlp.h"
 
 namespace detr {
+
+double xavier_bound(int64_t in, int64_t out);
 
 struct Dense {
   // Starts as nn::Linear does.
   Dense(Scope scope, int64_t in, int64_t out);
+  // Starts uniform within those bounds. `prefix` goes before the names "weight" and "bias".
+  Dense(Scope scope, at::IntArrayRef sizes, double weight_bound, double bias_bound, const std::string& prefix = "");
+  Dense(at::Tensor its_weight, at::Tensor its_bias) : weight(std::move(its_weight)), bias(std::move(its_bias)) {}
 
   [[nodiscard]] at::Tensor operator()(const at::Tensor& x) const;
 
@@ -20,9 +24,9 @@ struct Dense {
   at::Tensor weight, bias;
 };
 
-// With ReLU between its two or three layers.
+// With ReLU between its two or three layers, or GELU between two.
 struct Perceptron {
-  explicit Perceptron(std::vector<Dense> given) : layers(std::move(given)) {}
+  explicit Perceptron(std::vector<Dense> given, bool with_gelu = false) : layers(std::move(given)), gelu(with_gelu) {}
   // As "layers.0" and so on. `widths` has the input's first.
   Perceptron(Scope scope, at::IntArrayRef widths);
 
@@ -32,6 +36,7 @@ struct Perceptron {
   Perceptron& ending_in_zeros();
 
   std::vector<Dense> layers;
+  bool gelu = false;
 };
 
 // The result is float32.

@@ -1,1 +1,1 @@
-set(tensor_sources conv_norm.cpp conv_relu.cpp dense.cpp network.cpp pixels.cpp)
+set(tensor_sources attention.cpp conv_norm.cpp conv_relu.cpp dense.cpp network.cpp pixels.cpp)

@@ -2,11 +2,11 @@
 #include "detr/config/defaults.h"
 #include "detr/models/architectures.h"
 #include "detr/models/backbones/backbones.h"
+#include "detr/models/backbones/staged.h"
 #include "detr/models/hybrid/converter.h"
 #include "detr/models/hybrid/criterion.h"
 #include "detr/models/rtdetr/hub_config.h"
 #include "detr/models/rtdetr/network.h"
-#include "detr/models/rtdetr/resnet_vd.h"
 
 namespace detr {
 namespace {

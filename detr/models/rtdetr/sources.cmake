@@ -1,2 +1,2 @@
 set(plain_sources hub_config.cpp)
-set(tensor_sources architecture.cpp network.cpp resnet_vd.cpp)
+set(tensor_sources architecture.cpp network.cpp)

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "detr/models/backbones/dinov2.h"
 #include "detr/models/hybrid/options.h"
-#include "detr/models/vit/dinov2.h"
 #include "detr/network.h"
 
 namespace detr {

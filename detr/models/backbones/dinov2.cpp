@@ -1,7 +1,6 @@
-#include "detr/models/vit/dinov2.h"
+#include "detr/models/backbones/dinov2.h"
 
 #include "detr/models/layers/conv_norm.h"
-#include "kernels/attention/attention.h"
 
 namespace detr {
 namespace {
@@ -27,16 +26,16 @@ DinoV2::DinoV2(const DinoOptions& options) : options_(options), last_norm_(Scope
   for (int i = 0; i < options.layers; ++i) {
     const Scope layer = Scope(*this) / "encoder" / "layer" / i;
     const Scope heads = layer / "attention" / "attention";
-    layers_.push_back({{layer / "norm1", width},
-                       {heads / "query", width, width},
-                       {heads / "key", width, width},
-                       {heads / "value", width, width},
-                       {layer / "attention" / "output" / "dense", width, width},
-                       (layer / "layer_scale1").parameter("lambda1", at::ones({width})),
-                       {layer / "norm2", width},
-                       {layer / "mlp" / "fc1", width, 4 * width},
-                       {layer / "mlp" / "fc2", 4 * width, width},
-                       (layer / "layer_scale2").parameter("lambda1", at::ones({width}))});
+    layers_.push_back(
+        {{layer / "norm1", width},
+         {{{heads / "query", width, width}, {heads / "key", width, width}, {heads / "value", width, width}},
+          {layer / "attention" / "output" / "dense", width, width},
+          width / kHeadWidth},
+         (layer / "layer_scale1").parameter("lambda1", at::ones({width})),
+         {layer / "norm2", width},
+         Perceptron({Dense(layer / "mlp" / "fc1", width, 4 * width), Dense(layer / "mlp" / "fc2", 4 * width, width)},
+                    true),
+         (layer / "layer_scale2").parameter("lambda1", at::ones({width}))});
   }
 }
 
@@ -47,7 +46,7 @@ at::Tensor DinoV2::positions(int64_t rows, int64_t columns) const {
       1);
 }
 
-at::Tensor DinoV2::forward(const at::Tensor& pixels) const {
+at::Tensor DinoV2::forward(const at::Tensor& pixels) {
   const at::Tensor patches = at::conv2d(pixels, patch_weight_, patch_bias_, kPatch);
   at::Tensor x = at::cat({class_token_.expand({pixels.size(0), -1, -1}), tokens_of(patches).to(at::kFloat)}, 1) +
                  positions(patches.size(2), patches.size(3));
@@ -55,11 +54,8 @@ at::Tensor DinoV2::forward(const at::Tensor& pixels) const {
   for (int64_t i = 0; i < std::ranges::max(options_.taps); ++i) {
     const Layer& layer = layers_[i];
     const at::Tensor normed = dino_normed(x, layer.attention_norm);
-    const at::Tensor attended =
-        attention(layer.query(normed), layer.key(normed), layer.value(normed), {options_.width / kHeadWidth});
-    x = at::addcmul(x, layer.out(attended), layer.attention_scale);
-    x = at::addcmul(x, layer.narrow(at::gelu(layer.widen(dino_normed(x, layer.feed_forward_norm)))),
-                    layer.feed_forward_scale);
+    x = at::addcmul(x, layer.attention(normed, normed, normed), layer.attention_scale);
+    x = at::addcmul(x, layer.feed_forward(dino_normed(x, layer.feed_forward_norm)), layer.feed_forward_scale);
     tapped.insert(tapped.end(), std::ranges::count(options_.taps, i + 1), x);
   }
   for (at::Tensor& tokens : tapped) tokens = dino_normed(tokens.slice(1, 1), last_norm_);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "detr/custom.h"
-#include "detr/models/layers/dense.h"
+#include "detr/models/layers/attention.h"
 
 namespace detr {
 
@@ -11,26 +11,27 @@ struct DinoOptions {
   std::vector<int64_t> taps;  // the layers whose tokens are used, from 1
 };
 
-class DinoV2 final : public torch::nn::Module {
+class DinoV2 final : public BackboneModule {
  public:
   static constexpr int64_t kPatch = 14;
   static constexpr int64_t kHeadWidth = 64;
 
   explicit DinoV2(const DinoOptions& options);
 
-  // From normalised pixels whose sides are multiples of kPatch, to the taps' maps side by side.
-  [[nodiscard]] at::Tensor forward(const at::Tensor& pixels) const;
+  // To the taps' maps side by side. Pixels past the last whole patch are not seen.
+  at::Tensor forward(const at::Tensor& pixels) override;
 
-  [[nodiscard]] int64_t channels() const { return options_.width * std::ssize(options_.taps); }
+  [[nodiscard]] int64_t channels() const override { return options_.width * std::ssize(options_.taps); }
+  [[nodiscard]] bool capturable() const override { return true; }
   [[nodiscard]] bool is_frozen() const { return !class_token_.requires_grad(); }
 
  private:
   struct Layer {
     TokenNorm attention_norm;
-    Dense query, key, value, out;
+    Attention attention;
     at::Tensor attention_scale;
     TokenNorm feed_forward_norm;
-    Dense widen, narrow;
+    Perceptron feed_forward;
     at::Tensor feed_forward_scale;
   };
 
