@@ -10,8 +10,9 @@ namespace detr::cli {
 namespace {
 
 struct BenchKernelsFlags : CommonOptions {
-  bench::KernelsRequest request{
-      .kernels = {"linear_max", "fused_mlp", "sparse_linear", "max_pool_backward", "deformable_attention"}};
+  bench::KernelsRequest request{.kernels = {"linear_max", "fused_mlp", "sparse_linear", "max_pool_backward",
+                                            "deformable_attention", "conv_relu", "convolution", "attention", "residual",
+                                            "norm_relu", "layer_norm", "muon", "tokens", "quality_loss"}};
   fs::path plot;
 };
 

@@ -1,5 +1,6 @@
 """What the benchmark reports, never how fast."""
 
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -96,13 +97,20 @@ def test_a_bad_problem_file_is_named(detr, tmp_path, change, part):
     assert part in message
 
 
-def test_the_kernels_headline_rows(detr, tmp_path):
+def test_every_kernel_is_set_against_atens_fastest_way(detr, tmp_path, monkeypatch):
     result = detr.json("bench", "kernels", "--headline", "--seconds", 0, "--device", "cpu")
     rows = {(row["name"], row["variant"]): row for row in result["rows"]}
-    for name in ["linear_max", "fused_mlp", "sparse_linear", "max_pool_backward"]:
-        assert rows[name, "fused"]["default"]
-        assert rows[name, "fused"]["headline"]
-        assert rows[name, "fused"]["shape"] == rows[name, "aten"]["shape"]
+    with monkeypatch.context() as patch:
+        patch.setenv("DETR_KERNELS", "aten:none")
+        kernels = re.search(r"some of matcher,([\w,]+)", detr.error(*QUICK, "--workload", "tables"))[1].split(",")
+    assert {name for name, _ in rows} == set(kernels)
+    for name in kernels:
+        fused = rows[name, "fused"]
+        assert fused["default"]
+        assert fused["headline"]
+        assert fused["shape"] == rows[name, "aten"]["shape"]
+        fastest = min(row["microseconds"] for key, row in rows.items() if key[0] == name and key[1] != "fused")
+        assert fused["speedup"] == pytest.approx(fastest / fused["microseconds"])
     assert ("sparse_linear", "aten_sparse") in rows
     # Beyond the products themselves, ATen's figure has MKL's buffers, which differ between processors.
     shape = rows["linear_max", "fused"]["shape"]

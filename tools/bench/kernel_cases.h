@@ -15,8 +15,10 @@ struct KernelVariant {
 };
 
 struct KernelSetup {
-  std::vector<KernelVariant> variants;  // the first is "aten", whose results the others must equal
-  double flops = 0, bytes = 0;          // forward and backward; the one that bounds the operation is set
+  // The first is "aten", whose results the others must equal. ATen's other ways have names that begin so.
+  std::vector<KernelVariant> variants;
+  double flops = 0;  // forward and backward; 0 for an operation that memory bounds
+  bool has_gradients = true;
 };
 
 struct KernelCase {

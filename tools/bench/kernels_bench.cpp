@@ -44,7 +44,11 @@ void add_rows(const KernelCase& chosen, const KernelsRequest& request, const Jso
   const KernelSetup setup = chosen.set_up(chosen.shape, device);
   const KernelVariant& aten = setup.variants[0];
   const at::Tensor result_grad = at::rand_like(aten.operation(aten.inputs));
-  const Tensors expected = value_and_gradients(aten.operation, aten.inputs, result_grad);
+  const auto results = [&](const KernelVariant& variant, const at::Tensor& grad) {
+    return setup.has_gradients ? value_and_gradients(variant.operation, variant.inputs, grad)
+                               : Tensors{variant.operation(variant.inputs)};
+  };
+  const Tensors expected = results(aten, result_grad);
   int64_t output_bytes = 0;
   for (const at::Tensor& output : expected) output_bytes += static_cast<int64_t>(output.nbytes());
 
@@ -52,24 +56,28 @@ void add_rows(const KernelCase& chosen, const KernelsRequest& request, const Jso
   for (const KernelVariant& variant : setup.variants) {
     // Each gets the gradient in the layout of its own result, as it would in a model.
     const at::Tensor grad = variant.operation(variant.inputs).copy_(result_grad);
-    if (!agree(value_and_gradients(variant.operation, variant.inputs, grad), expected,
-               grad.scalar_type() == at::kFloat ? 1e-3 : 5e-2)) {
+    if (!agree(results(variant, grad), expected, grad.scalar_type() == at::kFloat ? 1e-3 : 5e-2)) {
       throw std::logic_error(
           fmt::format("{} {} differs from ATen at {}.", chosen.name, variant.name, chosen.shape.dump()));
     }
-    calls.emplace_back([&variant, grad] { value_and_gradients(variant.operation, variant.inputs, grad); });
+    calls.emplace_back([&results, &variant, grad] { results(variant, grad); });
   }
   const std::vector<double> times = best_microseconds(calls, device, request.seconds);
+  double fastest_aten = INFINITY;
+  for (size_t i = 0; i < calls.size(); ++i) {
+    if (setup.variants[i].name.starts_with("aten")) fastest_aten = std::min(fastest_aten, times[i]);
+  }
   for (size_t i = 0; i < calls.size(); ++i) {
     const char* unit = setup.flops > 0 ? "gflops" : "gbps";
-    const double rate = 1e-3 * (setup.flops + setup.bytes) / times[i];
+    // Each result or gradient that is written has a tensor of its size that is read.
+    const double rate = 1e-3 * (setup.flops > 0 ? setup.flops : 2 * static_cast<double>(output_bytes)) / times[i];
     Json row = {{"name", chosen.name},
                 {"variant", setup.variants[i].name},
                 {"device", request.device},
                 {"shape", chosen.shape},
                 {"group", chosen.group},
                 {"microseconds", times[i]},
-                {"speedup", times[0] / times[i]},
+                {"speedup", fastest_aten / times[i]},
                 {unit, rate},
                 {"share_of_peak", rate / peak[unit].get<double>()},
                 {"working_bytes", std::max<int64_t>(peak_bytes_of(calls[i], device) - output_bytes, 0)}};

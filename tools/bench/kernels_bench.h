@@ -12,7 +12,7 @@ struct KernelsRequest {
   std::vector<std::string> kernels;
   bool only_headline = false;
   std::string device;
-  double seconds = 0.3;  // for each figure
+  double seconds = 0.2;  // for each figure
 };
 
 // The object of docs/cli.md. Throws if a variant's values or gradients differ from ATen's.

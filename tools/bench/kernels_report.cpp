@@ -9,8 +9,9 @@
 namespace detr::bench {
 
 std::string kernels_table(const Json& result) {
-  std::string text = fmt::format("Forward and backward. This machine peaks at {:.0f} GFLOP/s and {:.0f} GB/s.\n",
-                                 result["peak"]["gflops"].get<double>(), result["peak"]["gbps"].get<double>());
+  std::string text = fmt::format(
+      "Forward and backward, beside ATen's fastest way. This machine peaks at {:.0f} GFLOP/s and {:.0f} GB/s.\n",
+      result["peak"]["gflops"].get<double>(), result["peak"]["gbps"].get<double>());
   for (const Json& row : result["rows"]) {
     if (row["variant"] == "aten") {
       text += fmt::format("\n{} ({}):", row["name"].get<std::string>(), row["group"].get<std::string>());
