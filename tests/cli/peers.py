@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+import transformers
 from PIL import Image
 from scipy.optimize import linear_sum_assignment
 
@@ -43,3 +44,25 @@ def assert_same(ours, theirs, pixels, score):
     )
     distance = np.abs(a[:, None] - b[None]).max(-1)
     assert distance[linear_sum_assignment(distance)].max() < 1
+
+
+def detections_of_transformers(folder, file):
+    model, report = transformers.AutoModelForObjectDetection.from_pretrained(folder, output_loading_info=True)
+    assert not any(report.values()), report
+    processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
+    with Image.open(file) as image, torch.no_grad():
+        inputs, size = processor(image, return_tensors="pt"), torch.tensor(image.size[::-1])
+        if "pixel_mask" in inputs and model.config.model_type not in ("detr", "table-transformer"):
+            # RT-DETR has no mask, and the processor gives it targets that are shares of the padded input.
+            size = size / torch.stack(
+                [inputs.pixel_mask[0, :, 0].float().mean(), inputs.pixel_mask[0, 0].float().mean()]
+            )
+        found = processor.post_process_object_detection(model(**inputs), 0, size[None])[0]
+    found["boxes"][:, 2:] -= found["boxes"][:, :2]
+    rows = zip(*(found[key].tolist() for key in ["labels", "scores", "boxes"]), strict=True)
+    return [{"category_id": label, "score": score, "bbox": box} for label, score, box in rows]
+
+
+def assert_predicts_as_transformers(detr, folder, file, ours=None):
+    expected = detections_of_transformers(folder, file)
+    assert_same(our_detections(detr, ours or folder, file)[: len(expected)], expected, pixels=0.02, score=1e-4)

@@ -4,6 +4,7 @@ import copy
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import detr_cpp
 import pytest
@@ -59,7 +60,10 @@ def test_losses_and_gradients_are_transformers(name):
     ours = copy.deepcopy(ours)  # as a trainer's moving average is made
     assert ours.state_dict().keys() == theirs.state_dict().keys()
     for trains, counts in [(True, (5, 0, 2)), (True, (0, 0, 0)), (False, (1, 40, 2))]:
-        with torch.profiler.profile(acc_events=True) as profile:
+        with (
+            mock.patch("torch.nn.functional.grid_sample", side_effect=AssertionError),
+            mock.patch.object(ops, "set_loss", wraps=ops.set_loss) as set_loss,
+        ):
             found = step(ours.train(trains), counts)
         expected = step(theirs.train(trains), counts)
         assert_same_step(found, expected)
@@ -69,9 +73,7 @@ def test_losses_and_gradients_are_transformers(name):
                 for out, _ in (found, expected)
             )
             assert mine == pytest.approx(wanted, rel=1e-4)
-        called = {event.name for event in profile.events()}
-        assert "aten::grid_sampler" not in called
-        assert "detr_cpp::set_loss" in called or not trains
+        assert set_loss.called or not trains
     with torch.inference_mode():
         assert ours(pixel_values=PIXELS, labels=random_labels(counts)).loss.item() == pytest.approx(
             expected[0].loss.item(), rel=1e-4
@@ -127,7 +129,7 @@ def test_it_trains_under_autocast(name):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    "name", ["d_fine", *(pytest.param(name, marks=pytest.mark.slow) for name in list(MODELS)[1:4])]
+    "name", ["detr with every layer", *(pytest.param(name, marks=pytest.mark.slow) for name in list(MODELS)[2:])]
 )
 def test_it_trains_compiled(name):
     model = detr_cpp.accelerate(MODELS[name]().train())

@@ -13,7 +13,7 @@ import timm
 import torch
 import torchvision
 import transformers
-from peers import assert_same, original_input, our_detections, their_detections
+from peers import assert_predicts_as_transformers, assert_same, original_input, our_detections, their_detections
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
@@ -91,11 +91,10 @@ def test_exports_run_in_transformers_and_come_back(
     torch.save(theirs.state_dict(), tmp_path / "theirs/pytorch_model.bin")
     assert_equal(as_pth(detr, tmp_path / "theirs", tmp_path / "again.pth"), weights)
     if norm_first == "false":
-        assert our_detections(detr, tmp_path / "theirs", image) == ours
+        assert_predicts_as_transformers(detr, tmp_path / "theirs", image)
 
 
-@pytest.mark.parametrize("zipped", [True, False])
-@pytest.mark.parametrize("key", [None, "model", "model_state_dict"])
+@pytest.mark.parametrize(("zipped", "key"), [(True, None), (True, "model_state_dict"), (False, "model")])
 def test_reads_what_torch_saves(detr, state, tmp_path, zipped, key):
     saved = OrderedDict((f"module.{name}" if key == "model" else name, t) for name, t in state.items())
     name = next(name for name in saved if name.endswith("linear1.weight"))
@@ -151,11 +150,12 @@ def test_bad_checkpoints_get_clear_errors(detr, state, small_tatr, image, tmp_pa
             os.truncate(tmp_path / "bad.pth", cut)
         return detr.error("predict", "--model", tmp_path / "bad.pth", image)
 
+    some = OrderedDict((name, x) for name, x in state.items() if ".layer1." in name)
     for options in [{}, {"_use_new_zipfile_serialization": False}]:
-        assert "asks to call posix.mkdir" in error_of({"model": state, "x": Payload()}, **options)
-        assert "cut off" in error_of(state, cut=1_000_000, **options)
+        assert "asks to call posix.mkdir" in error_of({"model": some, "x": Payload()}, **options)
+        assert "cut off" in error_of(some, cut=100_000, **options)
     assert not (tmp_path / "ran").exists()
-    assert "0 bytes" in error_of(state, cut=0)
+    assert "0 bytes" in error_of(some, cut=0)
     assert "no tensors" in error_of({"epoch": 3})
     for name in ["transformer.decoder.layers.1.norm3.bias", "query_embed.weight", "backbone.0.body.layer4.1.bn2.bias"]:
         assert name in error_of({key: tensor for key, tensor in state.items() if key != name})

@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers
 from hybrids import random_labels, random_model, saved
-from peers import assert_same, our_detections
+from peers import assert_predicts_as_transformers
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
@@ -32,27 +32,6 @@ def exported(detr, small_tatr, tmp_path):
     """A Table Transformer with the published classes, and our card in its config.json."""
     detr("export", "--model", small_tatr, "--to", "hf", "--out", tmp_path / "hf")
     return tmp_path / "hf"
-
-
-def detections_of_transformers(folder, file):
-    model = transformers.AutoModelForObjectDetection.from_pretrained(folder)
-    processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
-    with Image.open(file) as image, torch.no_grad():
-        inputs, size = processor(image, return_tensors="pt"), torch.tensor(image.size[::-1])
-        if "pixel_mask" in inputs and model.config.model_type != "table-transformer":
-            # RT-DETR has no mask, and the processor gives it targets that are shares of the padded input.
-            size = size / torch.stack(
-                [inputs.pixel_mask[0, :, 0].float().mean(), inputs.pixel_mask[0, 0].float().mean()]
-            )
-        found = processor.post_process_object_detection(model(**inputs), 0, size[None])[0]
-    found["boxes"][:, 2:] -= found["boxes"][:, :2]
-    rows = zip(*(found[key].tolist() for key in ["labels", "scores", "boxes"]), strict=True)
-    return [{"category_id": label, "score": score, "bbox": box} for label, score, box in rows]
-
-
-def assert_predicts_as_transformers(detr, folder, file, ours=None):
-    expected = detections_of_transformers(folder, file)
-    assert_same(our_detections(detr, ours or folder, file)[: len(expected)], expected, pixels=0.02, score=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def distances(expected, found):
 @pytest.mark.parametrize(
     "model", ["builtin", "builtin-pages", "detr", "tatr", "rtdetr-tiny", "dfine-tiny"], indirect=True
 )
-def test_onnx_runtime_gives_our_boxes(model, few_tables, tmp_path):
+def test_onnx_runtime_gives_our_boxes(model, request, few_tables, tmp_path):
     detector = detr_cpp.Detector(model)
     detector.export_onnx(tmp_path / "out/model.onnx")
     assert [file.name for file in (tmp_path / "out").iterdir()] == ["model.onnx"]
@@ -54,13 +54,13 @@ def test_onnx_runtime_gives_our_boxes(model, few_tables, tmp_path):
         corners = corners.clip(0, 1) if about["architecture"] == "axial" else corners
         worst = max(worst, distances(detector.predict(file, 0).boxes[:30], corners * size).max())
     assert worst < 0.05
+    if request.node.callspec.id in ("tatr", "dfine-tiny"):
+        assert_the_example_agrees(detector, tmp_path / "out/model.onnx", min(few_tables.glob("images/*")))
 
 
-@pytest.mark.parametrize("model", ["tatr", "dfine-tiny"], indirect=True)
-def test_the_example_needs_only_onnx_runtime(model, few_tables, tmp_path):
-    detector, image = detr_cpp.Detector(model), min(few_tables.glob("images/*"))
-    detector.export_onnx(tmp_path / "model.onnx")
-    command = [sys.executable, "-E", ROOT / "examples/predict_onnx.py", tmp_path / "model.onnx", image, "--threshold=0"]
+def assert_the_example_agrees(detector, file, image):
+    """It needs only ONNX Runtime."""
+    command = [sys.executable, "-E", ROOT / "examples/predict_onnx.py", file, image, "--threshold=0"]
     found = [json.loads(line) for line in subprocess.run(command, capture_output=True, check=True).stdout.splitlines()]
     ours = detector.predict(image, 0)
     rows = np.array([[*one["box"], 100 * one["score"], detector.classes.index(one["label"])] for one in found])
