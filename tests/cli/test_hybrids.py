@@ -95,7 +95,7 @@ def their_step(model, pixels, labels, as_transformers):
 
 
 def both_gradients(detr, model, folder, as_transformers, pixels, labels):
-    """Ours for the model that is saved in `folder`, and theirs in the model's precision. Outputs and losses must agree."""
+    """Ours for the model saved in `folder`, and theirs in the model's precision. Outputs and losses must agree."""
     ours = probe(detr, model, pixels, labels, folder, f"loss.as_transformers={json.dumps(as_transformers)}")
     pixels = pixels.to(model.dtype)
     with torch.no_grad():
