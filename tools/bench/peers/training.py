@@ -1,9 +1,8 @@
-"""Trains on the same image files with `detr`, transformers and the PyTorch sketch of the table model, in turn."""
+"""Trains on the same image files with `detr` and transformers, in turn."""
 
 import argparse
 import json
 import os
-import runpy
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,7 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 TATR_IMAGES, TABLE_IMAGES = 48, 2000
-TABLE_BATCH, SKETCH_BATCH = 8, 4  # each as in its own recipe
+TABLE_BATCH = 8  # as in its recipe
 
 
 def measure(*command: object) -> tuple[Any, float]:
@@ -38,27 +37,6 @@ def first_tables(data: Path, folder: Path) -> Path:
     return folder
 
 
-def train_sketch(file: Path, data: Path) -> dict[str, float]:
-    """The sketch's own model, batches and loss. Its data is read beforehand, untimed."""
-    sketch = runpy.run_path(str(file))
-    torch = sketch["torch"]
-    model = sketch["Axial"]().to(memory_format=torch.channels_last)
-    optimizer = torch.optim.AdamW(model.parameters(), 5e-4, fused=True)
-    batches = sketch["batches"](sketch["load"](str(data), "train"), SKETCH_BATCH)
-    start, seen, losses = time.perf_counter(), 0, []
-    for _, (images, targets) in zip(range(TABLE_IMAGES // SKETCH_BATCH), batches, strict=False):
-        loss = sketch["total_loss"](model(images), targets)
-        optimizer.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimizer.step()
-        seen += len(images)
-        losses.append(loss.item())
-    if not sum(losses[-20:]) < sum(losses[:20]):
-        sys.exit("error: the sketch did not learn.")
-    return {"images_per_second": seen / (time.perf_counter() - start)}
-
-
 def row(name: str, result: dict[str, Any], megabytes: float) -> str:
     waiting = ""
     if "phase_seconds" in result:
@@ -78,9 +56,6 @@ def compare(options: argparse.Namespace, scratch: Path) -> list[str]:
     steps = TABLE_IMAGES // TABLE_BATCH
     ours = measure(*train, "table", "--data", options.data, "--out", scratch / "table", "--steps", steps)
     lines.append(row("ours, `table`", *ours))
-    if options.sketch.is_file():
-        alone = [sys.executable, __file__, "--data", options.data, "--sketch", options.sketch]
-        lines.append(row("the sketch", *measure(*alone)))
     for threads in [1, len(os.sched_getaffinity(0))]:
         start = time.perf_counter()
         predict = [options.detr, "predict", "--device", "cpu", "--json", "--model", scratch / "table"]
@@ -94,13 +69,9 @@ def compare(options: argparse.Namespace, scratch: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--detr", help="without it, only the sketch is timed")
+    parser.add_argument("--detr", required=True)
     parser.add_argument("--data", type=Path, required=True, help="tables in PubTables-1M's layout")
-    parser.add_argument("--sketch", type=Path, required=True, help="axial.py; left out if it is not there")
     options = parser.parse_args()
-    if options.detr is None:
-        print(json.dumps(train_sketch(options.sketch, options.data)))
-        return
     with tempfile.TemporaryDirectory() as scratch:
         print("\n".join(compare(options, Path(scratch))))
 
