@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -109,22 +110,7 @@ void skip_line_end(std::string_view& text) {
   }
 }
 
-std::string name_key(std::string_view name) {
-  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-  std::string plain = lower_case(name);
-  for (size_t at = 0; (at = plain.find(kNoBreakSpace, at)) != std::string::npos;) {
-    plain.replace(at, kNoBreakSpace.size(), " ");
-  }
-  std::string key;
-  for (const char letter : trimmed(plain)) {
-    if (kSpace.find(letter) == std::string_view::npos) {
-      key += letter;
-    } else if (!key.ends_with(' ')) {
-      key += ' ';
-    }
-  }
-  return key;
-}
+std::string name_key(std::string_view name) { return lower_case(single_spaced(name)); }
 
 std::optional<double> parse_number(std::string_view text) {
   text = trimmed(text);
@@ -152,24 +138,12 @@ uint64_t fnv1a(std::string_view text) {
 }
 
 std::string html_escaped(std::string_view text) {
+  constexpr std::string_view kSpecial = "&<>\"";
+  constexpr std::array<std::string_view, 4> kEntities = {"&amp;", "&lt;", "&gt;", "&quot;"};
   std::string safe;
   for (const char letter : as_utf8(text)) {
-    switch (letter) {
-      case '&':
-        safe += "&amp;";
-        break;
-      case '<':
-        safe += "&lt;";
-        break;
-      case '>':
-        safe += "&gt;";
-        break;
-      case '"':
-        safe += "&quot;";
-        break;
-      default:
-        safe += letter;
-    }
+    const size_t kind = kSpecial.find(letter);
+    safe += kind == std::string_view::npos ? std::string_view(&letter, 1) : kEntities.at(kind);
   }
   return safe;
 }

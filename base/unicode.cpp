@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cctype>
 #include <cerrno>
 #include <memory>
 #include <system_error>
@@ -83,27 +82,6 @@ std::u32string code_points(std::string_view text) {
 }
 
 std::string as_utf8(std::string_view text) { return utf8_of(code_points(text)); }
-
-bool is_among(char32_t code, std::initializer_list<std::pair<char32_t, char32_t>> ranges) {
-  return std::ranges::any_of(ranges, [&](auto range) { return code >= range.first && code <= range.second; });
-}
-
-bool is_of_unspaced_script(char32_t code) {
-  return is_among(code, {{0xE00, 0xEFF},
-                         {0x1000, 0x109F},
-                         {0x1780, 0x17FF},
-                         {0x2E80, 0x312F},
-                         {0x31F0, 0x9FFF},
-                         {0xF900, 0xFAFF},
-                         {0xFF01, 0xFF9F},
-                         {0x20000, 0x323AF}});
-}
-
-bool has_letter_or_digit(std::string_view text) {
-  // By the first bytes of UTF-8: 0xC2 begins Latin-1's signs, and 0xE2 all from U+2000 to U+2FFF.
-  return std::ranges::any_of(
-      text, [](unsigned char byte) { return byte < 0x80 ? std::isalnum(byte) != 0 : byte > 0xC2 && byte != 0xE2; });
-}
 
 std::string single_spaced(std::string_view text) {
   std::u32string line;

@@ -19,15 +19,6 @@ std::string as_utf8(std::string_view text);
 
 std::string utf8_of(std::u32string_view codes);
 
-// Each range has its first and last code point.
-bool is_among(char32_t code, std::initializer_list<std::pair<char32_t, char32_t>> ranges);
-
-// Thai, Lao, Burmese, Khmer, Han and kana, with their punctuation. Korean has spaces.
-bool is_of_unspaced_script(char32_t code);
-
-// Roughly: all that is not ASCII counts as a letter, but for the blocks of punctuation, currency and other signs.
-bool has_letter_or_digit(std::string_view text);
-
 // On one line: each run of spaces and control characters becomes one space, and none is left at the ends.
 std::string single_spaced(std::string_view text);
 

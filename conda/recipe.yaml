@@ -27,6 +27,7 @@ requirements:
     - dlib-cpp 20.0.*
     - fmt 12.1.*
     - freetype
+    - icu
     - libcrc32c
     - libcurl
     - libhwy 1.4.*

@@ -1,4 +1,4 @@
-detr_library(detr_data_base SOURCES dataset.cpp words/scripts.cpp PUBLIC detr_base)
+detr_library(detr_data_base SOURCES dataset.cpp PUBLIC detr_base)
 
 if(NOT DETR_WITH_OPENCV)
   return()
@@ -8,8 +8,9 @@ detr_library(detr_data_images
   SOURCES images/depth.cpp images/draw.cpp images/header.cpp images/image.cpp images/prepare.cpp
           images/rearrange.cpp images/resample.cpp images/scan.cpp images/skew.cpp images/text_height.cpp
           images/drawing_file.cpp images/ink.cpp images/listing.cpp images/paper.cpp
+          characters.cpp words/scripts.cpp
   PUBLIC detr_data_base opencv_core
-  PRIVATE opencv_imgproc opencv_imgcodecs)
+  PRIVATE ICU::uc opencv_imgproc opencv_imgcodecs)
 
 detr_library(detr_data_annotations
   SOURCES annotations/adopt.cpp annotations/box_forms.cpp annotations/box_repair.cpp annotations/coco.cpp
@@ -30,7 +31,7 @@ detr_library(detr_data_synth
   SOURCES synth/content.cpp synth/fonts.cpp synth/labels.cpp synth/pictures.cpp synth/render.cpp synth/style.cpp
           synth/synth.cpp synth/page_parts.cpp synth/pages.cpp synth/texts.cpp synth/typeset.cpp synth/wear.cpp
   PUBLIC detr_data_images
-  PRIVATE detr_data_annotations Freetype::Freetype nlohmann_json::nlohmann_json opencv_imgproc)
+  PRIVATE detr_data_annotations Freetype::Freetype opencv_imgproc)
 set_property(SOURCE synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
 
 detr_library(detr_data_documents

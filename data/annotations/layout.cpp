@@ -6,7 +6,6 @@
 #include <array>
 #include <functional>
 #include <map>
-#include <sstream>
 #include <unordered_map>
 
 #include "base/text.h"
@@ -57,10 +56,9 @@ std::vector<fs::path> per_image_files(const fs::path& folder, LabelFormat format
 
 // "instances_val2017" has the words "instances" and "val2017".
 std::vector<std::string> words_of(const fs::path& file) {
-  std::string stem = file.stem().string();
-  std::ranges::replace_if(stem, [](char letter) { return letter == '_' || letter == '-' || letter == '.'; }, ' ');
-  std::istringstream stream(stem);
-  return {std::istream_iterator<std::string>(stream), std::istream_iterator<std::string>()};
+  const std::string stem = file.stem().string();
+  const std::vector<std::string_view> words = split(stem, "_-. ");
+  return {words.begin(), words.end()};
 }
 
 Split split_in_name(const fs::path& file) {

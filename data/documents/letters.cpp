@@ -17,15 +17,9 @@ constexpr double kWidestGapInALeader = 1.5;
 constexpr size_t kFewestDots = 4;  // three are an ellipsis
 constexpr char32_t kUnknown = 0xFFFD;
 
-bool is_space(char32_t code) {
-  return is_among(code, {{'\t', '\r'}, {' ', ' '}, {0xA0, 0xA0}, {0x2000, 0x200B}, {0x202F, 0x202F}, {0x3000, 0x3000}});
-}
-
 bool is_dot(char32_t code) { return code == '.' || code == U'…' || code == U'·'; }
 
-bool runs_left(const Letter& letter) {
-  return letter.code >= 0x590 && direction_of(utf8_of({&letter.code, 1})) == Direction::kRightToLeft;
-}
+bool runs_left(const Letter& letter) { return direction_of(letter.code) == Direction::kRightToLeft; }
 
 double gap_between(const cv::Rect2d& a, const cv::Rect2d& b) {
   return std::max({a.x - b.br().x, b.x - a.br().x, a.y - b.br().y, b.y - a.br().y});
@@ -48,7 +42,7 @@ void append_code(std::u32string& text, char32_t code) {
     text += kLigatures.at(code - 0xFB00);
   } else if (second_half && !text.empty() && text.back() >= 0xD800 && text.back() < 0xDC00) {
     text.back() = 0x10000 + ((text.back() - 0xD800) << 10U) + (code - 0xDC00);
-  } else if (is_among(code, {{0xF0A7, 0xF0A8}, {0xF0B7, 0xF0B7}, {0xF0D8, 0xF0D8}, {0xF06E, 0xF06E}})) {
+  } else if (std::u32string_view(U"\uF0A7\uF0A8\uF0B7\uF0D8\uF06E").find(code) != std::u32string_view::npos) {
     text += U'•';  // as word processors take it from Symbol and Wingdings
   } else {
     text += code < ' ' || code > 0x10FFFF || second_half ? kUnknown : code;
@@ -69,12 +63,12 @@ std::vector<Letter> in_order_of_place(std::span<const Letter> stored) {
   std::vector<Letter> letters(stored.begin(), stored.end());
   for (auto first = letters.begin(); first != letters.end();) {
     const auto end = std::find_if(first + 1, letters.end(), [&](const Letter& letter) {
-      return !is_space(letter.code) && std::abs(letter.box.y - first->box.y) > 0.5 * first->box.height;
+      return !is_white_space(letter.code) && std::abs(letter.box.y - first->box.y) > 0.5 * first->box.height;
     });
     if (std::any_of(first, end, runs_left)) {
       // A space that PDFium has added lies nowhere, and the gap shows anyway.
       std::ranges::stable_sort(first, end, {}, [](const Letter& letter) {
-        return letter.box.empty() && is_space(letter.code) ? HUGE_VAL : letter.box.x + (letter.box.width / 2);
+        return letter.box.empty() && is_white_space(letter.code) ? HUGE_VAL : letter.box.x + (letter.box.width / 2);
       });
     }
     first = end;
@@ -106,7 +100,7 @@ size_t end_of_leader(std::span<const Letter> letters, size_t first) {
   size_t last = first;
   size_t dots = 0;
   for (size_t i = first; i < letters.size(); ++i) {
-    if (is_space(letters[i].code)) continue;
+    if (is_white_space(letters[i].code)) continue;
     if (!is_dot(letters[i].code) || (i > first && !follows(letters[last], letters[i], kWidestGapInALeader))) break;
     dots += letters[i].code == U'…' ? 3 : 1;
     last = i;
@@ -123,14 +117,14 @@ std::vector<Word> words_of_letters(std::span<const Letter> stored) {
   size_t last = 0;  // the last letter of the last word
   for (size_t first = 0, end = 0; first < letters.size(); first = end) {
     end = first + 1;
-    if (is_space(letters[first].code)) continue;
+    if (is_white_space(letters[first].code)) continue;
     if (const size_t leader = end_of_leader(letters, first); leader > first) {
       Word dots = word_of(letters.subspan(first, (end = leader) - first));
       const bool trails = !words.empty() && follows(letters[last], letters[first], 2 * kWidestGapInALeader);
       (trails ? words.back() : words.emplace_back(dots.box)).text += (trails ? " " : "") + dots.text;
       continue;
     }
-    while (end < letters.size() && !is_space(letters[end].code) &&
+    while (end < letters.size() && !is_white_space(letters[end].code) &&
            follows(letters[end - 1], letters[end], kWidestGapInAWord) && end_of_leader(letters, end) == end) {
       ++end;
     }
@@ -145,10 +139,9 @@ bool are_readable(std::span<const Word> words) {
   size_t all = 0;
   size_t unknown = 0;
   for (const Word& word : words) {
-    for (const char32_t code : code_points(word.text)) {
-      ++all;
-      unknown += is_among(code, {{0x80, 0x9F}, {0xE000, 0xF8FF}, {kUnknown, kUnknown}}) ? 1 : 0;
-    }
+    const std::u32string codes = code_points(word.text);
+    all += codes.size();
+    unknown += std::ranges::count_if(codes, is_unnamed);
   }
   return words.size() >= kFewestWords && 4 * unknown < all;
 }

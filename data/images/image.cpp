@@ -80,16 +80,14 @@ cv::Mat decode(std::string& bytes, const Decoding& decoding) {
   if (bytes.empty() || (is_png(bytes) && is_cut_off_png(bytes))) return {};
   const auto& [colour, upright, white] = decoding;
   const cv::Mat encoded(1, static_cast<int>(bytes.size()), CV_8U, bytes.data());
-  const int channels = colour == Colour::kGrey ? 1 : 3;
   if (is_jpeg(bytes)) {
     if (is_cut_off_jpeg(bytes)) return {};
-    return cv::imdecode(encoded, (channels == 1 ? cv::IMREAD_GRAYSCALE : cv::IMREAD_COLOR) |
+    return cv::imdecode(encoded, (colour == Colour::kGrey ? cv::IMREAD_GRAYSCALE : cv::IMREAD_COLOR) |
                                      (upright ? 0 : cv::IMREAD_IGNORE_ORIENTATION));
   }
   cv::Mat image = cv::imdecode(encoded, cv::IMREAD_UNCHANGED);
   if (image.empty() || !colour) return image;
-  image = on_white(in_8_bits(image, white));
-  if (image.channels() != channels) cv::cvtColor(image, image, channels == 1 ? cv::COLOR_BGR2GRAY : cv::COLOR_GRAY2BGR);
+  image = in_colour(on_white(in_8_bits(image, white)), *colour, "the image");
   return upright ? turned_upright(image, read_header(bytes).value_or(ImageHeader()).orientation) : image;
 }
 

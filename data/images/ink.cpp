@@ -6,6 +6,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "base/unicode.h"
+#include "data/characters.h"
 #include "data/images/image.h"
 
 namespace detr {

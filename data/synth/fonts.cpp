@@ -55,16 +55,6 @@ std::vector<Script> scripts_of(FT_Face face) {
   return scripts;
 }
 
-std::vector<fs::path> font_files(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder, ignored)) {
-    if (extension_of(entry.path()) == ".ttf" || extension_of(entry.path()) == ".otf") files.push_back(entry.path());
-  }
-  std::ranges::sort(files);
-  return files;
-}
-
 }  // namespace
 
 std::vector<Family> find_families(const fs::path& folder) {
@@ -72,7 +62,8 @@ std::vector<Family> find_families(const fs::path& folder) {
   const auto library = open_library();
   std::map<std::string, Family> by_name;
   std::map<std::string, bool> monospaced;
-  for (const fs::path& file : font_files(folder)) {
+  for (const fs::path& file : list_tree(folder)) {
+    if (extension_of(file) != ".ttf" && extension_of(file) != ".otf") continue;
     const auto face = open_face(library.get(), file);
     if (!face || !is_text_font(face.get())) continue;
     std::string name = face->family_name;

@@ -1,8 +1,5 @@
 #include <fmt/ranges.h>
 
-#include <cmath>
-#include <nlohmann/json.hpp>
-
 #include "base/messages.h"
 #include "base/parallel.h"
 #include "base/resources.h"
@@ -12,6 +9,7 @@
 #include "data/images/image.h"
 #include "data/synth/pictures.h"
 #include "data/synth/synth.h"
+#include "data/words/words.h"
 
 namespace detr {
 namespace {
@@ -47,24 +45,15 @@ std::string annotation_name(uint64_t seed, int64_t index) {
   return fmt::format("{}/{}.xml", is_validation(index) ? "val" : "train", stem_of(seed, index));
 }
 
-// (x0, y0, x1, y1), to a hundredth of a pixel.
-std::array<double, 4> corners_of(const cv::Rect2d& box) {
-  std::array corners = {box.x, box.y, box.br().x, box.br().y};
-  for (double& value : corners) value = std::round(100 * value) / 100;
-  return corners;
-}
+Box box_of_rect(const cv::Rect2d& rect) { return {rect.x, rect.y, rect.width, rect.height}; }
 
-std::string words_text(const synth::Picture& picture) {
-  nlohmann::ordered_json list = nlohmann::ordered_json::array();
-  for (const auto& [text, box] : picture.words) {
-    list.push_back({{"bbox", corners_of(box)},
-                    {"text", text},
-                    {"flags", 0},
-                    {"span_num", list.size()},
-                    {"line_num", 0},
-                    {"block_num", 0}});
+Sample sample_of_picture(const synth::Picture& picture, std::string name, const std::vector<Category>& classes) {
+  Sample sample{.name = std::move(name), .width = picture.pixels.cols, .height = picture.pixels.rows};
+  for (const auto& [label, box] : picture.objects) {
+    const auto category = static_cast<int>(std::ranges::find(classes, label, &Category::name) - classes.begin());
+    sample.objects.push_back({box_of_rect(box), box.area(), category});
   }
-  return list.dump();
+  return sample;
 }
 
 // Kept as a file would be, which takes a twentieth of the memory.
@@ -83,14 +72,15 @@ void write_picture(const SynthOptions& options, const NewFolder& out, const synt
 
   const std::string stem = stem_of(options.seed, index);
   write_image(out.claim("images/" + stem + ".jpg"), picture.pixels, random.integer(65, 95));
-  out.write("words/" + stem + "_words.json", words_text(picture));
-  Dataset one{.samples = {{.name = stem + ".jpg", .width = picture.pixels.cols, .height = picture.pixels.rows}}};
-  for (const auto& [name, box] : picture.objects) {
-    one.samples[0].objects.push_back(
-        {{box.x, box.y, box.width, box.height}, 0, static_cast<int>(one.categories.size())});
-    one.categories.push_back({.name = std::string(name)});
+  std::vector<Word> words;
+  for (const auto& [text, box] : picture.words) {
+    words.push_back({box_of_rect(box), text, std::array<double, 3>{0, 0, static_cast<double>(words.size())}});
   }
-  out.write(annotation_name(options.seed, index), voc_text(one.samples[0], one.categories));
+  write_words(out.claim("words/" + stem + "_words.json"), words);
+  std::vector<Category> classes;
+  for (const auto& [name, box] : picture.objects) classes.push_back({.name = std::string(name)});
+  out.write(annotation_name(options.seed, index),
+            voc_text(sample_of_picture(picture, stem + ".jpg", classes), classes));
 }
 
 }  // namespace
@@ -104,15 +94,8 @@ Dataset synth::render_tables(size_t count, const std::vector<std::string>& kinds
   parallel_each(count, threads, [&](size_t i) {
     Random random{kSeed, i};
     const Picture picture = picture_of_table(stock, random);
-    Sample& sample = tables.samples[i];
-    sample = {.name = stem_of(kSeed, static_cast<int64_t>(i)),
-              .width = picture.pixels.cols,
-              .height = picture.pixels.rows,
-              .source = std::make_shared<EncodedImage>(encode_jpeg(picture.pixels, random.integer(65, 95)))};
-    for (const auto& [name, box] : picture.objects) {
-      const auto category = static_cast<int>(std::ranges::find(kTableClasses, name) - kTableClasses.begin());
-      sample.objects.push_back({{box.x, box.y, box.width, box.height}, box.area(), category});
-    }
+    tables.samples[i] = sample_of_picture(picture, stem_of(kSeed, static_cast<int64_t>(i)), tables.categories);
+    tables.samples[i].source = std::make_shared<EncodedImage>(encode_jpeg(picture.pixels, random.integer(65, 95)));
   });
   return tables;
 }

@@ -4,10 +4,9 @@
 
 #include <array>
 #include <cmath>
-#include <iterator>
-#include <sstream>
 #include <vector>
 
+#include "base/text.h"
 #include "base/unicode.h"
 
 namespace detr::synth {
@@ -26,11 +25,8 @@ constexpr auto kMonths = std::to_array<std::string_view>({"Jan", "March", "May",
 constexpr auto kBullets = std::to_array<std::string_view>({"• ", "• ", "- ", ""});
 
 std::string any_word(Random& random) {
-  static const std::vector<std::string> known = [] {
-    std::istringstream words{std::string(kVocabulary)};
-    return std::vector<std::string>(std::istream_iterator<std::string>(words), {});
-  }();
-  if (random.chance(0.6)) return random.pick(known);
+  static const std::vector<std::string_view> known = split(kVocabulary, " ");
+  if (random.chance(0.6)) return std::string(random.pick(known));
   std::string word;
   for (int syllables = random.integer(1, 4); syllables > 0; --syllables) {
     word += random.pick(std::string_view("ttnnssrrllhdcmmpbgfkwvyjq"));
@@ -167,12 +163,12 @@ std::string in_script(std::string_view text, Script script) {
   std::u32string written;
   char32_t syllable = 0;
   for (const char32_t code : code_points(text)) {
-    if (!is_among(code, {{U'a', U'z'}, {U'A', U'Z'}})) {
+    const size_t letter = (code | 0x20U) - U'a';
+    if (letter > U'z' - U'a') {
       written += code;
       syllable = 0;
       continue;
     }
-    const size_t letter = (code | 0x20U) - U'a';
     const size_t sign = syllabic ? (letter * 811) + (written.size() * 97) : letter;
     if (syllable == 0) written += static_cast<char32_t>(first + (sign % (last - first + 1)));
     if (syllabic) syllable = (syllable + 1) % 3;

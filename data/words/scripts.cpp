@@ -1,5 +1,7 @@
 #include "data/words/scripts.h"
 
+#include <unicode/ubidi.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -8,39 +10,39 @@
 namespace detr {
 namespace {
 
-// Arabic's own digits run from left to right too.
-bool is_numeral(char32_t code) { return is_among(code, {{'0', '9'}, {0x660, 0x669}, {0x6F0, 0x6F9}}); }
+// One unit of UTF-16 that runs that way.
+char16_t stand_in(Direction direction) { return std::u16string_view(u"!a\u05D0").at(static_cast<size_t>(direction)); }
 
-Direction direction_of_letter(char32_t code) {
-  if (is_numeral(code) || is_among(code, {{0x66A, 0x66C}})) return Direction::kNeutral;
-  if (is_among(code, {{0x590, 0x8FF}, {0xFB1D, 0xFDFF}, {0xFE70, 0xFEFC}})) return Direction::kRightToLeft;
-  const bool letter = is_among(code, {{'A', 'Z'}, {'a', 'z'}, {0xC0, 0xD6}, {0xD8, 0x1FFF}, {0x3040, 0xD7FF}});
-  return letter ? Direction::kLeftToRight : Direction::kNeutral;
+// Unicode's bidirectional algorithm, backwards: from the order that is seen to that which is read.
+std::vector<int32_t> order_of_reading(const std::u16string& left_to_right, Direction direction) {
+  const icu::LocalUBiDiPointer bidi(ubidi_open());
+  std::vector<int32_t> order(left_to_right.size());
+  UErrorCode status = U_ZERO_ERROR;
+  ubidi_setReorderingMode(bidi.getAlias(), UBIDI_REORDER_INVERSE_LIKE_DIRECT);
+  ubidi_setPara(bidi.getAlias(), left_to_right.data(), static_cast<int32_t>(order.size()),
+                direction == Direction::kRightToLeft ? UBIDI_RTL : UBIDI_LTR, nullptr, &status);
+  if (!order.empty()) ubidi_getVisualMap(bidi.getAlias(), order.data(), &status);
+  if (status > U_ZERO_ERROR) throw std::bad_alloc();
+  return order;
 }
 
 }  // namespace
 
-Direction direction_of(std::string_view text) {
-  for (const char32_t code : code_points(text)) {
-    if (const Direction direction = direction_of_letter(code); direction != Direction::kNeutral) return direction;
-  }
-  return Direction::kNeutral;
+std::vector<int32_t> reading_order(std::span<const Word> line, Direction direction) {
+  std::u16string units;
+  for (const Word& word : line) units += stand_in(direction_of(word.text));
+  return order_of_reading(units, direction);
 }
 
 std::string in_reading_order(std::string_view text) {
-  std::u32string codes = code_points(text);
-  if (std::ranges::find(codes, Direction::kRightToLeft, direction_of_letter) == codes.end()) return std::string(text);
-  const auto runs_right = [](char32_t code) {
-    return is_numeral(code) || direction_of_letter(code) == Direction::kLeftToRight;
-  };
-  std::ranges::reverse(codes);
-  for (auto first = codes.begin(); (first = std::find_if(first, codes.end(), runs_right)) != codes.end();) {
-    auto end = std::ranges::find(first, codes.end(), Direction::kRightToLeft, direction_of_letter);
-    while (!runs_right(*(end - 1))) --end;
-    std::reverse(first, end);
-    first = end;
-  }
-  return utf8_of(codes);
+  const std::u32string codes = code_points(text);
+  if (std::ranges::none_of(codes, [](char32_t code) { return direction_of(code) == Direction::kRightToLeft; }))
+    return std::string(text);
+  std::u16string units;
+  for (const char32_t code : codes) units += code > 0xFFFF ? stand_in(direction_of(code)) : static_cast<char16_t>(code);
+  std::u32string read;
+  for (const int32_t place : order_of_reading(units, Direction::kRightToLeft)) read += codes[place];
+  return utf8_of(read);
 }
 
 bool needs_space_between(std::string_view before, std::string_view after) {

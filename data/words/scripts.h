@@ -3,14 +3,13 @@
 
 #include <span>
 
+#include "data/characters.h"
 #include "data/types.h"
 
 namespace detr {
 
-enum class Direction : uint8_t { kNeutral, kLeftToRight, kRightToLeft };
-
-// By its first letter. Digits and signs have none.
-Direction direction_of(std::string_view text);
+// The places of a line's words, which are listed from left to right, in the order in which they are read.
+std::vector<int32_t> reading_order(std::span<const Word> line, Direction direction);
 
 // Of a word whose letters are listed from left to right, as Poppler has them. Numbers within it stay as they are.
 std::string in_reading_order(std::string_view text);

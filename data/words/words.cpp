@@ -77,8 +77,8 @@ void write_words(const fs::path& file, const std::vector<Word>& words) {
     text += fmt::format(R"({}{{"bbox": [{:.2f}, {:.2f}, {:.2f}, {:.2f}], "text": {})", text.size() > 1 ? ",\n" : "",
                         box.x, box.y, box.x + box.w, box.y + box.h, json_string(letters));
     if (order) {
-      text +=
-          fmt::format(R"(, "block_num": {}, "line_num": {}, "span_num": {})", (*order)[0], (*order)[1], (*order)[2]);
+      text += fmt::format(R"(, "flags": 0, "block_num": {}, "line_num": {}, "span_num": {})", (*order)[0], (*order)[1],
+                          (*order)[2]);
     }
     text += '}';
   }

@@ -1,6 +1,6 @@
 #include "detr/table/captions.h"
 
-#include "base/text.h"
+#include "data/characters.h"
 #include "detr/table/cell_text.h"
 
 namespace detr {
@@ -19,14 +19,14 @@ struct TextLine {
 };
 
 bool begins_with_any(std::string_view text, std::span<const std::string_view> labels) {
-  const std::string start = lower_case(text);
-  return std::ranges::any_of(labels, [&](std::string_view label) { return start.starts_with(label); });
+  const std::string start = case_folded(text);
+  return std::ranges::any_of(labels, [&](std::string_view label) { return start.starts_with(case_folded(label)); });
 }
 
 bool begins_caption(std::string_view text) {
   constexpr auto kLabels = std::to_array<std::string_view>(
-      {"table", "tab.", "tabla", "tabel", "tabuľka", "tabulka", "taulukko", "tablo", "cuadro", "quadro", "exhibit",
-       "schedule", "appendix", "annex", "Таблица", "Πίνακας", "表", "표"});
+      {"table",   "tab.",     "tabla",    "tabel", "tabuľka", "tabulka", "taulukko", "tablo",   "cuadro", "quadro",
+       "exhibit", "schedule", "appendix", "annex", "Таблица", "Таблиця", "Πίνακας",  "ΠΙΝΑΚΑΣ", "表",     "표"});
   const std::string_view label = text.substr(0, text.find(' ', text.find(' ') + 1));
   const bool numbered =
       label.find_first_of("0123456789:") != std::string::npos || label.substr(label.find(' ') + 1).size() <= 3;

@@ -27,15 +27,9 @@ int cell_holding(const Box& word, const Table& table, const Grid& grid) {
 // In a line that is read from the right, a run of Latin words is still read from the left; and the other way round.
 void order_line(std::span<Word> line, Direction direction) {
   std::ranges::stable_sort(line, {}, [](const Word& word) { return word.box.x; });
-  if (direction == Direction::kRightToLeft) std::ranges::reverse(line);
-  const Direction other = direction == Direction::kRightToLeft ? Direction::kLeftToRight : Direction::kRightToLeft;
-  const auto of_word = [](const Word& word) { return direction_of(word.text); };
-  for (auto first = line.begin(); (first = std::ranges::find(first, line.end(), other, of_word)) != line.end();) {
-    auto end = std::ranges::find(first, line.end(), direction, of_word);
-    while (of_word(*(end - 1)) != other) --end;
-    std::reverse(first, end);
-    first = end;
-  }
+  std::vector<Word> read;
+  for (const int32_t place : reading_order(line, direction)) read.push_back(std::move(line[place]));
+  std::ranges::move(read, line.begin());
 }
 
 // Top to bottom in lines, as they would lie upright. OCR's own order may cut through a cell.
@@ -73,7 +67,7 @@ bool is_compound(std::string_view head, std::string_view tail, std::span<const W
   const auto bare = [](std::string_view text) {
     constexpr std::string_view kMarks = "()[]\"',.;:*";
     text.remove_prefix(std::min(text.find_first_not_of(kMarks), text.size()));
-    return lower_case(text.substr(0, text.find_last_not_of(kMarks) + 1));
+    return case_folded(text.substr(0, text.find_last_not_of(kMarks) + 1));
   };
   const auto is_known = [&](const std::string& text) {
     return std::ranges::any_of(
@@ -82,8 +76,8 @@ bool is_compound(std::string_view head, std::string_view tail, std::span<const W
   const std::string first = bare(head);
   const std::string second = bare(tail);
   if (is_known(first + second)) return false;
-  const bool in_mid_word =
-      direction_of(head.substr(head.size() - 1)) != Direction::kNeutral && tail[0] >= 'a' && tail[0] <= 'z';
+  const bool in_mid_word = direction_of(code_points(head).back()) != Direction::kNeutral && !tail.empty() &&
+                           is_small_letter(code_points(tail)[0]);
   return !in_mid_word || (first + second).find('-') != std::string::npos || std::ranges::count(kHeads, first) > 0 ||
          std::ranges::count(kTails, second) > 0 || is_known(first + '-' + second) ||
          (first.size() > 3 && is_known(first));

@@ -231,10 +231,10 @@ class CellPlacer {
 
 std::u32string key_of(std::string_view text, Spelling spelling) {
   std::u32string key;
-  for (const char32_t code : code_points(lower_case(single_spaced(text)))) {
-    if (is_among(code, {{' ', ' '}, {0xA0, 0xA0}, {0xAD, 0xAD}, {0x2000, 0x200F}, {0x202F, 0x202F}})) continue;
+  for (const char32_t code : code_points(case_folded(single_spaced(text)))) {
+    if (is_white_space(code) || is_invisible(code)) continue;
     if (spelling == Spelling::kLoose && !has_letter_or_digit(utf8_of({&code, 1}))) continue;
-    key += is_among(code, {{0x2010, 0x2015}, {0x2212, 0x2212}}) ? U'-' : code;
+    key += is_dash(code) ? U'-' : code;
   }
   return key;
 }

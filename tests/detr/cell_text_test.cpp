@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "data/words/scripts.h"
+#include "detr/table/captions.h"
+#include "detr/table/cell_text.h"
 #include "detr/table/grid.h"
 
 namespace detr::test {
@@ -30,6 +32,21 @@ TEST(CellText, RunsFromTheRightInHebrewButForItsLatinWords) {
   EXPECT_EQ(read_across({"12", "גג", "Big", "Sight", "בב", "אא"}), "אא בב Big Sight גג 12");
   EXPECT_EQ(read_across({"the", "old", "בב", "אא", "inn"}), "the old אא בב inn");
   EXPECT_EQ(in_reading_order("12.5-בא"), "אב-12.5");
+  EXPECT_EQ(in_reading_order("12%בא"), "אב12%");
+}
+
+TEST(CellText, RejoinsABrokenWordInAnyScriptWithCase) {
+  for (const auto& [tail, whole] : {std::pair("лица", "таблица"), {"Лица", "таб-Лица"}}) {
+    const std::vector<Word> words = {{{0, 0, 30, 10}, "таб-"}, {{0, 12, 30, 10}, tail}};
+    EXPECT_EQ(text_of(words, words), whole);
+  }
+}
+
+TEST(Captions, AreFoundInAnyCase) {
+  for (const std::string label : {"Таблица", "ТАБЛИЦА", "таблица", "TABUĽKA", "ΠΙΝΑΚΑΣ"}) {
+    const std::vector<Word> words = {{{0, 80, 60, 10}, label}, {{64, 80, 10, 10}, "1"}};
+    EXPECT_EQ(find_caption({0, 100, 200, 100}, words), label + " 1");
+  }
 }
 
 TEST(CellText, OnItsSideIsReadInTheOrderOfItsWords) {
