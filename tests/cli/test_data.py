@@ -36,9 +36,16 @@ def test_rendered_tables_convert_box_for_box(detr, few_tables, tmp_path):
     ]
 
 
-def test_words_between_dashed_rules_are_not_doubted(detr, tmp_path):
-    detr("data", "synth", "--out", tmp_path, "--count", 200, "--seed", 7)
-    assert "0 errors, 0 warnings" in detr("data", "check", tmp_path).stdout
+@pytest.fixture(scope="module")
+def checked_tutorial_tables(detr, tmp_path_factory):
+    """By the plain program: under the sanitizers the next test renders, and others check."""
+    folder = tmp_path_factory.mktemp("tutorial")
+    detr("data", "synth", "--out", folder, "--count", 200, "--seed", 7)
+    return detr("data", "check", folder).stdout
+
+
+def test_words_between_dashed_rules_are_not_doubted(checked_tutorial_tables):
+    assert "0 errors, 0 warnings" in checked_tutorial_tables
 
 
 def test_rendered_words_lie_on_ink_and_rows_tile_their_table(detr, tmp_path):

@@ -20,24 +20,35 @@ def cells_by_labels(detr, data, stem, tmp_path, cells):
     return detr.json("grits", tmp_path / "truth.json", data / f"Annotations/{stem}.xml")
 
 
+def labels_and_grits(detr, data):
+    return labels_in(detr, data), detr.json("eval", "--model", "builtin", "--data", data, "--grits")["grits"]
+
+
+@pytest.fixture(scope="module")
+def original(detr, few_tables):
+    return labels_and_grits(detr, few_tables)
+
+
 @pytest.mark.sanitized
 @pytest.mark.parametrize("layout", FORMATS)
-def test_a_converted_data_set_keeps_its_labels_splits_and_words(detr, few_tables, tmp_path, layout):
+def test_a_converted_data_set_keeps_its_labels_splits_and_words(detr, few_tables, original, tmp_path, layout):
     detr("data", "convert", few_tables, "--to", layout, "--copy-images", "--out", tmp_path / "out")
     moved = (tmp_path / "out").rename(tmp_path / "moved")
     assert assert_checks_clean(detr, moved)["splits"] == {"train": 18, "val": 2}
-    assert_same_labels(labels_in(detr, moved), labels_in(detr, few_tables))
-    before, after = (detr.json("eval", "--model", "builtin", "--data", data, "--grits") for data in (few_tables, moved))
-    assert after["grits"] == pytest.approx(before["grits"], abs=1e-3)
+    labels, grits = labels_and_grits(detr, moved)
+    assert_same_labels(labels, original[0])
+    assert grits == pytest.approx(original[1], abs=1e-3)
     assert "is not empty" in detr.error("data", "convert", moved, "--to", layout, "--copy-images", "--out", moved)
 
 
 def test_prelabels_are_a_clean_grid_in_each_layout_with_the_least_sure_first(detr, few_tables, tmp_path):
+    labels = []
     for layout in FORMATS:
         call = ["predict", "--model", "builtin", few_tables / "images", "--save-labels", tmp_path / layout]
         images = detr.json(*call, "--to", layout)["images"]
         assert assert_checks_clean(detr, tmp_path / layout)["images"] == 20
-        assert_same_labels(labels_in(detr, tmp_path / layout), labels_in(detr, tmp_path / "coco"))
+        labels.append(labels_in(detr, tmp_path / layout))
+        assert_same_labels(labels[-1], labels[0])
     scores, names = [image["score"] for image in images], [Path(image["file"]).name for image in images]
     assert scores == sorted(scores)
     assert scores[0] < scores[-1]

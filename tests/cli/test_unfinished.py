@@ -10,6 +10,7 @@ from unittest import mock
 
 import forks
 import pytest
+from hybrids import random_model, saved
 from kills import contents, kill_at_moments
 from labels import labels_in
 from plain_tables import draw_plain_table
@@ -34,6 +35,11 @@ def inputs(detr, made_once):
     return made_once("unfinished_inputs", make)
 
 
+@pytest.fixture(scope="module")
+def tiny_model(made_once):
+    return made_once("tiny_dfine", lambda folder: saved(random_model("dfine-tiny"), folder))
+
+
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
@@ -44,7 +50,7 @@ def call(request, kind, inputs, out):
     convert, plain = ["data", "convert", inputs / "set", "--out", out, "--to"], inputs / "plain"
     if kind.startswith("export"):
         place = out if kind == "export hf" else out / "a.pth"
-        model = request.getfixturevalue("small_tatr")
+        model = request.getfixturevalue("tiny_model")
         return ["export", "--model", model, "--to", kind.split()[1], "--out", place, "--overwrite"]
     scores = ["--save-detections", out / "found.json", "--report", out / "report.html"]
     return {
