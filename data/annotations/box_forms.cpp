@@ -3,6 +3,11 @@
 #include "base/messages.h"
 
 namespace detr {
+namespace {
+
+constexpr int64_t kFewestMisfits = 4, kMisfitsPercent = 15, kStraysPercent = 2;
+
+}  // namespace
 
 void BoxForms::count(const std::array<double, 4>& numbers, const Sample& sample) {
   if (sample.width == 0 || sample.height == 0) return;
@@ -30,7 +35,6 @@ void BoxForms::require(BoxForm due, const std::string& owner) const {
   constexpr std::array<std::string_view, 3> kNames = {"two corners (x0, y0, x1, y1)",
                                                       "a corner, a width and a height (x, y, width, height)",
                                                       "a centre, a width and a height (cx, cy, width, height)"};
-  constexpr int64_t kFewestMisfits = 4, kMisfitsPercent = 15, kStraysPercent = 2;
   const int64_t misfits = misfits_.at(static_cast<size_t>(due));
   if (misfits < kFewestMisfits || 100 * misfits < kMisfitsPercent * boxes_) return;
   for (size_t form = 0; form < kNames.size(); ++form) {

@@ -21,10 +21,9 @@ bool says_something(std::string_view text) {
 bool says_something(simdjson::dom::element value) {
   if (simdjson::dom::array list; value.get(list) == simdjson::SUCCESS) return list.size() > 0;
   if (simdjson::dom::object members; value.get(members) == simdjson::SUCCESS) {
-    for (const simdjson::dom::key_value_pair member : members) {
-      if (says_something(member.value)) return true;
-    }
-    return false;
+    bool any = false;
+    for (const simdjson::dom::key_value_pair member : members) any |= says_something(member.value);
+    return any;
   }
   if (std::string_view text; value.get(text) == simdjson::SUCCESS) return says_something(text);
   return !value.is_null() && says_something(simdjson::minify(value));

@@ -73,11 +73,13 @@ void write_picture(const SynthOptions& options, const NewFolder& out, const synt
   const std::string stem = stem_of(options.seed, index);
   write_image(out.claim("images/" + stem + ".jpg"), picture.pixels, random.integer(65, 95));
   std::vector<Word> words;
+  words.reserve(picture.words.size());
   for (const auto& [text, box] : picture.words) {
     words.push_back({box_of_rect(box), text, std::array<double, 3>{0, 0, static_cast<double>(words.size())}});
   }
   write_words(out.claim("words/" + stem + "_words.json"), words);
   std::vector<Category> classes;
+  classes.reserve(picture.objects.size());
   for (const auto& [name, box] : picture.objects) classes.push_back({.name = std::string(name)});
   out.write(annotation_name(options.seed, index),
             voc_text(sample_of_picture(picture, stem + ".jpg", classes), classes));
