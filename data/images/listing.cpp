@@ -1,4 +1,5 @@
 #include "base/messages.h"
+#include "base/unfinished.h"
 #include "data/images/image.h"
 
 namespace detr {
@@ -6,6 +7,7 @@ namespace {
 
 std::vector<fs::path> images_in(const fs::path& input, bool with_pdfs) {
   if (!is_folder(input)) return {input};
+  require_finished(input);
   std::vector<fs::path> files = list_tree(input);
   std::erase_if(files, [&](const fs::path& file) {
     return extension_of(file) == ".pdf" ? !with_pdfs : !is_image_name(file) || is_drawing(file);
