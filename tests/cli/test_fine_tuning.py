@@ -21,9 +21,8 @@ def weights_of(file):
 
 
 def test_a_worse_model_never_replaces_the_start(detr, few_tables, tmp_path):
-    result = detr(
-        *TUNE, "--data", few_tables, "--out", tmp_path, "--steps=3", "--set=optimizer.learning_rate=0.3", "--json"
-    )
+    ruinous = ["--set=optimizer.learning_rate=0.3", "--set=train.replay=0"]
+    result = detr(*TUNE, "--data", few_tables, "--out", tmp_path, "--steps=3", *ruinous, "--json")
     assert "no step did better" in result.stderr
     assert json.loads(result.stdout)["best_step"] == 0
     first, last = validations(tmp_path)

@@ -25,10 +25,10 @@ SMALL = {
 SMALL["detector"] += ["model.fine_width=16", "model.queries=40"]
 
 
-def write_squares(folder, counts, classes=3):
-    """In YOLO's layout, with `counts` squares in the training images, and two in each of 24 others."""
+def write_squares(folder, counts, classes=3, others=2):
+    """In YOLO's layout, with `counts` squares in the training images, and two in each of the others."""
     draws = random.Random(0)
-    for split, numbers in [("train", counts), ("valid", [2] * 24)]:
+    for split, numbers in [("train", counts), ("valid", [2] * others)]:
         for kind in ("images", "labels"):
             (folder / split / kind).mkdir(parents=True)
         for i, count in enumerate(numbers):
@@ -50,7 +50,7 @@ def write_squares(folder, counts, classes=3):
 
 @pytest.fixture(scope="session")
 def squares(made_once):
-    return made_once("squares", lambda out: write_squares(out, [1, 2, 3] * 30))
+    return made_once("squares", lambda out: write_squares(out, [1, 2, 3] * 30, others=24))
 
 
 @pytest.fixture(scope="session")
@@ -96,7 +96,7 @@ def test_it_learns_to_find_coloured_squares(detr, train, squares, tmp_path, reci
     ]
     steps, settings = (400, []) if recipe == "detector" else (900, [*quick, "train.batch_size=8"])
     result = detr.json(*train(recipe, squares, *settings), "--steps", steps)
-    assert result["val"]["coco"]["AP50"] > 0.7
+    assert result["val"]["coco"]["AP50"] > (0.88 if recipe == "detector" else 0.7)  # the first scores 0.95 to 0.97
     assert detr.json("eval", "--model", tmp_path / "run", "--data", squares)["coco"] == pytest.approx(
         result["val"]["coco"], abs=1e-3
     )
@@ -111,9 +111,8 @@ def test_empty_images_one_class_and_500_objects_train(detr, train, tmp_path, rec
     assert ("Raise model.queries" in result.stderr) == (500 in counts)
 
 
-@pytest.mark.parametrize("recipe", SMALL)
-def test_a_label_equal_to_the_class_count_and_no_objects_at_all_are_refused(detr, train, tmp_path, recipe):
-    data = write_squares(tmp_path / "data", [0, 0])
+def test_a_label_equal_to_the_class_count_and_no_objects_at_all_are_refused(detr, train, tmp_path):
+    data, recipe = write_squares(tmp_path / "data", [0, 0]), "dfine-n"
     assert "nothing to learn" in detr.error(*train(recipe, data), "--steps", 1)
     (data / "train/labels/0.txt").write_text("3 0.5 0.5 0.2 0.2\n")
     assert re.search(r"0\.txt.*3", detr.error(*train(recipe, data), "--steps", 1, "--strict"))

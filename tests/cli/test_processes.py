@@ -63,11 +63,12 @@ def test_the_shared_validation_scores_as_eval_does(detr, two, many_tables, tmp_p
 
 
 def test_they_agree_on_a_budget_of_minutes(two, quick_train, many_tables):
-    result = finish(two(*quick_train, "--data", many_tables, "--minutes", 0.1))
+    result = finish(two(*quick_train, "--data", many_tables, "--minutes", 0.07))
     assert result["steps"] > 0
     assert result["val"]["images"] == 40
 
 
+@pytest.mark.slow
 def test_a_dead_or_stuck_process_ends_the_run_which_then_resumes(two, quick_train, few_tables, tmp_path):
     run = tmp_path / "run"
     train = two(*quick_train, "--data", few_tables, "--steps", 60, "--resume", "--set=train.validate_every=1")

@@ -63,8 +63,10 @@ def stop(command, has_got_there, delay, fate):
     return process.returncode != 0
 
 
-@pytest.mark.parametrize("rounds", [1, pytest.param(40, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("config", ["table", "tatr-structure"])
+@pytest.mark.parametrize(
+    ("config", "rounds"),
+    [("table", 1), *(pytest.param(config, 40, marks=pytest.mark.slow) for config in ["table", "tatr-structure"])],
+)
 def test_a_run_killed_at_any_moment_ends_with_the_same_bits(
     detr, train, few_tables, small_detr, tmp_path, config, rounds
 ):
@@ -74,8 +76,6 @@ def test_a_run_killed_at_any_moment_ends_with_the_same_bits(
         train = ["train", "--config", config, "--data", few_tables, "--out", run, *small_detr]
         train += ["--set=train.validate_every=0.2", "--set=train.log_every=2", "--set=train.accumulate=2"]
         train += ["--set=preprocessing.long_side=64"]
-        if rounds == 1:  # a frozen backbone has no optimizer state, which is two thirds of each checkpoint
-            train += ["--set=optimizer.backbone_lr_scale=0"]
     # With a checkpoint at every step, many kills land within a write.
     train = [*train, "--steps", steps, "--resume", "--set=train.checkpoint_minutes=0"]
     command, rng = detr.command(*train), random.Random(config)

@@ -20,7 +20,7 @@ def test_the_model_learns_rendered_tables(trained):
     assert result["val"]["per_class"]["table column"] > 0.3
     assert result["val"]["per_class"]["table spanning cell"] > 0.1
     losses = [line["loss"] for line in metrics_of(trained["run"]) if "loss" in line]
-    assert losses[-1] < 0.6 * losses[0]
+    assert losses[-1] < losses[0] / 2
 
 
 def test_the_best_model_is_kept_in_files_that_others_can_read(trained):
