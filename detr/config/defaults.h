@@ -1,4 +1,4 @@
-// The settings that a recipe starts from, and how a file or --set changes them.
+// The settings that a recipe starts from, and those of earlier releases.
 #pragma once
 
 #include <map>
@@ -7,6 +7,8 @@
 #include "detr/architecture.h"
 
 namespace detr {
+
+inline constexpr int kRecipeVersion = 2;
 
 // A file that names no architecture changes this recipe.
 inline constexpr const char* kDefaultRecipe = "table";
@@ -17,7 +19,7 @@ const std::map<std::string, std::string_view>& builtin_recipes();
 // A whole recipe.
 Json defaults_of(const Architecture& architecture);
 
-// override_settings, which also takes the names that settings had in earlier releases.
-void change_recipe(Json& recipe, Json changes, const std::string& source);
+// Without its version, and with today's names. A setting that came after it was stored has the value that it ran with.
+Json upgraded_recipe(const Settings& file);
 
 }  // namespace detr

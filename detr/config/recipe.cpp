@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
+#include "detr/config/defaults.h"
 #include "detr/config/preprocessing.h"
 
 namespace detr {
@@ -25,7 +26,6 @@ std::vector<std::array<int, 2>> read_margins(const Settings& settings, const std
 Augmentation read_augmentation(const Settings& settings) {
   const double least_stretch = settings.number("min_y_stretch", 0.1, 10);
   const double least_scale = settings.number("min_scale", 0.1, 2);
-  const auto share_if_set = [&](const char* key) { return settings.has(key) ? settings.number(key, 0, 1) : 0; };
   return {.crop_margins = settings.number("crop_margins", 0, 1),
           .tight_crop = settings.number("tight_crop", 0, 1),
           .min_y_stretch = least_stretch,
@@ -45,11 +45,11 @@ Augmentation read_augmentation(const Settings& settings) {
           .min_scale = least_scale,
           .max_scale = settings.number("max_scale", least_scale, 2),
           .erase = settings.number("erase", 0, 1),
-          .colour = share_if_set("colour"),
-          .zoom_out = share_if_set("zoom_out"),
-          .iou_crop = share_if_set("iou_crop"),
-          .mosaic = share_if_set("mosaic"),
-          .calm_fraction = share_if_set("calm_fraction")};
+          .colour = settings.number("colour", 0, 1),
+          .zoom_out = settings.number("zoom_out", 0, 1),
+          .iou_crop = settings.number("iou_crop", 0, 1),
+          .mosaic = settings.number("mosaic", 0, 1),
+          .calm_fraction = settings.number("calm_fraction", 0, 1)};
 }
 
 LossOptions read_loss(const Settings& settings, const ModelOptions& model) {
@@ -105,8 +105,8 @@ TrainOptions read_train(const Settings& settings) {
           .patience = settings.integer("patience", 0, INT_MAX),
           .checkpoint_minutes = settings.number("checkpoint_minutes", 0, 1e6),
           .rank_timeout = settings.number("rank_timeout", 1, 1e6),
-          .replay = settings.has("replay") ? settings.number("replay", 0, 0.95) : 0,
-          .init_share = settings.has("init_share") ? settings.number("init_share", 0, 0.95) : 0};
+          .replay = settings.number("replay", 0, 0.95),
+          .init_share = settings.number("init_share", 0, 0.95)};
 }
 
 }  // namespace
@@ -120,7 +120,13 @@ Recipe read_recipe(const Settings& file, const Architecture& architecture) {
           .loss_settings = file.section("loss"),
           .optimizer = read_optimizer(file.section("optimizer")),
           .train = read_train(file.section("train")),
-          .json = json_text(file.json(), 2) + '\n'};
+          .json = recipe_text(file.json())};
+}
+
+std::string recipe_text(const Json& recipe) {
+  Json stored = {{"format_version", kRecipeVersion}};
+  stored.update(recipe);
+  return json_text(stored, 2) + '\n';
 }
 
 }  // namespace detr

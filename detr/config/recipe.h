@@ -56,4 +56,7 @@ struct Recipe {
 // From a file that holds every key.
 Recipe read_recipe(const Settings& file, const Architecture& architecture);
 
+// As it is stored, with its version.
+std::string recipe_text(const Json& recipe);
+
 }  // namespace detr

@@ -38,13 +38,8 @@ class Registry {
     return names_;
   }
 
-  std::string read_name(const Settings& settings, const std::string& key) const {
-    return read_name(settings, key, names());
-  }
-
-  std::string read_name(const Settings& settings, const std::string& key, const std::vector<std::string>& known) const
-      try {
-    return settings.choice(key, known);
+  std::string read_name(const Settings& settings, const std::string& key) const try {
+    return settings.choice(key, names());
   } catch (const InputError& error) {
     throw InputError("{}\nA custom one works only in a program that has called {} for it.", error.what(), function_);
   }

@@ -37,8 +37,6 @@ bool is_device(const std::string& value) {
           value.find_first_not_of("0123456789", kNumbered.size()) == std::string::npos);
 }
 
-std::string choose_device(const std::string& wanted) { return choose_device(wanted, 0); }
-
 std::string choose_device(const std::string& wanted, int local_rank) {
   if (wanted == "cpu") return wanted;  // without starting CUDA
   static DeviceChooser chooser(capabilities_of_gpus());

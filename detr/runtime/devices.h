@@ -8,10 +8,8 @@
 namespace detr {
 
 // "cpu" or "cuda:N" for what the user asked; empty asks for a GPU if there is one that is new enough.
-std::string choose_device(const std::string& wanted);
-
-// The same, for one of several processes on a host: unless a GPU is named, each takes its own.
-std::string choose_device(const std::string& wanted, int local_rank);
+// Of several processes on a host, each takes its own, unless a GPU is named.
+std::string choose_device(const std::string& wanted, int local_rank = 0);
 
 // Makes those choices among GPUs of the given compute capabilities, as in 75 for 7.5.
 class DeviceChooser {

@@ -59,17 +59,13 @@ void adopt_stored_best(RunState& state, const TrainRequest& request, const std::
     state.best = std::move(best);
 }
 
+}  // namespace
+
 RunState stored_state(const StoredRun& stored, const std::string& folder) {
   const auto& tensors = stored.checkpoint.tensors;
   RunState state = decode_state(tensors.contains(kStateTensor) ? tensors.at(kStateTensor).bytes : "{}", folder);
   state.identity.recipe = current_form_of_recipe(state.identity.recipe, folder);
   return state;
-}
-
-}  // namespace
-
-std::string stored_recipe(const StoredRun& stored, const std::string& folder) {
-  return stored_state(stored, folder).identity.recipe;
 }
 
 int64_t images_a_step(const TrainRequest& request) {

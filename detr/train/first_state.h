@@ -22,7 +22,7 @@ Model first_model(const TrainRequest& request, const TrainingData& data, bool re
 // `stored` is null for a new run.
 RunState first_state(const TrainRequest& request, const TrainingData& data, const StoredRun* stored);
 
-// With every setting of this release. `folder` names it in errors.
-std::string stored_recipe(const StoredRun& stored, const std::string& folder);
+// Its recipe has every setting of this release. `folder` names it in errors.
+RunState stored_state(const StoredRun& stored, const std::string& folder);
 
 }  // namespace detr

@@ -126,7 +126,7 @@ TrainRequest with_recipe_fitted(TrainRequest request, const TrainingData& data, 
   std::erase_if(settings,
                 [&](const FittedSetting& setting) { return !recipe.leaves_open(setting.section, setting.key); });
   const std::string folder = request.asked.out.string();
-  const Json before = resumes ? Json::parse(stored_recipe(*stored, folder)) : Json();
+  const Json before = resumes ? Json::parse(stored_state(*stored, folder).identity.recipe) : Json();
   if (goes_without_flip(recipe, data.train.categories, before)) settings.push_back({"augmentation", "flip", 0.0});
   if (settings.empty()) return request;
 

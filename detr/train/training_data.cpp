@@ -127,6 +127,25 @@ void repeat_by_weight(Dataset& train, const std::vector<double>& weight_of_image
   }
 }
 
+// Reads the first few thousand words files, and says how many images have none.
+void check_words(const Dataset& train) {
+  const size_t count = std::min<size_t>(train.samples.size(), 5000);
+  std::atomic<size_t> missing{0};
+  parallel_each(count, thread_count(), [&](size_t i) {
+    const fs::path file = words_file_of(train.samples[i].path);
+    if (is_file(file)) {
+      read_words(file);
+    } else {
+      ++missing;
+    }
+  });
+  if (missing == 0) return;
+  warn(
+      "{} of the first {} training images have no words file, and are shown without words.\nThe first image's would be "
+      "{}.",
+      missing.load(), count, words_file_of(train.samples[0].path).string());
+}
+
 }  // namespace
 
 TrainingData load_training_data(const Training& asked, int max_validation_images, bool resumes) {
@@ -209,24 +228,6 @@ Dataset sample_of_validation(const TrainingData& data, size_t count) {
   std::ranges::stable_sort(val.samples, {}, [&](const Sample& sample) { return turn_of.at(sample.id); });
   val.samples.resize(count);
   return val;
-}
-
-void check_words(const Dataset& train) {
-  const size_t count = std::min<size_t>(train.samples.size(), 5000);
-  std::atomic<size_t> missing{0};
-  parallel_each(count, thread_count(), [&](size_t i) {
-    const fs::path file = words_file_of(train.samples[i].path);
-    if (is_file(file)) {
-      read_words(file);
-    } else {
-      ++missing;
-    }
-  });
-  if (missing == 0) return;
-  warn(
-      "{} of the first {} training images have no words file, and are shown without words.\nThe first image's would be "
-      "{}.",
-      missing.load(), count, words_file_of(train.samples[0].path).string());
 }
 
 void check_for_recipe(const TrainingData& data, const Recipe& recipe, bool resumes) {

@@ -31,9 +31,6 @@ void record_training_images(TrainingData& data, TrainedImages seen);
 // So many of the validation images, taken from each data set in turn. Always the same ones.
 Dataset sample_of_validation(const TrainingData& data, size_t count);
 
-// Reads the first few thousand words files, and says how many images have none.
-void check_words(const Dataset& train);
-
 // Throws or warns if the data lacks what the recipe needs.
 void check_for_recipe(const TrainingData& data, const Recipe& recipe, bool resumes);
 

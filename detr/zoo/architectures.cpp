@@ -2,7 +2,6 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "detr/config/defaults.h"
@@ -11,10 +10,6 @@
 
 namespace detr {
 namespace {
-
-// Released programs may have registered any name that was not built in at first, so theirs hides a later one of ours.
-constexpr std::array kFirstRecipes = {"detr-r50",    "table",          "table-detection",
-                                      "table-words", "tatr-detection", "tatr-structure"};
 
 class Architectures : public Registry<Architecture> {
  public:
@@ -39,46 +34,30 @@ class Architectures : public Registry<Architecture> {
   }
 };
 
-// The first release's, and the program's own.
 Architectures& architectures() {
-  static Architectures known({axial_architecture(), detr_architecture()});
+  static Architectures known(
+      {axial_architecture(), detr_architecture(), dfine_architecture(), rtdetr_architecture(), vit_architecture()});
   return known;
-}
-
-const Architectures& later_architectures() {
-  static const Architectures known({dfine_architecture(), rtdetr_architecture(), vit_architecture()});
-  return known;
-}
-
-std::vector<std::string> architecture_names() {
-  std::vector<std::string> names = architectures().names();
-  for (const std::string& name : later_architectures().names()) {
-    if (architectures().find(name) == nullptr) names.push_back(name);
-  }
-  return names;
 }
 
 }  // namespace
 
 void register_architecture(Architecture architecture) {
-  if (std::ranges::count(kFirstRecipes, architecture.name) > 0)
+  if (builtin_recipes().contains(architecture.name))
     throw InputError("the architecture \"{}\": the name is taken by a recipe.", architecture.name);
   architectures().admit(std::move(architecture));
 }
 
-const Architecture* find_architecture(const std::string& name) {
-  const Architecture* found = architectures().find(name);
-  return found != nullptr ? found : later_architectures().find(name);
-}
+const Architecture* find_architecture(const std::string& name) { return architectures().find(name); }
 
 std::vector<const Architecture*> all_architectures() {
   std::vector<const Architecture*> all;
-  for (const std::string& name : architecture_names()) all.push_back(find_architecture(name));
+  for (const std::string& name : architectures().names()) all.push_back(find_architecture(name));
   return all;
 }
 
 const Architecture& architecture_of(const Settings& file) {
-  return *find_architecture(architectures().read_name(file, "architecture", architecture_names()));
+  return *find_architecture(architectures().read_name(file, "architecture"));
 }
 
 ModelCard parse_model_card(const Json& json, const std::string& source) {

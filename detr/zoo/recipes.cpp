@@ -21,7 +21,7 @@ Settings naming_its_architecture(const Settings& file) {
 
 Json over_defaults(const Settings& file) {
   Json recipe = defaults_of(architecture_of(naming_its_architecture(file)));
-  change_recipe(recipe, file.json(), file.source());
+  override_settings(recipe, upgraded_recipe(file), file.source());
   return recipe;
 }
 
@@ -59,18 +59,18 @@ Recipe load_recipe(const std::string& name_or_file, const std::vector<std::strin
   Json json = whole_recipe(name_or_file);
   const Settings unchanged(json, name_or_file);
   const Architecture& architecture = architecture_of(unchanged);
-  for (const std::string& assignment : assignments) change_recipe(json, parse_assignment(assignment), "--set");
+  for (const std::string& assignment : assignments) override_settings(json, parse_assignment(assignment), "--set");
   const Settings file(json, "--config " + name_or_file + (assignments.empty() ? "" : " with --set"));
   std::ignore = file.choice("architecture", {architecture.name});
   Recipe recipe = read_recipe(file, architecture);
   if (architecture.criterion) architecture.criterion(recipe.loss_settings, recipe.loss);  // checks its own keys now
-  recipe.is_builtin = builtin_recipes().contains(name_or_file) && find_architecture(name_or_file) == nullptr;
+  recipe.is_builtin = builtin_recipes().contains(name_or_file);
   recipe.assigned = keys_set_by(assignments);
   return recipe;
 }
 
 std::string current_form_of_recipe(std::string_view stored, const std::string& source) {
-  return json_text(over_defaults({parse_json_object(stored, source), source}), 2) + '\n';
+  return recipe_text(over_defaults({parse_json_object(stored, source), source}));
 }
 
 std::string recipes_for(const Architecture& architecture) {

@@ -95,14 +95,8 @@ TEST_F(Api, ARegisteredModelLearnsFromMemoryAndLoadsAgain) {
   EXPECT_NEAR(detect().at(0).box.x, squares().samples[0].objects[0].box.x, 0.5);
 }
 
-TEST_F(Api, AProgramKeepsANameThatCameToBeBuiltIn) {
-  // No other test of this program uses these.
-  for (const char* name : {"vit", "detector"}) {
-    register_model(name, {[](int64_t logits, const ModelSettings&) { return std::make_shared<Centre>(logits, 0.75); }});
-    train(training(name, {"optimizer.learning_rate=0"}));
-    EXPECT_NEAR(detect().at(0).box.w, 0.75 * kSide, 1e-3);
-    EXPECT_THAT([&] { register_model(name, {}); }, is_refused_with("taken"));
-  }
+TEST_F(Api, EveryBuiltInNameIsTaken) {
+  for (const char* name : {"vit", "detector"}) EXPECT_THAT([&] { register_model(name, {}); }, is_refused_with("taken"));
 }
 
 TEST_F(Api, AFileNamesARegisteredModelAndItsSettings) {

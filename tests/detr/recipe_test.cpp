@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
+#include "detr/config/defaults.h"
 #include "detr/zoo/recipes.h"
 #include "tests/support/files.h"
 
@@ -38,18 +40,27 @@ TEST(Recipe, TakesTableTransformersOwnFiles) {
   EXPECT_THAT([&] { load(R"({"lr": 1, "nhead": 4})"); }, is_refused_with("nheads"));
 }
 
-TEST(Recipe, TakesTheEarlierNamesOfSettings) {
-  const Recipe recipe = load_recipe("table", {"train.average=0.5", "optimizer.backbone_share=0.25",
-                                              "optimizer.muon_share=3", "optimizer.decay_share=0.125"});
-  EXPECT_EQ(recipe.train.ema_span, 0.5);
-  EXPECT_EQ(recipe.optimizer.backbone_lr_scale, 0.25);
-  EXPECT_EQ(recipe.optimizer.muon_lr_scale, 3);
-  EXPECT_EQ(recipe.optimizer.decay_fraction, 0.125);
+TEST(Recipe, EarlierNamesAreForStoredFilesAlone) {
   EXPECT_EQ(load_recipe("tests/stored/run_v1/recipe.json").optimizer.muon_lr_scale, 2);
+  EXPECT_THAT([] { load_recipe("table", {"optimizer.muon_share=3"}); }, is_refused_with("muon_share"));
+}
 
+// If this fails, a setting is new: raise kRecipeVersion, and have upgraded_recipe give it the value that old runs had.
+TEST(Recipe, AStoredOneTakesNothingFromTodaysDefaults) {
+  for (const std::string file : {"tests/stored/run_v1/recipe.json", "tests/stored/run_v2/recipe.json"}) {
+    const auto unordered = [](const std::string& text) { return nlohmann::json::parse(text); };
+    EXPECT_EQ(unordered(recipe_text(upgraded_recipe({read_json_object(file), file}))),
+              unordered(load_recipe(file).json));
+  }
+}
+
+TEST(Recipe, HasAVersion) {
   const TemporaryFolder folder;
-  write_file(folder / "both.json", R"({"train": {"average": 0.1, "ema_span": 0.2}})");
-  EXPECT_THAT([&] { load_recipe(folder / "both.json"); }, is_refused_with("both are set"));
+  Json recipe = Json::parse(load_recipe("table").json);
+  EXPECT_EQ(recipe.at("format_version"), 2);
+  recipe["format_version"] = 3;
+  write_file(folder / "newer.json", recipe.dump());
+  EXPECT_THAT([&] { load_recipe(folder / "newer.json"); }, is_refused_with("newer release"));
 }
 
 TEST(Recipe, HasTheSameEngineSettingsForEveryArchitecture) {
