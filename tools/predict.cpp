@@ -87,7 +87,8 @@ void run(const PredictFlags& options) {
   };
   const auto keep = [&](size_t i, std::vector<Detection> found) {
     const auto draw = [&] {
-      write_drawing(pictures[i], draw_detections(read_image(files[i], Colour::kBgr, white), found, detector.classes()), files[i]);
+      write_drawing(pictures[i], draw_detections(read_image(files[i], Colour::kBgr, white), found, detector.classes()),
+                    files[i]);
     };
     if (!pictures[i].empty() && !folder.attempt(i, draw)) return;
     folder.deliver(i, [&, result = ImageDetections{files[i], sizes[i], std::move(found)}] { print(result); });

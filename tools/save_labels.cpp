@@ -14,7 +14,8 @@ struct SavedImage {
   double score;
 };
 
-std::vector<Prelabels> prelabels_of(const InputPage& input, const Prelabeller& labeller, const ImageOptions& options, White white) {
+std::vector<Prelabels> prelabels_of(const InputPage& input, const Prelabeller& labeller, const ImageOptions& options,
+                                    White white) {
   if (input.fault) std::rethrow_exception(input.fault);
   if (input.document) return labeller.label_page(*input.document, input.page);
   const cv::Mat image = read_image(input.file, Colour::kBgr, white);

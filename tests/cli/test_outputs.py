@@ -1,12 +1,10 @@
 """No output replaces an input, and work that is cut short keeps what it has done."""
 
 import json
-import random
 import resource
 import shutil
 import signal
 import subprocess
-import time
 
 import pytest
 from PIL import Image
@@ -127,5 +125,3 @@ def test_a_full_disk_is_an_error_and_harms_no_earlier_file(detr, writer, tmp_pat
     assert (result.returncode, b"free space" in result.stderr) == (1, True)
     assert not list(tmp_path.rglob("*.partial"))
     assert contents(tmp_path / "out") == whole
-
-

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "data/words/scripts.h"
+#include "tables/grid/grid.h"
 #include "tables/text/captions.h"
 #include "tables/text/cell_text.h"
-#include "tables/grid/grid.h"
 
 namespace detr::test {
 namespace {
