@@ -11,6 +11,8 @@ cmake_dependent_option(DETR_WITH_MPI "Train in several processes on CPUs, if MPI
                        "NOT DETR_KERNELS_ONLY" OFF)
 option(DETR_BUILD_TESTS "Build the tests" OFF)
 set(DETR_FONT_DIR "/usr/share/fonts" CACHE PATH "Where `detr data synth` looks for fonts by default")
+set(DETR_ONNXRUNTIME "" CACHE FILEPATH "libonnxruntime.so, which is loaded to run DETR_PPOCR")
+set(DETR_PPOCR "" CACHE FILEPATH "A PP-OCR recogniser as ONNX, which reads scans better than Tesseract")
 set(DETR_PDFIUM "libpdfium.so" CACHE STRING "The library that is loaded to read a PDF")
 set(DETR_PYTHON "" CACHE FILEPATH "A Python with torch and pybind11, to build the package detr_cpp for")
 set(DETR_TESSERACT "tesseract" CACHE STRING "The program that is run to read a scan")

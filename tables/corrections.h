@@ -34,6 +34,7 @@ enum TableKind : uint8_t {
   X(kSplitStackedFigures, "split-stacked-figures",  kAsRead)       \
   X(kDivideAtRules,       "divide-at-rules",        kModelled)     \
   X(kJoinUnruledLines,    "join-unruled-lines",     kModelled)     \
+  X(kKeepRuledBlanks,     "keep-ruled-blanks",      kAsRead)       \
   X(kCutSpansAtRules,     "cut-spans-at-rules",     kAsRead)       \
   X(kMergeFramedSlots,    "merge-framed-slots",     kAsRead)       \
   X(kKeepPhrasesWhole,    "keep-phrases-whole",     kAsRead)       \

@@ -39,14 +39,14 @@ using ModelChoice = std::variant<std::string, Predictor>;
 
 struct Extraction {
   ModelChoice model;   // by default "builtin"
-  ModelChoice finder;  // by default "builtin-pages" for documents, and "none" for images
+  ModelChoice finder;  // or "none"; by default "builtin-pages", which leaves a crop of one table alone
   ExtractOptions options{.ocr = Ocr::kAuto};
   GivenWords words;
   bool join = false;  // as TableJoiner does
 };
 
 // With the defaults that `extraction` leaves open.
-TableExtractor extractor_for(const Extraction& extraction, bool for_documents, const Backend& backend);
+TableExtractor extractor_for(const Extraction& extraction, const Backend& backend);
 
 struct PageResult {
   size_t index = 0;                    // into the pages

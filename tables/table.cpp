@@ -33,7 +33,9 @@ Table::Table(std::vector<Cell> cells, const std::string& source) : cells_(std::m
     rows_ = std::max(rows_, cell.rows.end);
     columns_ = std::max(columns_, cell.columns.end);
   }
-  check_grid_size(rows_, columns_, source);
+  // A joined table may be of any length.
+  if (int64_t{rows_} * columns_ > 4 * std::ssize(cells_) || columns_ > kMostLines)
+    check_grid_size(rows_, columns_, source);
   index_cells(source);
   for (int slot = 0; slot < std::ssize(slots_); ++slot) {
     const int row = slot / columns_;

@@ -41,7 +41,7 @@ class Table {
   Table() = default;
 
   // Slots that no cell covers get empty ones. Throws, naming `source`, if a span is negative or empty, cells overlap or
-  // the grid is too large.
+  // the grid is far larger than its cells warrant.
   Table(std::vector<Cell> cells, const std::string& source);
 
   [[nodiscard]] int rows() const { return rows_; }
@@ -115,17 +115,18 @@ enum class Ocr : uint8_t { kNever, kAuto, kAlways };
 struct ExtractOptions {
   double threshold = 0, finder_threshold = 0;  // 0 is the model's usual one
   Ocr ocr = Ocr::kNever;
-  std::string language = "eng";  // Tesseract's names, joined by "+"
-  bool drop_leaders = false;     // the dots that lead from a label to its figures
-  bool keep_blank_rows = false;
+  std::string language = "auto";     // or Tesseract's names, joined by "+"
+  bool drop_leaders = false;         // the dots that lead from a label to its figures
+  bool keep_blank_rows = false;      // also those that no rules enclose
   std::vector<std::string> without;  // corrections that are not to be made, by name
+  bool takes_crops = false;          // an image with little round its table is that table, whatever a finder says
 };
 
 // Throws unless Tesseract runs, and has that language.
 void require_ocr(const std::string& language);
 
 // The words of a level image of a table, by Tesseract, each with its confidence. Print that cannot be read is U+FFFD.
-std::vector<Word> recognise_words(const cv::Mat& image, const std::string& language = "eng");
+std::vector<Word> recognise_words(const cv::Mat& image, const std::string& language = "auto");
 
 class TableExtractor {
  public:
@@ -138,8 +139,9 @@ class TableExtractor {
   [[nodiscard]] std::vector<ExtractedTable> extract(const cv::Mat& image, const std::vector<Word>& words = {},
                                                     const std::string& source = "the image") const;
 
-  // Pages are counted from 1.
-  [[nodiscard]] std::vector<ExtractedTable> extract_page(const Document& document, int page) const;
+  // Pages are counted from 1. `words` gets the page's own.
+  [[nodiscard]] std::vector<ExtractedTable> extract_page(const Document& document, int page,
+                                                         std::vector<Word>* words = nullptr) const;
 
  private:
   std::shared_ptr<const TableReader> reader_;
@@ -148,12 +150,14 @@ class TableExtractor {
 // Makes one table of those that run on from the end of one page to the start of the next.
 class TableJoiner {
  public:
-  // Takes each page's tables in turn, and gives those that are complete.
-  std::vector<ExtractedTable> add(std::vector<ExtractedTable> page);
+  // Takes each page's tables in turn, and gives those that are complete. With the page's words it also finds a last
+  // row that stands alone.
+  std::vector<ExtractedTable> add(std::vector<ExtractedTable> page, std::span<const Word> words = {});
   std::vector<ExtractedTable> finish();
 
  private:
-  std::vector<ExtractedTable> open_;  // one at most
+  class Open;
+  std::shared_ptr<Open> open_;
 };
 
 // Each spanning cell becomes a cell with its text, and empty ones.

@@ -12,7 +12,7 @@ namespace {
 struct DataAlignFlags : CommonOptions {
   std::vector<fs::path> inputs;
   fs::path tables, words, out;
-  std::string format = "voc", language = "eng";
+  std::string format = "voc", language = "auto";
   double words_scale = 0;
 };
 
@@ -116,7 +116,7 @@ void add_data_align(CLI::App& parent) {
       ->check(CLI::ExistingDirectory);
   command.add_option("--words-scale", options->words_scale, "Pixels to a unit of the words files")
       ->check(between(1e-3, 1e4));
-  command.add_option("--language", options->language, "For OCR, as in `extract` (default: eng)")->type_name("LANG");
+  command.add_option("--language", options->language, "For OCR, as in `extract` (default: auto)")->type_name("LANG");
   command.add_option("--out", options->out, "A new folder for the data set")->required()->type_name("DIR");
   add_format_option(command, options->format, "The data set's layout (default: voc)");
 }

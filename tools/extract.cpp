@@ -80,7 +80,7 @@ void add_extract(CLI::App& parent) {
                                   *options, [options] { run(*options); });
   add_model_option(command, "--model", options->model, "The model of rows and columns (default: builtin)");
   add_model_option(command, "--detector", options->detector,
-                   "The model that finds a page's tables (default: builtin-pages for a document, none for an image)");
+                   "The model that finds a page's tables (default: builtin-pages, except for a crop of one table)");
   command.add_option("--format", options->output.format, "What to write (default: html)")
       ->check(CLI::IsMember({"html", "csv", "markdown", "json", "xlsx"}));
   command.add_option("--out", options->output.out, "Write files into this folder, and print their names")
@@ -104,7 +104,7 @@ void add_extract(CLI::App& parent) {
       ->check(CLI::IsMember({"auto", "always", "never"}));
   command
       .add_option("--language", options->extraction.language,
-                  "For OCR, by Tesseract's names, such as deu or eng+fra (default: eng)")
+                  "For OCR, by Tesseract's names, such as deu or eng+fra (default: auto)")
       ->type_name("LANG");
   command.add_flag("--join", options->join, "Make one table of those that run on from page to page");
   command.add_flag("--drop-leaders", options->extraction.drop_leaders,

@@ -10,6 +10,12 @@ namespace detr {
 namespace {
 
 constexpr int64_t kSubfileTag = 254, kWidthTag = 256, kHeightTag = 257, kOrientationTag = 274;
+constexpr int64_t kAcrossResolutionTag = 282, kDownResolutionTag = 283;
+
+// Resolutions that are further apart are a mistake.
+double pixel_height_for(double across, double down) {
+  return across > 0 && down > 0 && across < 4.5 * down && down < 4.5 * across ? across / down : 1;
+}
 
 // Past the end it reads 0, which is no size.
 struct Numbers {
@@ -45,6 +51,18 @@ class TiffDirectory {
     return 0;
   }
 
+  [[nodiscard]] ImageHeader header() const {
+    const auto fraction = [&](int64_t tag) {
+      const int64_t place = word_ == 4 ? value(tag) : 0;
+      return place == 0 ? 0
+                        : static_cast<double>(numbers_.at(place, 4)) /
+                              static_cast<double>(std::max<int64_t>(numbers_.at(place + 4, 4), 1));
+    };
+    return {.width = value(kWidthTag),
+            .height = value(kHeightTag),
+            .pixel_height = pixel_height_for(fraction(kAcrossResolutionTag), fraction(kDownResolutionTag))};
+  }
+
   // Moves on to the next directory, if there is one.
   bool advance() {
     place_ = numbers_.at(entry(count()), word_);
@@ -71,13 +89,15 @@ int orientation_in(std::string_view exif) {
   return orientation >= 1 && orientation <= 8 ? static_cast<int>(orientation) : 1;
 }
 
-// EXIF that follows the pixels does not count, as in browsers.
 ImageHeader png_header(const Numbers& numbers) {
   ImageHeader header{numbers.at(16, 4), numbers.at(20, 4), 1, false};
   for (uint64_t at = 8; !header.whole && at + 8 <= numbers.bytes.size(); at += 12 + numbers.at(at, 4)) {
     const std::string_view kind = numbers.bytes.substr(at + 4, 4);
     if (kind == "eXIf") header.orientation = orientation_in(numbers.bytes.substr(at + 8, numbers.at(at, 4)));
-    header.whole = kind == "IDAT";
+    if (kind == "pHYs")
+      header.pixel_height =
+          pixel_height_for(static_cast<double>(numbers.at(at + 8, 4)), static_cast<double>(numbers.at(at + 12, 4)));
+    header.whole = kind == "IEND";
   }
   return header;
 }
@@ -136,7 +156,7 @@ ImageHeader any_header(std::string_view bytes) {
   const Numbers little{bytes, std::endian::little};
   if (is_jpeg(bytes)) return jpeg_header(bytes);
   if (is_png(bytes)) return png_header(big);
-  if (is_tiff(bytes)) return {TiffDirectory(bytes).value(kWidthTag), TiffDirectory(bytes).value(kHeightTag)};
+  if (is_tiff(bytes)) return TiffDirectory(bytes).header();
   if (bytes.size() >= 30 && bytes.starts_with("RIFF")) return webp_header(little);
   if (bytes.starts_with("BM")) return bmp_header(little);
   if (bytes.size() >= 2 && bytes[0] == 'P') return netpbm_header(bytes.substr(2));
@@ -159,7 +179,7 @@ std::vector<TiffPlace> list_tiff_pages(std::string_view bytes) {
   TiffDirectory directory(bytes);
   for (int i = 0; (i == 0 || directory.advance()) && seen.insert(directory.place()).second; ++i) {
     if (i > 0 && directory.value(kSubfileTag) % 2 == 1) continue;
-    pages.push_back({i, {directory.value(kWidthTag), directory.value(kHeightTag)}});
+    pages.push_back({i, directory.header()});
   }
   return pages;
 }

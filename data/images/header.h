@@ -10,8 +10,9 @@ namespace detr {
 
 struct ImageHeader {
   int64_t width = 0, height = 0;  // as stored
-  int orientation = 1;  // by EXIF: 1 is upright, and from 5 on the sides are swapped. TIFF's decoder has its own
-  bool whole = true;    // false if the orientation may come later in the file
+  int orientation = 1;      // by EXIF: 1 is upright, and from 5 on the sides are swapped. TIFF's decoder has its own
+  bool whole = true;        // false if the orientation may come later in the file
+  double pixel_height = 1;  // in a pixel's widths, by the file's resolutions: 2 for a coarse fax
 };
 
 bool is_jpeg(std::string_view bytes);

@@ -94,6 +94,7 @@ Turn turn_of(std::span<const Word> words) {
 Box upright(const Box& box, Turn turn, const Box& page) {
   const double x = box.x - page.x;
   const double y = box.y - page.y;
+  if (turn == Turn::kUpsideDown) return {page.w - x - box.w, page.h - y - box.h, box.w, box.h};
   if (turn == Turn::kReadsUp) return {page.h - y - box.h, x, box.h, box.w};
   return turn == Turn::kReadsDown ? Box{y, page.w - x - box.w, box.h, box.w} : Box{x, y, box.w, box.h};
 }

@@ -23,7 +23,9 @@ bool is_figure(std::string_view text);
 // The median height of their lines, whichever way up they are; 0 if there are none.
 double usual_height(std::span<const Word> words);
 
-enum class Turn : uint8_t { kUpright, kReadsUp, kReadsDown };
+enum class Turn : uint8_t { kUpright, kReadsUp, kReadsDown, kUpsideDown };
+
+inline bool is_sideways(Turn turn) { return turn == Turn::kReadsUp || turn == Turn::kReadsDown; }
 
 // Whether most of the words are printed on their side. Their order tells which way, and else they read upwards.
 Turn turn_of(std::span<const Word> words);

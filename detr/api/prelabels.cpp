@@ -33,9 +33,10 @@ std::vector<Object> grid_labels(const Table& table, const std::vector<Category>&
 }
 
 Turn turn_of_table(const ExtractedTable& found) {
-  if (!found.turned || found.table.cells().empty()) return Turn::kUpright;
+  if (found.table.cells().empty()) return Turn::kUpright;
   const Box& first = found.table.cells().front().box;
   const Box& last = found.table.cells().back().box;
+  if (!found.turned) return first.x > last.x && first.y > last.y ? Turn::kUpsideDown : Turn::kUpright;
   return first.y - last.y > first.x - last.x ? Turn::kReadsUp : Turn::kReadsDown;
 }
 
@@ -63,16 +64,18 @@ Prelabels upright_crop(const cv::Mat& image, cv::Rect area, double scale, const 
 Prelabeller::Prelabeller(const Detector& detector, double threshold)
     : detector_(detector), threshold_(threshold > 0 ? threshold : detector.card().threshold) {
   if (table_parts_of(detector.classes()).empty()) return;
-  const Extraction extraction{.model = detector, .options = {.threshold = threshold_}};
+  Extraction extraction{.model = detector, .options = {.threshold = threshold_}};
   const Backend backend = torch_backend(Internals::of(detector).device());
-  for_images_ = std::make_shared<TableExtractor>(extractor_for(extraction, false, backend));
-  for_pages_ = std::make_shared<TableExtractor>(extractor_for(extraction, true, backend));
+  for_pages_ = std::make_shared<TableExtractor>(extractor_for(extraction, backend));
+  extraction.finder = "none";  // an image's labels are those of one table
+  for_images_ = std::make_shared<TableExtractor>(extractor_for(extraction, backend));
 }
 
 Prelabels Prelabeller::label(const cv::Mat& image, const std::vector<Word>& words, const std::string& source) const {
   if (for_images_) {
     const ExtractedTable found = for_images_->extract(image, words, source)[0];
-    if (found.turned) return upright_crop(image, {{}, image.size()}, 1, words, found, detector_.classes());
+    if (turn_of_table(found) != Turn::kUpright)
+      return upright_crop(image, {{}, image.size()}, 1, words, found, detector_.classes());
     return {{}, words, grid_labels(found.table, detector_.classes(), image.size()), found.score};
   }
   // Each detection that is kept may be wrong, and each that is dropped may be right.

@@ -19,12 +19,13 @@ Box moved(const Box& box, const cv::Matx33d& map) {
 cv::Mat turned_upright(const cv::Mat& image, Turn turn) {
   if (turn == Turn::kUpright) return image;
   cv::Mat turned;
-  cv::rotate(image, turned, turn == Turn::kReadsUp ? cv::ROTATE_90_CLOCKWISE : cv::ROTATE_90_COUNTERCLOCKWISE);
+  const cv::RotateFlags quarter = turn == Turn::kReadsUp ? cv::ROTATE_90_CLOCKWISE : cv::ROTATE_90_COUNTERCLOCKWISE;
+  cv::rotate(image, turned, is_sideways(turn) ? quarter : cv::ROTATE_180);
   return turned;
 }
 
 Box turned_back(const Box& box, Turn turn, cv::Size page) {
-  if (turn == Turn::kUpright) return box;
+  if (!is_sideways(turn)) return upright(box, turn, box_of(cv::Rect({}, page)));
   return upright(box, turn == Turn::kReadsUp ? Turn::kReadsDown : Turn::kReadsUp,
                  box_of(cv::Rect(0, 0, page.height, page.width)));
 }

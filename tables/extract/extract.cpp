@@ -33,15 +33,15 @@ std::vector<ExtractedTable> read_picture(const InputPage& input, const TableExtr
   if (given.any() && words.empty()) warn("{}: its words file has no words. A scanned PDF needs OCR.", input.name());
   if (std::ranges::any_of(tables, &ExtractedTable::words_seem_wrong)) given.warn_that_they_miss(input.file);
   for (const ExtractedTable& found : tables) {
-    if (found.table.cells().empty())
-      warn("{}: found no rows and columns. A whole page needs --detector builtin-pages.", input.name());
+    if (found.table.cells().empty()) warn("{}: found no rows and columns.", input.name());
     note_unplaced(input.name(), found.unplaced);
   }
   return tables;
 }
 
-std::vector<ExtractedTable> read_page(const InputPage& input, const TableExtractor& extractor) {
-  std::vector<ExtractedTable> tables = extractor.extract_page(*input.document, input.page);
+std::vector<ExtractedTable> read_page(const InputPage& input, const TableExtractor& extractor,
+                                      std::vector<Word>& words) {
+  std::vector<ExtractedTable> tables = extractor.extract_page(*input.document, input.page, &words);
   for (const ExtractedTable& found : tables) {
     if (std::ranges::all_of(found.table.cells(), &std::string::empty, &Cell::text))
       warn("{}: a table has no text. A scan needs --ocr auto.", input.name());
@@ -62,12 +62,13 @@ class Sequel {
  public:
   Sequel(bool joins, const std::function<void(PageResult)>& on_page) : joins_(joins), on_page_(on_page) {}
 
-  void add(const InputPage& input, PageResult result) {
+  void add(const InputPage& input, PageResult result, std::span<const Word> words) {
     if (last_) on_page_(*std::exchange(last_, {}));
     pages_ += result.failed ? 0 : 1;
     tables_ += result.tables.size();
     if (result.ends_file) sum_up(input, result);
-    if (joins_) result.tables = joiner_.add(std::move(result.tables));
+    if (joins_) result.tables = joiner_.add(std::move(result.tables), input.page == page_ + 1 ? words : words.first(0));
+    page_ = input.page;
     const bool may_go_on = joins_ && !result.ends_file;
     last_ = std::move(result);
     if (!may_go_on) flush();
@@ -96,6 +97,7 @@ class Sequel {
   TableJoiner joiner_;
   std::optional<PageResult> last_;
   size_t pages_ = 0, tables_ = 0;
+  int page_ = 0;
 };
 
 // Some errors, such as OCR's, do not know which page it was.
@@ -105,7 +107,7 @@ std::string naming(const InputPage& input, const std::string& fault) {
 
 }  // namespace
 
-TableExtractor extractor_for(const Extraction& extraction, bool for_documents, const Backend& backend) {
+TableExtractor extractor_for(const Extraction& extraction, const Backend& backend) {
   const auto loaded = [&](const ModelChoice& choice, const std::string& usual) -> std::optional<Predictor> {
     if (const auto* model = std::get_if<Predictor>(&choice)) return *model;
     const std::string& name = std::get<std::string>(choice).empty() ? usual : std::get<std::string>(choice);
@@ -113,31 +115,30 @@ TableExtractor extractor_for(const Extraction& extraction, bool for_documents, c
     return backend.load(name);
   };
   const std::optional<Predictor> structure = loaded(extraction.model, "builtin");
-  const std::optional<Predictor> finder = loaded(extraction.finder, for_documents ? "builtin-pages" : "none");
+  const std::optional<Predictor> finder = loaded(extraction.finder, "builtin-pages");
   ExtractOptions options = extraction.options;
+  const auto* named = std::get_if<std::string>(&extraction.finder);
+  options.takes_crops |= named != nullptr && named->empty();
   if (extraction.words.any() && options.ocr == Ocr::kAuto) options.ocr = Ocr::kNever;
   return TableExtractor(structure.value(), finder ? &*finder : nullptr, options);
 }
 
 void extract(std::vector<InputPage> pages, const Extraction& extraction, const Backend& backend,
              const std::function<void(PageResult)>& on_page, std::span<const fs::path> drawings) {
-  std::map<bool, TableExtractor> extractors;  // by whether they are for documents
-  for (const InputPage& input : pages) {
-    if (input.fault || extractors.contains(input.page > 0)) continue;
-    extractors.emplace(input.page > 0, extractor_for(extraction, input.page > 0, backend));
-  }
-  if (extractors.contains(false) && extraction.options.ocr == Ocr::kNever && !extraction.words.any()) {
+  const TableExtractor extractor = extractor_for(extraction, backend);
+  if (extraction.options.ocr == Ocr::kNever && !extraction.words.any() &&
+      !std::ranges::all_of(pages, &InputPage::page)) {
     note("The cells of images will be empty. For text, use --ocr auto, or give --words.");
   }
-  const auto read = [&](size_t i) {
+  const auto read = [&](size_t i, std::vector<Word>& words) {
     const InputPage& input = pages[i];
     PageResult result{i};
     result.ends_file = i + 1 == pages.size() || pages[i + 1].page <= input.page || pages[i + 1].file != input.file;
     try {
       const HeldMessages held(result.messages);
       if (input.fault) std::rethrow_exception(input.fault);
-      const TableExtractor& extractor = extractors.at(input.page > 0);
-      result.tables = input.document ? read_page(input, extractor) : read_picture(input, extractor, extraction.words);
+      result.tables =
+          input.document ? read_page(input, extractor, words) : read_picture(input, extractor, extraction.words);
       if (!drawings.empty()) draw_page(input, result.tables, drawings[i]);
     } catch (const std::exception& error) {
       result.messages.push_back({LogLevel::kError, naming(input, backend.describe(error))});
@@ -150,7 +151,11 @@ void extract(std::vector<InputPage> pages, const Extraction& extraction, const B
   InOrder in_order;
   try {
     backend.for_each(pages.size(), [&](size_t i) {
-      in_order.add(i, [&, i, result = read(i)]() mutable { sequel.add(pages[i], std::move(result)); });
+      std::vector<Word> words;
+      PageResult result = read(i, words);
+      in_order.add(i, [&, i, result = std::move(result), words = std::move(words)]() mutable {
+        sequel.add(pages[i], std::move(result), words);
+      });
     });
   } catch (const Interrupted&) {
     sequel.flush();

@@ -5,11 +5,11 @@
 namespace detr {
 
 Document::Document(const fs::path& file, const std::string& password)
-    : name_(file.string()), file_(is_pdf_file(file) ? open_pdf(file, password) : open_tiff(file)) {}
+    : name_(file.string()), file_(is_pdf_file(file) ? open_pdf(file, password) : open_scan(file)) {}
 
 int Document::pages() const { return file_->count(); }
 
-bool is_document(const fs::path& file) { return is_pdf_file(file) || is_tiff_document(file); }
+bool is_document(const fs::path& file) { return is_pdf_file(file) || is_scanned_document(file); }
 
 std::unique_ptr<Page> Document::page(int number) const {
   if (number >= 1 && number <= pages()) return file_->page(number - 1);
@@ -36,9 +36,11 @@ std::vector<ExtractedTable> TableExtractor::extract(const cv::Mat& image, const 
   return reader_->read(image, words, source);
 }
 
-std::vector<ExtractedTable> TableExtractor::extract_page(const Document& document, int page) const {
-  std::vector<ExtractedTable> tables =
-      reader_->read(*document.page(page), fmt::format("{}, page {}", document.name(), page));
+std::vector<ExtractedTable> TableExtractor::extract_page(const Document& document, int page,
+                                                         std::vector<Word>* words) const {
+  const std::unique_ptr<Page> seen = document.page(page);
+  if (words != nullptr) *words = seen->words();
+  std::vector<ExtractedTable> tables = reader_->read(*seen, fmt::format("{}, page {}", document.name(), page));
   for (ExtractedTable& found : tables) {
     found.source = document.name();
     found.page = found.last_page = page;

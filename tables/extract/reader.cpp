@@ -7,10 +7,13 @@
 #include "data/images/ink.h"
 #include "predict/card.h"
 #include "tables/crop/tiles.h"
+#include "tables/find/page_picture.h"
 #include "tables/geometry.h"
 #include "tables/grid/grid.h"
 #include "tables/grid/labels.h"
+#include "tables/page/glyphs.h"
 #include "tables/page/letters.h"
+#include "tables/page/reconcile.h"
 #include "tables/page/rules.h"
 #include "tables/text/captions.h"
 
@@ -27,12 +30,12 @@ constexpr int kLeastMarginToSeeACut = 30;
 // Of the page round a found table, in case its box is a little small.
 constexpr int kLeastContext = 6;
 
-// A PDF's page is drawn with this many pixels on its long side: to find its tables, to read them, and for OCR. The last
-// two are for a usual sheet, and grow with a larger one.
-constexpr double kSideToFind = 1000;
+// A usual sheet is drawn with this many pixels on its long side: to read its tables, and for OCR.
 constexpr double kSideToRead = 1500;
 constexpr double kSideForOcr = 3300;
-constexpr double kUsualSheetPoints = 842;
+
+// Fewer are a stamp, or a scanner's note.
+constexpr size_t kFewestWordsOfAPage = 30;
 
 // With a mean confidence below this, OCR tries the table's other turns.
 constexpr double kLegible = 0.6;
@@ -65,7 +68,7 @@ std::vector<Word> with_boxes(std::vector<Word> words, const Map& map) {
 template <typename Map>
 void map_regions(std::vector<Region>& regions, const Map& map) {
   for (Region& region : regions)
-    region = {map(region.box), region.turn, region.score, map(region.grid), map(region.room)};
+    region = {map(region.box), region.turn, region.score, map(region.grid), map(region.room), region.has_print};
 }
 
 std::vector<Word> words_in(const Box& area, const std::vector<Word>& words, double least_share) {
@@ -90,6 +93,28 @@ double mean_confidence(const Table& table) {
     letters += static_cast<double>(cell.text.size());
   }
   return sum / std::max(letters, 1.0);
+}
+
+void warn_of_doubtful_text(const ExtractedTable& found, const std::string& language) {
+  double sum = 0;
+  int wordy = 0;
+  bool doubted = false;
+  for (const Cell& cell : found.table.cells()) {
+    doubted |= cell.confidence == kDoubtedFont || (!cell.confidence && cell.text.find("\uFFFD") != std::string::npos);
+    if (!cell.confidence || cell.confidence == kDoubtedFont || direction_of(cell.text) == Direction::kNeutral) continue;
+    sum += *cell.confidence;
+    ++wordy;
+  }
+  if (doubted) {
+    warn(
+        "{}: a table has letters or marks that its PDF does not name, or seems to name wrongly.\nCompare it with the "
+        "page, or try --ocr always.",
+        found.source);
+  }
+  if (wordy >= 3 && sum < kLegible * wordy) {
+    warn("{}: OCR is unsure of a table's words, which may not be in {}.\nName their language with --language.",
+         found.source, language == "auto" ? "a language that it tried" : "the language " + language);
+  }
 }
 
 }  // namespace
@@ -138,12 +163,12 @@ auto TableReader::read_structure(const Sheet& sheet, const Region& region) const
     std::vector<Detection> parts = find_parts(sheet, frame);
     return Reading{std::move(frame), std::move(parts)};
   };
-  const cv::Rect room = finder_ ? cv::Rect(rect_of(region.room)) & page : page;
-  Reading reading = look_at(finder_ ? widened(region.box, context) & room : page);
+  const cv::Rect room = sheet.is_page ? cv::Rect(rect_of(region.room)) & page : page;
+  Reading reading = look_at(sheet.is_page ? widened(region.box, context) & room : page);
 
   // A table that runs up to the edge of its crop is larger than the finder thought.
   Box bounds = table_bounds(reading.parts, options_.threshold);
-  const bool widens = finder_ && usual >= kLeastMarginToSeeACut && as_read_.has(kWidenCutCrops);
+  const bool widens = sheet.is_page && usual >= kLeastMarginToSeeACut && as_read_.has(kWidenCutCrops);
   for (int i = 0; i < kMostWidenings && widens && area_of(bounds) > 0; ++i) {
     const cv::Rect area =
         widened_where_cut(reading.frame.area(), reading.frame.outward(bounds), context, context * (2 << i)) & room;
@@ -163,19 +188,35 @@ auto TableReader::read_structure(const Sheet& sheet, const Region& region) const
   return reading;
 }
 
-ExtractedTable TableReader::read_region(const Sheet& sheet, const Region& region, bool by_ocr) const {
+std::vector<Word> TableReader::text_in(const Sheet& sheet, const Region& region, const Frame& frame,
+                                       const cv::Mat& grey, TextSource source) const {
+  if (source == TextSource::kOcr) return recognise_words(grey, options_.language);
+  std::vector<Word> words = with_boxes(sheet.is_page ? words_in(box_of(frame.area()), sheet.words, 0) : sheet.words,
+                                       [&](const Box& box) { return frame.inward(box); });
+  if (source == TextSource::kBoth) {
+    try {
+      return reconciled(words, recognise_words(grey, options_.language), region.has_print);
+    } catch (const Error& error) {
+      if (region.has_print) throw;
+      warn("{}: a table's text could not be checked against its picture: {}", sheet.source, error.what());
+    }
+  }
+  for (Word& word : words) {
+    if (sheet.own_words && word.confidence == kHiddenText) word.confidence.reset();
+  }
+  return words;
+}
+
+ExtractedTable TableReader::read_region(const Sheet& sheet, const Region& region, TextSource source) const {
   auto [frame, parts] = read_structure(sheet, region);
   const cv::Rect area = frame.area();
   const cv::Mat grey = in_colour(frame.pixels(), Colour::kGrey, sheet.source);
   const auto inward = [&](const Box& box) { return frame.inward(box); };
   Box bounds = table_bounds(parts, options_.threshold);
   const bool printed = is_print(sheet.image(area), region.turn);
+  const bool by_ocr = source == TextSource::kOcr;
   std::vector<Word> words;
-  if (!by_ocr) {
-    words = with_boxes(finder_ ? words_in(box_of(area), sheet.words, 0) : sheet.words, inward);
-  } else if (printed && area_of(bounds) > 0) {
-    words = recognise_words(grey, options_.language);
-  }
+  if (!by_ocr || (printed && area_of(bounds) > 0)) words = text_in(sheet, region, frame, grey, source);
 
   const bool as_read = by_ocr || sheet.own_words;
   const Mending mending{as_read ? as_read_ : given_words_, find_rules(grey, words), options_.keep_blank_rows};
@@ -197,12 +238,12 @@ ExtractedTable TableReader::read_region(const Sheet& sheet, const Region& region
                         .unplaced = std::move(filled.unplaced),
                         .words_seem_wrong = filled.words_seem_wrong && !as_read,
                         .box = box_of(area),
-                        .turned = region.turn != Turn::kUpright,
+                        .turned = is_sideways(region.turn),
                         .source = sheet.source,
                         .score = filled.score};
   if (by_ocr) result.score *= mean_confidence(result.table);
   result.caption =
-      find_caption(result.table.box(), by_ocr || !finder_ ? result.unplaced : with_boxes(sheet.words, inward));
+      find_caption(result.table.box(), by_ocr || !sheet.is_page ? result.unplaced : with_boxes(sheet.words, inward));
   if (options_.drop_leaders) drop_leaders(result.table);
   map_boxes(result, [&](const Box& box) { return frame.outward(box); });
   for (int i = 0; i < std::ssize(result.table.cells()); ++i) {
@@ -212,53 +253,89 @@ ExtractedTable TableReader::read_region(const Sheet& sheet, const Region& region
   return result;
 }
 
-// Only reading it tells which way up a scan is.
+// Only reading it tells which way up a scan is. Figures that are upside down can pass for others.
 ExtractedTable TableReader::read_scanned(const Sheet& sheet, Region region) const {
-  constexpr double kClearGain = 0.2;
-  ExtractedTable best = read_region(sheet, region, true);
+  constexpr double kClearGain = 0.1;
+  constexpr double kSurelyUpright = 0.8;
+  ExtractedTable best = read_region(sheet, region, TextSource::kOcr);
   const Turn first = region.turn;
-  for (const Turn turn : {Turn::kUpright, Turn::kReadsUp, Turn::kReadsDown}) {
-    if (turn == first || mean_confidence(best.table) >= kLegible || !is_print(sheet.image, turn)) continue;
+  for (const Turn turn : {Turn::kUpright, Turn::kUpsideDown, Turn::kReadsDown, Turn::kReadsUp}) {
+    const double enough = is_sideways(turn) == is_sideways(first) ? kSurelyUpright : kLegible;
+    if (turn == first || mean_confidence(best.table) >= enough || !is_print(sheet.image, turn)) continue;
     region.turn = turn;
-    ExtractedTable other = read_region(sheet, region, true);
+    ExtractedTable other = read_region(sheet, region, TextSource::kOcr);
     if (mean_confidence(other.table) > mean_confidence(best.table) + kClearGain) best = std::move(other);
   }
   return best;
 }
 
+auto TableReader::source_for(const Sheet& sheet, const Region& region) const -> TextSource {
+  if (options_.ocr != Ocr::kAuto) return options_.ocr == Ocr::kAlways ? TextSource::kOcr : TextSource::kWords;
+  if (!sheet.own_words) return sheet.words.empty() ? TextSource::kOcr : TextSource::kWords;
+  const std::vector<Word> own = words_in(region.box, sheet.words, 0.5);
+  if (!are_readable(own)) return TextSource::kOcr;
+  const auto is_doubted = [](const Word& word) { return word.confidence.has_value(); };
+  return region.has_print || std::ranges::any_of(own, is_doubted) ? TextSource::kBoth : TextSource::kWords;
+}
+
 ExtractedTable TableReader::read_by_words_or_ocr(const Sheet& sheet, Region region) const {
-  const std::vector<Word> own = finder_ ? words_in(region.box, sheet.words, 0.5) : sheet.words;
+  const std::vector<Word> own = sheet.is_page ? words_in(region.box, sheet.words, 0.5) : sheet.words;
   const bool has_text = sheet.own_words ? are_readable(own) : !sheet.words.empty();
-  if (options_.ocr == Ocr::kAlways || (options_.ocr == Ocr::kAuto && !has_text)) {
-    if (has_text || !finder_ || !are_readable(sheet.words)) return read_scanned(sheet, region);
+  const TextSource source = source_for(sheet, region);
+  if (source == TextSource::kOcr) {
+    if (has_text || !sheet.is_page || sheet.words.size() < kFewestWordsOfAPage) return read_scanned(sheet, region);
     // Among a page's own text it is a picture: upright, and often of something else.
-    ExtractedTable found = read_region(sheet, region, true);
+    ExtractedTable found = read_region(sheet, region, source);
     if (mean_confidence(found.table) < kLegible) found.table = {};
     return found;
   }
   const Turn turn = turn_of(own);
-  if (turn != Turn::kUpright && turn != region.turn && !sheet.own_words) {
+  if (is_sideways(turn) && turn != region.turn && !sheet.own_words) {
     warn("{}: by its words the table lies sideways, and is read {}.\nIf that is wrong, turn the image.", sheet.source,
          turn == Turn::kReadsUp ? "from the bottom up" : "from the top down");
   }
-  if (turn != Turn::kUpright || (sheet.own_words && has_text)) region.turn = turn;
-  return read_region(sheet, region, false);
+  if (turn != Turn::kUpright || (sheet.own_words && has_text && is_sideways(region.turn))) region.turn = turn;
+  return read_region(sheet, region, source);
 }
 
 std::vector<ExtractedTable> TableReader::read_regions(const Sheet& sheet, const std::vector<Region>& regions) const {
   std::vector<ExtractedTable> tables;
   for (const Region& region : regions) {
     ExtractedTable found = read_by_words_or_ocr(sheet, region);
-    if (!finder_ || is_table(found)) tables.push_back(std::move(found));
+    if (sheet.is_page && !is_table(found)) continue;
+    warn_of_doubtful_text(found, options_.language);
+    tables.push_back(std::move(found));
   }
+  const auto is_upside_down = [](const ExtractedTable& found) {
+    const std::vector<Cell>& cells = found.table.cells();
+    return !found.turned && !cells.empty() && cells.front().box.y > cells.back().box.y;
+  };
+  if (turn_of(sheet.words) == Turn::kUpright && std::ranges::all_of(tables, is_upside_down))
+    std::ranges::reverse(tables);
   return tables;
 }
 
 std::vector<ExtractedTable> TableReader::read(const cv::Mat& image, const std::vector<Word>& words,
                                               const std::string& source) const {
-  const Sheet sheet{in_colour(image, Colour::kBgr, source), words, false, source};
-  std::vector<ExtractedTable> tables =
-      read_regions(sheet, finder_ ? finder_->find(sheet.image, words) : std::vector<Region>(1));
+  Sheet sheet{in_colour(image, Colour::kBgr, source), words, false, true, source};
+  const auto flat = finder_ && words.empty() ? find_sheet_of_paper(sheet.image) : std::nullopt;
+  if (const auto regions = flat ? find_if_a_page(*finder_, flat->pixels, {}) : std::nullopt; regions && flat) {
+    std::vector<ExtractedTable> tables = read_regions({flat->pixels, {}, false, true, source}, *regions);
+    for (ExtractedTable& found : tables) map_boxes(found, [&](const Box& box) { return flat->in_photograph(box); });
+    return tables;
+  }
+  std::optional<std::vector<Region>> regions;
+  if (finder_)
+    regions = options_.takes_crops ? find_if_a_page(*finder_, sheet.image, words) : finder_->find(sheet.image, words);
+  sheet.is_page = regions.has_value();
+  std::vector<ExtractedTable> tables = read_regions(sheet, regions.value_or(std::vector<Region>(1)));
+  if (tables.empty() && options_.takes_crops) {  // a table that fills a sheet may be nothing to the finder
+    sheet.is_page = false;
+    std::vector<Message> unsaid;
+    const HeldMessages held(unsaid);
+    tables = read_regions(sheet, std::vector<Region>(1));
+    std::erase_if(tables, [&](const ExtractedTable& found) { return !is_table(found); });
+  }
   if (options_.ocr != Ocr::kAlways && !words_lie_on_ink(sheet.image, words)) {
     for (ExtractedTable& found : tables) found.words_seem_wrong = true;
   }
@@ -266,7 +343,8 @@ std::vector<ExtractedTable> TableReader::read(const cv::Mat& image, const std::v
 }
 
 std::vector<ExtractedTable> TableReader::read(const Page& page, const std::string& source) const {
-  const std::vector<Word> words = page.words();
+  constexpr double kRimForMarks = 12;  // in points
+  Sheet sheet{{}, page.words(), true, finder_.has_value(), source};
   const auto scaling = [](cv::Size2d from, cv::Size2d to) {
     return [across = to.width / from.width, down = to.height / from.height](const Box& box) {
       return Box{box.x * across, box.y * down, box.w * across, box.h * down};
@@ -274,21 +352,28 @@ std::vector<ExtractedTable> TableReader::read(const Page& page, const std::strin
   };
   std::vector<Region> regions = {{box_of(cv::Rect2d({}, page.size()))}};
   if (finder_) {
-    const cv::Mat glance = page.picture(kSideToFind);
-    regions = finder_->find(glance, with_boxes(words, scaling(page.size(), glance.size())));
+    const cv::Mat glance = page.picture(kSideToGlance);
+    regions = finder_->find(glance, with_boxes(sheet.words, scaling(page.size(), glance.size())));
     map_regions(regions, scaling(glance.size(), page.size()));
   }
   if (regions.empty()) return {};
 
-  const auto is_scanned = [&](const Region& region) { return !are_readable(words_in(region.box, words, 0.5)); };
-  const bool needs_ocr =
-      options_.ocr == Ocr::kAlways || (options_.ocr == Ocr::kAuto && std::ranges::any_of(regions, is_scanned));
-  const double sheets = std::max(std::max(page.size().width, page.size().height) / kUsualSheetPoints, 1.0);
-  const cv::Mat image = page.picture((needs_ocr ? kSideForOcr : kSideToRead) * sheets);
-  const auto to_pixels = scaling(page.size(), image.size());
+  for (Region& region : regions) {
+    if (!are_readable(words_in(region.box, sheet.words, 0.5))) continue;
+    const Besides besides = page.besides_words(box_of(widened(region.box, kRimForMarks)));
+    region.has_print = besides.has_print;
+    if (besides.upside_down) region.turn = Turn::kUpsideDown;
+    std::ranges::copy_if(besides.marks, std::back_inserter(sheet.words),
+                         [&](const Word& mark) { return words_in(mark.box, sheet.words, 0.9).empty(); });
+  }
+  const bool needs_ocr = std::ranges::any_of(
+      regions, [&](const Region& region) { return source_for(sheet, region) != TextSource::kWords; });
+  sheet.image = page.picture((needs_ocr ? kSideForOcr : kSideToRead) * page.sheets());
+  const auto to_pixels = scaling(page.size(), sheet.image.size());
   map_regions(regions, to_pixels);
-  std::vector<ExtractedTable> tables = read_regions({image, with_boxes(words, to_pixels), true, source}, regions);
-  for (ExtractedTable& found : tables) map_boxes(found, scaling(image.size(), page.size()));
+  sheet.words = with_boxes(std::move(sheet.words), to_pixels);
+  std::vector<ExtractedTable> tables = read_regions(sheet, regions);
+  for (ExtractedTable& found : tables) map_boxes(found, scaling(sheet.image.size(), page.size()));
   return tables;
 }
 

@@ -27,8 +27,11 @@ class TableReader {
     cv::Mat image;
     std::vector<Word> words;
     bool own_words;  // a PDF's, and not a caller's
+    bool is_page;    // its tables were found, and it is not one itself
     std::string source;
   };
+
+  enum class TextSource : uint8_t { kWords, kOcr, kBoth };
 
   struct Reading {
     Frame frame;
@@ -38,7 +41,10 @@ class TableReader {
   [[nodiscard]] std::vector<ExtractedTable> read_regions(const Sheet& sheet, const std::vector<Region>& regions) const;
   [[nodiscard]] ExtractedTable read_by_words_or_ocr(const Sheet& sheet, Region region) const;
   [[nodiscard]] ExtractedTable read_scanned(const Sheet& sheet, Region region) const;
-  [[nodiscard]] ExtractedTable read_region(const Sheet& sheet, const Region& region, bool by_ocr) const;
+  [[nodiscard]] ExtractedTable read_region(const Sheet& sheet, const Region& region, TextSource source) const;
+  [[nodiscard]] std::vector<Word> text_in(const Sheet& sheet, const Region& region, const Frame& frame,
+                                          const cv::Mat& grey, TextSource source) const;
+  [[nodiscard]] TextSource source_for(const Sheet& sheet, const Region& region) const;
   [[nodiscard]] bool is_table(const ExtractedTable& found) const;
   [[nodiscard]] Reading read_structure(const Sheet& sheet, const Region& region) const;
   [[nodiscard]] std::vector<Detection> find_parts(const Sheet& sheet, const Frame& frame) const;

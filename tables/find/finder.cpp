@@ -4,6 +4,7 @@
 
 #include "base/messages.h"
 #include "data/images/image.h"
+#include "data/images/paper.h"
 #include "predict/card.h"
 #include "tables/crop/frame.h"
 #include "tables/find/ruled_grids.h"
@@ -81,6 +82,7 @@ TableFinder::TableFinder(Predictor model, double threshold, Corrections correcti
 std::vector<Region> TableFinder::find(const cv::Mat& page, std::span<const Word> words) const {
   const Turn turn = turn_of(words);
   cv::Mat shown = turned_upright(page, turn);
+  if (words.empty()) whiten_paper(shown = shown.clone());
   cv::Point corner;
   if (corrections_.has(kLayOnASheet) && model_.card().has_one_size()) shown = on_a_sheet(shown, words, corner);
   std::vector<Region> candidates;

@@ -13,8 +13,9 @@ struct Region {
   Box box;
   Turn turn = Turn::kUpright;
   double score = 1;
-  Box grid{};  // what its rules enclose, if it is a full grid
-  Box room{};  // as far as it could reach without running into another table
+  Box grid{};              // what its rules enclose, if it is a full grid
+  Box room{};              // as far as it could reach without running into another table
+  bool has_print = false;  // beside a PDF's own words, it has text that is only a picture
 };
 
 class TableFinder {

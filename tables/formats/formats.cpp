@@ -58,6 +58,7 @@ Table without_empty_edges(std::vector<Cell> cells, const std::string& file) {
 
 Table read_table(const fs::path& file) {
   Table table = read_by_kind(file);
+  check_grid_size(table.rows(), table.columns(), file.string());
   check_text_size(table, file.string());
   return table;
 }

@@ -168,6 +168,9 @@ FilledTable build_table(std::span<const Detection> parts, double threshold, cons
   if (corrections.has(kSplitStackedFigures)) split_stacked_figures(grid[kDown], grid[kAcross], texts);
   ruling.mend_lines(grid, corrections);
   if (mending.keeps_blank_rows) ruling.add_blank_rows(grid);
+  if (corrections.has(kKeepRuledBlanks)) ruling.add_ruled_blanks(grid, kAcross, false);
+  if (corrections.has(kKeepRuledBlanks) || mending.keeps_blank_rows)
+    ruling.add_ruled_blanks(grid, kDown, mending.keeps_blank_rows);
   check_grid_size(std::ssize(grid[kDown].lines), std::ssize(grid[kAcross].lines), source);
   const int header_rows = count_header_rows(parts, threshold, grid[kDown]);
   std::vector<Cell> spans = spanning_cells(parts, threshold, grid, header_rows);

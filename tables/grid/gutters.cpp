@@ -37,13 +37,17 @@ void append_parts(Line column, std::vector<Piece> pieces, std::vector<Line>& par
   std::ranges::sort(pieces, {}, [](const Piece& piece) { return piece.across.from; });
   double height = 0;
   for (const Piece& piece : pieces) height += piece.height / static_cast<double>(pieces.size());
+  double far_end = -HUGE_VAL;
+  for (const Piece& piece : pieces) far_end = std::max(far_end, piece.across.to);
   double reach = -HUGE_VAL;
   for (size_t i = 0; i < pieces.size(); ++i) {
     const Interval gap{reach, pieces[i].across.from};
     reach = std::max(reach, pieces[i].across.to);
     if (i == 0 || gap.length() <= kNarrowestGutter * height || !parts_the_rows(pieces, i)) continue;
-    parts.push_back({{column.extent.from, gap.centre()}, column.score});
-    column.extent.from = gap.centre();
+    // The words of a column that the model missed altogether lie outside its first or last one.
+    parts.push_back(
+        {{gap.from > column.extent.from ? column.extent.from : pieces[0].across.from, gap.centre()}, column.score});
+    column.extent = {gap.centre(), gap.to < column.extent.to ? column.extent.to : std::max(column.extent.to, far_end)};
     pieces.erase(pieces.begin(), pieces.begin() + static_cast<int64_t>(std::exchange(i, 0)));
   }
   parts.push_back(column);

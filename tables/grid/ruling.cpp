@@ -17,11 +17,18 @@ constexpr double kPartingShare = 0.6;
 // Shares of an axis's cuts. If one axis is mostly ruled and the other somewhat, a cut with no rule is doubtful.
 constexpr double kSomewhatRuled = 0.3;
 constexpr double kMostlyRuled = 0.6;
+constexpr double kFullyRuled = 0.9;
 
 // In the heights of words.
 constexpr double kThickestRule = 0.3;
 
 Interval whole_of(const Lines& lines) { return lines.extent_of({0, static_cast<int>(lines.lines.size())}); }
+
+void insert_blank(std::vector<Line>& lines, size_t cut, Interval extent) {
+  if (cut > 0) lines[cut - 1].extent.to = extent.from;
+  if (cut < lines.size()) lines[cut].extent.from = extent.to;
+  lines.insert(lines.begin() + static_cast<int64_t>(cut), {extent, lines[std::min(cut, lines.size() - 1)].score});
+}
 
 }  // namespace
 
@@ -163,6 +170,7 @@ void Ruling::mend_lines(Grid& grid, const Corrections& corrections) {
 }
 
 void Ruling::add_blank_rows(Grid& grid) {
+  if (ruled_share(kDown) >= kMostlyRuled) return;
   std::vector<Interval> texts(grid[kDown].lines.size(), Interval::none());
   for (const Word& word : words_) {
     Interval& text = texts[grid[kDown].line_at(along(kDown, word.box))];
@@ -173,36 +181,52 @@ void Ruling::add_blank_rows(Grid& grid) {
   if (gaps.empty() || !std::ranges::all_of(gaps, [](double gap) { return std::isfinite(gap); })) return;
   std::ranges::sort(gaps);
   const double usual = std::max(gaps[(gaps.size() - 1) / 2], 0.0);
-  const std::vector<Band> rules = bands(grid, kDown);
   std::vector<Line>& lines = grid[kDown].lines;
   for (size_t cut = texts.size() - 1; cut > 0; --cut) {
-    const Interval gap{texts[cut - 1].to, texts[cut].from};
-    std::vector<double> edges;
-    for (const Band& rule : rules) {
-      if (rule.share >= kDividingShare[kDown] && rule.places.overlap(gap) > 0) edges.push_back(rule.places.centre());
-    }
-    std::ranges::sort(edges);
-    edges.erase(std::ranges::unique(edges, [&](double a, double b) { return b - a < 0.8 * height_; }).begin(),
-                edges.end());
-    const int blanks =
-        ruled_share(kDown) < kMostlyRuled ? static_cast<int>(((gap.length() - usual) / (height_ + usual)) + 0.25) : 0;
-    if (blanks > 0) edges.clear();
-    for (int i = 0; blanks > 0 && i <= blanks; ++i)
-      edges.push_back(std::lerp(gap.from + (usual / 2), gap.to - (usual / 2), 1.0 * i / blanks));
-    if (edges.size() < 2) continue;
-    lines[cut - 1].extent.to = edges.front();
-    lines[cut].extent.from = edges.back();
-    for (size_t i = edges.size() - 1; i > 0; --i) {
-      lines.insert(lines.begin() + static_cast<int64_t>(cut), {{edges[i - 1], edges[i]}, 1});
-      cuts_[kDown].insert(cuts_[kDown].begin() + static_cast<int64_t>(cut), {edges[i - 1] - 1, edges[i - 1] + 1});
+    const Interval gap{texts[cut - 1].to + (usual / 2), texts[cut].from - (usual / 2)};
+    const int blanks = static_cast<int>((gap.length() / (height_ + usual)) + 0.25);
+    for (int i = blanks; i > 0; --i) {
+      insert_blank(lines, cut,
+                   {std::lerp(gap.from, gap.to, (i - 1.0) / blanks), std::lerp(gap.from, gap.to, 1.0 * i / blanks)});
     }
   }
+  find_cuts(grid, kDown);
+}
+
+// Whether most rules of the other axis run through that band.
+bool Ruling::is_walled(Axis axis, Interval band) const {
+  const std::vector<Interval>& cuts = cuts_[other(axis)];
+  const auto runs_through = [&](Interval cut) {
+    return cut.length() > 0 && coverage(other(axis), cut, band) > kPartingShare;
+  };
+  return 2 * std::ranges::count_if(cuts, runs_through) >= std::ssize(cuts);
+}
+
+void Ruling::add_ruled_blanks(Grid& grid, Axis axis, bool always) {
+  if (!always && ruled_share(axis) < kFullyRuled) return;
+  std::vector<double> edges;
+  for (const Band& band : bands(grid, axis)) {
+    if (band.share >= kDividingShare.at(axis)) edges.push_back(band.places.centre());
+  }
+  std::ranges::sort(edges, std::greater());
+  const std::vector<double>& centres = centres_[axis];
+  const Lines found = grid[axis];
+  const auto line_of = [&](double place) { return found.line_at({place, place}); };
+  for (size_t i = 1; i < edges.size(); ++i) {
+    const Interval band{edges[i], edges[i - 1]};
+    if (band.length() < height_ || words_between(axis, band.from, band.to) > 0) continue;
+    const auto after = std::ranges::lower_bound(centres, band.from);
+    const int cut = after == centres.begin() ? 0 : line_of(*(after - 1)) + 1;
+    const bool within = after != centres.begin() && after != centres.end();
+    if (within ? line_of(*after) == cut : is_walled(axis, band)) insert_blank(grid[axis].lines, cut, band);
+  }
+  find_cuts(grid, axis);
 }
 
 bool Ruling::parts(const Grid& grid, Axis axis, int cut, Range others) const {
   return is_ruled(axis, cut) && coverage(axis, cuts_[axis][cut], grid[other(axis)].extent_of(others)) >= kPartingShare;
 }
 
-bool Ruling::is_grid() const { return std::min(ruled_share(kAcross), ruled_share(kDown)) >= 0.9; }
+bool Ruling::is_grid() const { return std::min(ruled_share(kAcross), ruled_share(kDown)) >= kFullyRuled; }
 
 }  // namespace detr

@@ -15,7 +15,10 @@ class Ruling {
   // Divides a row or column that a rule runs through. Where nearly all of them are ruled, joins those that are not.
   void mend_lines(Grid& grid, const Corrections& corrections);
 
-  // Adds a row for each empty band between two rules, or for each blank line in a table without them.
+  // Adds a row or column for each empty band between two rules, if `always` or if nearly all of them are ruled.
+  void add_ruled_blanks(Grid& grid, Axis axis, bool always);
+
+  // Adds a row for each blank line, in a table with few rules.
   void add_blank_rows(Grid& grid);
 
   // Whether a rule parts the lines `cut - 1` and `cut` of an axis, all along these lines of the other.
@@ -45,6 +48,7 @@ class Ruling {
   [[nodiscard]] bool cuts_words(Axis axis, const Band& band) const;
   [[nodiscard]] bool are_separate_records(const Grid& grid, Axis axis, int cut, bool few) const;
   [[nodiscard]] double ruled_share(Axis axis) const;
+  [[nodiscard]] bool is_walled(Axis axis, Interval band) const;
   void divide_lines(Grid& grid, Axis axis) const;
   void find_cuts(const Grid& grid, Axis axis);
 

@@ -71,7 +71,8 @@ void append_cut_at_rules(Cell cell, const Grid& grid, const Ruling& ruling, cons
     for (int cut = range_of(cell, axis).first + 1; cut < range_of(cell, axis).end; ++cut) {
       if (!ruling.parts(grid, axis, cut, range_of(cell, other(axis)))) continue;
       const auto [before, after] = SlotTexts::halves(cell, axis, cut);
-      if (!slots.has_text(before) || !slots.has_text(after)) continue;
+      // Elsewhere it may be the edge of a stripe.
+      if (!ruling.is_grid() && (!slots.has_text(before) || !slots.has_text(after))) continue;
       append_cut_at_rules(before, grid, ruling, slots, parts);
       append_cut_at_rules(after, grid, ruling, slots, parts);
       return;

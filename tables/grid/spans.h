@@ -5,7 +5,7 @@
 
 namespace detr {
 
-// No cell spans a rule that has text on both sides.
+// No cell spans a rule of a full grid, or any that has text on both sides.
 void cut_spans_at_rules(std::vector<Cell>& spans, const Grid& grid, const Ruling& ruling, std::span<const Word> words);
 
 // In a full grid, slots with no rule between them are one cell.

@@ -1,99 +1,91 @@
 // Tables that run over pages.
 #include <utility>
 
-#include "base/text.h"
-#include "data/words/scripts.h"
 #include "tables/geometry.h"
-#include "tables/table.h"
+#include "tables/join/continuation.h"
+#include "tables/text/cell_text.h"
 
 namespace detr {
-namespace {
 
-// How many of the first rows say the same in both.
-int repeated_rows(const Table& first, const Table& next) {
-  int repeated = 0;
-  for (int row = 0; row < std::min({std::max(first.header_rows(), 1), first.rows(), next.rows() - 1}); ++row) {
-    bool closed = true;
-    for (int column = 0; column < first.columns(); ++column) {
-      if (first.at(row, column).text != next.at(row, column).text) return repeated;
-      closed &= next.at(row, column).rows.end == row + 1;
+// A table that may go on. Its cells are indexed only when it ends, so that joining takes linear time.
+class TableJoiner::Open {
+ public:
+  Open(ExtractedTable first, std::span<const Word> words)
+      : whole_(std::move(first)),
+        last_(whole_),
+        cells_(whole_.table.cells()),
+        rows_(whole_.table.rows()),
+        words_(words.begin(), words.end()) {}
+
+  [[nodiscard]] bool goes_on_with(const ExtractedTable& next) const { return continues(whole_, last_, next); }
+
+  void append(ExtractedTable next, std::span<const Word> words) {
+    const int repeated = count_repeated_rows(whole_.table, next.table);
+    const bool rejoins = is_rest_of_row(last_.table, next.table, repeated);
+    const int shift = rows_ - repeated - (rejoins ? 1 : 0);
+    for (Cell cell : next.table.cells()) {
+      if (cell.rows.first < repeated) continue;
+      cell.rows = {cell.rows.first + shift, cell.rows.end + shift};
+      cell.column_header = false;
+      cell.page = next.page;
+      cell.rows.first < rows_ ? add_to_last_row(cell) : cells_.push_back(std::move(cell));
     }
-    if (closed) repeated = row + 1;
+    rows_ = next.table.rows() + shift;
+    whole_.last_page = next.page;
+    whole_.score = std::min(whole_.score, next.score);
+    std::ranges::move(next.unplaced, std::back_inserter(whole_.unplaced));
+    last_ = std::move(next);
+    words_.assign(words.begin(), words.end());
   }
-  return repeated;
-}
 
-// Words at the top of a column whose last cell so far was a figure, and whose next is one again.
-bool has_own_header(const Table& first, const Table& next) {
-  for (int column = 1; column < first.columns() && next.rows() > 1; ++column) {
-    const bool figures =
-        is_figure(first.at(first.rows() - 1, column).text) && is_figure(next.at(next.rows() - 1, column).text);
-    if (figures && direction_of(next.at(0, column).text) != Direction::kNeutral && next.at(0, column).text.size() > 3)
-      return true;
+  void append_stray_rows(std::span<const Word> words, double bottom) {
+    if (last_.turned || last_.page == 0 || last_.table.cells().empty()) return;
+    std::vector<Word> above;
+    std::ranges::copy_if(words, std::back_inserter(above),
+                         [&](const Word& word) { return word.box.y + word.box.h < bottom; });
+    Table rows = stray_rows(last_.table, above, words_);
+    if (!rows.cells().empty()) append({.table = std::move(rows), .page = last_.page + 1}, {});
   }
-  return false;
-}
 
-// Facing pages have different margins, so only the widths are compared.
-bool have_like_widths(const ExtractedTable& first, const ExtractedTable& next) {
-  const Axis axis = first.turned ? kDown : kAcross;
-  const auto [narrower, wider] = std::minmax({along(axis, first.box).length(), along(axis, next.box).length()});
-  return narrower > 0.75 * wider;
-}
-
-// "Table 3" and "Table 3 (continued)" are one table's.
-bool has_own_caption(const ExtractedTable& first, const ExtractedTable& next) {
-  const auto label = [](std::string_view caption) {
-    const size_t number = std::min(caption.find_first_of("0123456789"), caption.size());
-    return lower_case(caption.substr(0, caption.find_last_of("0123456789", caption.find(' ', number)) + 1));
-  };
-  return !next.caption.empty() && (first.caption.empty() || label(first.caption) != label(next.caption));
-}
-
-bool continues(const ExtractedTable& first, const ExtractedTable& next) {
-  if (first.source != next.source || first.page == 0 || next.page != std::max(first.page, first.last_page) + 1)
-    return false;
-  if (first.table.cells().empty() || first.table.columns() != next.table.columns() || first.turned != next.turned)
-    return false;
-  const int rows = first.table.rows() + next.table.rows();
-  if (rows > kMostLines || rows * first.table.columns() > kMostSlots || has_own_caption(first, next)) return false;
-  return repeated_rows(first.table, next.table) > 0 ||
-         (have_like_widths(first, next) && !has_own_header(first.table, next.table));
-}
-
-void append_rows(ExtractedTable& first, const ExtractedTable& next) {
-  const int repeated = repeated_rows(first.table, next.table);
-  const int shift = first.table.rows() - repeated;
-  std::vector<Cell> cells = first.table.cells();
-  for (Cell cell : next.table.cells()) {
-    if (cell.rows.first < repeated) continue;
-    cell.rows = {cell.rows.first + shift, cell.rows.end + shift};
-    cell.column_header = false;
-    cell.page = next.page;
-    cells.push_back(std::move(cell));
+  ExtractedTable close() && {
+    whole_.table = Table(std::move(cells_), whole_.source);
+    return std::move(whole_);
   }
-  first.table = Table(std::move(cells), first.source);
-  first.last_page = next.page;
-  first.score = std::min(first.score, next.score);
-  first.unplaced.insert(first.unplaced.end(), next.unplaced.begin(), next.unplaced.end());
-}
 
-}  // namespace
+ private:
+  void add_to_last_row(const Cell& rest) {
+    const auto is_above = [&](const Cell& cell) { return cell.rows.end == rows_ && cell.columns == rest.columns; };
+    const auto cell = std::find_if(cells_.rbegin(), cells_.rend(), is_above);
+    if (cell == cells_.rend() || rest.text.empty()) return;
+    const std::vector<Word> lines = {{{0, 0, 1, 1}, cell->text}, {{0, 2, 1, 1}, rest.text}};
+    cell->text = text_of(lines, lines);
+  }
 
-std::vector<ExtractedTable> TableJoiner::add(std::vector<ExtractedTable> page) {
-  if (!open_.empty() && !page.empty() && continues(open_[0], page[0])) {
-    append_rows(open_[0], page[0]);
+  ExtractedTable whole_, last_;  // until it is closed, the first has only its first page's cells
+  std::vector<Cell> cells_;
+  int rows_;
+  std::vector<Word> words_;  // of the last page
+};
+
+std::vector<ExtractedTable> TableJoiner::add(std::vector<ExtractedTable> page, std::span<const Word> words) {
+  if (open_ && !page.empty() && open_->goes_on_with(page[0])) {
+    open_->append(std::move(page[0]), words);
     page.erase(page.begin());
     if (page.empty()) return {};
+  } else if (open_) {
+    open_->append_stray_rows(words, page.empty() ? HUGE_VAL : page[0].box.y);
   }
   std::vector<ExtractedTable> done = finish();
-  std::ranges::move(page, std::back_inserter(done));
   if (page.empty()) return done;
-  open_.push_back(std::move(done.back()));
-  done.pop_back();
+  std::move(page.begin(), page.end() - 1, std::back_inserter(done));
+  open_ = std::make_shared<Open>(std::move(page.back()), words);
   return done;
 }
 
-std::vector<ExtractedTable> TableJoiner::finish() { return std::exchange(open_, {}); }
+std::vector<ExtractedTable> TableJoiner::finish() {
+  std::vector<ExtractedTable> done;
+  if (open_) done.push_back(std::move(*std::exchange(open_, {})).close());
+  return done;
+}
 
 }  // namespace detr

@@ -19,7 +19,7 @@ using std::string_view_literals::operator""sv;
 constexpr size_t kNowhere = std::string_view::npos;
 constexpr size_t kLargestCheckedStream = 500'000'000;
 
-struct PdfObject {
+struct StoredObject {
   std::string_view entries, stream;
 
   [[nodiscard]] bool has(std::string_view text) const { return entries.find(text) != kNowhere; }
@@ -32,12 +32,12 @@ size_t leading_number(std::string_view text) {
 }
 
 // By their numbers. PDFium writes every object alike, and each stream's length as a number.
-std::map<size_t, PdfObject> objects_in(std::string_view pdf) {
+std::map<size_t, StoredObject> objects_in(std::string_view pdf) {
   constexpr std::string_view kStart = " 0 obj\r\n";
   constexpr std::string_view kStream = ">>stream\r\n";
-  std::map<size_t, PdfObject> objects;
+  std::map<size_t, StoredObject> objects;
   for (size_t start = 0; (start = pdf.find(kStart)) != kNowhere;) {
-    PdfObject& object = objects[leading_number(pdf.substr(pdf.rfind('\n', start) + 1))];
+    StoredObject& object = objects[leading_number(pdf.substr(pdf.rfind('\n', start) + 1))];
     pdf.remove_prefix(start + kStart.size());
     const size_t end = std::min(pdf.find("\r\nendobj"), pdf.size());
     const size_t stream = pdf.substr(0, end).find(kStream);
@@ -100,7 +100,7 @@ std::optional<std::string> inflated(std::string packed) {
 }
 
 // Empty if its filter has no checksum.
-std::optional<std::string> decoded(const PdfObject& object) {
+std::optional<std::string> decoded(const StoredObject& object) {
   if (object.has("/Filter[/ASCII85Decode/FlateDecode")) return inflated(from_ascii85(object.stream));
   return object.has("/Filter/FlateDecode") || object.has("/Filter[/FlateDecode") ? inflated(std::string(object.stream))
                                                                                  : "";
@@ -109,7 +109,7 @@ std::optional<std::string> decoded(const PdfObject& object) {
 }  // namespace
 
 bool has_damaged_stream(std::string_view copy) {
-  std::map<size_t, PdfObject> objects = objects_in(copy);
+  std::map<size_t, StoredObject> objects = objects_in(copy);
   std::multimap<std::string_view, size_t> references;
   for (const auto& [number, object] : objects) add_references(object.entries, references);
   std::vector<size_t> due;
@@ -122,7 +122,7 @@ bool has_damaged_stream(std::string_view copy) {
     const size_t number = due.back();
     due.pop_back();
     if (!seen.insert(number).second) continue;
-    const PdfObject& object = objects[number];
+    const StoredObject& object = objects[number];
     std::multimap<std::string_view, size_t> own;
     add_references(object.entries, own);
     follow(own, "");  // a list of streams

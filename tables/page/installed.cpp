@@ -22,5 +22,9 @@ std::string overridden(const char* variable, const char* built_in) {
 
 std::string pdfium_library() { return overridden("DETR_PDFIUM", kBuiltWithPdfium); }
 std::string tesseract_program() { return overridden("DETR_TESSERACT", kBuiltWithTesseract); }
+std::string ppocr_model() { return overridden("DETR_PPOCR", kBuiltWithPpocr); }
+std::string onnx_runtime_library() { return overridden("DETR_ONNXRUNTIME", kBuiltWithOnnxRuntime); }
+
+bool is_tesseract_asked_for() { return std::getenv("DETR_TESSERACT") != nullptr; }  // NOLINT(concurrency-mt-unsafe)
 
 }  // namespace detr

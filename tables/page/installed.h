@@ -1,11 +1,15 @@
-// Where the build was told that PDFium and Tesseract are. A variable of the same name overrides each.
+// Where the build was told that PDFium and the readers of scans are. A variable of the same name overrides each.
 #pragma once
 
 #include <string>
 
 namespace detr {
 
-std::string pdfium_library();     // DETR_PDFIUM
-std::string tesseract_program();  // DETR_TESSERACT
+std::string pdfium_library();        // DETR_PDFIUM
+std::string tesseract_program();     // DETR_TESSERACT
+std::string ppocr_model();           // DETR_PPOCR
+std::string onnx_runtime_library();  // DETR_ONNXRUNTIME
+
+bool is_tesseract_asked_for();
 
 }  // namespace detr

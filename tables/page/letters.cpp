@@ -92,7 +92,10 @@ Word word_of(std::span<const Letter> letters) {
       has_letter_or_digit(text) ? (0.5 * std::min(ink.width, ink.height)) + (0.1 * ink.height) : 0.35 * box.height;
   if (!ink.empty()) box &= cv::Rect2d(ink.x - room, ink.y - room, ink.width + (2 * room), ink.height + (2 * room));
   if (box.empty()) box = ink;
-  return {{box.x, box.y, box.width, box.height}, text};
+  const auto doubted =
+      std::ranges::find_if(letters, [](const Letter& letter) { return letter.confidence.has_value(); });
+  return {
+      {box.x, box.y, box.width, box.height}, text, {}, doubted != letters.end() ? doubted->confidence : std::nullopt};
 }
 
 // The end of the leader that begins at `first`, or else `first`.
@@ -109,6 +112,8 @@ size_t end_of_leader(std::span<const Letter> letters, size_t first) {
 }
 
 }  // namespace
+
+bool Letter::is_blank() const { return object < 0 || (!unmapped && is_white_space(code)); }
 
 std::vector<Word> words_of_letters(std::span<const Letter> stored) {
   const std::vector<Letter> ordered = in_order_of_place(stored);

@@ -2,11 +2,15 @@
 #include <algorithm>
 #include <opencv2/imgproc.hpp>
 
+#include "base/messages.h"
 #include "data/images/image.h"
 #include "data/images/text_height.h"
 #include "data/limits.h"
 #include "data/words/scripts.h"
+#include "tables/page/language.h"
 #include "tables/page/phrases.h"
+#include "tables/page/ppocr.h"
+#include "tables/page/shapes.h"
 #include "tables/page/tesseract.h"
 #include "tables/tables.h"
 
@@ -23,10 +27,6 @@ constexpr int kLightestInk = 150;
 constexpr double kDoubtful = 0.6;
 constexpr double kClearlySurer = 0.15;
 
-double least_confidence(const std::vector<Word>& words) {
-  return words.empty() ? -1 : std::ranges::min(words, {}, &Word::confidence).confidence.value_or(0);
-}
-
 std::vector<std::vector<Word>> read_twice_if_doubtful(const std::vector<cv::Mat>& lines, const std::string& language) {
   std::vector<std::vector<Word>> read = recognise_lines(lines, language, LineMode::kLine);
   std::vector<size_t> doubtful;
@@ -42,6 +42,29 @@ std::vector<std::vector<Word>> read_twice_if_doubtful(const std::vector<cv::Mat>
       read[doubtful[i]] = std::move(second[i]);
   }
   return read;
+}
+
+double mean_confidence_of(const std::vector<std::vector<Word>>& read) {
+  double sum = 0;
+  for (const std::vector<Word>& words : read) sum += std::max(least_confidence(words), 0.0);
+  return sum / static_cast<double>(read.size());
+}
+
+std::vector<std::vector<Word>> read_in_any_language(const std::vector<cv::Mat>& lines) {
+  constexpr double kLeastForAnother = 0.75;
+  std::vector<std::vector<Word>> read = has_ppocr() ? read_by_ppocr(lines) : read_twice_if_doubtful(lines, "eng");
+  const std::string better = better_language(lines, read, /*knows_latin=*/has_ppocr());
+  if (better.empty()) return read;
+  std::vector<std::vector<Word>> other = read_twice_if_doubtful(lines, better);
+  if (mean_confidence_of(other) < kLeastForAnother) return read;
+  note("OCR takes a table's language for {}. --language names another.", better);
+  for (size_t i = 0; i < read.size(); ++i) {
+    const bool are_figures = std::ranges::all_of(read[i], is_figure, &Word::text);
+    if (least_confidence(read[i]) > 0.9 &&
+        (are_figures || least_confidence(other[i]) + 0.1 < least_confidence(read[i])))
+      other[i] = read[i];
+  }
+  return other;
 }
 
 int widest_blank(const cv::Mat& line, double from, double to) {
@@ -124,7 +147,8 @@ std::vector<Word> recognise_words(const cv::Mat& image, const std::string& langu
     cv::copyMakeBorder(phrase.pixels, lines.emplace_back(), kOcrMargin, kOcrMargin, kOcrMargin, kOcrMargin,
                        cv::BORDER_CONSTANT, 255);
   }
-  const std::vector<std::vector<Word>> read = read_twice_if_doubtful(lines, language);
+  const std::vector<std::vector<Word>> read =
+      language == "auto" ? read_in_any_language(lines) : read_twice_if_doubtful(lines, language);
 
   std::vector<Word> words;
   const double letter_gap = usual_letter_gap(lines);
@@ -135,6 +159,9 @@ std::vector<Word> recognise_words(const cv::Mat& image, const std::string& langu
     if (!phrase.is_dash) {
       own = without_false_spaces(read[next], lines[next], height, letter_gap);
       if (own.empty()) own = {{whole, "\uFFFD", {}, 0}};
+      if (own.size() == 1 && own[0].text.size() <= 3 && own[0].confidence < 0.85 &&
+          sign_of_shape(phrase.pixels < kLightestInk) == U'✓')
+        own = {{whole, "✓", {}, 1}};
       ++next;
     }
     for (Word& word : own) {

@@ -9,18 +9,34 @@
 
 namespace detr {
 
-// A page as it is shown, in its own units from the top left: a PDF's points, or a TIFF's pixels. For one thread.
+// The pixels on the long side of a usual sheet's picture, for a first look.
+inline constexpr double kSideToGlance = 1000;
+
+struct Besides {
+  std::vector<Word> marks;  // ticks and the like
+  bool has_print = false;   // text that is only a picture
+  bool upside_down = false;
+};
+
+// A page as a person sees it, in its own units from the top left: a PDF's points, or a TIFF's pixels. For one thread.
 class Page {
  public:
   virtual ~Page() = default;
 
   [[nodiscard]] virtual cv::Size2d size() const = 0;
 
-  // None for a scan, unless it has been through OCR.
+  // How much longer it is than a usual sheet; at least 1.
+  [[nodiscard]] double sheets() const { return std::max(std::max(size().width, size().height) / 842, 1.0); }
+
+  // None for a scan, unless it has been through OCR. Those that have a confidence should be checked against the
+  // picture.
   [[nodiscard]] virtual std::vector<Word> words() const = 0;
 
   // In BGR, with about so many pixels on its long side. A TIFF's page comes as it is.
   [[nodiscard]] virtual cv::Mat picture(double long_side) const = 0;
+
+  // What else there is to read in that area.
+  [[nodiscard]] virtual Besides besides_words(const Box& /*area*/) const { return {}; }
 };
 
 // Safe to use from several threads.
@@ -41,12 +57,13 @@ class Locked : public Error {
 };
 
 std::unique_ptr<PagedFile> open_pdf(const fs::path& file, const std::string& password);
-std::unique_ptr<PagedFile> open_tiff(const fs::path& file);
+std::unique_ptr<PagedFile> open_scan(const fs::path& file);
 
 // By its name or its first bytes.
 bool is_pdf_file(const fs::path& file);
 
-// A TIFF file of several pages, or of one with the size and shape of a scanned sheet. Any other is a plain image.
-bool is_tiff_document(const fs::path& file);
+// A TIFF file of several pages, or of one with the size and shape of a scanned sheet; or a fax, whose pixels are
+// oblong.
+bool is_scanned_document(const fs::path& file);
 
 }  // namespace detr

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "tables/page/child_process.h"
 #include "tables/page/installed.h"
+#include "tables/page/ppocr.h"
 #include "tables/tables.h"
 
 namespace detr {
@@ -71,11 +72,20 @@ std::vector<std::vector<Word>> recognise_lines(std::span<const cv::Mat> lines, c
   return words;
 }
 
-void require_ocr(const std::string& language) {
+double least_confidence(const std::vector<Word>& words) {
+  return words.empty() ? -1 : std::ranges::min(words, {}, &Word::confidence).confidence.value_or(0);
+}
+
+std::vector<std::string> installed_languages() {
   const std::string listing = run_tesseract({"--list-langs"});
-  std::vector<std::string_view> known = lines_of(listing);
-  if (!known.empty()) known.erase(known.begin());
-  const std::vector<std::string_view> wanted = split(language, "+");
+  const std::vector<std::string_view> lines = lines_of(listing);
+  return {lines.begin() + (lines.empty() ? 0 : 1), lines.end()};
+}
+
+void require_ocr(const std::string& language) {
+  if (language == "auto" && has_ppocr()) return;
+  const std::vector<std::string> known = installed_languages();
+  const std::vector<std::string_view> wanted = split(language == "auto" ? "eng" : std::string_view(language), "+");
   if (!wanted.empty() &&
       std::ranges::all_of(wanted, [&](std::string_view name) { return std::ranges::count(known, name) > 0; }))
     return;

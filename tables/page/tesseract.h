@@ -14,4 +14,9 @@ enum class LineMode : uint8_t { kLine = 7, kRawLine = 13 };
 std::vector<std::vector<Word>> recognise_lines(std::span<const cv::Mat> lines, const std::string& language,
                                                LineMode mode);
 
+// Below 0 if there are none.
+double least_confidence(const std::vector<Word>& words);
+
+std::vector<std::string> installed_languages();
+
 }  // namespace detr

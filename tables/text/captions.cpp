@@ -1,5 +1,7 @@
 #include "tables/text/captions.h"
 
+#include "base/text.h"
+#include "base/unicode.h"
 #include "data/characters.h"
 #include "tables/text/cell_text.h"
 
@@ -23,15 +25,7 @@ bool begins_with_any(std::string_view text, std::span<const std::string_view> la
   return std::ranges::any_of(labels, [&](std::string_view label) { return start.starts_with(case_folded(label)); });
 }
 
-bool begins_caption(std::string_view text) {
-  constexpr auto kLabels = std::to_array<std::string_view>(
-      {"table",   "tab.",     "tabla",    "tabel", "tabuľka", "tabulka", "taulukko", "tablo",   "cuadro", "quadro",
-       "exhibit", "schedule", "appendix", "annex", "Таблица", "Таблиця", "Πίνακας",  "ΠΙΝΑΚΑΣ", "表",     "표"});
-  const std::string_view label = text.substr(0, text.find(' ', text.find(' ') + 1));
-  const bool numbered =
-      label.find_first_of("0123456789:") != std::string::npos || label.substr(label.find(' ') + 1).size() <= 3;
-  return numbered && (names_a_figure(text) || begins_with_any(text, kLabels));
-}
+bool begins_caption(std::string_view text) { return !number_of_caption(text).empty(); }
 
 bool begins_caption(const TextLine& line) {
   return begins_caption(line.words[0].text + (line.words.size() > 1 ? " " + line.words[1].text : ""));
@@ -95,6 +89,21 @@ std::string text_of_lines(std::span<const TextLine> lines) {
 bool names_a_figure(std::string_view caption) {
   constexpr auto kLabels = std::to_array<std::string_view>({"figur", "fig.", "chart", "graph", "abb.", "abbildung"});
   return begins_with_any(caption, kLabels);
+}
+
+std::string number_of_caption(std::string_view text) {
+  constexpr auto kLabels = std::to_array<std::string_view>(
+      {"table",   "tab.",     "tabla",    "tabel", "tabuľka", "tabulka", "taulukko", "tablo",   "cuadro", "quadro",
+       "exhibit", "schedule", "appendix", "annex", "Таблица", "Таблиця", "Πίνακας",  "ΠΙΝΑΚΑΣ", "表",     "표"});
+  if (!names_a_figure(text) && !begins_with_any(text, kLabels)) return "";
+  const size_t start = std::min(text.find_first_of(" :0123456789"), text.size());
+  const std::string_view rest = trimmed(text.substr(start));
+  std::string_view number = rest.substr(0, rest.find_first_of(" :("));
+  number = number.substr(0, number.find_last_not_of(".,-") + 1);
+  const bool numbered = number.find_first_of("0123456789") != std::string::npos ||
+                        number.find_first_not_of("IVXL") == std::string::npos || code_points(number).size() == 1;
+  if (number.empty()) return rest.starts_with('(') ? "" : ":";
+  return numbered ? std::string(number) : "";
 }
 
 std::string find_caption(const Box& table, std::span<const Word> page) {

@@ -96,12 +96,18 @@ def test_a_workbook_has_merged_cells_and_only_text(detr, tmp_path, monkeypatch):
     assert {cell.data_type for cell in book.worksheets[0][2]} == {"s"}
 
 
-def test_leaders_blank_rows_and_repeats_are_for_the_user_to_choose(detr, tmp_path):
+def test_leaders_and_repeats_are_for_the_user_to_choose(detr, tmp_path):
     cells = [["Region", "Fruit", None, "Total"], ["North " + "." * 25, *CELLS[1][1:]], [""] * 4, *CELLS[2:]]
     call = ["extract", write_report(tmp_path / "a.pdf", [page_with(cells, grid=True)]), "--format", "csv"]
-    assert rows_of(detr(*call)) == [["Region", "Fruit", "Fruit", "Total"], cells[1], *cells[3:]]
-    chosen = rows_of(detr(*call, "--drop-leaders", "--keep-blank-rows", "--span-text-once"))
+    assert rows_of(detr(*call)) == [["Region", "Fruit", "Fruit", "Total"], *cells[1:]]
+    chosen = rows_of(detr(*call, "--drop-leaders", "--span-text-once"))
     assert chosen == [["Region", "Fruit", "", "Total"], ["North", *cells[1][1:]], *cells[2:]]
+
+
+def test_blank_lines_without_rules_are_kept_if_asked(detr, tmp_path):
+    cells = [*CELLS[:3], [""] * 4, *CELLS[3:]]
+    call = ["extract", write_report(tmp_path / "a.pdf", [page_with(cells)]), "--format", "csv"]
+    assert (rows_of(detr(*call)), rows_of(detr(*call, "--keep-blank-rows"))) == (CELLS, cells)
 
 
 def test_a_table_that_runs_over_pages_is_joined(detr, tmp_path):

@@ -112,7 +112,7 @@ def extract_tables(
     password: str = "",
     join: bool = False,
     ocr: Literal["auto", "always", "never"] = "auto",
-    language: str = "eng",
+    language: str = "auto",
     words: Words | None = None,
     page: int = 0,
     words_scale: float = 0,

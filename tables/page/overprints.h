@@ -1,0 +1,17 @@
+// Text that is printed over other text: a copy that makes it bold, or a watermark.
+#pragma once
+
+#include <set>
+
+#include "tables/page/sight.h"
+
+namespace detr {
+
+// Gives each copy a contrast of 0.
+void hide_copies(std::span<const Letter> letters, Sight& sight);
+
+// The objects that draw watermarks. Theirs is a minor style that slants or is large, and is pale or crosses other
+// text; or else a pale line that crosses a scan's print, or is repeated over darker text.
+std::set<int> find_watermarks(std::span<const Letter> letters, const Sight& sight, bool is_scan);
+
+}  // namespace detr
