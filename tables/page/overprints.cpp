@@ -107,7 +107,9 @@ std::set<int> find_watermarks(std::span<const Letter> letters, const Sight& sigh
     const bool large = style.size >= kLargeOnAnyPage || (body.size > 0 && style.size >= 2 * body.size);
     const bool crosses = style.crossings >= 2;
     const bool pale = style.is_pale() && style.objects != body.objects;
-    if (large ? style.slants() || crosses || pale : style.slants() && crosses && pale) take(style);
+    const bool stands_out = style.slants() || (pale && style.size > 1.3 * body.size);
+    if ((large && (style.slants() || crosses || pale)) || (stands_out && crosses)) take(style);
+    if (style.slants() && pale && style.objects.size() <= 2) take(style);
   }
   for (const auto& [key, line] : lines) {
     const bool tiled = line.objects.size() >= 3 && line.crossings >= 4;

@@ -10,8 +10,7 @@ namespace detr {
 // Gives each copy a contrast of 0.
 void hide_copies(std::span<const Letter> letters, Sight& sight);
 
-// The objects that draw watermarks. Theirs is a minor style that slants or is large, and is pale or crosses other
-// text; or else a pale line that crosses a scan's print, or is repeated over darker text.
+// The objects that draw watermarks: text that is large, slanting or pale, and is so twice over or crosses other print.
 std::set<int> find_watermarks(std::span<const Letter> letters, const Sight& sight, bool is_scan);
 
 }  // namespace detr

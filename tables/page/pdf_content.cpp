@@ -195,6 +195,12 @@ cv::Mat PdfContent::draw(double long_side) const {
       std::min(long_side / std::max(size_.width, size_.height), std::sqrt(kMostPagePixels / size_.area()));
   cv::Mat pixels(cvCeil(size_.height * scale), cvCeil(size_.width * scale), CV_8UC4);
   render(pixels, {{}, pixels.size()});
+  for (const Word& word : typed_words()) {  // for the models, and for --ocr always
+    constexpr double kHersheyLine = 36;
+    const auto [x, y, w, h] = word.box;
+    cv::putText(pixels, word.text, cv::Point2d(x, y + (0.8 * h)) * scale, cv::FONT_HERSHEY_SIMPLEX,
+                h * scale / kHersheyLine, cv::Scalar::all(0), cvCeil(h * scale / 20), cv::LINE_AA);
+  }
   return pixels;
 }
 

@@ -98,7 +98,7 @@ class PdfPage final : public Page {
 
   [[nodiscard]] Besides besides_words(const Box& area) const override {
     constexpr int kFewestPrintedMarks = 8;
-    Besides found{find_marks(content_, as_rect(area), words_)};
+    Besides found{find_marks(content_, sight_.without_text, as_rect(area), words_)};
     int printed = 0;
     for (const PdfObject& object : content_.objects()) {
       const cv::Rect2d part = object.box & as_rect(area);

@@ -76,6 +76,7 @@ std::vector<Word> reconciled(std::vector<Word> own, const std::vector<Word>& rea
       continue;
     }
     const std::optional<double> doubt = passage.own[0].confidence;
+    if (doubt == kHiddenText && passage.read.empty()) continue;  // it lies on no print after all
     const bool lies = agreement[doubt] < 0 || (agreement[doubt] == 0 && doubt == kDoubtedFont);
     const bool misread = passage.is_sure() && !passage.agrees() &&
                          Passage::text_of(passage.own).find_first_of("0123456789") != std::string::npos;

@@ -33,6 +33,8 @@ std::vector<int> passes_of(std::span<const Letter> letters, size_t objects) {
 
 // 0 unless the change reaches over most of the letter's height and width: what peeps out from under a box is not read.
 int contrast_of(const Letter& letter, const View& with, const View& without) {
+  constexpr double kSmallestLegible = 1.5;  // in points
+  if (letter.size > 0 && letter.size < kSmallestLegible) return 0;
   const cv::Mat drawn = with.part(letter.ink);
   const cv::Mat bare = without.part(letter.ink);
   int contrast = 0;

@@ -10,7 +10,7 @@ import detr_cpp
 import pytest
 from plain_tables import texts_of
 from producers import PRODUCERS, WHITE, Shape, Text, box
-from reports import COLUMN, LEFT, PITCH, PROSE, cells_of
+from reports import COLUMN, HEIGHT, LEFT, PITCH, PROSE, cells_of, page_with, write_report
 
 TOP = 280
 SECRET = "77051"
@@ -139,6 +139,16 @@ def test_a_reported_fault_gives_its_table(detr, shared, name):
             for rows in zip(expected, found, strict=True)
         ]
     assert found == expected
+
+
+def test_marks_that_are_one_path_and_a_level_watermark(detr, tmp_path):
+    cells = [[row[0], row[1], "", row[3]] if r else row for r, row in enumerate(cells_of(0))]
+    ticks = "".join(f"320 {y} m 323 {y - 3} l 329 {y + 5} l " for y in (HEIGHT - 291 - 20 * r for r in (1, 2, 4)))
+    watermark = f"0.8 g BT /F 17 Tf 150 {HEIGHT - 335} Td (Not for release) Tj ET"
+    content = f"{page_with(cells, grid=True)} 1.2 w {ticks} S {watermark}"
+    for r in (1, 2, 4):
+        cells[r][2] = "✓"
+    assert both_ways(detr, write_report(tmp_path / "a.pdf", [content])) == cells
 
 
 STAFF = [
