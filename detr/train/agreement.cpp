@@ -163,7 +163,7 @@ Trial step_on(const std::string& device, const Model& model, const Recipe& recip
   const auto stepper = std::make_shared<Stepper>(*copy, recipe);
   stepper->fix_shapes();
   if (prepare) prepare(*copy, *stepper);
-  const auto step = [copy, stepper, batches = std::min(recipe.train.accumulate, 2)](uint64_t seed) {
+  Trial step = [copy, stepper, batches = std::min(recipe.train.accumulate, 2)](uint64_t seed) {
     stepper->step(std::vector(batches, made_up_batch(copy->card(), 2, seed)), /*learning_rate=*/0);
     NamedTensors result = stepper->gradients();
     for (auto& [name, gradient] : result) gradient = gradient.to(at::kCPU, at::kFloat, false, /*copy=*/true);
