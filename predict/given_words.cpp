@@ -20,8 +20,10 @@ std::vector<fs::path> GivenWords::files_for(const std::vector<fs::path>& images)
   for (const fs::path& image : images) {
     const auto [owner, is_first] = owners.emplace(files.emplace_back(find_words_file(image, *given)), image);
     if (one_file || is_first || owner->second == image || !is_file(owner->first)) continue;
-    warn("{} and {} both take their words from {}.\nGive the images different names.", owner->second.string(),
-         image.string(), owner->first.string());
+    throw InputError(
+        "{} and {} both take their words from {}.\nGive the images different names, or keep each one's words beside "
+        "it.",
+        owner->second.string(), image.string(), owner->first.string());
   }
   return files;
 }

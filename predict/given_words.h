@@ -13,7 +13,7 @@ struct GivenWords {
 
   [[nodiscard]] bool any() const { return source.index() > 0; }
 
-  // The words file of each image that has one. Throws if these are one page's words, and there are several images.
+  // The words file of each image that has one. Throws if two images would get one page's words.
   std::vector<std::filesystem::path> files_for(  // NOLINT(modernize-use-nodiscard): it also checks
       const std::vector<std::filesystem::path>& images) const;
 

@@ -102,8 +102,9 @@ bool names_characters(const Category& category) {
   std::erase_if(words, [](const std::string& word) { return is_listed(kWordsForCharacter, word); });
   const auto is_character = [](const std::string& word) {
     const std::u32string codes = code_points(word);
-    return parse_number(word).has_value() || is_listed(kDigitNames, word) ||
-           (codes.size() == 1 && is_among(codes[0], {{0, 0x1FFF}, {0x3040, 0x318F}, {0xFF00, 0xFFEF}}));
+    const char32_t code = codes.size() == 1 ? codes[0] : U'字';
+    return parse_number(word).has_value() || is_listed(kDigitNames, word) || code < 0x2000 ||
+           (code >= 0x3040 && code < 0x3190) || (code >= 0xFF00 && code < 0xFFF0);
   };
   return !words.empty() && std::ranges::all_of(words, is_character);
 }

@@ -87,7 +87,7 @@ def test_markup_in_the_encoding_that_it_declares(detr, pdf):
 def test_two_images_of_one_stem_are_named(detr, pdf):
     run("pdftotext", "-bbox", pdf, pdf.with_suffix(".html"))
     run("pdftoppm", "-jpeg", "-singlefile", pdf, pdf.with_suffix(""))
-    assert "both take their words" in detr("extract", pdf.parent, "--words").stderr
+    assert "both take their words" in detr.error("extract", pdf.parent, "--words")
 
 
 def test_data_check_finds_words_at_another_scale_and_of_another_image(detr, tables):

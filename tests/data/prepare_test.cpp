@@ -9,7 +9,7 @@
 #include "data/images/skew.h"
 #include "data/images/text_height.h"
 #include "detr/config/defaults.h"
-#include "predict/preprocessing.h"
+#include "detr/config/model_options.h"
 #include "tests/support/files.h"
 
 namespace detr::test {
