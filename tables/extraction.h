@@ -51,7 +51,7 @@ TableExtractor extractor_for(const Extraction& extraction, const Backend& backen
 struct PageResult {
   size_t index = 0;                    // into the pages
   std::vector<ExtractedTable> tables;  // those that are complete; with `join`, one may have begun on an earlier page
-  std::vector<Message> messages;       // for the user. If the page failed, one says why
+  std::vector<Message> messages;       // for the user. If the page or its drawing failed, an error says why
   bool failed = false, ends_file = false;
 };
 

@@ -73,3 +73,16 @@ def test_a_wrong_include_is_named(tmp_path, source, header, part):
     assert result.returncode == 1
     assert part in result.stdout
     assert f"{source}:2: includes" in result.stdout or "unknown" in source
+
+
+def test_tables_are_configured_and_linked_without_libtorch(tmp_path):
+    root = CHECK.parents[1]
+    prefix = Path((root / "build/environment").read_text().split()[-2])
+    tools = {"C_COMPILER": "x86_64-conda-linux-gnu-gcc", "CXX_COMPILER": "x86_64-conda-linux-gnu-g++"}
+    options = [f"-DCMAKE_{name}={prefix}/bin/{tool}" for name, tool in (tools | {"MAKE_PROGRAM": "ninja"}).items()]
+    options += [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_DISABLE_FIND_PACKAGE_Torch=ON", "-DDETR_TABLES_ONLY=ON"]
+    subprocess.run([prefix / "bin/cmake", "-S", root, "-B", tmp_path, "-GNinja", *options], check=True)
+    assert "libdetr_tables.a" in (tmp_path / "build.ninja").read_text()
+    linked = subprocess.run(["ldd", root / "build/bin/plain_tests"], check=True, capture_output=True, text=True).stdout
+    assert "opencv" in linked
+    assert "libtorch" not in linked

@@ -24,11 +24,13 @@ TableOutput::TableOutput(const TableOutputOptions& options, bool json, const std
 }
 
 void TableOutput::add(const fs::path& source, PageResult result) {
-  if (json_) print(document_.add(result.tables));
+  const bool has_result = !result.failed || !result.tables.empty();  // or a lone error would begin a document
+  failed_ |= std::ranges::count(result.messages, LogLevel::kError, &Message::level) > 0;
+  if (json_ && has_result) print(document_.add(result.tables));
   for (ExtractedTable& found : result.tables) {
     if (splits_spans_) found.table = without_spans(found.table);
   }
-  if (!json_ && !files_) print(document_.add(result.tables));
+  if (!json_ && !files_ && has_result) print(document_.add(result.tables));
   if (!files_) return;
   source_ = source;
   std::ranges::move(result.tables, std::back_inserter(tables_));

@@ -20,7 +20,7 @@ class TableOutput {
   void add(const fs::path& source, PageResult result);
   void close();
 
-  // Whether any input's files could not be written, which has been reported.
+  // Whether any file could not be read or written, which has been reported.
   [[nodiscard]] bool failed() const { return failed_; }
 
  private:

@@ -81,7 +81,8 @@ std::vector<FittedSetting> table_tuning(const TrainRequest& request, const Train
     settings = gentle_tuning(recipe, picks_rate ? rate_for_tuning(request, data.train, group) : 0);
   }
   // At another scale the model would be worse before its first step.
-  const Json scaling = preprocessing_json(tunes ? start->preprocessing : recipe.preprocessing);
+  Json scaling = preprocessing_json(tunes ? start->preprocessing : recipe.preprocessing);
+  scaling.erase("margin");  // a card's, and no setting of a recipe
   for (const auto& item : scaling.items()) settings.push_back({"preprocessing", item.key(), item.value()});
   return settings;
 }

@@ -63,7 +63,7 @@ class Sequel {
   Sequel(bool joins, const std::function<void(PageResult)>& on_page) : joins_(joins), on_page_(on_page) {}
 
   void add(const InputPage& input, PageResult result, std::span<const Word> words) {
-    if (last_) on_page_(*std::exchange(last_, {}));
+    pass_on();
     pages_ += result.failed ? 0 : 1;
     tables_ += result.tables.size();
     if (result.ends_file) sum_up(input, result);
@@ -78,10 +78,14 @@ class Sequel {
   void flush() {
     if (!last_) return;
     std::ranges::move(joiner_.finish(), std::back_inserter(last_->tables));
-    on_page_(*std::exchange(last_, {}));
+    pass_on();
   }
 
  private:
+  void pass_on() {
+    if (std::optional<PageResult> last = std::exchange(last_, {})) on_page_(std::move(*last));
+  }
+
   void sum_up(const InputPage& input, PageResult& result) {
     const size_t pages = std::exchange(pages_, 0);
     const size_t tables = std::exchange(tables_, 0);
@@ -108,19 +112,19 @@ std::string naming(const InputPage& input, const std::string& fault) {
 }  // namespace
 
 TableExtractor extractor_for(const Extraction& extraction, const Backend& backend) {
-  const auto loaded = [&](const ModelChoice& choice, const std::string& usual) -> std::optional<Predictor> {
-    if (const auto* model = std::get_if<Predictor>(&choice)) return *model;
-    const std::string& name = std::get<std::string>(choice).empty() ? usual : std::get<std::string>(choice);
-    if (name == "none" && &choice == &extraction.finder) return {};
-    return backend.load(name);
+  const auto loaded = [&](const ModelChoice& choice, const std::string& usual) {
+    const auto* name = std::get_if<std::string>(&choice);
+    if (name == nullptr) return std::get<Predictor>(choice);
+    return backend.load(name->empty() ? usual : *name);
   };
-  const std::optional<Predictor> structure = loaded(extraction.model, "builtin");
-  const std::optional<Predictor> finder = loaded(extraction.finder, "builtin-pages");
+  const Predictor structure = loaded(extraction.model, "builtin");
   ExtractOptions options = extraction.options;
   const auto* named = std::get_if<std::string>(&extraction.finder);
   options.takes_crops |= named != nullptr && named->empty();
   if (extraction.words.any() && options.ocr == Ocr::kAuto) options.ocr = Ocr::kNever;
-  return TableExtractor(structure.value(), finder ? &*finder : nullptr, options);
+  if (named != nullptr && *named == "none") return TableExtractor(structure, nullptr, options);
+  const Predictor finder = loaded(extraction.finder, "builtin-pages");
+  return TableExtractor(structure, &finder, options);
 }
 
 void extract(std::vector<InputPage> pages, const Extraction& extraction, const Backend& backend,
@@ -132,17 +136,17 @@ void extract(std::vector<InputPage> pages, const Extraction& extraction, const B
   }
   const auto read = [&](size_t i, std::vector<Word>& words) {
     const InputPage& input = pages[i];
-    PageResult result{i};
+    PageResult result{.index = i, .failed = true};
     result.ends_file = i + 1 == pages.size() || pages[i + 1].page <= input.page || pages[i + 1].file != input.file;
     try {
       const HeldMessages held(result.messages);
       if (input.fault) std::rethrow_exception(input.fault);
       result.tables =
           input.document ? read_page(input, extractor, words) : read_picture(input, extractor, extraction.words);
+      result.failed = false;
       if (!drawings.empty()) draw_page(input, result.tables, drawings[i]);
     } catch (const std::exception& error) {
       result.messages.push_back({LogLevel::kError, naming(input, backend.describe(error))});
-      result.failed = true;
     }
     pages[i].document.reset();  // its last page closes the file
     return result;

@@ -3,6 +3,8 @@
 #include <opencv2/core.hpp>
 
 #include "base/messages.h"
+#include "base/text.h"
+#include "base/unicode.h"
 #include "data/images/image.h"
 #include "data/images/ink.h"
 #include "predict/card.h"
@@ -93,6 +95,19 @@ double mean_confidence(const Table& table) {
     letters += static_cast<double>(cell.text.size());
   }
   return sum / std::max(letters, 1.0);
+}
+
+// Text that lies the wrong way falls apart into single letters, of which a reader may be quite sure.
+double legibility(const Table& table) {
+  double words = 0;
+  double single = 0;
+  for (const Cell& cell : table.cells()) {
+    for (const std::string_view word : split(cell.text, " ")) {
+      ++words;
+      single += code_points(word).size() == 1 ? 1 : 0;
+    }
+  }
+  return mean_confidence(table) * (1 - (single / std::max(words, 1.0) / 2));
 }
 
 void warn_of_doubtful_text(const ExtractedTable& found, const std::string& language) {
@@ -261,10 +276,10 @@ ExtractedTable TableReader::read_scanned(const Sheet& sheet, Region region) cons
   const Turn first = region.turn;
   for (const Turn turn : {Turn::kUpright, Turn::kUpsideDown, Turn::kReadsDown, Turn::kReadsUp}) {
     const double enough = is_sideways(turn) == is_sideways(first) ? kSurelyUpright : kLegible;
-    if (turn == first || mean_confidence(best.table) >= enough || !is_print(sheet.image, turn)) continue;
+    if (turn == first || legibility(best.table) >= enough || !is_print(sheet.image, turn)) continue;
     region.turn = turn;
     ExtractedTable other = read_region(sheet, region, TextSource::kOcr);
-    if (mean_confidence(other.table) > mean_confidence(best.table) + kClearGain) best = std::move(other);
+    if (legibility(other.table) > legibility(best.table) + kClearGain) best = std::move(other);
   }
   return best;
 }
@@ -315,6 +330,17 @@ std::vector<ExtractedTable> TableReader::read_regions(const Sheet& sheet, const 
   return tables;
 }
 
+// The finder may take a part of a large table for the whole.
+bool TableReader::is_filled_by_a_table(const Sheet& sheet) const {
+  constexpr double kLeastShare = 0.5;
+  constexpr double kLeastScore = 0.6;
+  const cv::Rect whole({}, sheet.image.size());
+  const std::vector<Detection> parts = find_parts(sheet, Frame(sheet.image, whole, turn_of(sheet.words)));
+  const Table table = build_table(parts, options_.threshold, {}, sheet.source).table;
+  const auto sure = std::ranges::count_if(table.cells(), [](const Cell& cell) { return cell.score >= kLeastScore; });
+  return area_of(table.box()) >= kLeastShare * whole.area() && 20 * sure >= 19 * std::ssize(table.cells());
+}
+
 std::vector<ExtractedTable> TableReader::read(const cv::Mat& image, const std::vector<Word>& words,
                                               const std::string& source) const {
   Sheet sheet{in_colour(image, Colour::kBgr, source), words, false, true, source};
@@ -327,6 +353,7 @@ std::vector<ExtractedTable> TableReader::read(const cv::Mat& image, const std::v
   std::optional<std::vector<Region>> regions;
   if (finder_)
     regions = options_.takes_crops ? find_if_a_page(*finder_, sheet.image, words) : finder_->find(sheet.image, words);
+  if (regions && options_.takes_crops && is_filled_by_a_table(sheet)) regions.reset();
   sheet.is_page = regions.has_value();
   std::vector<ExtractedTable> tables = read_regions(sheet, regions.value_or(std::vector<Region>(1)));
   if (tables.empty() && options_.takes_crops) {  // a table that fills a sheet may be nothing to the finder

@@ -11,7 +11,7 @@ namespace detr {
 namespace {
 
 // In the heights of capital letters. A sheet of 10-point text is 85 by 113, with margins of 10.
-constexpr double kLeastPageSide = 30;
+constexpr double kLeastPageSide = 40;
 constexpr double kWidestCropMargin = 12;
 constexpr double kLeastSheetSide = 70;
 
@@ -51,6 +51,7 @@ std::optional<FlatSheet> find_sheet_of_paper(const cv::Mat& photograph) {
                       std::ranges::min_element(corners, {}, [](cv::Point corner) { return corner.x + corner.y; }));
   if (cv::contourArea(corners, true) < 0) std::swap(corners[1], corners[3]);
   std::vector<cv::Point2f> seen;
+  seen.reserve(corners.size());
   for (const cv::Point2f corner : corners) seen.emplace_back(corner.x * scale.x, corner.y * scale.y);
   const auto side = [&](int i) {
     return static_cast<float>(std::max(cv::norm(seen[i] - seen[i + 1]), cv::norm(seen[i + 2] - seen[(i + 3) % 4])));
@@ -69,13 +70,12 @@ std::optional<std::vector<Region>> find_if_a_page(const TableFinder& finder, con
                                                   std::span<const Word> words) {
   const double height = text_height(in_colour(picture, Colour::kGrey, "the picture")).value_or(HUGE_VAL);
   const auto [short_side, long_side] = std::minmax(picture.cols, picture.rows);
-  if (short_side < kLeastPageSide * height) return {};
+  const bool is_a_sheet =
+      short_side >= kLeastSheetSide * height && long_side > 1.25 * short_side && long_side < 1.7 * short_side;
+  // Words most often come with a crop.
+  if (!is_a_sheet && (!words.empty() || short_side < kLeastPageSide * height)) return {};
   std::vector<Region> regions = finder.find(picture, words);
-  if (regions.empty()) {
-    const bool is_a_sheet =
-        short_side >= kLeastSheetSide * height && long_side > 1.25 * short_side && long_side < 1.7 * short_side;
-    return is_a_sheet ? std::optional(regions) : std::nullopt;
-  }
+  if (regions.empty()) return is_a_sheet ? std::optional(regions) : std::nullopt;
   Box all = regions[0].box;
   for (const Region& region : regions) all = hull_of(all, region.box);
   const double margin = std::max({all.x, all.y, picture.cols - all.x - all.w, picture.rows - all.y - all.h});

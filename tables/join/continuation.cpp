@@ -37,9 +37,9 @@ int count_texts(const Table& table, int row) {
   return count;
 }
 
-bool say_the_same(const Table& first, int row, const Table& next, int other) {
+bool say_the_same(const Table& first, int own, const Table& next, int row) {
   for (int column = 0; column < first.columns(); ++column) {
-    if (first.at(row, column).text != next.at(other, column).text) return false;
+    if (first.at(own, column).text != next.at(row, column).text) return false;
   }
   return true;
 }
@@ -91,6 +91,7 @@ std::vector<Cell> as_row(const std::vector<Word>& line, const std::vector<Interv
                       std::back_inserter(held[std::ranges::find_if(columns, meets) - columns.begin()]));
   }
   std::vector<Cell> cells;
+  cells.reserve(columns.size());
   for (int i = 0; i < std::ssize(columns); ++i) {
     cells.push_back({{row, row + 1}, {i, i + 1}, text_of(held[i], {}), box_of(columns[i], along(kDown, line[0].box))});
   }

@@ -1,4 +1,5 @@
 // Tables that run over pages.
+#include <ranges>
 #include <utility>
 
 #include "tables/geometry.h"
@@ -55,7 +56,7 @@ class TableJoiner::Open {
  private:
   void add_to_last_row(const Cell& rest) {
     const auto is_above = [&](const Cell& cell) { return cell.rows.end == rows_ && cell.columns == rest.columns; };
-    const auto cell = std::find_if(cells_.rbegin(), cells_.rend(), is_above);
+    const auto cell = std::ranges::find_if(cells_ | std::views::reverse, is_above);
     if (cell == cells_.rend() || rest.text.empty()) return;
     const std::vector<Word> lines = {{{0, 0, 1, 1}, cell->text}, {{0, 2, 1, 1}, rest.text}};
     cell->text = text_of(lines, lines);

@@ -7,18 +7,8 @@
 namespace detr {
 namespace {
 
-enum AnnotationType : uint8_t {
-  kFreeText = 3,
-  kLine,
-  kSquare,
-  kCircle,
-  kPolygon,
-  kPolyline,
-  kHighlight,
-  kStamp = 13,
-  kInk = 15,
-  kWidget = 20
-};
+// Between the first two lie lines, squares, circles and polygons.
+enum AnnotationType : uint8_t { kFreeText = 3, kHighlight = 9, kStamp = 13, kInk = 15, kWidget = 20 };
 
 bool is_shown(const pdfium::Access& pdf, pdfium::Handle annotation) {
   constexpr unsigned kHiddenOrNoView = 2U | 32U;

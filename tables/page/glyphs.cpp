@@ -83,50 +83,53 @@ struct FontFinding {
   bool doubted = false;
 };
 
-// `glyphs` has one letter for each code. A font that `spells` words is no font of signs.
-FontFinding check_font(const std::map<char32_t, const Letter*>& glyphs, bool spells, const PdfContent& content) {
+using Glyphs = std::map<char32_t, const Letter*>;  // one letter for each code that a font gives
+
+// Those that the font's name does not settle, and that are not what they are said to be.
+std::vector<const Letter*> wrong_glyphs(const Glyphs& glyphs, const FontFinding& settled, const PdfContent& content) {
+  double tallest = 0;
+  for (const auto& [code, letter] : glyphs) tallest = std::max(tallest, top_of(*letter));
+  std::vector<const Letter*> wrong;
+  for (const auto& [code, letter] : glyphs) {
+    const double capital = letter->size > 0 ? 0.68 * letter->size : 0.9 * tallest;
+    const bool may_be_sign = glyphs.size() <= kMostSigns && (letter->unmapped || (code >= 0xBC && code <= 0xFF));
+    if (!settled.codes.contains(code) && (is_unnamed(code) || may_be_sign || is_misnamed(*letter, capital, content)))
+      wrong.push_back(letter);
+  }
+  return wrong;
+}
+
+bool lies(const Glyphs& glyphs, const std::u32string& unsettled) {
+  // No honest font has a hole in one of the first, and none in one of the second.
+  const bool shuffles_digits = unsettled.find_first_of(U"12357") != std::u32string::npos &&
+                               unsettled.find_first_of(U"0689") != std::u32string::npos;
+  // Text of another alphabet that is taken for Latin-1 has hardly anything but accents.
+  const size_t accented = std::distance(glyphs.lower_bound(0xC0), glyphs.upper_bound(0xFF));
+  return shuffles_digits || (unsettled.size() >= 3 && 5 * unsettled.size() >= glyphs.size()) ||
+         (accented > kMostSigns && 2 * accented > glyphs.size());
+}
+
+// A font that `spells` words is no font of signs.
+FontFinding check_font(const Glyphs& glyphs, bool spells, const PdfContent& content) {
   std::string name = lower_case(content.font_name(*glyphs.begin()->second));
   name.erase(0, name.find('+') + 1);  // a subset's tag
   std::erase_if(name, [](char letter) { return letter == ' ' || letter == '-'; });
-  std::vector<double> tops;
-  for (const auto& [code, letter] : glyphs) tops.push_back(top_of(*letter));
-  std::ranges::sort(tops);
-  const double size = glyphs.begin()->second->size;
   FontFinding finding;
-  std::vector<const Letter*> wrong;
-  size_t accented = 0;
   for (const auto& [code, letter] : glyphs) {
-    const double capital = letter->size > 0 && size > 0 ? 0.68 * letter->size : tops[tops.size() * 3 / 4];
-    accented += code >= 0xC0 && code <= 0xFF ? 1 : 0;
-    if (const char32_t sign = by_font_name(*letter, name); sign != 0) {
-      finding.codes[code] = sign;
-    } else if (is_unnamed(letter->code) ||
-               ((letter->unmapped || (code >= 0xBC && code <= 0xFF)) && glyphs.size() <= kMostSigns) ||
-               is_misnamed(*letter, capital, content)) {
-      wrong.push_back(letter);
-    }
+    if (const char32_t sign = by_font_name(*letter, name); sign != 0) finding.codes[code] = sign;
   }
+  const std::vector<const Letter*> wrong = wrong_glyphs(glyphs, finding, content);
   const bool of_signs = spells ? 5 * wrong.size() < glyphs.size() : wrong.size() <= kMostSigns;
-  size_t unsettled = 0;
+  std::u32string unsettled;
   for (const Letter* letter : wrong) {
     const bool unnamed = is_unnamed(letter->code);
     const char32_t sign = of_signs && (unnamed || !spells) ? by_shape(*letter, content) : kUnreadable;
     const bool overrules = std::u32string_view(U"−+±=×≤≥≈✓").find(sign) != std::u32string_view::npos &&
                            letter->code != '-' && letter->code != 'x';
     if (unnamed || overrules) finding.codes[letter->code] = sign;
-    unsettled += sign == kUnreadable ? 1 : 0;
+    if (sign == kUnreadable) unsettled += letter->code;
   }
-  // No honest font has a hole in these.
-  const auto count_among = [&](std::u32string_view codes) {
-    return std::ranges::count_if(wrong, [&](const Letter* letter) {
-      return codes.find(letter->code) != std::u32string_view::npos && !finding.codes.contains(letter->code);
-    });
-  };
-  const bool shuffles_digits = count_among(U"12357") > 0 && count_among(U"0689") > 0;
-  // Text of another alphabet that is taken for Latin-1 has hardly anything but accents.
-  finding.doubted = (spells || glyphs.size() > kMostSigns) &&
-                    (shuffles_digits || (unsettled >= 3 && 5 * unsettled >= glyphs.size()) ||
-                     (accented > kMostSigns && 2 * accented > glyphs.size()));
+  finding.doubted = (spells || glyphs.size() > kMostSigns) && lies(glyphs, unsettled);
   return finding;
 }
 
@@ -134,7 +137,7 @@ FontFinding check_font(const std::map<char32_t, const Letter*>& glyphs, bool spe
 
 void check_glyphs(std::vector<Letter>& letters, const PdfContent& content) {
   const auto font_of = [&](const Letter& letter) { return content.objects()[letter.object].font; };
-  std::map<pdfium::Handle, std::map<char32_t, const Letter*>> fonts;
+  std::map<pdfium::Handle, Glyphs> fonts;
   std::set<pdfium::Handle> spelling;
   for (size_t i = 0, run = 0; i < letters.size(); ++i) {
     const Letter& letter = letters[i];

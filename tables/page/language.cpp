@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/unicode.h"
 #include "data/words/scripts.h"
@@ -61,28 +62,31 @@ std::vector<size_t> doubtful_lines(std::span<const std::vector<Word>> read) {
   return lines;
 }
 
-}  // namespace
-
-std::string better_language(std::span<const cv::Mat> lines, std::span<const std::vector<Word>> first_read,
-                            bool knows_latin) try {
-  const std::vector<size_t> doubtful = doubtful_lines(first_read);
-  if (doubtful.empty()) return "";
+std::vector<std::string_view> languages_to_try(bool knows_latin) {
   const std::vector<std::string> installed = installed_languages();
   std::vector<std::string_view> tried;
   for (const Language& language : kLanguages) {
     const bool is_read = knows_latin && (language.first == 0 || language.last == kLastHan);
     if (!is_read && std::ranges::count(installed, language.name) > 0) tried.push_back(language.name);
   }
+  return tried;
+}
+
+}  // namespace
+
+std::string better_language(std::span<const cv::Mat> lines, std::span<const std::vector<Word>> first_read,
+                            bool knows_latin) try {
+  const std::vector<size_t> doubtful = doubtful_lines(first_read);
+  if (doubtful.empty()) return "";
+  const std::vector<std::string_view> tried = languages_to_try(knows_latin);
   if (tried.empty()) return "";
   std::vector<cv::Mat> sample(doubtful.size());
   std::ranges::transform(doubtful, sample.begin(), [&](size_t i) { return lines[i]; });
   const std::vector<std::vector<Word>> read =
       recognise_lines(sample, fmt::to_string(fmt::join(tried, "+")), LineMode::kLine);
   std::u32string letters;
-  for (size_t i = 0; i < read.size(); ++i) {
-    for (const Word& word : read[i]) {
-      if (word.confidence >= kSureWord && word.text.size() >= 4) letters += code_points(word.text);
-    }
+  for (const Word& word : read | std::views::join) {
+    if (word.confidence >= kSureWord && word.text.size() >= 4) letters += code_points(word.text);
   }
   const auto votes = [&](const Language& language) {
     const auto count = std::ranges::count_if(letters, [&](char32_t code) {

@@ -95,7 +95,7 @@ double usual_letter_gap(const std::vector<cv::Mat>& lines) {
 // Tesseract sees spaces where a typewriter's narrow letters and points leave room.
 std::vector<Word> without_false_spaces(const std::vector<Word>& words, const cv::Mat& line, double height,
                                        double letter_gap) {
-  const double least_space = std::clamp(2 * letter_gap, 0.25 * height, 0.5 * height);
+  const double least_space = std::clamp(2 * letter_gap, 0.34 * height, 0.5 * height);
   std::vector<Word> joined;
   for (const Word& word : words) {
     if (joined.empty() || word.box.x < joined.back().box.x) {

@@ -14,7 +14,7 @@ struct Overprint {
   std::u32string text;
   cv::Rect2d box;
   double size = 0, slant = 0;  // in points, and in degrees from the nearest of the page's axes
-  int crossings = 0, pale_letters = 0;
+  int64_t crossings = 0, pale_letters = 0;
 
   void add(const Overprint& other) {
     objects.insert(objects.end(), other.objects.begin(), other.objects.end());
@@ -28,6 +28,16 @@ struct Overprint {
   [[nodiscard]] bool is_pale() const { return 3 * pale_letters > 2 * std::ssize(text); }
   [[nodiscard]] bool slants() const { return slant >= 10; }
 };
+
+// `body` is the page's commonest style.
+bool is_watermark(const Overprint& style, const Overprint& body) {
+  constexpr double kLargeOnAnyPage = 36;  // in points
+  const bool large = style.size >= kLargeOnAnyPage || (body.size > 0 && style.size >= 2 * body.size);
+  const bool pale = style.is_pale() && style.objects != body.objects;
+  const bool lone_line = style.objects.size() <= 2 && style.text.size() > 3;
+  if (style.crossings >= 2 && (large || style.slants() || (pale && style.size > 1.3 * body.size))) return true;
+  return (large && style.slants()) || (pale && lone_line && (style.slants() || style.size >= kLargeOnAnyPage));
+}
 
 bool is_copy(const Letter& letter, const Letter& original) {
   constexpr double kFarthest = 0.14;  // in the heights of letters
@@ -86,7 +96,6 @@ void hide_copies(std::span<const Letter> letters, Sight& sight) {
 }
 
 std::set<int> find_watermarks(std::span<const Letter> letters, const Sight& sight, bool is_scan) {
-  constexpr double kLargeOnAnyPage = 30;  // in points
   constexpr size_t kMostLettersOfAStamp = 200;
   std::map<std::pair<int, int>, Overprint> styles;
   std::map<std::tuple<std::u32string, int, int>, Overprint> lines;
@@ -104,12 +113,7 @@ std::set<int> find_watermarks(std::span<const Letter> letters, const Sight& sigh
     found.insert(watermark.objects.begin(), watermark.objects.end());
   };
   for (const auto& [key, style] : styles) {
-    const bool large = style.size >= kLargeOnAnyPage || (body.size > 0 && style.size >= 2 * body.size);
-    const bool crosses = style.crossings >= 2;
-    const bool pale = style.is_pale() && style.objects != body.objects;
-    const bool stands_out = style.slants() || (pale && style.size > 1.3 * body.size);
-    if ((large && (style.slants() || crosses || pale)) || (stands_out && crosses)) take(style);
-    if (style.slants() && pale && style.objects.size() <= 2) take(style);
+    if (is_watermark(style, body)) take(style);
   }
   for (const auto& [key, line] : lines) {
     const bool tiled = line.objects.size() >= 3 && line.crossings >= 4;

@@ -99,7 +99,7 @@ class PdfPage final : public Page {
   [[nodiscard]] Besides besides_words(const Box& area) const override {
     constexpr int kFewestPrintedMarks = 8;
     Besides found{find_marks(content_, sight_.without_text, as_rect(area), words_)};
-    int printed = 0;
+    int64_t printed = 0;
     for (const PdfObject& object : content_.objects()) {
       const cv::Rect2d part = object.box & as_rect(area);
       if (object.type == pdfium::kImage && part.area() > 0.01 * area_of(area))

@@ -33,7 +33,7 @@ Ort::Env start_onnx_runtime() {
                      onnx_runtime_library(), ORT_API_VERSION);
   }
   Ort::InitApi(api);
-  return Ort::Env(ORT_LOGGING_LEVEL_ERROR);
+  return {ORT_LOGGING_LEVEL_ERROR};
 }
 
 class Recogniser {

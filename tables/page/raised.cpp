@@ -68,7 +68,7 @@ Base base_of(std::span<const Letter> run, std::span<const Letter> letters, const
 }
 
 // Empty if it is clear as it is, as an asterisk, the ending of 1st and the SS of VSS are.
-std::u32string marked(std::u32string text, const Alphabet& alphabet, char32_t base) {
+std::u32string marked(const std::u32string& text, const Alphabet& alphabet, char32_t base) {
   if (!has_letter_or_digit(utf8_of(text)) && text.find_first_of(U"+-−–") == std::u32string::npos) return {};
   if (text == U"st" || text == U"nd" || text == U"rd" || text == U"th") return {};
   std::u32string shifted = text;
@@ -83,11 +83,28 @@ std::u32string marked(std::u32string text, const Alphabet& alphabet, char32_t ba
   return shifted;
 }
 
+using Beside = std::map<std::pair<size_t, bool>, std::vector<Letter>>;  // by their base, and whether they follow it
+
+std::vector<Letter> rearranged(std::span<const Letter> letters, const std::vector<bool>& moved, const Beside& beside) {
+  std::vector<Letter> ordered;
+  for (size_t i = 0; i < letters.size(); ++i) {
+    if (const auto before = beside.find({i, false}); before != beside.end())
+      std::ranges::copy(before->second, std::back_inserter(ordered));
+    // PDFium takes a change of baseline for a gap.
+    const auto was_moved = [&](size_t near) { return near < moved.size() && moved[near]; };
+    if (!moved[i] && (letters[i].object >= 0 || (!was_moved(i - 1) && !was_moved(i + 1))))
+      ordered.push_back(letters[i]);
+    if (const auto after = beside.find({i, true}); after != beside.end())
+      std::ranges::copy(after->second, std::back_inserter(ordered));
+  }
+  return ordered;
+}
+
 }  // namespace
 
 std::vector<Letter> with_raised_text_marked(std::vector<Letter> letters) {
   const LetterIndex index(letters);
-  std::map<std::pair<size_t, bool>, std::vector<Letter>> beside;  // by their base, and whether they follow it
+  Beside beside;
   std::vector<bool> moved(letters.size());
   for (size_t first = 0, end = 0; first < letters.size(); first = end) {
     end = first + 1;
@@ -109,18 +126,7 @@ std::vector<Letter> with_raised_text_marked(std::vector<Letter> letters) {
     std::fill_n(moved.begin() + static_cast<int64_t>(first), run.size(), true);
   }
   if (beside.empty()) return letters;
-  std::vector<Letter> ordered;
-  for (size_t i = 0; i < letters.size(); ++i) {
-    if (const auto before = beside.find({i, false}); before != beside.end())
-      std::ranges::copy(before->second, std::back_inserter(ordered));
-    // PDFium takes a change of baseline for a gap.
-    const auto was_moved = [&](size_t near) { return near < moved.size() && moved[near]; };
-    if (!moved[i] && (letters[i].object >= 0 || (!was_moved(i - 1) && !was_moved(i + 1))))
-      ordered.push_back(letters[i]);
-    if (const auto after = beside.find({i, true}); after != beside.end())
-      std::ranges::copy(after->second, std::back_inserter(ordered));
-  }
-  return ordered;
+  return rearranged(letters, moved, beside);
 }
 
 }  // namespace detr

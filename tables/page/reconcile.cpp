@@ -30,6 +30,9 @@ struct Passage {
     return !read.empty() && std::ranges::all_of(read, [](const Word& word) { return word.confidence >= kSureReading; });
   }
   [[nodiscard]] bool agrees() const { return text_of(own) == text_of(read); }
+  [[nodiscard]] bool has_a_wrong_figure() const {
+    return is_sure() && !agrees() && text_of(own).find_first_of("0123456789") != std::string::npos;
+  }
   [[nodiscard]] bool is_trusted() const {
     return std::ranges::none_of(own, [](const Word& word) { return word.confidence.has_value(); });
   }
@@ -78,9 +81,7 @@ std::vector<Word> reconciled(std::vector<Word> own, const std::vector<Word>& rea
     const std::optional<double> doubt = passage.own[0].confidence;
     if (doubt == kHiddenText && passage.read.empty()) continue;  // it lies on no print after all
     const bool lies = agreement[doubt] < 0 || (agreement[doubt] == 0 && doubt == kDoubtedFont);
-    const bool misread = passage.is_sure() && !passage.agrees() &&
-                         Passage::text_of(passage.own).find_first_of("0123456789") != std::string::npos;
-    const bool gives_way = !passage.is_trusted() && (lies || misread);
+    const bool gives_way = !passage.is_trusted() && (lies || passage.has_a_wrong_figure());
     for (Word& word : passage.own) word.confidence.reset();
     std::ranges::move(gives_way ? passage.read : passage.own, std::back_inserter(words));
   }

@@ -33,8 +33,6 @@ std::vector<int> passes_of(std::span<const Letter> letters, size_t objects) {
 
 // 0 unless the change reaches over most of the letter's height and width: what peeps out from under a box is not read.
 int contrast_of(const Letter& letter, const View& with, const View& without) {
-  constexpr double kSmallestLegible = 1.5;  // in points
-  if (letter.size > 0 && letter.size < kSmallestLegible) return 0;
   const cv::Mat drawn = with.part(letter.ink);
   const cv::Mat bare = without.part(letter.ink);
   int contrast = 0;
@@ -51,7 +49,8 @@ int contrast_of(const Letter& letter, const View& with, const View& without) {
   return most && contrast >= kFaintestLetter ? contrast : 0;
 }
 
-// A point or a minus sign may be too fine to show at this size, and this machine may lack a font that the PDF names.
+// A point, a minus sign or the smallest print may be too fine to show at this size, and this machine may lack a font
+// that the PDF names.
 int contrast_if_drawn(size_t i, std::span<const Letter> letters, const Sight& sight, const PdfContent& content) {
   constexpr double kFinest = 2;  // in pixels
   const Letter& letter = letters[i];
@@ -63,9 +62,12 @@ int contrast_if_drawn(size_t i, std::span<const Letter> letters, const Sight& si
     }
   }
   const cv::Mat behind = sight.without_text.part(letter.box);
-  if (letter.code <= 0xFF || behind.empty() || content.is_embedded(letter) || content.count_holes(letter) ||
-      content.is_never_drawn(letter))
-    return 0;
+  const bool too_small =
+      letter.size > 0 && sight.without_text.scaled({0, 0, letter.size, letter.size}).height < kFinest;
+  const auto lacks_font = [&] {
+    return letter.code > 0xFF && !content.is_embedded(letter) && !content.count_holes(letter);
+  };
+  if (behind.empty() || (!too_small && !lacks_font()) || content.is_never_drawn(letter)) return 0;
   const int contrast = cvRound(std::abs(content.lightness(letter) - (cv::sum(cv::mean(behind))[0] / 3)));
   return contrast >= 4 * kFaintestLetter ? contrast : 0;
 }

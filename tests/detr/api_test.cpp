@@ -156,11 +156,11 @@ TEST_F(Api, ARegisteredModelsBackboneLearnsAtItsOwnRate) {
     return read_safetensors(run.out / "model/model.safetensors");
   };
   const NamedTensors start = trained("optimizer.learning_rate=0");
-  const NamedTensors frozen = trained("optimizer.backbone_share=0");
+  const NamedTensors frozen = trained("optimizer.backbone_lr_scale=0");
   EXPECT_TRUE(frozen.at("model.backbone.weight").equal(start.at("model.backbone.weight")));
   EXPECT_FALSE(frozen.at("model.label.weight").equal(start.at("model.label.weight")));
   EXPECT_FALSE(
-      trained("optimizer.backbone_share=1").at("model.backbone.weight").equal(start.at("model.backbone.weight")));
+      trained("optimizer.backbone_lr_scale=1").at("model.backbone.weight").equal(start.at("model.backbone.weight")));
 }
 
 TEST_F(Api, InitTakesALayerNamedLabelWhole) {

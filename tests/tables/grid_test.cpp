@@ -134,7 +134,9 @@ TEST(Grid, RandomBoxesGiveAValidGridThatKeepsEveryWordAndReadsBack) {
     ASSERT_THAT(covered, testing::Each(1)) << round;
     ASSERT_EQ(placed + found.unplaced.size(), words.size()) << round;
     const Grits back = grits(table, from_html(to_html(table), "html"));
-    ASSERT_TRUE(back.top == 1 && back.exact() && grits(table, from_csv(to_csv(table), "csv")).exact()) << round;
+    ASSERT_TRUE(back.top == 1 && back.exact()) << round;
+    const Table spread = from_csv(to_csv(table), "csv");
+    ASSERT_TRUE(grits(without_empty_edges(table.cells(), "the table"), spread).exact()) << round;
     with_spans += table.has_spans() ? 1 : 0;
   }
   EXPECT_GT(with_spans, 50);
