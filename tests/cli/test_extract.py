@@ -162,7 +162,7 @@ def test_bad_words_files_are_named(detr, extract, page, tmp_path, content, part)
 
 def test_eval_scores_cells(detr, trained):
     scores = detr.json("eval", "--model", trained["run"], "--data", trained["data"], "--grits")
-    assert scores["grits"]["con"] > 0.6
+    assert scores["grits"]["con"] > 0.8
     groups = scores["grits_by_group"]
     assert groups["simple"]["tables"] + groups["complex"]["tables"] == scores["grits"]["tables"] == 40
 
