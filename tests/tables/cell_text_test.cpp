@@ -70,6 +70,21 @@ TEST(Gutters, PartColumnsButNotASignFromItsNumber) {
   EXPECT_EQ(columns("34", 20, kLabelled), 1);
 }
 
+TEST(Gutters, TakeAnEdgeThatCutsTheFigures) {
+  std::vector<Detection> parts = {{{0, 0, 112, 90}, 1, kColumn, 0}, {{112, 0, 88, 90}, 1, kColumn, 0}};
+  std::vector<Word> words;
+  for (const double y : {0, 30, 60}) {
+    const double width = y == 0 ? 40 : 30;
+    parts.push_back({{0, y, 200, 30}, 1, kRow, 0});
+    words.insert(words.end(), {{{0, y + 10, 40, 10}, "Oslo"}, {{130 - width, y + 10, width, 10}, "12"}});
+  }
+  const auto first_cell = [&](const std::vector<std::string>& without) {
+    return build_table(parts, 0.5, words, "the table", {Corrections(kGivenWords, without)}).table.at(0, 0).text;
+  };
+  EXPECT_EQ(first_cell({}), "Oslo");
+  EXPECT_EQ(first_cell({"move-edges-off-words"}), "Oslo 12");
+}
+
 TEST(Csv, GuardsFormulasAndNoAmounts) {
   const auto field = [](const std::string& text) { return to_csv(Table({{{0, 1}, {0, 1}, text}}, "the table")); };
   for (const char* amount : {"-$1,200.00", "-€45", "-1 200,50 €", "+£3.5", "-1'200"}) {
