@@ -82,8 +82,9 @@ std::string better_language(std::span<const cv::Mat> lines, std::span<const std:
   if (tried.empty()) return "";
   std::vector<cv::Mat> sample(doubtful.size());
   std::ranges::transform(doubtful, sample.begin(), [&](size_t i) { return lines[i]; });
-  const std::vector<std::vector<Word>> read =
-      recognise_lines(sample, fmt::to_string(fmt::join(tried, "+")), LineMode::kLine);
+  // Without English beside them, its words would be spelled in their letters.
+  const std::string languages = fmt::format("{}{}", knows_latin ? "eng+" : "", fmt::join(tried, "+"));
+  const std::vector<std::vector<Word>> read = recognise_lines(sample, languages, LineMode::kLine);
   std::u32string letters;
   for (const Word& word : read | std::views::join) {
     if (word.confidence >= kSureWord && word.text.size() >= 4) letters += code_points(word.text);
