@@ -95,7 +95,8 @@ std::string better_language(std::span<const cv::Mat> lines, std::span<const std:
              (code >= language.first && code <= language.last);
     });
     // Some English words can be spelled in another script.
-    const bool enough = language.first == 0 ? count >= 2 : count >= 4 && 3 * count >= std::ssize(letters);
+    const int fewest = knows_latin ? 8 : 4;
+    const bool enough = language.first == 0 ? count >= 2 : count >= fewest && 3 * count >= std::ssize(letters);
     return enough && std::ranges::count(tried, language.name) > 0 ? count : 0;
   };
   const Language& best = *std::ranges::max_element(kLanguages, {}, votes);
