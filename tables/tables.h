@@ -84,7 +84,8 @@ struct ExtractedTable {
   std::string source;           // names the image or document
   int page = 0, last_page = 0;  // of a document, counted from 1; they differ once tables are joined
   std::string caption;
-  double score = 1;  // from 0 to 1: the lower, the more it needs a look
+  double score = 1;                 // from 0 to 1: the lower, the more it needs a look
+  std::vector<std::string> doubts;  // sentences that say where to look, and why
 };
 
 // A PDF or TIFF file.
