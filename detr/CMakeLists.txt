@@ -32,7 +32,7 @@ detr_library(detr_core
           train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/loss_sums.cpp
           train/optimizer.cpp train/step.cpp train/upload.cpp weights/tensor_files.cpp zoo/architectures.cpp
           zoo/builtin.cpp zoo/export.cpp zoo/fine_tuning.cpp zoo/forward.cpp zoo/model.cpp zoo/recipes.cpp
-          zoo/simple_models.cpp zoo/stored_model.cpp
+          zoo/simple_models.cpp zoo/stored_model.cpp zoo/layout.cpp
   PUBLIC detr_plain
   PRIVATE detr_kernels_cpu detr_matcher)
 # These files only call libtorch, and torch::nn's templates take a long time to optimise.
@@ -88,6 +88,7 @@ if(DETR_WITH_OPENCV)
             report/evaluation_report.cpp report/pictures.cpp
             report/validation_report.cpp train/first_state.cpp train/run_folder.cpp
             train/fitted_recipe.cpp train/replay.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
+            train/lesson_loader.cpp
     PUBLIC detr_core detr_data detr_hub detr_tables
     PRIVATE detr_matcher opencv_imgproc OpenSSL::Crypto)
   # The others include no libtorch, and would compile slower for it.

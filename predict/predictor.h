@@ -6,6 +6,7 @@
 namespace detr {
 
 struct Card;
+struct LayoutModel;
 
 // Copies share the model, and every method is safe to call from several threads.
 class Predictor {
@@ -13,7 +14,8 @@ class Predictor {
   // Gives all that the model finds in an image, best first.
   using Run = std::function<std::vector<Detection>(const cv::Mat& image, const std::vector<Word>& words)>;
 
-  Predictor(std::shared_ptr<const Card> card, Run run) : card_(std::move(card)), run_(std::move(run)) {}
+  Predictor(std::shared_ptr<const Card> card, Run run, std::shared_ptr<const LayoutModel> layout = {})
+      : card_(std::move(card)), run_(std::move(run)), layout_(std::move(layout)) {}
 
   // Of a grey, BGR or BGRA image: best first, in its pixels. `words` are for a model that reads them.
   [[nodiscard]] std::vector<Detection> detect(const cv::Mat& image, double threshold = 0.5,
@@ -24,6 +26,9 @@ class Predictor {
   [[nodiscard]] Colour colour() const;  // an image read in this needs no conversion
   [[nodiscard]] bool reads_words() const;
 
+  // Null unless it is a layout model, which reads the words of a PDF and detects nothing in a picture.
+  [[nodiscard]] const std::shared_ptr<const LayoutModel>& layout() const { return layout_; }
+
   // The image as the network gets it: RGB or grey, and resized.
   [[nodiscard]] cv::Mat prepare(const cv::Mat& image) const;
 
@@ -33,6 +38,7 @@ class Predictor {
  private:
   std::shared_ptr<const Card> card_;
   Run run_;
+  std::shared_ptr<const LayoutModel> layout_;
 };
 
 // What runs models, such as detr.h's torch_backend.

@@ -28,6 +28,9 @@ detr_library(detr_tables
           formats/table_files.cpp formats/xlsx.cpp formats/xlsx_reader.cpp
           score/text_similarity.cpp score/grits.cpp crop/frame.cpp crop/tiles.cpp find/finder.cpp find/ruled_grids.cpp
           extract/draw.cpp extract/extract.cpp extract/extractor.cpp extract/inputs.cpp extract/reader.cpp
+          extract/labelled_pages.cpp extract/layout_tables.cpp layout/decode.cpp layout/features.cpp layout/grouping.cpp
+          layout/lessons.cpp layout/neighbours.cpp layout/phrases.cpp layout/placed.cpp layout/upright_page.cpp
+          layout/walls.cpp
   PUBLIC detr_pages detr_predict
   PRIVATE libzip::zip opencv_imgproc pugixml::pugixml simdjson::simdjson)
 detr_public_name(detr_tables tables)

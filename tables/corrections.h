@@ -15,6 +15,7 @@ enum TableKind : uint8_t {
   kGivenWords =
       2,        // from a model, with a user's words. These two keep to Table Transformer's conventions, to be scored
   kAsRead = 4,  // from a model, with the words of a PDF or of OCR
+  kByLayout = 8,  // from a layout model
   kModelled = kGivenWords | kAsRead,
   kAnyTable = kLabelled | kModelled,
 };
@@ -32,16 +33,16 @@ enum TableKind : uint8_t {
   X(kSplitAtGutters,      "split-at-gutters",       kModelled)     \
   X(kMoveEdgesOffWords,   "move-edges-off-words",   kModelled)     \
   X(kSplitStackedFigures, "split-stacked-figures",  kAsRead)       \
-  X(kDivideAtRules,       "divide-at-rules",        kModelled)     \
-  X(kJoinUnruledLines,    "join-unruled-lines",     kModelled)     \
-  X(kKeepRuledBlanks,     "keep-ruled-blanks",      kAsRead)       \
-  X(kCutSpansAtRules,     "cut-spans-at-rules",     kAsRead)       \
-  X(kMergeFramedSlots,    "merge-framed-slots",     kAsRead)       \
+  X(kDivideAtRules,       "divide-at-rules",        kModelled | kByLayout) \
+  X(kJoinUnruledLines,    "join-unruled-lines",     kModelled | kByLayout) \
+  X(kKeepRuledBlanks,     "keep-ruled-blanks",      kAsRead | kByLayout) \
+  X(kCutSpansAtRules,     "cut-spans-at-rules",     kAsRead | kByLayout) \
+  X(kMergeFramedSlots,    "merge-framed-slots",     kAsRead | kByLayout) \
   X(kKeepPhrasesWhole,    "keep-phrases-whole",     kAsRead)       \
   X(kFitRowHeaders,       "fit-row-headers",        kAsRead)       \
   X(kCentreColumnEdges,   "centre-column-edges",    kModelled)     \
   X(kPruneHeaderToATree,  "prune-header-to-a-tree", kLabelled | kGivenWords) \
-  X(kJoinBrokenWords,     "join-broken-words",      kAsRead)       \
+  X(kJoinBrokenWords,     "join-broken-words",      kAsRead | kByLayout) \
   X(kDropCaptionRows,     "drop-caption-rows",      kAsRead)       \
   X(kDropSingleLines,     "drop-single-lines",      kModelled)     \
   X(kDropFaintTables,     "drop-faint-tables",      kModelled)

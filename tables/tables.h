@@ -121,6 +121,8 @@ struct ExtractOptions {
   bool keep_blank_rows = false;      // also those that no rules enclose
   std::vector<std::string> without;  // corrections that are not to be made, by name
   bool takes_crops = false;          // an image with little round its table is that table, whatever a finder says
+  // Such as Detector("builtin-layout").layout(). It reads a PDF's own text, and leaves pictures to the other models.
+  std::shared_ptr<const LayoutModel> layout;
 };
 
 // Throws unless Tesseract runs, and has that language.

@@ -7,6 +7,7 @@
 #include "detr/train/agreement.h"
 #include "detr/zoo/export.h"
 #include "detr/zoo/hub/hub.h"
+#include "detr/zoo/layout.h"
 #include "detr/zoo/stored_model.h"
 
 namespace detr {
@@ -22,9 +23,11 @@ std::vector<Detection> scoring_at_least(double threshold, std::vector<Detection>
 
 Detector::Detector(const std::string& model, const std::string& device) {
   const LoggedWarnings logged;
-  const std::string chosen = choose_device(device);
+  std::string chosen = choose_device(device);
   source_ = locate_model(model);
-  model_ = std::make_shared<Model>(Model::load(source_, chosen).frozen());
+  const Checkpoint stored = read_checkpoint(source_);
+  if (stored.card && reads_layout(stored.card->model)) chosen = "cpu";
+  model_ = std::make_shared<Model>(Model(stored, chosen).frozen());
   if (chosen != "cpu") compare_prediction_with_cpu(*model_);
   Predictor::operator=(predictor_of(*model_));
 }

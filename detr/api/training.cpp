@@ -14,6 +14,7 @@
 #include "detr/train/checkpoints.h"
 #include "detr/train/trainer.h"
 #include "detr/zoo/hub/hub.h"
+#include "detr/zoo/layout.h"
 #include "detr/zoo/recipes.h"
 #include "detr/zoo/stored_model.h"
 
@@ -104,6 +105,7 @@ TrainResult train(const Training& training) {
   if (std::getenv("OPENCV_FOR_THREADS_NUM") != nullptr) cv::setNumThreads(-1);
   request.recipe.loss.terms = training.terms;
   request.device = choose_device(training.device, request.launch.local_rank);
+  if (reads_layout(request.recipe.model)) request.device = "cpu";
   if (const fs::path start = locate_start(training, request.recipe.model.traits); !start.empty())
     request.init = std::make_shared<const Checkpoint>(read_checkpoint(start));
   request.observer = {validation_report, write_run_report};

@@ -8,6 +8,7 @@
 #include "data/words/features.h"
 #include "detr/runtime/process.h"
 #include "detr/runtime/warnings.h"
+#include "detr/zoo/layout.h"
 
 namespace detr {
 namespace {
@@ -69,7 +70,8 @@ Predictor predictor_of(const Model& model, bool shows_words) {
           [model, shows_words](const cv::Mat& image, const std::vector<Word>& words) {
             const LoggedWarnings logged;
             return detect(model, image, shows_words ? words : std::vector<Word>());
-          }};
+          },
+          layout_model_of(model)};
 }
 
 // On a CPU one image's maps stay in a core's cache, and a batch's would not.

@@ -4,6 +4,9 @@
 #include "data/images/image.h"
 #include "data/images/prepare.h"
 #include "detr/runtime/process.h"
+#include "detr/zoo/layout.h"
+#include "tables/extract/labelled_pages.h"
+#include "tables/layout/decode.h"
 
 namespace detr {
 
@@ -23,8 +26,16 @@ std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bo
       return {};
     }
   };
-  detect_each(model, found.size(), read,
-              [&](size_t i, std::vector<Detection> detections) { found[i] = std::move(detections); });
+  if (const auto layout = layout_model_of(model)) {
+    for_each_image(found.size(), [&](size_t i) {
+      const std::vector<PagePhrase>& phrases = LabelledPage::of(dataset.samples[i]).phrases;
+      for (const PlacedTable& table : read_layout(*layout, phrases, kUsualLayoutThreshold))
+        std::ranges::copy(parts_of(table, phrases), std::back_inserter(found[i]));
+    });
+  } else {
+    detect_each(model, found.size(), read,
+                [&](size_t i, std::vector<Detection> detections) { found[i] = std::move(detections); });
+  }
 
   std::vector<Detection> detections;
   for (size_t i = 0; i < found.size(); ++i) {

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "data/data.h"
 #include "detr/process.h"
+#include "tables/extract/labelled_pages.h"
 
 namespace detr {
 namespace {
@@ -43,6 +44,11 @@ std::string telling_bytes(const fs::path& file) {
 
 uint64_t key_of_content(const Sample& sample) try {
   if (!sample.source) return key_of_bytes(telling_bytes(sample.path));
+  if (const auto* page = dynamic_cast<const LabelledPage*>(sample.source.get())) {
+    std::string boxes;
+    for (const PagePhrase& phrase : page->phrases) boxes += bytes_of(phrase.box) + bytes_of(phrase.tokens);
+    return key_of_bytes(boxes);
+  }
   const cv::Mat pixels = read_image(sample).clone();
   return key_of_bytes({pixels.ptr<char>(), pixels.total() * pixels.elemSize()});
 } catch (const Error&) {

@@ -5,9 +5,12 @@
 
 namespace detr {
 
+inline constexpr const char* kLayoutArchitecture = "layout";
+
 Architecture axial_architecture();
 Architecture detr_architecture();
 Architecture dfine_architecture();
+Architecture layout_architecture();
 Architecture rtdetr_architecture();
 Architecture vit_architecture();
 

@@ -7,6 +7,7 @@
 
 #include "base/messages.h"
 #include "detr/loss/set_loss.h"
+#include "detr/models/graph_network.h"
 #include "detr/runtime/tasks.h"
 #include "detr/train/batch_parts.h"
 #include "detr/train/checkpoints.h"
@@ -317,6 +318,30 @@ void Stepper::step(const Batch& batch, double learning_rate) { step({&batch, 1},
 void Stepper::step(std::span<const Batch> batches, double learning_rate) {
   state_->memory.step_within(batches, state_->graphs ? &*state_->graphs : nullptr,
                              [&](std::span<const Batch> pieces) { try_step(pieces, learning_rate); });
+}
+
+void Stepper::step(int64_t pages, const LessonOf& lesson_of, double learning_rate) {
+  constexpr int64_t kPagesAPart = 4;  // their activations stay in a core's cache
+  State& state = *state_;
+  state.laps = Laps(state.phases);
+  state.optimizer.set_learning_rate(learning_rate);
+  const auto& network = dynamic_cast<const GraphNetwork&>(*state.network);
+  const int64_t count = std::max<int64_t>(pages / kPagesAPart, 2);
+  std::vector<GraphLesson> lessons(count);  // the backward pass reads them
+  std::vector<BatchLoss> parts(count);
+  const auto loss_of_part = [&](int64_t part) {
+    const int64_t first = pages * part / count;
+    lessons[part] = lesson_of(first, std::max(pages * (part + 1) / count, first + 1));
+    parts[part].losses.add(network.losses(lessons[part]), "", 1.0 / static_cast<double>(pages * state.group->size()));
+    return parts[part].total = parts[part].losses.total();
+  };
+  state.optimizer.gradients().add_parts(count, loss_of_part, {});
+  at::Tensor row;
+  for (const BatchLoss& part : parts) row = row.defined() ? row + state.sums.row_of(part) : state.sums.row_of(part);
+  state.end(kBackward);
+  if (state.group->size() > 1) state.all_reduce(row);
+  state.update(row);
+  state.end(kOptimizer);
 }
 
 void Stepper::try_step(std::span<const Batch> batches, double learning_rate) {

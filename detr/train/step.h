@@ -15,6 +15,7 @@
 namespace detr {
 
 class GraphRecorder;
+struct GraphLesson;
 
 bool trains_in_bfloat16(const Model& model, const Recipe& recipe);
 
@@ -34,6 +35,10 @@ class Stepper {
 
   // One step on the batches, and those of the other processes, as if they were one.
   void step(std::span<const Batch> batches, double learning_rate);
+
+  // One step of a layout model, on so many pages of this process. Each part is made and learned from on one thread.
+  using LessonOf = std::function<GraphLesson(int64_t first_page, int64_t end_page)>;
+  void step(int64_t pages, const LessonOf& lesson_of, double learning_rate);
 
   // Makes the same operations on the same shapes whatever the data, as a GPU always does. It costs a CPU time.
   void fix_shapes();

@@ -10,11 +10,13 @@
 #include "detr/train/agreement.h"
 #include "detr/train/first_state.h"
 #include "detr/train/fitted_recipe.h"
+#include "detr/train/lesson_loader.h"
 #include "detr/train/progress.h"
 #include "detr/train/replay.h"
 #include "detr/train/run_folder.h"
 #include "detr/train/training_data.h"
 #include "detr/train/validation.h"
+#include "detr/zoo/layout.h"
 #include "detr/zoo/stored_model.h"
 
 namespace detr {
@@ -187,6 +189,7 @@ class Trainer {
 
   // A run's last part may have another.
   void follow_augmentation() {
+    if (reads_layout(recipe_.model)) return;
     const double fraction = recipe_.augmentation.calm_fraction;
     const bool calm = is_calm_ || (fraction > 0 && done() >= 1 - fraction);
     if (std::exchange(is_calm_, calm) == calm && loader_) return;
@@ -199,7 +202,7 @@ class Trainer {
     const Stopwatch watch;
     follow_augmentation();
     Laps laps(state_.phases);
-    std::vector<Batch> batches(recipe_.train.accumulate);
+    std::vector<Batch> batches(loader_ ? recipe_.train.accumulate : 0);
     for (Batch& batch : batches) batch = loader_->next();
     laps.end(kData);
 
@@ -207,7 +210,7 @@ class Trainer {
     const auto step = static_cast<uint64_t>(position().steps);
     whole_ = false;
     stepper_.seed((request_.asked.seed * 0x9E3779B97F4A7C15U) + (step * group_.size()) + group_.rank());
-    stepper_.step(batches, rate);
+    loader_ ? stepper_.step(batches, rate) : step_on_pages(rate);
     const PhaseSeconds spent = stepper_.take_phase_seconds();
     std::ranges::transform(state_.phases, spent, state_.phases.begin(), std::plus());
     ++state_.position.steps;
@@ -226,6 +229,15 @@ class Trainer {
     const double seconds_left = state_.budget.steps > 0 ? position().training_seconds * (1 - done()) / done()
                                                         : state_.budget.seconds - position().command_seconds;
     if (folder_ != nullptr) bar_.show({done(), position().steps, state_.loss, images_per_second(), seconds_left});
+  }
+
+  void step_on_pages(double rate) {
+    const int64_t pages = images_a_step(request_) / group_.size();
+    const int64_t own = state_.images_seen + (group_.rank() * pages);
+    const auto lesson_of = [&](int64_t first, int64_t end) {
+      return lesson_of_pages(data_.train, request_.asked.seed, own + first, own + end);
+    };
+    stepper_.step(pages, lesson_of, rate);
   }
 
   // All processes take the slowest one's times, and so the same learning rate. True if any was interrupted.
@@ -406,7 +418,7 @@ class Trainer {
   Position resumed_at_;
   Model model_;
   Stepper stepper_;
-  std::unique_ptr<Loader> loader_;
+  std::unique_ptr<Loader> loader_;  // null for a layout model
   bool resumed_;
 
   Dataset val_;                  // those that there is time for
@@ -439,7 +451,7 @@ TrainResult run_training(TrainRequest request) {
   std::optional<RunFolder> folder;
   if (group->rank() == 0) folder.emplace(request.asked.out, request.asked.overwrite, request.asked.resume);
   const bool goes_on = request.asked.resume && !request.asked.strict && Checkpoints(request.asked.out).exist();
-  TrainingData data = load_training_data(request.asked, request.recipe.train.max_validation_images, goes_on);
+  TrainingData data = load_training_data(request.asked, request.recipe, goes_on);
   check_for_recipe(data, request.recipe, goes_on);
 
   std::string checkpoint = folder ? folder->take().value_or("") : "";

@@ -13,6 +13,8 @@
 #include "detr/eval/evaluate.h"
 #include "detr/eval/table_scores.h"
 #include "detr/runtime/process.h"
+#include "detr/zoo/layout.h"
+#include "tables/extract/labelled_pages.h"
 
 namespace detr {
 namespace {
@@ -148,7 +150,12 @@ void check_words(const Dataset& train) {
 
 }  // namespace
 
-TrainingData load_training_data(const Training& asked, int max_validation_images, bool resumes) {
+TrainingData load_training_data(const Training& asked, const Recipe& recipe, bool resumes) {
+  const int max_validation_images = recipe.train.max_validation_images;
+  const auto read = [&](const fs::path& path) {
+    return reads_layout(recipe.model) ? read_labelled_pages(path, thread_count())
+                                      : read_checked(path, policy_of(asked.strict), resumes);
+  };
   const std::vector<fs::path>& paths = asked.data;
   const BadBoxes bad_boxes = policy_of(asked.strict);
   TrainingData data;
@@ -156,7 +163,7 @@ TrainingData load_training_data(const Training& asked, int max_validation_images
   std::vector<size_t> set_of_sample;
   const auto name_of = [&](size_t i) { return i < paths.size() ? paths[i].string() : "the given data set"; };
   for (size_t i = 0; i < paths.size() + asked.datasets.size(); ++i) {
-    Dataset dataset = i < paths.size() ? read_checked(paths[i], bad_boxes, resumes)
+    Dataset dataset = i < paths.size() ? read(paths[i])
                                        : adopt_checked(asked.datasets[i - paths.size()], bad_boxes);
     if (!has_split(dataset, Split::kVal) && !dataset.samples.empty()) {
       const std::string print = fingerprint(dataset);

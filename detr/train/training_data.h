@@ -23,7 +23,7 @@ struct TrainingData {
 
 // Also checks the labels, and decodes the first few thousand images, so that a bad file stops a run at its start.
 // A large data set that has passed, and has not changed, comes from its index.
-TrainingData load_training_data(const Training& asked, int max_validation_images, bool resumes = false);
+TrainingData load_training_data(const Training& asked, const Recipe& recipe, bool resumes = false);
 
 // Adds the training images to those that the weights have seen before, and takes any of them out of the validation set.
 void record_training_images(TrainingData& data, TrainedImages seen);

@@ -76,6 +76,7 @@ std::string current_form_of_recipe(std::string_view stored, const std::string& s
 std::string recipes_for(const Architecture& architecture) {
   std::vector<std::string> names;
   for (const std::string& name : std::views::keys(builtin_recipes())) {
+    if (name != architecture.name && find_architecture(name) != nullptr) continue;
     if (naming_its_architecture(builtin_file(name)).value("architecture") == architecture.name) names.push_back(name);
   }
   if (names.size() < 2) return names.empty() ? architecture.name : names[0];

@@ -117,8 +117,9 @@ TableExtractor extractor_for(const Extraction& extraction, const Backend& backen
     if (name == nullptr) return std::get<Predictor>(choice);
     return backend.load(name->empty() ? usual : *name);
   };
-  const Predictor structure = loaded(extraction.model, "builtin");
+  Predictor structure = loaded(extraction.model, "builtin");
   ExtractOptions options = extraction.options;
+  if (structure.layout()) options.layout = std::exchange(structure, backend.load("builtin")).layout();
   const auto* named = std::get_if<std::string>(&extraction.finder);
   options.takes_crops |= named != nullptr && named->empty();
   if (extraction.words.any() && options.ocr == Ocr::kAuto) options.ocr = Ocr::kNever;

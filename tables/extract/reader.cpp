@@ -9,10 +9,12 @@
 #include "data/images/ink.h"
 #include "predict/card.h"
 #include "tables/crop/tiles.h"
+#include "tables/extract/layout_tables.h"
 #include "tables/find/page_picture.h"
 #include "tables/geometry.h"
 #include "tables/grid/grid.h"
 #include "tables/grid/labels.h"
+#include "tables/layout/decode.h"
 #include "tables/page/glyphs.h"
 #include "tables/page/letters.h"
 #include "tables/page/reconcile.h"
@@ -80,6 +82,23 @@ std::vector<Word> words_in(const Box& area, const std::vector<Word>& words, doub
   return inside;
 }
 
+auto scaling(cv::Size2d from, cv::Size2d to) {
+  return [across = to.width / from.width, down = to.height / from.height](const Box& box) {
+    return Box{box.x * across, box.y * down, box.w * across, box.h * down};
+  };
+}
+
+// Notes what else the region holds, and gives its marks.
+std::vector<Word> look_closer(const Page& page, const std::vector<Word>& words, Region& region) {
+  constexpr double kRimForMarks = 12;  // in points
+  if (!are_readable(words_in(region.box, words, 0.5))) return {};
+  Besides besides = page.besides_words(box_of(widened(region.box, kRimForMarks)));
+  region.has_print = besides.has_print;
+  if (besides.upside_down) region.turn = Turn::kUpsideDown;
+  std::erase_if(besides.marks, [&](const Word& mark) { return !words_in(mark.box, words, 0.9).empty(); });
+  return besides.marks;
+}
+
 bool is_print(const cv::Mat& image, Turn turn) {
   constexpr int kLeastLegibleSide = 6;
   return std::min(image.cols, image.rows) >= kLeastLegibleSide &&
@@ -139,6 +158,7 @@ TableReader::TableReader(Predictor structure, const Predictor* finder, ExtractOp
       options_(std::move(options)),
       given_words_(kGivenWords, options_.without),
       as_read_(kAsRead, options_.without),
+      by_layout_(kByLayout, options_.without),
       parts_(require_table_parts(structure_.classes(), "--model")) {
   if (options_.threshold <= 0) options_.threshold = structure_.card().threshold;
   if (finder != nullptr) finder_.emplace(*finder, options_.finder_threshold, as_read_);
@@ -369,30 +389,17 @@ std::vector<ExtractedTable> TableReader::read(const cv::Mat& image, const std::v
   return tables;
 }
 
-std::vector<ExtractedTable> TableReader::read(const Page& page, const std::string& source) const {
-  constexpr double kRimForMarks = 12;  // in points
-  Sheet sheet{{}, page.words(), true, finder_.has_value(), source};
-  const auto scaling = [](cv::Size2d from, cv::Size2d to) {
-    return [across = to.width / from.width, down = to.height / from.height](const Box& box) {
-      return Box{box.x * across, box.y * down, box.w * across, box.h * down};
-    };
-  };
-  std::vector<Region> regions = {{box_of(cv::Rect2d({}, page.size()))}};
-  if (finder_) {
-    const cv::Mat glance = page.picture(kSideToGlance);
-    regions = finder_->find(glance, with_boxes(sheet.words, scaling(page.size(), glance.size())));
-    map_regions(regions, scaling(glance.size(), page.size()));
-  }
-  if (regions.empty()) return {};
+std::vector<Region> TableReader::find_regions(const Page& page, const Sheet& sheet) const {
+  if (!finder_) return {{box_of(cv::Rect2d({}, page.size()))}};
+  const cv::Mat glance = page.picture(kSideToGlance);
+  std::vector<Region> regions = finder_->find(glance, with_boxes(sheet.words, scaling(page.size(), glance.size())));
+  map_regions(regions, scaling(glance.size(), page.size()));
+  return regions;
+}
 
-  for (Region& region : regions) {
-    if (!are_readable(words_in(region.box, sheet.words, 0.5))) continue;
-    const Besides besides = page.besides_words(box_of(widened(region.box, kRimForMarks)));
-    region.has_print = besides.has_print;
-    if (besides.upside_down) region.turn = Turn::kUpsideDown;
-    std::ranges::copy_if(besides.marks, std::back_inserter(sheet.words),
-                         [&](const Word& mark) { return words_in(mark.box, sheet.words, 0.9).empty(); });
-  }
+std::vector<ExtractedTable> TableReader::read_pictured(const Page& page, Sheet sheet, std::vector<Region> regions) const {
+  if (regions.empty()) return {};
+  for (Region& region : regions) std::ranges::move(look_closer(page, sheet.words, region), std::back_inserter(sheet.words));
   const bool needs_ocr = std::ranges::any_of(
       regions, [&](const Region& region) { return source_for(sheet, region) != TextSource::kWords; });
   sheet.image = page.picture((needs_ocr ? kSideForOcr : kSideToRead) * page.sheets());
@@ -401,6 +408,20 @@ std::vector<ExtractedTable> TableReader::read(const Page& page, const std::strin
   sheet.words = with_boxes(std::move(sheet.words), to_pixels);
   std::vector<ExtractedTable> tables = read_regions(sheet, regions);
   for (ExtractedTable& found : tables) map_boxes(found, scaling(sheet.image.size(), page.size()));
+  return tables;
+}
+
+std::vector<ExtractedTable> TableReader::read(const Page& page, const std::string& source) const {
+  const Sheet sheet{{}, page.words(), true, finder_.has_value(), source};
+  if (!options_.layout || options_.ocr == Ocr::kAlways || !are_readable(sheet.words))
+    return read_pictured(page, sheet, find_regions(page, sheet));
+  const LayoutTables layout(*options_.layout, UprightPage(page), kUsualLayoutThreshold);
+  std::vector<ExtractedTable> tables;
+  for (size_t i = 0; i < layout.size(); ++i) {
+    Region region{layout.box(i)};
+    ExtractedTable found = layout.fill(i, look_closer(page, sheet.words, region), {by_layout_, {}, options_.keep_blank_rows}, source);
+    if (is_table(found)) tables.push_back(std::move(found));
+  }
   return tables;
 }
 

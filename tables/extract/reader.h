@@ -38,6 +38,8 @@ class TableReader {
     std::vector<Detection> parts;  // in the frame's pixels
   };
 
+  [[nodiscard]] std::vector<Region> find_regions(const Page& page, const Sheet& sheet) const;
+  [[nodiscard]] std::vector<ExtractedTable> read_pictured(const Page& page, Sheet sheet, std::vector<Region> regions) const;
   [[nodiscard]] std::vector<ExtractedTable> read_regions(const Sheet& sheet, const std::vector<Region>& regions) const;
   [[nodiscard]] ExtractedTable read_by_words_or_ocr(const Sheet& sheet, Region region) const;
   [[nodiscard]] ExtractedTable read_scanned(const Sheet& sheet, Region region) const;
@@ -53,7 +55,7 @@ class TableReader {
   Predictor structure_;
   std::optional<TableFinder> finder_;
   ExtractOptions options_;
-  Corrections given_words_, as_read_;
+  Corrections given_words_, as_read_, by_layout_;
   std::vector<int> parts_;
 };
 

@@ -1,6 +1,8 @@
 // The readers of each format, and the parts of a workbook.
 #pragma once
 
+#include <map>
+
 #include "base/json.h"
 #include "tables/table.h"
 
@@ -17,6 +19,10 @@ std::string to_workbook(std::vector<std::pair<std::string, std::string>> sheets)
 Table without_empty_edges(std::vector<Cell> cells, const std::string& file);
 
 Table read_json_table(const fs::path& file);
+
+// Of a document with so many pages, as `detr extract` writes them. It lists each page that the file's "pages" does, or all.
+std::map<int, std::vector<Table>> read_tables_by_page(const fs::path& file, int pages);
+
 Table read_workbook(const fs::path& file);
 
 }  // namespace detr

@@ -121,6 +121,34 @@ std::string to_json_text(const Table& table) {
   return json_text(cells);
 }
 
+std::map<int, std::vector<Table>> read_tables_by_page(const fs::path& file, int pages) {
+  const JsonFile json(file);
+  array list;
+  if (json.root()["tables"].get(list) != simdjson::SUCCESS)
+    throw InputError("{}: expected the output of `detr extract --format json`, with its \"tables\".", json.name());
+  const auto checked = [&](double page) {
+    if (page >= 1 && page <= pages) return static_cast<int>(page);
+    throw InputError("{}: expected a page from 1 to {}, as its PDF has, found {}.", json.name(), pages, page);
+  };
+  std::map<int, std::vector<Table>> by_page;
+  if (array listed; json.root()["pages"].get(listed) == simdjson::SUCCESS) {
+    for (const element page : listed) by_page[checked(parse_number(simdjson::minify(page)).value_or(0))];
+  } else {
+    for (int page = 1; page <= pages; ++page) by_page[page];
+  }
+  for (size_t index = 0; const element item : list) {
+    const JsonEntry entry(json, "tables", index++, item);
+    array cells;
+    if (item["cells"].get(cells) != simdjson::SUCCESS) entry.refuse("cells", "a list");
+    Table table = from_cells(json, cells);
+    if (std::ranges::any_of(table.cells(), [](const Cell& cell) { return !cell.text.empty() && area_of(cell.box) <= 0; }))
+      entry.refuse("cells", "to give the \"bbox\" of each that has text");
+    const auto page = by_page.find(checked(entry.has("page") ? entry.number("page") : 1));
+    if (page != by_page.end()) page->second.push_back(std::move(table));
+  }
+  return by_page;
+}
+
 Table read_json_table(const fs::path& file) {
   const JsonFile json(file);
   element table = json.root();

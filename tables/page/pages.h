@@ -35,6 +35,10 @@ class Page {
   // In BGR, with about so many pixels on its long side. A TIFF's page comes as it is.
   [[nodiscard]] virtual cv::Mat picture(double long_side) const = 0;
 
+  // At a first look's size. Empty if the text is a part of the picture.
+  [[nodiscard]] virtual cv::Mat without_text() const { return {}; }
+  [[nodiscard]] virtual bool is_upside_down() const { return false; }
+
   // What else there is to read in that area.
   [[nodiscard]] virtual Besides besides_words(const Box& /*area*/) const { return {}; }
 };

@@ -72,6 +72,7 @@ class PdfPage final : public Page {
       content_.show_text([&](int object) { return !watermarks.contains(object); });
       sight_.whole.release();
     }
+    if (sight_.whole.empty()) sight_.whole = content_.draw(glance_side_);
     std::vector<Letter> seen = letters_where(
         letters, [&](size_t i) { return sight_.contrast[i] > 0 && !watermarks.contains(letters[i].object); });
     for (const Letter& letter : seen) {
@@ -93,8 +94,15 @@ class PdfPage final : public Page {
   [[nodiscard]] std::vector<Word> words() const override { return words_; }
 
   [[nodiscard]] cv::Mat picture(double long_side) const override {
-    return long_side == glance_side_ && !sight_.whole.empty() ? sight_.whole : content_.draw(long_side);
+    return long_side == glance_side_ ? sight_.whole : content_.draw(long_side);
   }
+
+  [[nodiscard]] cv::Mat without_text() const override {
+    const auto hidden = std::ranges::count(words_, std::optional(kHiddenText), &Word::confidence);
+    return 2 * hidden > std::ssize(words_) ? cv::Mat() : sight_.without_text.pixels;
+  }
+
+  [[nodiscard]] bool is_upside_down() const override { return upside_down_.size() > 2 * words_.size(); }
 
   [[nodiscard]] Besides besides_words(const Box& area) const override {
     constexpr int kFewestPrintedMarks = 8;

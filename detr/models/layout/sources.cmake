@@ -1,0 +1,1 @@
+set(tensor_sources architecture.cpp)

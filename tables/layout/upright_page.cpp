@@ -1,0 +1,36 @@
+#include "tables/layout/upright_page.h"
+
+#include "tables/crop/frame.h"
+
+namespace detr {
+
+UprightPage::UprightPage(const Page& page)
+    : UprightPage(page.picture(kSideToGlance * page.sheets()), page.without_text(), page.size(), page.words(),
+                  page.is_upside_down()) {}
+
+UprightPage::UprightPage(const cv::Mat& picture, std::vector<Word> words)
+    : UprightPage(picture, {}, picture.size(), std::move(words), false) {}
+
+UprightPage::UprightPage(const cv::Mat& picture, const cv::Mat& bare, cv::Size2d size, std::vector<Word> words,
+                         bool upside_down)
+    : turn_(upside_down ? Turn::kUpsideDown : turn_of(words)),
+      pixels_(picture.size()),
+      scale_(picture.cols / size.width, picture.rows / size.height),
+      picture_(turned_upright(picture, turn_)),
+      bare_(bare.empty() ? bare : turned_upright(bare, turn_)),
+      words_(std::move(words)) {
+  std::erase_if(words_, [](const Word& word) { return word.text.find_first_not_of(" \t\r\n") == std::string::npos; });
+  for (Word& word : words_) word.box = inward(word.box);
+}
+
+Box UprightPage::inward(const Box& box) const {
+  return upright({box.x * scale_.width, box.y * scale_.height, box.w * scale_.width, box.h * scale_.height}, turn_,
+                 box_of(cv::Rect({}, pixels_)));
+}
+
+Box UprightPage::outward(const Box& box) const {
+  const auto [x, y, w, h] = turned_back(box, turn_, pixels_);
+  return {x / scale_.width, y / scale_.height, w / scale_.width, h / scale_.height};
+}
+
+}  // namespace detr
