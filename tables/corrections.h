@@ -22,6 +22,7 @@ enum TableKind : uint8_t {
 
 // clang-format off
 #define DETR_CORRECTIONS(X)                                        \
+  X(kReadByLayout,        "read-by-layout",         kAsRead)       \
   X(kLayOnASheet,         "lay-on-a-sheet",         kModelled)     \
   X(kFindRuledGrids,      "find-ruled-grids",       kModelled)     \
   X(kAvoidNeighbours,     "avoid-neighbours",       kModelled)     \

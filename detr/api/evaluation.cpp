@@ -14,6 +14,8 @@
 #include "detr/eval/trained_images.h"
 #include "detr/report/evaluation_report.h"
 #include "detr/runtime/process.h"
+#include "detr/zoo/layout.h"
+#include "tables/extract/labelled_pages.h"
 
 namespace detr {
 namespace {
@@ -99,7 +101,9 @@ Dataset truth_of(const Evaluation& evaluation, const Model& scored, JoinedSets& 
     sets.names.push_back(name);
     sets.weights.push_back(1);
   };
-  for (const fs::path& path : evaluation.data) add(load_for(path, evaluation), path.string());
+  for (const fs::path& path : evaluation.data) {
+    add(reads_layout(scored.card().model) ? read_labelled_pages(path, thread_count()) : load_for(path, evaluation), path.string());
+  }
   for (const Dataset& own : evaluation.datasets) add(adopt(own, policy_of(evaluation.strict)), "the given data set");
   if (truth.samples.empty()) throw InputError("evaluate: there are no images.\nGive `data` or `datasets`.");
   make_image_ids_unique(truth);
@@ -175,6 +179,8 @@ Scores evaluate(const Detector& detector, const Evaluation& evaluation) {
     throw InputError(
         "--words: this model was trained without words.\nScore it without them, or train with --config table-words.");
   }
+  if (evaluation.grits && detector.layout())
+    throw InputError("--grits: a layout model is scored by its rows, columns and spans.\nLeave the option out.");
   if (!evaluation.save_detections.empty())
     check_output("--save-detections", evaluation.save_detections, "detections", holds_detections);
   if (!evaluation.report.empty()) check_output("--report", evaluation.report, "such a report", is_evaluation_report);

@@ -121,6 +121,12 @@ TableExtractor extractor_for(const Extraction& extraction, const Backend& backen
   ExtractOptions options = extraction.options;
   if (structure.layout()) options.layout = std::exchange(structure, backend.load("builtin")).layout();
   const auto* named = std::get_if<std::string>(&extraction.finder);
+  const auto is_builtin = [](const ModelChoice& choice, std::string_view usual) {
+    const auto* name = std::get_if<std::string>(&choice);
+    return name != nullptr && (name->empty() || *name == usual);
+  };
+  if (!options.layout && is_builtin(extraction.model, "builtin") && is_builtin(extraction.finder, "builtin-pages"))
+    options.layout = backend.load("builtin-layout").layout();
   options.takes_crops |= named != nullptr && named->empty();
   if (extraction.words.any() && options.ocr == Ocr::kAuto) options.ocr = Ocr::kNever;
   if (named != nullptr && *named == "none") return TableExtractor(structure, nullptr, options);

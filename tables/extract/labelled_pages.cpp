@@ -41,11 +41,17 @@ LabelledPages read_labelled_pdf(const fs::path& pdf, const fs::path& truth) {
 
 // Table Transformer's labels let a section's name span the table, and a cell the blanks under it. No PDF's truth does.
 LabelledPages read_labelled_crop(const Sample& sample, const std::vector<int>& parts) {
-  std::vector<Word> words = read_words(words_file_of(sample.path));
+  const std::vector<Word> words = read_words(words_file_of(sample.path));
   const Table table = table_of_labels(sample, parts, words);
-  const auto page = labelled(UprightPage(read_image(sample), std::move(words)), 0, {table});
-  for (PhraseLabel& label : page->labels) {
-    const auto& [columns, rows] = label.slots;
+  const auto page = labelled(UprightPage(read_image(sample), words), 0, {table});
+  double second_column = HUGE_VAL;
+  for (size_t i = 0; i < page->labels.size(); ++i) {
+    if (page->labels[i].slots[kAcross].first > 0) second_column = std::min(second_column, page->phrases[i].box.x);
+  }
+  for (size_t i = 0; i < page->labels.size(); ++i) {
+    PhraseLabel& label = page->labels[i];
+    auto& [columns, rows] = label.slots;
+    if (columns.size() == table.columns() && along(kAcross, page->phrases[i].box).to < second_column) columns = {0, 1};
     label.is_sure = {columns.size() == 1 || columns.size() < table.columns(), rows.size() == 1};
   }
   return {page};

@@ -18,6 +18,7 @@ class LayoutTables {
 
   // All boxes are in the units of the page as it was given.
   [[nodiscard]] Box box(size_t table) const;
+  [[nodiscard]] Box upright(const Box& box) const { return page_.inward(box); }
 
   // `marks` are what its cells hold besides words.
   [[nodiscard]] ExtractedTable fill(size_t table, std::vector<Word> marks, Mending mending,

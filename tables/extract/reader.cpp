@@ -161,6 +161,7 @@ TableReader::TableReader(Predictor structure, const Predictor* finder, ExtractOp
       by_layout_(kByLayout, options_.without),
       parts_(require_table_parts(structure_.classes(), "--model")) {
   if (options_.threshold <= 0) options_.threshold = structure_.card().threshold;
+  if (!as_read_.has(kReadByLayout)) options_.layout.reset();
   if (finder != nullptr) finder_.emplace(*finder, options_.finder_threshold, as_read_);
   if (options_.ocr == Ocr::kAlways || (options_.ocr == Ocr::kAuto && options_.language != ExtractOptions().language)) {
     require_ocr(options_.language);
@@ -276,6 +277,17 @@ ExtractedTable TableReader::read_region(const Sheet& sheet, const Region& region
                         .turned = is_sideways(region.turn),
                         .source = sheet.source,
                         .score = filled.score};
+  if (as_read && options_.layout && is_table(result)) {
+    const LayoutTables layout(*options_.layout, UprightPage(in_colour(frame.pixels(), Colour::kBgr, sheet.source), words),
+                              kUsualLayoutThreshold);
+    if (layout.size() == 1 && share_in(result.table.box(), layout.box(0)) > 0.5) {
+      ExtractedTable second = layout.fill(0, {}, {by_layout_, {}, options_.keep_blank_rows}, sheet.source);
+      if (second.score > (std::getenv("LT") ? std::atof(std::getenv("LT")) : 2) && !second.table.cells().empty()) {
+        std::tie(result.table, result.unplaced, result.score, result.doubts) =
+            std::tie(second.table, second.unplaced, second.score, second.doubts);
+      }
+    }
+  }
   if (by_ocr) result.score *= mean_confidence(result.table);
   result.caption =
       find_caption(result.table.box(), by_ocr || !sheet.is_page ? result.unplaced : with_boxes(sheet.words, inward));
@@ -411,17 +423,54 @@ std::vector<ExtractedTable> TableReader::read_pictured(const Page& page, Sheet s
   return tables;
 }
 
+// The layout model takes words as they are, and the way up that most of the page's are.
+bool TableReader::needs_its_picture(const Sheet& sheet, const Region& region) const {
+  const std::vector<Word> own = words_in(region.box, sheet.words, 0.5);
+  return !are_readable(own) || source_for(sheet, region) != TextSource::kWords ||
+         is_sideways(turn_of(own)) != is_sideways(turn_of(sheet.words));
+}
+
 std::vector<ExtractedTable> TableReader::read(const Page& page, const std::string& source) const {
   const Sheet sheet{{}, page.words(), true, finder_.has_value(), source};
+  std::vector<Region> pictured = find_regions(page, sheet);
   if (!options_.layout || options_.ocr == Ocr::kAlways || !are_readable(sheet.words))
-    return read_pictured(page, sheet, find_regions(page, sheet));
-  const LayoutTables layout(*options_.layout, UprightPage(page), kUsualLayoutThreshold);
+    return read_pictured(page, sheet, pictured);
+  const double threshold = options_.finder_threshold > 0 ? options_.finder_threshold : kUsualLayoutThreshold;
+  const LayoutTables layout(*options_.layout, UprightPage(page), finder_ ? threshold : 0);
+  if (!layout.is_read()) return read_pictured(page, sheet, pictured);
+
+  const auto is_one_of = [](const std::vector<Region>& regions, const Box& box) {
+    return std::ranges::any_of(
+        regions, [&](const Region& region) { return std::max(share_in(region.box, box), share_in(box, region.box)) > 0.5; });
+  };
+  std::vector<Region> by_words;
+  std::vector<Region> unfit;
   std::vector<ExtractedTable> tables;
   for (size_t i = 0; i < layout.size(); ++i) {
-    Region region{layout.box(i)};
-    ExtractedTable found = layout.fill(i, look_closer(page, sheet.words, region), {by_layout_, {}, options_.keep_blank_rows}, source);
-    if (is_table(found)) tables.push_back(std::move(found));
+    Region region{.box = layout.box(i), .room = box_of(cv::Rect2d({}, page.size()))};
+    std::vector<Word> marks = look_closer(page, sheet.words, region);
+    if (needs_its_picture(sheet, region)) {
+      if (!is_one_of(pictured, region.box)) unfit.push_back(region);
+      continue;
+    }
+    ExtractedTable found = layout.fill(i, std::move(marks), {by_layout_, {}, options_.keep_blank_rows}, source);
+    if (std::min(found.table.rows(), found.table.columns()) < (as_read_.has(kDropSingleLines) ? 2 : 1)) continue;
+    if (options_.drop_leaders) drop_leaders(found.table);
+    warn_of_doubtful_text(found, options_.language);
+    by_words.push_back(region);
+    tables.push_back(std::move(found));
   }
+  std::erase_if(pictured, [&](Region region) {
+    if (is_one_of(by_words, region.box)) return true;
+    look_closer(page, sheet.words, region);
+    return !needs_its_picture(sheet, region);
+  });
+  std::ranges::copy(unfit, std::back_inserter(pictured));
+  std::ranges::move(read_pictured(page, sheet, pictured), std::back_inserter(tables));
+  std::ranges::stable_sort(tables, {}, [&](const ExtractedTable& found) {
+    const Box box = layout.upright(found.box);
+    return std::pair(box.y, box.x);
+  });
   return tables;
 }
 

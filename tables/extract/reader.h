@@ -47,6 +47,7 @@ class TableReader {
   [[nodiscard]] std::vector<Word> text_in(const Sheet& sheet, const Region& region, const Frame& frame,
                                           const cv::Mat& grey, TextSource source) const;
   [[nodiscard]] TextSource source_for(const Sheet& sheet, const Region& region) const;
+  [[nodiscard]] bool needs_its_picture(const Sheet& sheet, const Region& region) const;
   [[nodiscard]] bool is_filled_by_a_table(const Sheet& sheet) const;
   [[nodiscard]] bool is_table(const ExtractedTable& found) const;
   [[nodiscard]] Reading read_structure(const Sheet& sheet, const Region& region) const;

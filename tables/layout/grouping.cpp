@@ -48,26 +48,32 @@ Box hull_of_members(const Members& members, std::span<const PagePhrase> phrases)
   return box;
 }
 
-// Drops the lines at either end that would rather be outside. `gains` are by phrase.
-Members trimmed(Members members, Axis axis, std::span<const double> gains, std::span<const PagePhrase> phrases) {
-  members = sorted_along(axis, std::move(members), phrases);
+struct Run {
+  double gain = 0;
+  ptrdiff_t first = 0, end = 0;
+};
+
+// Of sorted phrases, the whole lines whose gains, times `sign`, have the greatest sum.
+Run best_run(const Members& members, Axis axis, double sign, std::span<const double> gains,
+             std::span<const PagePhrase> phrases) {
   const auto is_gap_before = [&](size_t i) {
-    return i == 0 || i == members.size() ||
+    return i == members.size() ||
            along(axis, phrases[members[i]].box).centre() > along(axis, phrases[members[i - 1]].box).to;
   };
+  Run best;
   double sum = 0;
-  double most = 0;
   std::pair<double, ptrdiff_t> lowest{0, 0};
-  std::pair<ptrdiff_t, ptrdiff_t> kept{0, 0};
   for (ptrdiff_t end = 1; end <= std::ssize(members); ++end) {
-    sum += gains[members[end - 1]];
+    sum += sign * gains[members[end - 1]];
     if (!is_gap_before(end)) continue;
-    if (sum - lowest.first > most) std::tie(most, kept) = std::pair(sum - lowest.first, std::pair(lowest.second, end));
+    if (sum - lowest.first > best.gain) best = {sum - lowest.first, lowest.second, end};
     lowest = std::min(lowest, {sum, end});
   }
-  return {members.begin() + kept.first, members.begin() + kept.second};
+  return best;
 }
 
+// All that lies in the group's box, less the outer lines that would rather be no table's. Such lines within it part it,
+// and then this is the largest part. `gains` are by phrase.
 Members filled_and_trimmed(const Members& group, const std::vector<char>& taken, std::span<const double> gains,
                            std::span<const PagePhrase> phrases) {
   const Box box = hull_of_members(group, phrases);
@@ -75,7 +81,18 @@ Members filled_and_trimmed(const Members& group, const std::vector<char>& taken,
   for (int i = 0; i < std::ssize(phrases); ++i) {
     if (taken[i] == 0 && share_in(phrases[i].box, box) > 0.5) members.push_back(i);
   }
-  return trimmed(trimmed(std::move(members), kDown, gains, phrases), kAcross, gains, phrases);
+  const auto keep = [&](ptrdiff_t first, ptrdiff_t end) { members = Members(members.begin() + first, members.begin() + end); };
+  for (size_t before = 0; std::exchange(before, members.size()) != members.size();) {
+    for (const Axis axis : {kDown, kAcross}) {
+      members = sorted_along(axis, std::move(members), phrases);
+      const Run wanted = best_run(members, axis, 1, gains, phrases);
+      keep(wanted.first, wanted.end);
+      const Run text = best_run(members, axis, -1, gains, phrases);
+      if (text.gain < kSurestLogit) continue;
+      text.first > std::ssize(members) - text.end ? keep(0, text.first) : keep(text.end, std::ssize(members));
+    }
+  }
+  return members;
 }
 
 // Of the phrase inside that is least likely to be, and of the one just outside that is most.
@@ -126,12 +143,14 @@ std::vector<PlacedTable> group_into_tables(Answers& answers, double threshold) {
   std::vector<char> taken(count);
   std::vector<PlacedTable> tables;
   for (Members& group : joined_greedily(answers, inside)) {
-    std::erase_if(group, [&](int member) { return taken[member] != 0; });
-    Members members = group.empty() ? group : filled_and_trimmed(group, taken, gains, phrases);
-    if (members.size() < 3) continue;
-    std::ranges::sort(members);
-    for (const int member : members) taken[member] = 1;
-    doubt_its_edge(tables.emplace_back(table_of_members(members)), members, answers);
+    while (true) {
+      std::erase_if(group, [&](int member) { return taken[member] != 0; });
+      Members members = group.empty() ? group : filled_and_trimmed(group, taken, gains, phrases);
+      if (members.size() < 3) break;
+      std::ranges::sort(members);
+      for (const int member : members) taken[member] = 1;
+      doubt_its_edge(tables.emplace_back(table_of_members(members)), members, answers);
+    }
   }
   return tables;
 }

@@ -1,15 +1,29 @@
 #include "tables/layout/upright_page.h"
 
+#include <opencv2/imgproc.hpp>
+
 #include "tables/crop/frame.h"
 
 namespace detr {
+namespace {
+
+// That also closes the breaks in a scan's rules.
+cv::Mat no_finer_than_a_glance(const cv::Mat& picture, std::span<const Word> words) {
+  constexpr double kTallestLine = 15;  // in pixels
+  const double scale = kTallestLine / std::max(usual_height(words), kTallestLine);
+  cv::Mat shrunk;
+  cv::resize(picture, shrunk, {cvCeil(picture.cols * scale), cvCeil(picture.rows * scale)}, 0, 0, cv::INTER_AREA);
+  return shrunk;
+}
+
+}  // namespace
 
 UprightPage::UprightPage(const Page& page)
     : UprightPage(page.picture(kSideToGlance * page.sheets()), page.without_text(), page.size(), page.words(),
                   page.is_upside_down()) {}
 
-UprightPage::UprightPage(const cv::Mat& picture, std::vector<Word> words)
-    : UprightPage(picture, {}, picture.size(), std::move(words), false) {}
+UprightPage::UprightPage(const cv::Mat& picture, const std::vector<Word>& words)
+    : UprightPage(no_finer_than_a_glance(picture, words), {}, picture.size(), words, false) {}
 
 UprightPage::UprightPage(const cv::Mat& picture, const cv::Mat& bare, cv::Size2d size, std::vector<Word> words,
                          bool upside_down)

@@ -12,7 +12,7 @@ class UprightPage {
   explicit UprightPage(const Page& page);
 
   // Of a BGR picture that has the words in it.
-  UprightPage(const cv::Mat& picture, std::vector<Word> words);
+  UprightPage(const cv::Mat& picture, const std::vector<Word>& words);
 
   // Between the units of the page as it was given, and the pixels of these pictures.
   [[nodiscard]] Box inward(const Box& box) const;
