@@ -15,8 +15,14 @@ PAGES_PER_FILE = 40
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.datasets.typeset", description=__doc__)
-    parser.add_argument("--tables", nargs="+", type=Path, required=True, metavar="FILE",
-                        help="output of `detr extract --json`, or .jsonl files of rows")  # fmt: skip
+    parser.add_argument(
+        "--tables",
+        nargs="+",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="output of `detr extract --json`, or .jsonl files of rows",
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--pages", type=int, default=1000, help="how many, from all typesetters together")
     parser.add_argument("--seed", type=int, default=0, help="runs with different seeds can share a folder")

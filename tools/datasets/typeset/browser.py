@@ -7,11 +7,19 @@ import tempfile
 from typing import Any
 
 FLAGS = [
-    "--headless", "--remote-debugging-pipe", "--disable-gpu", "--no-first-run", "--disable-extensions",
-    "--font-render-hinting=none", "--disable-dev-shm-usage",
+    "--headless",
+    "--remote-debugging-pipe",
+    "--disable-gpu",
+    "--no-first-run",
+    "--disable-extensions",
+    "--font-render-hinting=none",
+    "--disable-dev-shm-usage",
     # It shows only pages written here, from escaped text, and needs no network. Its sandbox does not start as root.
-    "--no-sandbox", "--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND",
-]  # fmt: skip
+    "--no-sandbox",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+]
 
 
 class Browser:
@@ -50,7 +58,9 @@ class Browser:
         return reply["result"]
 
     def show(self, html: str) -> None:
-        self._call("Page.setDocumentContent", frameId=self._call("Page.getFrameTree")["frameTree"]["frame"]["id"], html=html)
+        self._call(
+            "Page.setDocumentContent", frameId=self._call("Page.getFrameTree")["frameTree"]["frame"]["id"], html=html
+        )
 
     def evaluate(self, script: str) -> Any:
         return self._call("Runtime.evaluate", expression=script, returnByValue=True)["result"]["value"]

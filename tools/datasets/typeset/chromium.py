@@ -15,10 +15,20 @@ from .look import PIXELS, weighted
 from .pages import PAPERS, Page
 
 FONTS = {
-    "Liberation Sans": 26, "Liberation Serif": 20, "Carlito": 16, "Caladea": 5, "DejaVu Sans": 5, "DejaVu Serif": 2,
-    "Liberation Sans Narrow": 5, "Open Sans": 4, "Roboto": 3, "Roboto Condensed": 2, "Noto Sans": 3, "Noto Serif": 2,
+    "Liberation Sans": 26,
+    "Liberation Serif": 20,
+    "Carlito": 16,
+    "Caladea": 5,
+    "DejaVu Sans": 5,
+    "DejaVu Serif": 2,
+    "Liberation Sans Narrow": 5,
+    "Open Sans": 4,
+    "Roboto": 3,
+    "Roboto Condensed": 2,
+    "Noto Sans": 3,
+    "Noto Serif": 2,
     "Liberation Mono": 1,
-}  # fmt: skip
+}
 FALLBACK = "DejaVu Sans,WenQuanYi Micro Hei"
 STYLE = f"""
 body {{ margin: 0; font-variant-ligatures: none }}
@@ -33,7 +43,8 @@ svg {{ display: block }}
 .leader {{ display: inline-block; width: 0; white-space: pre; text-indent: 0; font-weight: 400 }}
 .typed {{ font-family: var(--typed); white-space: pre; width: max-content }}
 """ + "".join(
-    f"@page {name} {{ size: {width}pt {height}pt; margin: 0 }} .{name} {{ page: {name}; width: {width}pt; height: {height}pt }}"
+    f"@page {name} {{ size: {width}pt {height}pt; margin: 0 }}"
+    f".{name} {{ page: {name}; width: {width}pt; height: {height}pt }}"
     for name, (width, height) in PAPERS.items()
 )
 Edges = list[float]  # left, top, right, bottom
@@ -48,7 +59,9 @@ def _browser() -> Browser:
 
 def _reached(own: range, start: float, end: float, others: dict[int, list[tuple[float, float]]]) -> list[int]:
     """The rows or columns of a span in which other cells' text is level with the cell's own."""
-    return [i for i in own if any(min(end, b) - max(start, a) > 0.3 * min(b - a, end - start) for a, b in others.get(i, []))]
+    return [
+        i for i in own if any(min(end, b) - max(start, a) > 0.3 * min(b - a, end - start) for a, b in others.get(i, []))
+    ]
 
 
 def _as_seen(done: Set, rows: int, edges: dict[int, Edges]) -> None:
@@ -79,7 +92,9 @@ def _truth(done: Set, page: int, measured: dict[str, Any]) -> dict[str, Any] | N
     _as_seen(done, measured["rows"], edges)
     order = sorted(edges, key=lambda i: (done.table.cells[i].row, done.table.cells[i].column))
     seen = Table([done.table.cells[i] for i in order], done.table.header_rows)
-    boxes = {k: (edges[i][0], edges[i][1], edges[i][2] - edges[i][0], edges[i][3] - edges[i][1]) for k, i in enumerate(order)}
+    boxes = {
+        k: (edges[i][0], edges[i][1], edges[i][2] - edges[i][0], edges[i][3] - edges[i][1]) for k, i in enumerate(order)
+    }
     table = compact(select(seen, range(measured["rows"]), range(seen.columns)))
     return truth_of(table, page, boxes) if table.rows > 1 and table.columns > 1 else None
 
@@ -87,7 +102,9 @@ def _truth(done: Set, page: int, measured: dict[str, Any]) -> dict[str, Any] | N
 def _with_classes(body: str) -> tuple[str, str]:
     """Moves the cells' styles into classes, which Chromium parses once each."""
     classes: dict[str, int] = {}
-    body = re.sub(r'(<td[^>]*) style="([^"]*)"', lambda m: f"{m[1]} class=c{classes.setdefault(m[2], len(classes))}", body)
+    body = re.sub(
+        r'(<td[^>]*) style="([^"]*)"', lambda m: f"{m[1]} class=c{classes.setdefault(m[2], len(classes))}", body
+    )
     return body, "".join(f".c{number}{{{style}}}" for style, number in classes.items())
 
 

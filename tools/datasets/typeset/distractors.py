@@ -27,7 +27,10 @@ def _hanging(w: Writer, items: list[tuple[str, str]], width: float) -> str:
 
 
 def bullets(w: Writer, _: float) -> str:
-    form, most = w.rng.choice(["•", "•", "-", "{n}.", "({a})", "{a})", "3.{n}", "☐", "Step {n}"]), w.rng.choice([4, 10, 28])
+    form, most = (
+        w.rng.choice(["•", "•", "-", "{n}.", "({a})", "{a})", "3.{n}", "☐", "Step {n}"]),
+        w.rng.choice([4, 10, 28]),
+    )
     items = [(form.format(n=i + 1, a=chr(97 + i)), w.phrase(2, most)) for i in range(w.rng.randint(3, 8))]
     return _hanging(w, items, w.rng.uniform(1.2, 3.5))
 
@@ -35,7 +38,10 @@ def bullets(w: Writer, _: float) -> str:
 def references(w: Writer, _: float) -> str:
     name, numbered = w.names(), w.chance(0.6)
     items = [
-        (f"[{i + 1}]" if numbered else w.fill("[@@@##]"), f"{name()} and {name()}. {w.sentence()} {w.fill('##(#):###-###')}, {w.year()}.")
+        (
+            f"[{i + 1}]" if numbered else w.fill("[@@@##]"),
+            f"{name()} and {name()}. {w.sentence()} {w.fill('##(#):###-###')}, {w.year()}.",
+        )
         for i in range(w.rng.randint(3, 9))
     ]
     return _hanging(w, items, 2.2 if numbered else 5)
@@ -60,12 +66,17 @@ def form(w: Writer, width: float) -> str:
         for _ in range(1 if width < 260 else w.rng.choice([1, 1, 2, 3])):
             label, value = say(w, w.phrase()), say(w, w.phrase()) if w.chance(0.4) else "&nbsp;"
             box = _part(value, f"flex:1;padding:.1em .3em;border{'-bottom' * (kind == 'ruled')}:2px solid")
-            parts.append({
-                "typed": _part(f"{label}: {'_' * w.rng.randint(8, 20)}", "flex:1"),
-                "above": _part(f"<b>{i + 1}. {label}</b>{box}", "flex:1"),
-                "inside": _part(f"<small>{label}</small><br>{value}", f"flex:{w.rng.randint(1, 3)};border:2px solid;padding:.1em"),
-                "ticks": _part(f"{label}? &emsp; ☐ {say(w, 'Yes')} &emsp; ☐ {say(w, 'No')}", "flex:1"),
-            }.get(kind, _part(label + ":") + box))  # fmt: skip
+            parts.append(
+                {
+                    "typed": _part(f"{label}: {'_' * w.rng.randint(8, 20)}", "flex:1"),
+                    "above": _part(f"<b>{i + 1}. {label}</b>{box}", "flex:1"),
+                    "inside": _part(
+                        f"<small>{label}</small><br>{value}",
+                        f"flex:{w.rng.randint(1, 3)};border:2px solid;padding:.1em",
+                    ),
+                    "ticks": _part(f"{label}? &emsp; ☐ {say(w, 'Yes')} &emsp; ☐ {say(w, 'No')}", "flex:1"),
+                }.get(kind, _part(label + ":") + box)
+            )
         lines.append(_line(*parts, style="gap:.6em;margin-bottom:.6em"))
     return "".join(lines)
 
@@ -77,16 +88,35 @@ def address(w: Writer, _: float) -> str:
 
 
 def addresses(w: Writer, width: float) -> str:
-    return _line(*(_part(address(w, 0), "flex:1") for _ in range(w.rng.randint(2, 3) if width > 330 else 1)), style="gap:1em")
+    return _line(
+        *(_part(address(w, 0), "flex:1") for _ in range(w.rng.randint(2, 3) if width > 330 else 1)), style="gap:1em"
+    )
 
 
 def labels(w: Writer, _: float) -> str:
-    names = ["Invoice number", "Date", "Due date", "Customer no.", "Order", "Terms", "Reference", "Account", "Prepared by"]
+    names = [
+        "Invoice number",
+        "Date",
+        "Due date",
+        "Customer no.",
+        "Order",
+        "Terms",
+        "Reference",
+        "Account",
+        "Prepared by",
+    ]
     values = [w.codes(), w.dates(), w.codes(), w.names()]
-    key = w.rng.choice(["width:9em", "width:9em", "width:9em;text-align:right", ""]) + ";font-weight:" + w.rng.choice(["400", "700"])
+    key = (
+        w.rng.choice(["width:9em", "width:9em", "width:9em;text-align:right", ""])
+        + ";font-weight:"
+        + w.rng.choice(["400", "700"])
+    )
     value = w.rng.choice(["", "", "width:9em;text-align:right"])
     chosen = w.rng.sample(names, w.rng.randint(2, 6))
-    return "".join(_line(_part(say(w, n + ":"), key), _part(say(w, w.rng.choice(values)()), value), style="gap:.6em") for n in chosen)
+    return "".join(
+        _line(_part(say(w, n + ":"), key), _part(say(w, w.rng.choice(values)()), value), style="gap:.6em")
+        for n in chosen
+    )
 
 
 def signatures(w: Writer, _: float) -> str:
@@ -96,7 +126,15 @@ def signatures(w: Writer, _: float) -> str:
 
 
 def code(w: Writer, _: float) -> str:
-    forms = ["{0:<14} = {2};", "if ({0} > {2}) {{", "    {0}.{1}({2});", "}}", "int    {0:<12} /* {1} */", "SELECT {0},", "<{0}>{2}</{0}>"]
+    forms = [
+        "{0:<14} = {2};",
+        "if ({0} > {2}) {{",
+        "    {0}.{1}({2});",
+        "}}",
+        "int    {0:<12} /* {1} */",
+        "SELECT {0},",
+        "<{0}>{2}</{0}>",
+    ]
     numbered, lines = w.chance(0.3), []
     for i in range(w.rng.randint(4, 14)):
         line = w.rng.choice(forms).format(w.phrase(1, 1).lower(), w.phrase(1, 1).lower(), w.rng.randrange(300))
@@ -108,9 +146,16 @@ def code(w: Writer, _: float) -> str:
 
 def transcript(w: Writer, width: float) -> str:
     words, space = max(3, int(width / 60)), f"line-height:{w.rng.choice([1.3, 2])}"
-    number = "flex:none;width:2em;text-align:right;padding-right:.6em;margin-right:1em" + ";border-right:2px solid" * w.chance(0.5)
+    number = (
+        "flex:none;width:2em;text-align:right;padding-right:.6em;margin-right:1em"
+        + ";border-right:2px solid" * w.chance(0.5)
+    )
     return "".join(
-        _line(_part(str(i + 1), number), _part(w.rng.choice(["", "", "Q.&emsp;", "A.&emsp;"]) + say(w, w.phrase(words - 1, words))), style=space)
+        _line(
+            _part(str(i + 1), number),
+            _part(w.rng.choice(["", "", "Q.&emsp;", "A.&emsp;"]) + say(w, w.phrase(words - 1, words))),
+            style=space,
+        )
         for i in range(w.rng.randint(8, 25))
     )
 
@@ -146,7 +191,7 @@ def columns(w: Writer, width: float) -> str:
 
 def _svg(w: Writer, width: float, height: float, shapes: list[str]) -> str:
     caption = _part(say(w, f"Figure {w.rng.randint(1, 20)}. {w.phrase(2, 9)}"), "text-align:center") * w.chance(0.6)
-    size = f'width={px(width)} height={px(height)} font-size={w.rng.uniform(5.5, 9):.1f} stroke-width=.5'
+    size = f"width={px(width)} height={px(height)} font-size={w.rng.uniform(5.5, 9):.1f} stroke-width=.5"
     return f'<svg viewBox="0 0 {width:.0f} {height:.0f}" {size}>{"".join(shapes)}</svg>{caption}'
 
 
@@ -165,11 +210,18 @@ def _path(points: list[tuple[float, float]], stroke: str = "#000") -> str:
 def _plot(w: Writer, left: float, width: float, height: float) -> list[str]:
     rng = w.rng
     x0, x1, y0, y1 = left + 34, left + width - 22, 16, height - 38
-    ticks, count, step = rng.randint(4, 8), rng.randint(3, max(3, int(width / 34))), rng.choice([0.5, 2, 5, 10, 200, 1000])
+    ticks, count, step = (
+        rng.randint(4, 8),
+        rng.randint(3, max(3, int(width / 34))),
+        rng.choice([0.5, 2, 5, 10, 200, 1000]),
+    )
     bars, values, second = w.chance(0.5), w.chance(0.5), w.chance(0.2)
     grid, colours = rng.choice(["none", "#000", "#bbb", "#bbb"]), rng.sample(DARK, rng.randint(1, 3))
     shapes = [_rect(x0, y0, x1 - x0, y1 - y0, stroke=rng.choice(["#000", "none"]))]
-    shapes += [_text(left + 8, height / 2, say(w, w.phrase(1, 2)), turn=-90), _text(left + width / 2, 9, say(w, w.phrase()))]
+    shapes += [
+        _text(left + 8, height / 2, say(w, w.phrase(1, 2)), turn=-90),
+        _text(left + width / 2, 9, say(w, w.phrase())),
+    ]
     for i in range(ticks + 1):
         y = y1 - (y1 - y0) * i / ticks
         shapes += [_path([(x0, y), (x1, y)], grid), _text(x0 - 3, y + 2, w.number(step * i, int(step < 1)), "end")]
@@ -177,7 +229,10 @@ def _plot(w: Writer, left: float, width: float, height: float) -> list[str]:
     pitch, names = (x1 - x0) / count, rng.choice([range(2008, 2040), range(0, 320, 10), [m[:3] for m in MONTHS] * 3])
     centres, turn = [x0 + pitch * (i + 0.5) for i in range(count)], rng.choice([0, 0, 0, -45, -90])
     for x, name in zip(centres, names, strict=False):
-        shapes += [_text(x, y1 + 10, str(name), "end" if turn else "middle", turn), _path([(x, y0), (x, y1)], "none" if bars else grid)]
+        shapes += [
+            _text(x, y1 + 10, str(name), "end" if turn else "middle", turn),
+            _path([(x, y0), (x, y1)], "none" if bars else grid),
+        ]
     floors, stacked = [y1] * count, w.chance(0.5)
     for k, colour in enumerate(colours):
         sizes = [(y1 - y0) * rng.uniform(0.25, 0.95) / (len(colours) if bars and stacked else 1) for _ in centres]
@@ -196,7 +251,9 @@ def _plot(w: Writer, left: float, width: float, height: float) -> list[str]:
 
 def chart(w: Writer, width: float) -> str:
     count, height = 2 if width > 380 and w.chance(0.5) else 1, w.rng.uniform(120, 200)
-    return _svg(w, width, height, [shape for i in range(count) for shape in _plot(w, i * width / count, width / count, height)])
+    return _svg(
+        w, width, height, [shape for i in range(count) for shape in _plot(w, i * width / count, width / count, height)]
+    )
 
 
 def ranking(w: Writer, width: float) -> str:
@@ -204,19 +261,29 @@ def ranking(w: Writer, width: float) -> str:
     shapes = [_text(left + i * width * 0.11, count * pitch + 11, str(i * 20)) for i in range(6)]
     for i, size in enumerate(sorted((w.rng.uniform(0.03, 0.52) * width for _ in range(count)), reverse=True)):
         y = i * pitch
-        shapes += [_text(left - 4, y + 8, say(w, w.phrase(1, 2)), "end"), _rect(left, y + 1, size, pitch * 0.7, colour, "none")]
+        shapes += [
+            _text(left - 4, y + 8, say(w, w.phrase(1, 2)), "end"),
+            _rect(left, y + 1, size, pitch * 0.7, colour, "none"),
+        ]
         shapes.append(_text(left + size + 3, y + 8, w.number(size, 1), "start"))
     return _svg(w, width, count * pitch + 15, shapes)
 
 
 def diagram(w: Writer, width: float) -> str:
-    across, down, fill = max(2, min(w.rng.randint(2, 5), int(width / 75))), w.rng.randint(2, 4), w.rng.choice(["#fff", *LIGHT])
+    across, down, fill = (
+        max(2, min(w.rng.randint(2, 5), int(width / 75))),
+        w.rng.randint(2, 4),
+        w.rng.choice(["#fff", *LIGHT]),
+    )
     pitch, shapes = width / across, []
     for i in range(down):
         for j in range(across):
             x, y = (j + 0.5) * pitch, i * 48 + 2
             if w.chance(0.8):
-                shapes += [_rect(x - pitch * 0.38, y, pitch * 0.76, 28, fill), _path([(x, y + 28), (x, y + 48), (x - 2, y + 44)])]
+                shapes += [
+                    _rect(x - pitch * 0.38, y, pitch * 0.76, 28, fill),
+                    _path([(x, y + 28), (x, y + 48), (x - 2, y + 44)]),
+                ]
                 shapes += [_text(x, y + 12 + 10 * k, say(w, w.phrase(1, 1))) for k in range(w.rng.randint(1, 2))]
                 shapes += [_path([(x + pitch * 0.38, y + 14), (x + pitch * 0.62, y + 14)])] * (j + 1 < across)
     return _svg(w, width, down * 48, shapes)
@@ -239,11 +306,29 @@ def pie(w: Writer, width: float) -> str:
         angle = i + w.rng.random() / 2
         shapes.append(_path([(x, 65), (x + 45 * math.cos(angle), 65 + 45 * math.sin(angle))]))
         shapes.append(_text(x + 56 * math.cos(angle + 0.3), 67 + 56 * math.sin(angle + 0.3), w.fill("1#%")))
-        shapes += [_rect(x + 75, 20 + 13 * i, 6, 6, DARK[i]), _text(x + 85, 26 + 13 * i, say(w, w.phrase(1, 2)), "start")]
+        shapes += [
+            _rect(x + 75, 20 + 13 * i, 6, 6, DARK[i]),
+            _text(x + 85, 26 + 13 * i, say(w, w.phrase(1, 2)), "start"),
+        ]
     return _svg(w, width, 130, [f'<circle cx={x:.0f} cy=65 r=45 fill="#bdd7ee"/>', *shapes])
 
 
 DISTRACTORS: dict[Callable[[Writer, float], str], int] = {
-    bullets: 14, references: 4, contents: 5, form: 8, addresses: 4, labels: 6, signatures: 3, code: 5, transcript: 2,
-    boxed: 6, equations: 4, columns: 5, chart: 14, ranking: 4, diagram: 5, pinout: 3, pie: 2,
-}  # fmt: skip
+    bullets: 14,
+    references: 4,
+    contents: 5,
+    form: 8,
+    addresses: 4,
+    labels: 6,
+    signatures: 3,
+    code: 5,
+    transcript: 2,
+    boxed: 6,
+    equations: 4,
+    columns: 5,
+    chart: 14,
+    ranking: 4,
+    diagram: 5,
+    pinout: 3,
+    pie: 2,
+}

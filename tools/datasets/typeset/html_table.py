@@ -45,6 +45,11 @@ def longest_lines(table: Table, first_row: int) -> list[int]:
     return lengths
 
 
+def _layer(content: str, order: int) -> str:
+    """Layers are painted, and so written to the PDF, in their order."""
+    return f'<div style="position:relative;z-index:{order}">{content}</div>'
+
+
 class _Setter:
     def __init__(self, table: Table, look: Look, w: Writer) -> None:
         self.table, self.look, self.w = table, look, w
@@ -58,6 +63,7 @@ class _Setter:
         body = [cell for cell in table.cells if cell.row >= table.header_rows]
         beyond_stub = {cell.row + i for cell in body if cell.text and cell.column > 0 for i in range(cell.rows)}
         self.sections = {cell.row for cell in body if cell.text and cell.rows == 1} - beyond_stub
+        self.group_starts = self.sections | {cell.row for cell in body if cell.column == 0 and cell.rows > 1}
         self.totals = {cell.row for cell in body if cell.strong} - self.sections
 
     def _column_alignment(self, column: int) -> str:
@@ -104,6 +110,8 @@ class _Setter:
                 borders["bottom"] = look.solid
         elif end < self.rows and (look.row_rules or (look.rule_every and (end - header_rows) % look.rule_every == 0)):
             borders["bottom"] = look.thin
+        if look.section_rules and cell.row in self.group_starts:
+            borders["top"] = look.thin
         if cell.row in self.totals and look.total_rules and ruled:
             borders["top"] = look.solid
             if end == self.rows or look.fill_lines:
@@ -126,6 +134,7 @@ class _Setter:
         look, text = self.look, cell.text
         style += ["font-weight:700"] * look.bold_header + ["font-style:italic"] * look.italic_header
         style += ["color:#fff"] * look.dark_header + [f"font-size:{look.header_size}em"] * (look.header_size != 1)
+        style += ["text-decoration:underline"] * look.underline_header
         rotated = self.rotate and cell.columns == 1 and self.lengths[cell.column] < 7 and len(text) > 4
         rotated = rotated and cell.row + cell.rows == self.table.header_rows
         if (look.header_wrap or rotated) and "\n" not in text:
@@ -148,6 +157,12 @@ class _Setter:
             style.append(f"padding-top:{look.section_space + look.pad_y}em")
         elif look.space_every and (cell.row - self.table.header_rows) % look.space_every == 0:
             style.append(f"padding-top:{0.8 + look.pad_y}em")
+        if look.foot_room and cell.row + cell.rows == self.rows:
+            style.append(f"padding-bottom:{look.foot_room:.1f}em")
+        if look.inset and look.width and look.header == "center" and across == "right" and self.columns < 9:
+            style.append(f"padding-right:{look.pad_x + look.inset}em")
+        if look.links and cell.column == self.columns // 3:
+            style.append("text-decoration:underline;color:#0645ad")
         if not text:
             return "" if look.line_height < 1.2 else "<br>"
         if is_figure(text) or (len(text) < (40 if look.one_line else 12) and "\n" not in text):
@@ -155,8 +170,16 @@ class _Setter:
         elif look.justify and across == "left" and self.lengths[cell.column] > 60:
             style.append("text-align:justify")
         signed = SIGNED.fullmatch(text)
-        if signed and look.sign_apart and across == "right":
+        if signed and look.sign_apart and look.order != "lines" and across == "right":
             return f"<div class=signed><span>{signed[1]}</span><span>{html.escape(signed[2])}</span></div>"
+        if look.order == "lines":  # a report writer prints each cell's first line, and then each one's second
+            width = max(16, 130 // self.columns) * cell.columns
+            lines = [
+                line
+                for part in text.split("\n")
+                for line in textwrap.wrap(part, width, break_long_words=False, break_on_hyphens=False)
+            ]
+            return "".join(_layer(html.escape(line), cell.row * 30 + i) for i, line in enumerate(lines))
         if "\n" in text or BULLET.fullmatch(text):
             return "".join(self._paragraph(line, i > 0) for i, line in enumerate(text.split("\n")))
         content = html.escape(text)
@@ -166,7 +189,9 @@ class _Setter:
             content += f"<sup>{mark}</sup>"
         if stub and across == "left":
             indent = cell.indent or (bool(self.sections) and cell.row not in self.sections and not cell.strong)
-            style.append(f"padding-left:{look.pad_x + indent * look.indent + look.hanging:.2f}em;text-indent:-{look.hanging}em")
+            style.append(
+                f"padding-left:{look.pad_x + indent * look.indent + look.hanging:.2f}em;text-indent:-{look.hanging}em"
+            )
             if look.leaders and cell.row not in self.sections and self.figures[-1] and not self.figures[0]:
                 content += f"<span class=leader>{look.leaders}</span>"
         return content
@@ -175,7 +200,9 @@ class _Setter:
         space = f"margin-top:{min(self.look.paragraph_space, 9 if self.look.row_rules else self.look.pad_y) * later}em"
         if bullet := BULLET.fullmatch(line):
             mark = f'<span style="width:{1 + self.look.hanging}em;flex:none">{bullet[1]}</span>'
-            return f'<div style="display:flex;text-align:left;{space}">{mark}<span>{html.escape(bullet[2])}</span></div>'
+            return (
+                f'<div style="display:flex;text-align:left;{space}">{mark}<span>{html.escape(bullet[2])}</span></div>'
+            )
         return f'<div style="{space}">{html.escape(line)}</div>'
 
     def _cell(self, index: int, cell: Cell) -> str:
@@ -188,9 +215,9 @@ class _Setter:
             style.append(f"background:{fill}")
             if look.fill_lines and cell.text and "<" not in content:
                 content = f'<div style="background:{fill}">{content}</div>'
-        if look.order != "rows" and cell.text:
+        if look.order not in ("rows", "lines") and cell.text:
             layer = {"columns": cell.column, "header last": in_header, "backwards": self.rows - cell.row}[look.order]
-            content = f'<div style="position:relative;z-index:{int(layer)}">{content}</div>'
+            content = _layer(content, int(layer))
         boxed = in_header and look.boxed_header
         if cell.columns > 1 and across != "center" and not (look.column_rules or boxed):
             self.set.loose_across.add(index)
@@ -202,14 +229,15 @@ class _Setter:
     def _widths(self) -> str:
         look = self.look
         shares = [min(length, 60) ** 0.7 + 2 for length in self.lengths]
-        if look.width and look.spread == "equal":
-            shares = [shares[0] if self.figures[-1] else 1] + [max(shares[1:]) if self.figures[-1] else 1] * (self.columns - 1)
+        if look.width and look.spread == "equal" and (max(self.lengths[1:]) < 40 or self.columns < 4):
+            shares = [max(shares) if self.figures[-1] else max(shares[1:])] + [max(shares[1:])] * (self.columns - 1)
         elif look.width and look.spread == "random":
             shares = [share * self.w.rng.uniform(0.6, 1.7) for share in shares]
         elif look.width and look.spread == "stub" and not self.figures[0] and self.figures[-1]:
             shares[0] *= 2.5
         elif max(self.lengths) < 70:
-            return f'<col style="width:{look.stub_wrap}em">' * (0 < look.stub_wrap * 2 < self.lengths[0])
+            stub = min(self.lengths[0] * 0.5, look.stub_wrap or 22)
+            return f'<col style="width:{stub}em">' * (self.lengths[0] > 24 and all(self.figures[1:]))
         return "".join(f'<col style="width:{99 * share / sum(shares):.0f}%">' for share in shares)
 
     def run(self) -> Set:

@@ -19,7 +19,8 @@ def _table(rows: list[Row], header_rows: int = 1, total: bool = False) -> Table:
 
 
 def _columns(columns: list[tuple[str, Maker]], count: int) -> list[Row]:
-    return [[name for name, _ in columns], *([make() for _, make in columns] for _ in range(count))]
+    body: list[Row] = [[make() for _, make in columns] for _ in range(count)]
+    return [[name for name, _ in columns], *body]
 
 
 def _sometimes(w: Writer, make: Maker, probability: float) -> Maker:
@@ -27,7 +28,10 @@ def _sometimes(w: Writer, make: Maker, probability: float) -> Maker:
 
 
 def _counter(w: Writer) -> Maker:
-    form, numbers = w.rng.choice(["{}", "{}", "{}.", "{:03}", "1.{}"]), itertools.count(w.rng.choice([1, 1, 1, 37, 208]))
+    form, numbers = (
+        w.rng.choice(["{}", "{}", "{}.", "{:03}", "1.{}"]),
+        itertools.count(w.rng.choice([1, 1, 1, 37, 208])),
+    )
     return lambda: form.format(next(numbers))
 
 
@@ -61,24 +65,39 @@ def invoice(w: Writer, count: int) -> Table:
     details, money = w.rng.choice([0, 0, 0.4, 1]), _money(w, w.rng.randint(2, 4))
 
     def item() -> str:
-        more = [w.rng.choice([w.phrase(2, 9), w.phrase(1, 1) + w.fill(": @@######")]) for _ in range(w.rng.randint(1, 3))]
+        more = [
+            w.rng.choice([w.phrase(2, 9), w.phrase(1, 1) + w.fill(": @@######")]) for _ in range(w.rng.randint(1, 3))
+        ]
         return "\n".join([w.phrase(1, 6), *(more if w.chance(details) else [])])
 
-    columns = _some(w, [
-        (0.3, "Pos.|#|No.|Line", _counter(w)), (0.35, "Item no.|SKU|Code|Article", w.codes()), (0.15, "Date", w.dates()),
-        (0.15, "Qty|Ordered", lambda: w.figure(1)), (1, "Description|Item|Product / service", item),
-        (0.8, "Qty|Quantity|Hours", lambda: w.figure(1.3)), (0.25, "Unit|UOM", lambda: w.rng.choice(["pcs", "ea", "h"])),
-        (0.9, "Unit price|Rate|Price\nexcl. VAT", money), (0.2, "Discount", _sometimes(w, lambda: w.fill("1#%"), 0.4)),
-        (0.4, "VAT|Tax %", lambda: w.rng.choice(["21%", "7 %", "0%"])), (1, "Amount|Total|Line total|Net\namount", money),
-    ])  # fmt: skip
+    columns = _some(
+        w,
+        [
+            (0.3, "Pos.|#|No.|Line", _counter(w)),
+            (0.35, "Item no.|SKU|Code|Article", w.codes()),
+            (0.15, "Date", w.dates()),
+            (0.15, "Qty|Ordered", lambda: w.figure(1)),
+            (1, "Description|Item|Product / service", item),
+            (0.8, "Qty|Quantity|Hours", lambda: w.figure(1.3)),
+            (0.25, "Unit|UOM", lambda: w.rng.choice(["pcs", "ea", "h"])),
+            (0.9, "Unit price|Rate|Price\nexcl. VAT", money),
+            (0.2, "Discount", _sometimes(w, lambda: w.fill("1#%"), 0.4)),
+            (0.4, "VAT|Tax %", lambda: w.rng.choice(["21%", "7 %", "0%"])),
+            (1, "Amount|Total|Line total|Net\namount", money),
+        ],
+    )
     return _table(_columns(columns, count))
 
 
 def totals(w: Writer) -> Table:
     colon, money = w.rng.choice(["", "", ":"]), _money(w, 4)
     if w.chance(0.15):
-        return _table(_columns([("VAT rate", lambda: w.fill("1#%")), ("Net", money), ("VAT", money)], w.rng.randint(1, 2)))
-    middle = w.rng.sample(["Discount", "Shipping and handling", "VAT 21%", "Sales tax (6.25%)", "Paid"], w.rng.randint(1, 3))
+        return _table(
+            _columns([("VAT rate", lambda: w.fill("1#%")), ("Net", money), ("VAT", money)], w.rng.randint(1, 2))
+        )
+    middle = w.rng.sample(
+        ["Discount", "Shipping and handling", "VAT 21%", "Sales tax (6.25%)", "Paid"], w.rng.randint(1, 3)
+    )
     labels = ["Subtotal", *middle, w.rng.choice(["Total", "TOTAL", "Balance due", "Total incl. VAT"])]
     return _table([[label + colon, money()] for label in labels], 0, total=True)
 
@@ -112,11 +131,16 @@ def statement(w: Writer, count: int) -> Table:
     width, year = w.rng.choice([1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 10]), int(w.year())
     notes, stub = w.chance(0.25), w.rng.choice(["", "", "(in thousands)", f"{w.currency} million", w.phrase()])
     under = w.rng.choice(["", "", "", f"\n{w.currency}'000", "\nActual", "\n(unaudited)"])
-    heads: Row = [w.phrase(1, 4) for _ in range(width)] if w.chance(0.3) else [f"{year - i}{under}" for i in range(width)]
+    heads: Row = (
+        [w.phrase(1, 4) for _ in range(width)] if w.chance(0.3) else [f"{year - i}{under}" for i in range(width)]
+    )
     rows: list[Row] = [[stub, *["Note"] * notes, *heads]]
     if width > 1 and w.chance(0.5):
         groups = 2 if width % 2 == 0 and width > 2 else 1
-        over = [(w.rng.choice(["Year ended December 31,", "Fiscal Year", w.phrase()]), 1, width // groups) for _ in range(groups)]
+        over = [
+            (w.rng.choice(["Year ended December 31,", "Fiscal Year", w.phrase()]), 1, width // groups)
+            for _ in range(groups)
+        ]
         rows = [[(stub, 2, 1), *[("Note", 2, 1)] * notes, *over], heads]
     header_rows, digits, decimals = len(rows), w.rng.randint(3, 8), w.rng.choice([0, 0, 0, 1, 2])
     sign, every = w.rng.choice(["", w.currency + " "]), w.chance(0.15)
@@ -154,7 +178,10 @@ def datasheet(w: Writer, count: int) -> Table:
     left = [*["Symbol", "Parameter"][::order], *["Test conditions"] * conditions]
     rows: list[Row] = [[*left, *limits, "Unit"]]
     if len(limits) > 1 and (groups > 1 or w.chance(0.2)):
-        over = [(w.rng.choice([w.fill("@@###"), w.fill("-#0 °C to +#5 °C"), "Limits"]), 1, len(limits)) for _ in range(groups)]
+        over = [
+            (w.rng.choice([w.fill("@@###"), w.fill("-#0 °C to +#5 °C"), "Limits"]), 1, len(limits))
+            for _ in range(groups)
+        ]
         rows = [[*((name, 2, 1) for name in left), *over, ("Unit", 2, 1)], [*limits * groups]]
     else:
         groups = 1
@@ -190,11 +217,20 @@ def pins(w: Writer, count: int) -> Table:
         body: list[Row] = [list(w.rng.choices("HLLHX01Z", k=inputs + outputs)) for _ in range(min(count, 10))]
         names: Row = [w.fill("@#") for _ in range(inputs + outputs)]
         return _table([[("Inputs", 1, inputs), ("Outputs", 1, outputs)], names, *body], 2)
-    columns = _some(w, [
-        (1, "Pin|No.|Bit|Offset", _counter(w)), (1, "Name|Field|Signal", lambda: w.fill("@" * w.rng.randint(2, 7))),
-        (0.7, "Type|I/O|Access", lambda: w.rng.choice(["I", "O", "I/O", "R/W"])), (0.4, "Reset|Default", w.codes()),
-        (1, "Description|Function", lambda: w.sentence(2, 16) + w.rng.choice(["", "", "\n0 = Disabled\n1 = Enabled"])),
-    ])  # fmt: skip
+    columns = _some(
+        w,
+        [
+            (1, "Pin|No.|Bit|Offset", _counter(w)),
+            (1, "Name|Field|Signal", lambda: w.fill("@" * w.rng.randint(2, 7))),
+            (0.7, "Type|I/O|Access", lambda: w.rng.choice(["I", "O", "I/O", "R/W"])),
+            (0.4, "Reset|Default", w.codes()),
+            (
+                1,
+                "Description|Function",
+                lambda: w.sentence(2, 16) + w.rng.choice(["", "", "\n0 = Disabled\n1 = Enabled"]),
+            ),
+        ],
+    )
     return _table(_columns(columns, count))
 
 
@@ -219,14 +255,27 @@ def timetable(w: Writer, count: int) -> Table:
 
 def register(w: Writer, count: int) -> Table:
     pool: list[tuple[str, Maker]] = [
-        ("Name", w.names()), ("Company name", w.company), ("Address", w.street), ("City", w.place), ("Date", w.dates()),
-        ("Licence number", w.codes()), ("ID", w.codes()), ("Status", w.choices()), ("Type", w.choices()),
-        ("Effective date", w.dates()), (w.phrase(), w.figures()), (w.phrase(1, 5), w.figures()), ("Title", w.phrase),
-        ("St", lambda: w.fill("@@")), ("Description", lambda: w.phrase(1, 9)), ("Contact", w.names()),
+        ("Name", w.names()),
+        ("Company name", w.company),
+        ("Address", w.street),
+        ("City", w.place),
+        ("Date", w.dates()),
+        ("Licence number", w.codes()),
+        ("ID", w.codes()),
+        ("Status", w.choices()),
+        ("Type", w.choices()),
+        ("Effective date", w.dates()),
+        (w.phrase(), w.figures()),
+        (w.phrase(1, 5), w.figures()),
+        ("Title", w.phrase),
+        ("St", lambda: w.fill("@@")),
+        ("Description", lambda: w.phrase(1, 9)),
+        ("Contact", w.names()),
         ("Remarks", _sometimes(w, lambda: w.phrase(1, 6), w.rng.choice([0, 0.15, 0.5]))),
-        ("E-mail", lambda: f"{w.phrase(1, 1).lower()}@example.org"), (w.phrase(), _sometimes(w, w.codes(), 0.4)),
+        ("E-mail", lambda: f"{w.phrase(1, 1).lower()}@example.org"),
+        (w.phrase(), _sometimes(w, w.codes(), 0.4)),
         ("Location", lambda: f"{w.street()}\n{w.place()} {w.fill('#####')}"),
-    ]  # fmt: skip
+    ]
     columns = w.rng.sample(pool, w.rng.choice([2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 10, 12]))
     columns = _some(w, [(0.4, "No.|#|Sl.\nNo.", _counter(w))]) + columns
     rows = _columns(columns, count)
@@ -243,15 +292,24 @@ def register(w: Writer, count: int) -> Table:
 def results(w: Writer, count: int) -> Table:
     if w.chance(0.5):
         names = w.names()
-        votes = [(w.rng.choice([names(), names(), w.phrase()]), lambda: w.figure(3)) for _ in range(w.rng.randint(2, 16))]
+        votes = [
+            (w.rng.choice([names(), names(), w.phrase()]), lambda: w.figure(3)) for _ in range(w.rng.randint(2, 16))
+        ]
         rows = _columns([("Precinct", lambda: w.place() + w.fill(" ##")), *votes], count)
         return _table([*rows, ["Total", *(w.figure(5) for _ in votes)]], total=True)
     pattern = w.rng.choice(["#:##.##", "##", "#", "##.###", "#-#"])
     scores = [(w.fill("@" * w.rng.randint(1, 3)), lambda: w.fill(pattern)) for _ in range(w.rng.randint(1, 9))]
-    columns = _some(w, [
-        (1, "Rank|Pl|Pos", _counter(w)), (0.4, "Bib|No", lambda: w.figure(3)), (1, "Name|Team", w.names()),
-        (0.4, "Born|Year", w.year), (0.5, "Nat", lambda: w.fill("@@@")), (0.5, "Club", w.company),
-    ])  # fmt: skip
+    columns = _some(
+        w,
+        [
+            (1, "Rank|Pl|Pos", _counter(w)),
+            (0.4, "Bib|No", lambda: w.figure(3)),
+            (1, "Name|Team", w.names()),
+            (0.4, "Born|Year", w.year),
+            (0.5, "Nat", lambda: w.fill("@@@")),
+            (0.5, "Club", w.company),
+        ],
+    )
     return _table(_columns(columns + scores, count))
 
 
@@ -262,9 +320,13 @@ def statistics(w: Writer, count: int) -> Table:
     stub = w.rng.choice([w.place, w.phrase, lambda: w.phrase(1, 9), w.year, w.dates(), w.codes()])
     stubs.append((w.rng.choice(["", w.phrase(), w.phrase()]), stub))
     header: list[Row] = [[(name, depth, 1) for name, _ in stubs], *([] for _ in range(depth - 1))]
-    leaves = w.rng.choice([["No.", "%"], ["Male", "Female", "Total"], [str(year), str(year + 1)], ["Q1", "Q2", "Q3", "Q4"], []])
+    leaves = w.rng.choice(
+        [["No.", "%"], ["Male", "Female", "Total"], [str(year), str(year + 1)], ["Q1", "Q2", "Q3", "Q4"], []]
+    )
     periods, longest = itertools.count(year), w.rng.choice([2, 3, 4, 8])
-    name = w.rng.choice([lambda: w.phrase(1, longest)] * 3 + [lambda: str(next(periods)), lambda: MONTHS[next(periods) % 12][:3]])
+    name: Maker = w.rng.choice(
+        [lambda: w.phrase(1, longest)] * 3 + [lambda: str(next(periods)), lambda: MONTHS[next(periods) % 12][:3]]
+    )
 
     def branch(level: int) -> int:
         if level == depth - 1 or w.chance(0.2):
@@ -328,7 +390,16 @@ def prose(w: Writer, count: int) -> Table:
 
 
 def keys(w: Writer, count: int) -> Table:
-    values: list[Maker] = [w.names(), w.dates(), w.codes(), w.company, w.phrase, w.figures(), _cell_prose(w), w.sentence]
+    values: list[Maker] = [
+        w.names(),
+        w.dates(),
+        w.codes(),
+        w.company,
+        w.phrase,
+        w.figures(),
+        _cell_prose(w),
+        w.sentence,
+    ]
     pairs, colon = w.rng.choice([1, 1, 1, 2]), w.rng.choice(["", "", ":"])
     rows: list[Row] = []
     for _ in range(max(2, min(count, 14))):
@@ -337,8 +408,36 @@ def keys(w: Writer, count: int) -> Table:
     return _table(rows, 0)
 
 
+def matrix(w: Writer, count: int) -> Table:
+    marks, share = (
+        w.rng.choice([["X"], ["✓"], ["●", "○"], ["Yes", "No"], ["1", "2", "3"], ["R", "A", "C"]]),
+        w.rng.uniform(0.15, 0.8),
+    )
+    mark, head = _sometimes(w, lambda: w.rng.choice(marks), share), w.rng.choice([w.phrase, w.codes(), w.place])
+    stub = (w.rng.choice(["", w.phrase()]), lambda: w.phrase(1, 7))
+    return _table(_columns([stub, *((head(), mark) for _ in range(w.rng.randint(2, 16)))], count))
+
+
+def lookup(w: Writer, count: int) -> Table:
+    """Two or three narrow columns, as of codes, rates or dimensions."""
+    columns = [(w.phrase(1, 2), w.rng.choice([_counter(w), w.codes(), w.place, w.year]))]
+    columns += [(w.phrase(), w.figures()) for _ in range(w.rng.randint(1, 2))]
+    return _table(_columns(columns, count))
+
+
 # Each takes about how many rows to make. With its share of the invented tables.
 KINDS: dict[Callable[[Writer, int], Table], int] = {
-    invoice: 2, bank: 4, statement: 14, datasheet: 8, pins: 6, timetable: 4,
-    register: 18, results: 6, statistics: 19, prose: 17, keys: 5,
-}  # fmt: skip
+    invoice: 2,
+    bank: 4,
+    statement: 14,
+    datasheet: 8,
+    pins: 6,
+    timetable: 4,
+    register: 18,
+    results: 6,
+    statistics: 19,
+    prose: 17,
+    keys: 5,
+    matrix: 4,
+    lookup: 4,
+}

@@ -6,7 +6,17 @@ from typing import TypeVar
 T = TypeVar("T")
 
 PIXELS = 4  # to the point: a browser rounds rules to whole pixels, and real rules are as thin as a quarter point
-RULES = {"grid": 40, "rows": 12, "columns": 7, "booktabs": 11, "header": 7, "under": 5, "none": 11, "gaps": 5, "frame": 2}
+RULES = {
+    "grid": 40,
+    "rows": 12,
+    "columns": 7,
+    "booktabs": 11,
+    "header": 7,
+    "under": 5,
+    "none": 11,
+    "gaps": 5,
+    "frame": 2,
+}
 DARK = ["#1f3864", "#4472c4", "#000", "#444", "#2e7d32", "#8b1a1a", "#00838f", "#777", "#ed7d31"]
 LIGHT = ["#d9d9d9", "#f2f2f2", "#eee", "#dae3f3", "#c0c0c0", "#e2efda", "#fff2cc", "#bdd7ee", "#fbe5d6"]
 
@@ -45,7 +55,9 @@ class Look:
         self.apart = chance(0.04) and grid  # each cell in a box of its own, as on old web pages
 
         self.dark_header = chance(0.65 if gaps else 0.17)
-        self.header_fill = rng.choice(DARK if self.dark_header else LIGHT) if self.dark_header or gaps or chance(0.3) else ""
+        self.header_fill = (
+            rng.choice(DARK if self.dark_header else LIGHT) if self.dark_header or gaps or chance(0.3) else ""
+        )
         self.fill = rng.choice(LIGHT)
         self.zebra = rng.choice([1, 1, 1, 1, 3]) if chance(0.6 if gaps else 0.3 if self.rules == "none" else 0.1) else 0
         self.fill_strong, self.fill_stub, self.fill_some = chance(0.3), chance(0.07), chance(0.05)
@@ -55,7 +67,7 @@ class Look:
         self.pad_y = rng.choice([0, 0.03, 0.05, 0.1, 0.1, 0.15, 0.2, 0.25, 0.35, 0.5, 0.8])
         self.pad_x = rng.choice([0.16, 0.22, 0.3, 0.4, 0.5, 0.5, 0.6, 0.8, 1.2])
         self.width = rng.choice([0, 0, 0, 100, 100, 100, 100, rng.randint(60, 95)])  # 0: what the text needs
-        self.spread = rng.choice(["text", "text", "equal", "random", "stub"])
+        self.spread = rng.choice(["text", "text", "text", "equal", "random", "stub"])
         self.position = rng.choice(["0 auto", "0 auto 0 0"])
         self.figures = rng.choice(["right"] * 6 + ["center"] * 3 + ["left"])
         self.texts = rng.choice(["left"] * 7 + ["center", "mixed"])
@@ -78,7 +90,11 @@ class Look:
         self.header_size = rng.choice([1, 1, 1, 1, 0.85, 1.1])
         self.leaders = rng.choice([".", ". ", " ."]) if chance(0.1) and not self.row_rules else ""
         self.sign_apart = chance(0.75)
+        self.inset = rng.choice([0, 0, 0, 0.8, 1.6])  # sets figures off from the right, under a centred heading
+        self.underline_header, self.links = chance(0.15) and self.rules == "none", chance(0.05)
+        self.section_rules = chance(0.3) and self.rules in ("columns", "booktabs", "frame", "header")
+        self.foot_room = 0.0  # an invoice's form is as tall with one item as with twenty
         self.superscripts = chance(0.12)
-        self.order = rng.choice(["rows"] * 22 + ["columns", "header last", "backwards"])  # in the content stream
+        self.order = rng.choice(["rows"] * 20 + ["lines"] * 3 + ["columns", "header last", "backwards"])  # in the file
         self.inner_title = chance(0.07) and self.ends
         self.inner_note = chance(0.05) and self.ends

@@ -13,8 +13,16 @@ from .look import DARK, Look, px, weighted
 from .typed_table import as_typed
 from .words import LANGUAGES, Writer
 
-PAPERS = {"a4": (594, 840), "letter": (612, 792), "a4wide": (840, 594), "letterwide": (792, 612), "legalwide": (1008, 612),
-          "small": (480, 690), "slide": (720, 540), "slidewide": (960, 540)}  # fmt: skip
+PAPERS = {
+    "a4": (594, 840),
+    "letter": (612, 792),
+    "a4wide": (840, 594),
+    "letterwide": (792, 612),
+    "legalwide": (1008, 612),
+    "small": (480, 690),
+    "slide": (720, 540),
+    "slidewide": (960, 540),
+}
 
 
 def _block(content: str, gap: float, style: str = "") -> str:
@@ -36,6 +44,14 @@ def _with_sections(table: Table, merge: bool) -> Table:
     return Table(filled(written), table.header_rows, table.title)
 
 
+def _unmerged(table: Table) -> Table:
+    """As from a writer who leaves cells empty, and merges none downwards."""
+    for cell in table.cells:
+        cell.row += (cell.rows - 1) * (cell.row + cell.rows <= table.header_rows)
+        cell.rows = 1
+    return Table(filled(table.cells), table.header_rows, table.title)
+
+
 def _with_blanks(table: Table, rng: random.Random) -> Table:
     """With empty rows, to part the entries or to be filled in by hand."""
     at = rng.choice([table.rows, rng.randint(table.header_rows, table.rows)])
@@ -53,12 +69,23 @@ class Page:
         self.w = Writer(rng, weighted(rng, LANGUAGES))
         self.sets: list[Set] = []
         layouts: dict[Callable[[], str], int] = {
-            self._report: 29, self._long: 17, self._columns: 11, self._side_by_side: 7, self._stacked: 10,
-            self._invoice: 8, self._slide: 8, self._typed: 4, self._no_tables: 6,
-        }  # fmt: skip
+            self._report: 29,
+            self._long: 22,
+            self._columns: 10,
+            self._side_by_side: 6,
+            self._stacked: 8,
+            self._invoice: 8,
+            self._slide: 8,
+            self._typed: 4,
+            self._no_tables: 6,
+        }
         layout = weighted(rng, layouts)
         wide = {self._long: 0.35, self._typed: 0.4, self._invoice: 0, self._columns: 0}.get(layout, 0.12)
-        papers = ["a4wide", "a4wide", "letterwide", "letterwide", "legalwide"] if self.w.chance(wide) else ["a4", "letter"] * 6 + ["small"]
+        papers = (
+            ["a4wide", "a4wide", "letterwide", "letterwide", "legalwide"]
+            if self.w.chance(wide)
+            else ["a4", "letter"] * 6 + ["small"]
+        )
         self.paper = rng.choice(["slide", "slidewide"] if layout == self._slide else papers)
         paper_width, paper_height = PAPERS[self.paper]
         margin, top = rng.choice([20, 30, 36, 45, 54, 60, 72, 72, 85]), rng.uniform(34, 80)
@@ -67,15 +94,31 @@ class Page:
         self.gap = self.size * rng.choice([0.4, 0.7, 1, 1, 1.5, 2.2])
         self.justify, self.table_font = self.w.chance(0.4), rng.choice([fonts[0], rng.choice(fonts)])
         self.look = self._new_look()
-        font = "typed" if layout == self._typed else fonts[0]
+        font = "var(--typed)" if layout == self._typed else fonts[0]
         body = f'<div style="position:absolute;left:{px(margin)};top:{px(top)};width:{px(self.width)}">{layout()}</div>'
-        heads = self._running(margin, top - rng.uniform(17, 30), "bottom") + self._running(margin, paper_height - 30, "top")
-        style = f"width:{px(paper_width)};height:{px(paper_height)};font-size:{px(self.size)};font-family:{'var(--typed)' if font == 'typed' else font}"
-        content = heads + body if self.w.chance(0.6) else body + heads
-        self.html = f'<div class="paper {self.paper}"><div class=page style="{style};line-height:{rng.uniform(1.12, 1.45):.2f}">{content}</div></div>'
+        heads = self._running(margin, top - rng.uniform(17, 30), "bottom") + self._running(
+            margin, paper_height - 30, "top"
+        )
+        style = f"width:{px(paper_width)};height:{px(paper_height)};font-size:{px(self.size)};font-family:{font}"
+        content = self._ornament(margin) + (heads + body if self.w.chance(0.6) else body + heads)
+        style += f";line-height:{rng.uniform(1.12, 1.45):.2f}"
+        self.html = f'<div class="paper {self.paper}"><div class=page style="{style}">{content}</div></div>'
 
     def _new_look(self, rules: str | None = None) -> Look:
         return Look(self.rng, self.size * self.rng.choice([1, 1, 1, 0.9, 0.9, 0.8, 0.7]), rules)
+
+    def _ornament(self, margin: float) -> str:
+        """Rules and fills that belong to the page, and to no table."""
+        colour = self.rng.choice(DARK)
+        ornaments = [
+            f"inset:{px(10)} {px(margin - self.rng.uniform(3, 12))};border:3px solid",
+            "inset:0;background:#fff",
+            f"inset:{px(12)};background:#f7f7f2",
+            f"inset:0 auto 0 0;width:{px(margin / 2)};background:{colour}",
+            f"inset:auto 0 0;height:{px(14)};background:{colour}",
+            "inset:30% 25%;border-radius:50%;background:#e6eefa",
+        ]
+        return f'<div style="position:absolute;{self.rng.choice(ornaments)}"></div>' * self.w.chance(0.2)
 
     def _running(self, left: float, top: float, side: str) -> str:
         w = self.w
@@ -93,7 +136,8 @@ class Page:
     def _heading(self) -> str:
         w = self.w
         text = self.rng.choice(["", "", w.fill("#.# "), w.fill("#. ")]) + w.phrase(1, 6)
-        style = f"font-weight:700;font-size:{self.rng.choice([1, 1.1, 1.3, 1.6])}em;color:{self.rng.choice(['#000', *DARK[:3]])}"
+        style = f"font-weight:700;font-size:{self.rng.choice([1, 1.1, 1.3, 1.6])}em"
+        style += f";color:{self.rng.choice(['#000', *DARK[:3]])}"
         style += self.rng.choice([""] * 5 + [";text-align:center", ";border-bottom:3px solid", ";background:#ddd"])
         return _block(say(w, text.upper() if w.chance(0.2) else text), self.gap * 0.6, style)
 
@@ -130,22 +174,37 @@ class Page:
     def _caption(self, table: Table) -> str:
         w = self.w
         text = self.rng.choice(["Table #. ", "Table #: ", "TABLE #-#\n", "Exhibit @ - ", "", ""])
-        text = w.fill(text) + (table.title[:150] or w.phrase(2, 12)) + "\n(in thousands, except per cent)" * w.chance(0.12)
+        text = (
+            w.fill(text) + (table.title[:150] or w.phrase(2, 12)) + "\n(in thousands, except per cent)" * w.chance(0.12)
+        )
         align = "center" if self.look.position == "0 auto" else "left"
-        style = f"font-weight:{self.rng.choice([400, 700])};text-align:{align};margin:{self.rng.choice([0.1, 0.3, 0.8])}em 0"
+        style = f"font-weight:{self.rng.choice([400, 700])};text-align:{align}"
+        style += f";margin:{self.rng.choice([0.1, 0.3, 0.8])}em 0"
         unit = f'<div style="text-align:right;font-size:.8em">{say(w, "(Unit: million)")}</div>' * w.chance(0.06)
-        return f'<div style="{style};font-size:{min(1, 1.2 * self.look.size / self.size):.2f}em">{say(w, text)}</div>{unit}'
+        style += f";font-size:{min(1, 1.2 * self.look.size / self.size):.2f}em"
+        return f'<div style="{style}">{say(w, text)}</div>{unit}'
 
     def _notes(self) -> str:
         w = self.w
         marks = self.rng.choice([["Source:"], ["Note:", "Source:"], ["*", "**"], ["1.", "2.", "3."], ["(a)", "(b)"]])
-        lines = "<br>".join(f"{say(w, mark)}{self.rng.choice([' ', '&emsp;'])}{say(w, w.sentence(2, 18))}" for mark in marks)
-        return f'<div class=notes style="font-size:{px(self.look.size * 0.85)};margin-top:{self.rng.choice([0.1, 0.4, 0.9])}em">{lines}</div>'
+        lines = "<br>".join(
+            f"{say(w, mark)}{self.rng.choice([' ', '&emsp;'])}{say(w, w.sentence(2, 18))}" for mark in marks
+        )
+        style = f"font-size:{px(self.look.size * 0.85)};margin-top:{self.rng.choice([0.1, 0.4, 0.9])}em"
+        return f'<div class=notes style="{style}">{lines}</div>'
 
-    def _table(self, table: Table, width: float, caption: float = 0.55, look: Look | None = None, typed: bool = False, gap: float = 0) -> str:
+    def _table(
+        self,
+        table: Table,
+        width: float,
+        caption: float = 0.55,
+        look: Look | None = None,
+        typed: bool = False,
+        gap: float = 0,
+    ) -> str:
         w, look = self.w, copy.copy(look or (self.look if self.w.chance(0.7) else self._new_look()))
         is_prose = max(longest_lines(table, table.header_rows)) > 70
-        is_keys = table.header_rows == 0 and not any(cell.strong for cell in table.cells)
+        is_keys = table.header_rows == 0 and table.columns in (2, 4) and not any(cell.strong for cell in table.cells)
         if not typed and not look.row_rules and (is_keys or (is_prose and w.chance(0.55))):
             look = Look(self.rng, look.size, self.rng.choice(["grid"] * 4 + ["gaps", "grid" if is_keys else "rows"]))
         if not look.row_rules and not look.zebra and is_prose:
@@ -158,6 +217,8 @@ class Page:
         for cell in table.cells:
             cell.text = w.translate(cell.text[:400].strip())
             cell.text = cell.text.upper() if look.capital_header and cell.row < table.header_rows else cell.text
+        if w.chance(0.12):
+            table = _unmerged(table)
         table = _with_sections(table, merge=w.chance(0.65))
         if look.rules == "grid" and w.chance(0.06):
             table = _with_blanks(table, self.rng)
@@ -165,18 +226,23 @@ class Page:
         done = (as_typed if typed else as_html)(table, look, w)
         self.sets.append(done)
         least = max(2, table.header_rows + 1)
-        grid = f'<div data-t={len(self.sets) - 1} data-least={least} style="font-family:{self.table_font}">{done.html}</div>'
+        marks = f"data-t={len(self.sets) - 1} data-least={least}"
+        grid = f'<div {marks} style="font-family:{self.table_font}">{done.html}</div>'
         title = self._caption(table) if w.chance(caption) else ""
         notes = self._notes() if w.chance(caption * 0.5) else ""
         return _block(title + grid + notes if w.chance(0.88) else grid + title, gap or max(self.gap, look.size * 0.9))
 
     def _small_table(self, width: float, most: int = 14) -> str:
-        return self._table(self._contents(self.rng.randint(1, most)), width)
+        return self._table(self._contents(max(self.rng.randint(1, most), self.rng.randint(1, 4))), width)
 
     def _continued(self, rows: int, kind: Callable[[Writer, int], Table] | None = None) -> Table:
         """The rest of a table from the page before, without its header."""
         table = self._contents(rows, kind)
-        return select(table, range(table.header_rows, table.rows), range(table.columns)) if table.rows > table.header_rows + 1 else table
+        return (
+            select(table, range(table.header_rows, table.rows), range(table.columns))
+            if table.rows > table.header_rows + 1
+            else table
+        )
 
     def _report(self) -> str:
         w, width = self.w, self.width
@@ -196,12 +262,13 @@ class Page:
         return min(70, max(4, int(self.height / pitch * self.rng.uniform(0.45, 1.1))))
 
     def _long(self) -> str:
-        self.look.size = self.rng.uniform(5.5, 10.5)
+        self.look.size = self.rng.uniform(6, 11)
+        self.look.width = self.rng.choice([self.look.width, 100])
         if self.w.chance(0.15):
-            table = self._continued(self._rows_to_fill())
-            table.cells[-1].strong = table.columns > 2  # so that it is not taken for keys and values, which need a grid
-            return self._frame(self._table(table, self.width, 0, self.look))
-        head = self._heading() * self.w.chance(0.5) + _block(distractors.labels(self.w, 0), self.gap) * self.w.chance(0.15)
+            return self._frame(self._table(self._continued(self._rows_to_fill()), self.width, 0, self.look))
+        head = self._heading() * self.w.chance(0.5) + _block(distractors.labels(self.w, 0), self.gap) * self.w.chance(
+            0.15
+        )
         table = self._table(self._contents(self._rows_to_fill()), self.width, 0.5, self.look)
         return self._frame(head + table + (self._small_table(self.width, 4) if self.w.chance(0.15) else ""))
 
@@ -241,19 +308,32 @@ class Page:
 
     def _stacked(self) -> str:
         look, headings, caption = self.look, self.w.chance(0.35), self.rng.choice([0, 0, 0, 1])
-        gap = look.size * (self.rng.uniform(0.7, 2) if look.ends or look.row_rules else self.rng.uniform(1.5, 3) + 2 * look.pad_y)
+        gap = look.size * (
+            self.rng.uniform(0.7, 2) if look.ends or look.row_rules else self.rng.uniform(1.5, 3) + 2 * look.pad_y
+        )
         tables = self._siblings(self.rng.randint(2, 5), self.rng.randint(2, 9))
-        blocks = [self._heading() * headings + self._table(table, self.width, caption, look, gap=gap) for table in tables]
+        blocks = [
+            self._heading() * headings + self._table(table, self.width, caption, look, gap=gap) for table in tables
+        ]
         return self._frame("".join(blocks))
 
     def _invoice(self) -> str:
         w, width, half = self.w, self.width, self.width / 2 - 5
         self.size = min(self.size, 10)
-        look = self._new_look(weighted(self.rng, {"grid": 25, "rows": 25, "header": 22, "none": 12, "columns": 10, "booktabs": 6}))
+        look = self._new_look(
+            weighted(self.rng, {"grid": 25, "rows": 25, "header": 22, "none": 12, "columns": 10, "booktabs": 6})
+        )
         look.width, look.figures, look.vertical, look.inner_title, look.inner_note = 100, "right", "top", False, False
-        look.header, look.leaders, look.pad_y = self.rng.choice(["same", "same", look.header]), "", max(look.pad_y, 0.15)
+        look.header, look.leaders, look.pad_y = (
+            self.rng.choice(["same", "same", look.header]),
+            "",
+            max(look.pad_y, 0.15),
+        )
         corners = [_block(say(w, "INVOICE"), self.gap, "font-size:2.2em;font-weight:700")]
-        corners += [_block(make(w, half), self.gap * 1.5) for make in (distractors.address, distractors.address, distractors.labels)]
+        corners += [
+            _block(make(w, half), self.gap * 1.5)
+            for make in (distractors.address, distractors.address, distractors.labels)
+        ]
         self.rng.shuffle(corners)
         blocks = [_beside([(half, corner) for corner in pair], 10) for pair in (corners[:2], corners[2:])]
         if w.chance(0.2):
@@ -261,15 +341,20 @@ class Page:
         if w.chance(0.2):
             blocks.append(self._table(invented.bank(w, self.rng.randint(3, 25)), width, 0, look))
         elif w.chance(0.25):
-            blocks.append(self._table(invented.with_totals(w, invented.invoice(w, self.rng.randint(1, 9))), width, 0, look))
+            blocks.append(
+                self._table(invented.with_totals(w, invented.invoice(w, self.rng.randint(1, 9))), width, 0, look)
+            )
         else:
             items = invented.invoice(w, self.rng.choice([1, 1, 2, 2, 3, 4, 6, 10]))
+            look.foot_room = self.rng.uniform(3, 16) if look.column_rules and w.chance(0.5) else 0
             blocks.append(self._table(items, width, 0, look, gap=self.rng.choice([10, 14, 20, 30, 60, 140])))
             sums = Look(self.rng, look.size, self.rng.choice([look.rules, "none", "header"]))
             sums.width, sums.figures, sums.leaders, sums.inner_title, sums.inner_note = 100, "right", "", False, False
             right = width * self.rng.uniform(0.3, 0.48)
             aside = self.rng.choice(["", self._prose(1), _block(distractors.labels(w, 0), self.gap)])
-            blocks.append(_beside([(width - right - 30, aside), (right, self._table(invented.totals(w), right, 0, sums))], 30))
+            blocks.append(
+                _beside([(width - right - 30, aside), (right, self._table(invented.totals(w), right, 0, sums))], 30)
+            )
         blocks.append(self._prose(2) * w.chance(0.6))
         blocks.append(_block(distractors.addresses(w, width), 0, "font-size:.75em;margin-top:3em") * w.chance(0.35))
         return self._frame("".join(blocks))
@@ -281,10 +366,15 @@ class Page:
         title = _block(say(w, w.phrase(2, 6)), self.gap, "font-size:1.7em")
         table = self._contents(self.rng.randint(2, 10), invented.prose if w.chance(0.3) else None)
         if w.chance(0.3):
-            pair = [(width * 0.56, self._table(table, width * 0.56, 0.2, self.look)), (width * 0.4, self._distractor(width * 0.4))]
+            pair = [
+                (width * 0.56, self._table(table, width * 0.56, 0.2, self.look)),
+                (width * 0.4, self._distractor(width * 0.4)),
+            ]
             return self._frame(title + _beside(pair[:: self.rng.choice([1, -1])], width * 0.04))
         points = _block(distractors.bullets(w, width), self.gap) * w.chance(0.25)
-        return self._frame(title + self._prose(1) * w.chance(0.25) + self._table(table, width, 0.15, self.look) + points)
+        return self._frame(
+            title + self._prose(1) * w.chance(0.25) + self._table(table, width, 0.15, self.look) + points
+        )
 
     def _typed(self) -> str:
         w, count = self.w, self.rng.choice([1, 1, 2, 3])
@@ -299,7 +389,9 @@ class Page:
     def _no_tables(self) -> str:
         if self.w.chance(0.25):
             half = self.width / 2 - 9
-            return self._frame(_beside([(half, "".join(self._filler(half, 0.6) for _ in range(4))) for _ in range(2)], 18))
+            return self._frame(
+                _beside([(half, "".join(self._filler(half, 0.6) for _ in range(4))) for _ in range(2)], 18)
+            )
         same = weighted(self.rng, DISTRACTORS)
         if self.w.chance(0.35):
             return self._frame("".join(self._heading() + _block(same(self.w, self.width), self.gap) for _ in range(3)))

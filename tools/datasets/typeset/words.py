@@ -1,4 +1,5 @@
 """Made-up text with the shape of real text. A model sees kinds and lengths of words, so none needs a meaning."""
+# ruff: noqa: RUF001  (other alphabets are meant)
 
 import random
 import re
@@ -35,11 +36,23 @@ SOUNDS = {
     "cyrillic": (list("бвгдклмнпрстчн"), _list("а е и о о у ы я ов ен")),
     "greek": (list("γδκλμνπρστ"), _list("α ε η ι ο ά ί ου")),
     "arabic": (list("بتجحدرسعفقكلمن"), ["", "", "ا", "و", "ي"]),
-    "chinese": (list("项目期初余额本增加减少合计年度公司名称单位数量金管理服务产品工程市区人员情况说明其他资收入"), [""]),
+    "chinese": (
+        list("项目期初余额本增加减少合计年度公司名称单位数量金管理服务产品工程市区人员情况说明其他资收入"),
+        [""],
+    ),
     "korean": (list("가구기내대도리명부사수시업용원인자전정지합항현화"), [""]),
 }
-LANGUAGES = {"english": 68, "german": 8, "romance": 11, "cyrillic": 4, "greek": 1, "arabic": 1, "chinese": 5, "korean": 2}
-WORD = re.compile(r"\b[A-Za-z]{2,}\b")
+LANGUAGES = {
+    "english": 72,
+    "german": 7,
+    "romance": 9,
+    "cyrillic": 3,
+    "greek": 1,
+    "arabic": 1,
+    "chinese": 5,
+    "korean": 2,
+}
+WORD = re.compile(r"\b(?!(?:EUR|kr|Rs|mm|am)\b)[A-Za-z]{2,}\b")
 
 
 class Writer:
@@ -125,13 +138,19 @@ class Writer:
         return lambda: self.fill(pattern)
 
     def dates(self) -> Maker:
-        form = self.rng.choice(_list("{d:02}/{m:02}/{y} {m}/{d}/{y} {y}-{m:02}-{d:02} {d:02}.{m:02}.{y} {d}_{n:.3}_{y} "
-                                     "{n}_{d},_{y} {d:02}-{n:.3}-{y} {d:02}_{n:.3} {m:02}/{d:02} {n:.3}_{y}"))  # fmt: skip
+        form = self.rng.choice(
+            _list(
+                "{d:02}/{m:02}/{y} {m}/{d}/{y} {y}-{m:02}-{d:02} {d:02}.{m:02}.{y} {d}_{n:.3}_{y} "
+                "{n}_{d},_{y} {d:02}-{n:.3}-{y} {d:02}_{n:.3} {m:02}/{d:02} {n:.3}_{y}"
+            )
+        )
         year, rng = self.year(), self.rng
         return lambda: form.format(d=rng.randint(1, 28), m=rng.randint(1, 12), y=year, n=rng.choice(MONTHS))
 
     def names(self) -> Maker:
-        form = self.rng.choice(["{f} {l}", "{f} {l}", "{l}, {f}", "{u}, {f} {g}", "{f:.1}. {l}", "{f} {g:.1}. {l}", "{l}"])
+        form = self.rng.choice(
+            ["{f} {l}", "{f} {l}", "{l}, {f}", "{u}, {f} {g}", "{f:.1}. {l}", "{f} {g:.1}. {l}", "{l}"]
+        )
 
         def name() -> str:
             last = self.rng.choice(LAST)
