@@ -38,7 +38,7 @@ body {{ margin: 0; font-variant-ligatures: none }}
 td {{ padding: var(--pad) }}
 sup, sub {{ font-size: .65em; line-height: 0 }}
 svg {{ display: block }}
-.turned {{ writing-mode: vertical-rl; rotate: 180deg; display: inline-block; white-space: nowrap; text-align: left }}
+.turned {{ writing-mode: sideways-lr; display: inline-block; white-space: nowrap; text-align: left }}
 .signed {{ display: flex; justify-content: space-between; gap: .5em }}
 .leader {{ display: inline-block; width: 0; white-space: pre; text-indent: 0; font-weight: 400 }}
 .typed {{ font-family: var(--typed); white-space: pre; width: max-content }}
