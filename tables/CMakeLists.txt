@@ -3,7 +3,7 @@ detr_library(detr_pages
   SOURCES page/annotations.cpp page/glyphs.cpp page/language.cpp page/ppocr.cpp page/marks.cpp page/overprints.cpp page/pdf_content.cpp
           page/pdf_page.cpp page/raised.cpp page/reconcile.cpp page/shapes.cpp page/sight.cpp
           page/child_process.cpp page/damage.cpp page/installed.cpp page/letters.cpp page/ocr.cpp page/pdf.cpp
-          page/pdfium.cpp page/phrases.cpp page/rules.cpp page/tesseract.cpp page/scans.cpp
+          page/pdfium.cpp page/phrases.cpp page/rules.cpp page/tesseract.cpp page/scans.cpp page/tags.cpp
   PUBLIC detr_data_images
   PRIVATE libdeflate::libdeflate_shared opencv_imgcodecs opencv_imgproc reproc++ ${CMAKE_DL_LIBS})
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/detr/generated/installed_paths.inc @ONLY CONTENT [[
@@ -30,7 +30,7 @@ detr_library(detr_tables
           extract/draw.cpp extract/extract.cpp extract/extractor.cpp extract/inputs.cpp extract/reader.cpp
           extract/labelled_pages.cpp extract/layout_tables.cpp layout/decode.cpp layout/features.cpp layout/grouping.cpp
           layout/lessons.cpp layout/neighbours.cpp layout/phrases.cpp layout/placed.cpp layout/upright_page.cpp
-          layout/walls.cpp
+          layout/tagged.cpp layout/walls.cpp
   PUBLIC detr_pages detr_predict
   PRIVATE libzip::zip opencv_imgproc pugixml::pugixml simdjson::simdjson)
 detr_public_name(detr_tables tables)

@@ -23,6 +23,7 @@ enum TableKind : uint8_t {
 // clang-format off
 #define DETR_CORRECTIONS(X)                                        \
   X(kReadByLayout,        "read-by-layout",         kAsRead)       \
+  X(kBelieveTags,         "believe-tags",           kByLayout)     \
   X(kLayOnASheet,         "lay-on-a-sheet",         kModelled)     \
   X(kFindRuledGrids,      "find-ruled-grids",       kModelled)     \
   X(kAvoidNeighbours,     "avoid-neighbours",       kModelled)     \
@@ -34,8 +35,8 @@ enum TableKind : uint8_t {
   X(kSplitAtGutters,      "split-at-gutters",       kModelled)     \
   X(kMoveEdgesOffWords,   "move-edges-off-words",   kModelled)     \
   X(kSplitStackedFigures, "split-stacked-figures",  kAsRead)       \
-  X(kDivideAtRules,       "divide-at-rules",        kModelled | kByLayout) \
-  X(kJoinUnruledLines,    "join-unruled-lines",     kModelled | kByLayout) \
+  X(kDivideAtRules,       "divide-at-rules",        kModelled)     \
+  X(kJoinUnruledLines,    "join-unruled-lines",     kModelled)     \
   X(kKeepRuledBlanks,     "keep-ruled-blanks",      kAsRead | kByLayout) \
   X(kCutSpansAtRules,     "cut-spans-at-rules",     kAsRead | kByLayout) \
   X(kMergeFramedSlots,    "merge-framed-slots",     kAsRead | kByLayout) \

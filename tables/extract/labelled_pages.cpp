@@ -19,23 +19,26 @@ using LabelledPages = std::vector<std::shared_ptr<LabelledPage>>;
 constexpr std::string_view kPhraseCacheName = "detr phrases 1";
 constexpr const char* kPhraseCacheFolder = ".detr-phrases";
 
-std::shared_ptr<LabelledPage> labelled(const UprightPage& upright, int number, std::vector<Table> tables) {
-  for (Table& table : tables) {
-    for (int i = 0; i < std::ssize(table.cells()); ++i) table.set_box(i, upright.inward(table.cells()[i].box));
-  }
+std::shared_ptr<LabelledPage> labelled(const UprightPage& upright, int number, const std::vector<Table>& tables) {
   auto page = std::make_shared<LabelledPage>();
   page->page = number;
   page->size = upright.picture().size();
   page->phrases = upright.phrases();
-  page->labels = label_phrases(page->phrases, tables);
+  page->labels.resize(page->phrases.size());
+  for (int i = 0; i < std::ssize(tables); ++i) {
+    std::vector<Cell> cells = tables[i].cells();
+    std::erase_if(cells, [](const Cell& cell) { return cell.text.empty(); });
+    for (Cell& cell : cells) cell.box = upright.inward(cell.box);
+    label_phrases(page->labels, page->phrases, cells, i);
+  }
   return page;
 }
 
 LabelledPages read_labelled_pdf(const fs::path& pdf, const fs::path& truth) {
   const Document document(pdf);
   LabelledPages pages;
-  for (auto& [number, tables] : read_tables_by_page(truth, document.pages()))
-    pages.push_back(labelled(UprightPage(*document.page(number)), number, std::move(tables)));
+  for (const auto& [number, tables] : read_tables_by_page(truth, document.pages()))
+    pages.push_back(labelled(UprightPage(*document.page(number)), number, tables));
   return pages;
 }
 

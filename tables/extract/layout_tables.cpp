@@ -3,6 +3,7 @@
 #include "base/messages.h"
 #include "data/images/image.h"
 #include "tables/layout/decode.h"
+#include "tables/layout/tagged.h"
 #include "tables/page/rules.h"
 #include "tables/text/captions.h"
 
@@ -89,6 +90,11 @@ LayoutTables::LayoutTables(const LayoutModel& model, UprightPage page, double th
     : page_(std::move(page)), phrases_(page_.phrases()), is_read_(!phrases_.empty() && phrases_.size() <= kMostPhrases) {
   if (is_read_) placed_ = read_layout(model, phrases_, threshold);
   if (!placed_.empty()) rules_ = find_rules(in_colour(page_.picture(), Colour::kGrey, "the page"), page_.words());
+}
+
+void LayoutTables::consider_tags(std::vector<Cell> tagged) {
+  for (Cell& cell : tagged) cell.box = page_.inward(cell.box);
+  believe_tags(placed_, tagged, phrases_);
 }
 
 Box LayoutTables::bounds(size_t table) const {

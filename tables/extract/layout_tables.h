@@ -12,9 +12,14 @@ class LayoutTables {
   // `threshold` is read_layout's.
   LayoutTables(const LayoutModel& model, UprightPage page, double threshold);
 
+  // Of cells that a PDF's tags give.
+  void consider_tags(std::vector<Cell> tagged);
+
   // Whether the model has read it: it has words, and not too many.
   [[nodiscard]] bool is_read() const { return is_read_; }
   [[nodiscard]] size_t size() const { return placed_.size(); }
+
+  [[nodiscard]] double presence(size_t table) const { return placed_[table].presence; }
 
   // All boxes are in the units of the page as it was given.
   [[nodiscard]] Box box(size_t table) const;

@@ -436,8 +436,11 @@ std::vector<ExtractedTable> TableReader::read(const Page& page, const std::strin
   if (!options_.layout || options_.ocr == Ocr::kAlways || !are_readable(sheet.words))
     return read_pictured(page, sheet, pictured);
   const double threshold = options_.finder_threshold > 0 ? options_.finder_threshold : kUsualLayoutThreshold;
-  const LayoutTables layout(*options_.layout, UprightPage(page), finder_ ? threshold : 0);
+  LayoutTables layout(*options_.layout, UprightPage(page), finder_ ? threshold : 0);
   if (!layout.is_read()) return read_pictured(page, sheet, pictured);
+  if (by_layout_.has(kBelieveTags) && layout.size() > 0) {
+    for (std::vector<Cell>& tagged : page.tagged_tables()) layout.consider_tags(std::move(tagged));
+  }
 
   const auto is_one_of = [](const std::vector<Region>& regions, const Box& box) {
     return std::ranges::any_of(
@@ -455,6 +458,7 @@ std::vector<ExtractedTable> TableReader::read(const Page& page, const std::strin
     }
     ExtractedTable found = layout.fill(i, std::move(marks), {by_layout_, {}, options_.keep_blank_rows}, source);
     if (std::min(found.table.rows(), found.table.columns()) < (as_read_.has(kDropSingleLines) ? 2 : 1)) continue;
+    if (std::getenv("LD")) found.caption = fmt::format("{} {}", layout.presence(i), is_one_of(pictured, region.box));
     if (options_.drop_leaders) drop_leaders(found.table);
     warn_of_doubtful_text(found, options_.language);
     by_words.push_back(region);

@@ -110,6 +110,9 @@ void doubt_its_edge(PlacedTable& table, const Members& members, const Answers& a
       if (chance > outer.chance) outer = {Doubted::kEdge, kDown, member, chance};
     }
   }
+  double sum = 0;
+  for (const int member : members) sum += answers.of(member, kIsInTable);
+  table.presence = chance_of(sum / static_cast<double>(members.size()));
   table.doubts.push_back(inner.chance > outer.chance ? inner : outer);
 }
 

@@ -136,18 +136,14 @@ std::vector<std::pair<int, int>> pairs_to_learn(const PageFeatures& page, std::s
 
 }  // namespace
 
-std::vector<PhraseLabel> label_phrases(std::span<const PagePhrase> phrases, std::span<const Table> tables) {
-  std::vector<PhraseLabel> labels(phrases.size());
-  std::vector<double> most(phrases.size(), 0.3);
-  for (int table = 0; table < std::ssize(tables); ++table) {
-    for (const Cell& cell : tables[table].cells()) {
-      for (size_t i = 0; i < phrases.size() && !cell.text.empty(); ++i) {
-        if (const double share = share_in(phrases[i].box, cell.box); share > most[i])
-          std::tie(most[i], labels[i]) = std::pair(share, PhraseLabel{table, {cell.columns, cell.rows}, cell.column_header});
-      }
+void label_phrases(std::span<PhraseLabel> labels, std::span<const PagePhrase> phrases, std::span<const Cell> cells, int table) {
+  for (size_t i = 0; i < phrases.size(); ++i) {
+    double most = 0.3;  // a box may be that of the ink alone
+    for (const Cell& cell : cells) {
+      if (const double share = share_in(phrases[i].box, cell.box); share > most)
+        std::tie(most, labels[i]) = std::pair(share, PhraseLabel{table, {cell.columns, cell.rows}, cell.column_header});
     }
   }
-  return labels;
 }
 
 std::vector<PlacedTable> placed_tables(std::span<const PhraseLabel> labels) {

@@ -14,8 +14,8 @@ struct PhraseLabel {
   std::array<bool, 2> is_sure{true, true};  // false where its data set spans by another convention
 };
 
-// A phrase is in the cell that holds its centre, and that has text. The boxes of both are in the same units.
-std::vector<PhraseLabel> label_phrases(std::span<const PagePhrase> phrases, std::span<const Table> tables);
+// Gives each phrase that lies in one of the table's cells to the one that holds most of it.
+void label_phrases(std::span<PhraseLabel> labels, std::span<const PagePhrase> phrases, std::span<const Cell> cells, int table);
 
 std::vector<PlacedTable> placed_tables(std::span<const PhraseLabel> labels);
 

@@ -25,7 +25,8 @@ struct Doubt {
 struct PlacedTable {
   std::vector<PlacedPhrase> phrases;
   std::vector<Doubt> doubts;
-  double score = 1;
+  double score = 1;     // the chance that it is exact
+  double presence = 1;  // the chance that its usual phrase is a table's
 
   [[nodiscard]] int lines(Axis axis) const;
 };

@@ -5,7 +5,7 @@
 #include <opencv2/core/mat.hpp>
 
 #include "base/files.h"
-#include "data/types.h"
+#include "tables/tables.h"
 
 namespace detr {
 
@@ -38,6 +38,9 @@ class Page {
   // At a first look's size. Empty if the text is a part of the picture.
   [[nodiscard]] virtual cv::Mat without_text() const { return {}; }
   [[nodiscard]] virtual bool is_upside_down() const { return false; }
+
+  // As read_table_tags gives them.
+  [[nodiscard]] virtual std::vector<std::vector<Cell>> tagged_tables() const { return {}; }
 
   // What else there is to read in that area.
   [[nodiscard]] virtual Besides besides_words(const Box& /*area*/) const { return {}; }

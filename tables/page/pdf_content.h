@@ -23,6 +23,7 @@ class PdfContent {
 
   [[nodiscard]] cv::Size2d size() const { return size_; }
   [[nodiscard]] const std::vector<PdfObject>& objects() const { return objects_; }
+  [[nodiscard]] pdfium::Handle page() const { return page_.get(); }
   [[nodiscard]] std::vector<Letter> letters() const;
 
   // Of typed annotations that have no appearance, which viewers typeset themselves.

@@ -8,6 +8,7 @@
 #include "tables/page/marks.h"
 #include "tables/page/overprints.h"
 #include "tables/page/raised.h"
+#include "tables/page/tags.h"
 
 namespace detr {
 namespace {
@@ -103,6 +104,10 @@ class PdfPage final : public Page {
   }
 
   [[nodiscard]] bool is_upside_down() const override { return upside_down_.size() > 2 * words_.size(); }
+
+  [[nodiscard]] std::vector<std::vector<Cell>> tagged_tables() const override {
+    return read_table_tags(content_.page(), content_.objects());
+  }
 
   [[nodiscard]] Besides besides_words(const Box& area) const override {
     constexpr int kFewestPrintedMarks = 8;

@@ -118,6 +118,20 @@ struct Library {
   double (*font_size)(Handle, int index) = Symbol("FPDFText_GetFontSize");
   Handle (*letter_object)(Handle, int index) = Symbol("FPDFText_GetTextObject");
 
+  Handle (*load_tags)(Handle page) = Symbol("FPDF_StructTree_GetForPage");
+  void (*close_tags)(Handle) = Symbol("FPDF_StructTree_Close");
+  int (*count_roots)(Handle tree) = Symbol("FPDF_StructTree_CountChildren");
+  Handle (*root)(Handle tree, int index) = Symbol("FPDF_StructTree_GetChildAtIndex");
+  unsigned long (*tag_type)(Handle, void* utf16, unsigned long room) = Symbol("FPDF_StructElement_GetType");
+  int (*count_tag_children)(Handle) = Symbol("FPDF_StructElement_CountChildren");
+  Handle (*tag_child)(Handle, int index) = Symbol("FPDF_StructElement_GetChildAtIndex");
+  int (*child_content_id)(Handle, int index) = Symbol("FPDF_StructElement_GetChildMarkedContentID");
+  int (*content_id)(Handle object) = Symbol("FPDFPageObj_GetMarkedContentID");
+  int (*count_attributes)(Handle tag) = Symbol("FPDF_StructElement_GetAttributeCount");
+  Handle (*attributes)(Handle tag, int index) = Symbol("FPDF_StructElement_GetAttributeAtIndex");
+  Handle (*attribute_value)(Handle, const char* name) = Symbol("FPDF_StructElement_Attr_GetValue");
+  int (*attribute_number)(Handle value, float*) = Symbol("FPDF_StructElement_Attr_GetNumberValue");
+
   int (*count_annotations)(Handle page) = Symbol("FPDFPage_GetAnnotCount");
   Handle (*annotation)(Handle page, int index) = Symbol("FPDFPage_GetAnnot");
   void (*close_annotation)(Handle) = Symbol("FPDFPage_CloseAnnot");
