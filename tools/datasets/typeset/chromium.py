@@ -39,6 +39,8 @@ td {{ padding: var(--pad) }}
 sup, sub {{ font-size: .65em; line-height: 0 }}
 svg {{ display: block }}
 .turned {{ writing-mode: sideways-lr; display: inline-block; white-space: nowrap; text-align: left }}
+/* A made-up bold is written as a Type 3 font, whose turned words Poppler misplaces. */
+.turned {{ font-synthesis-weight: none }}
 .signed {{ display: flex; justify-content: space-between; gap: .5em }}
 .leader {{ display: inline-block; width: 0; white-space: pre; text-indent: 0; font-weight: 400 }}
 .typed {{ font-family: var(--typed); white-space: pre; width: max-content }}
@@ -115,7 +117,7 @@ def typeset(tables: list[Table], seed: int, pages: int) -> tuple[bytes, list[dic
     composed = [Page(rng, tables, rng.sample(fonts, 2)) for _ in range(pages)]
     body, classes = _with_classes("".join(page.html for page in composed))
     browser = _browser()
-    browser.show(f'<!doctype html><style>{STYLE}{classes}</style><body style="--typed:{typed}">{body}')
+    browser.show(f'<!doctype html><style>{STYLE}{classes}</style><body style="--typed:{typed},DejaVu Sans Mono">{body}')
     script = Path(__file__).with_name("fit.js").read_text(encoding="utf-8").rstrip(";\n")
     measured = browser.evaluate(f"({script})({PIXELS})")
     truths = [

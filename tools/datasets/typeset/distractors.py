@@ -1,29 +1,18 @@
 """Things that line up in rows and columns, or have rules, and are no tables. Each gives HTML for a width in points."""
 
 import html
-import math
 from collections.abc import Callable
 
-from .look import DARK, LIGHT, px
-from .words import MONTHS, Writer
-
-
-def say(w: Writer, text: str) -> str:
-    return html.escape(w.translate(text)).replace("\n", "<br>")
-
-
-def _line(*parts: str, style: str = "") -> str:
-    return f'<div style="display:flex;{style}">{"".join(parts)}</div>'
-
-
-def _part(content: str, style: str = "") -> str:
-    return f'<div style="{style}">{content}</div>'
+from . import drawings
+from .look import LIGHT, px
+from .markup import div, flex, say
+from .words import Writer
 
 
 def _hanging(w: Writer, items: list[tuple[str, str]], width: float) -> str:
     space = f"margin-bottom:{w.rng.choice([0, 0.2, 0.6])}em;margin-left:{w.rng.choice([0, 1.5])}em"
     label = f"flex:none;min-width:{width}em;padding-right:.4em"
-    return "".join(_line(_part(say(w, mark), label), _part(say(w, text)), style=space) for mark, text in items)
+    return "".join(flex(div(say(w, mark), label), div(say(w, text)), style=space) for mark, text in items)
 
 
 def bullets(w: Writer, _: float) -> str:
@@ -52,11 +41,11 @@ def contents(w: Writer, _: float) -> str:
     for i in range(w.rng.randint(5, 20)):
         page += w.rng.randint(0, 6)
         top = i % 4 == 0
-        number = _part(f"{i // 4 + 1}" + f".{i % 4}" * (not top), "width:2.6em;flex:none") * numbered
-        title = _part(say(w, w.phrase(1, 5)) + f"<span class=leader>{leader}</span>" * bool(leader), "flex:1")
+        number = div(f"{i // 4 + 1}" + f".{i % 4}" * (not top), "width:2.6em;flex:none") * numbered
+        title = div(say(w, w.phrase(1, 5)) + f"<span class=leader>{leader}</span>" * bool(leader), "flex:1")
         style = "font-weight:700;margin-top:.4em" if top else "margin-left:1.2em"
-        lines.append(_line(number, title, _part(str(page)), style=style))
-    return _part(say(w, "Contents"), "font-weight:700;font-size:1.3em") + "".join(lines)
+        lines.append(flex(number, title, div(str(page)), style=style))
+    return div(say(w, "Contents"), "font-weight:700;font-size:1.3em") + "".join(lines)
 
 
 def form(w: Writer, width: float) -> str:
@@ -65,19 +54,19 @@ def form(w: Writer, width: float) -> str:
         parts = []
         for _ in range(1 if width < 260 else w.rng.choice([1, 1, 2, 3])):
             label, value = say(w, w.phrase()), say(w, w.phrase()) if w.chance(0.4) else "&nbsp;"
-            box = _part(value, f"flex:1;padding:.1em .3em;border{'-bottom' * (kind == 'ruled')}:2px solid")
+            box = div(value, f"flex:1;padding:.1em .3em;border{'-bottom' * (kind == 'ruled')}:2px solid")
             parts.append(
                 {
-                    "typed": _part(f"{label}: {'_' * w.rng.randint(8, 20)}", "flex:1"),
-                    "above": _part(f"<b>{i + 1}. {label}</b>{box}", "flex:1"),
-                    "inside": _part(
+                    "typed": div(f"{label}: {'_' * w.rng.randint(8, 20)}", "flex:1"),
+                    "above": div(f"<b>{i + 1}. {label}</b>{box}", "flex:1"),
+                    "inside": div(
                         f"<small>{label}</small><br>{value}",
                         f"flex:{w.rng.randint(1, 3)};border:2px solid;padding:.1em",
                     ),
-                    "ticks": _part(f"{label}? &emsp; ☐ {say(w, 'Yes')} &emsp; ☐ {say(w, 'No')}", "flex:1"),
-                }.get(kind, _part(label + ":") + box)
+                    "ticks": div(f"{label}? &emsp; ☐ {say(w, 'Yes')} &emsp; ☐ {say(w, 'No')}", "flex:1"),
+                }.get(kind, div(label + ":") + box)
             )
-        lines.append(_line(*parts, style="gap:.6em;margin-bottom:.6em"))
+        lines.append(flex(*parts, style="gap:.6em;margin-bottom:.6em"))
     return "".join(lines)
 
 
@@ -88,8 +77,8 @@ def address(w: Writer, _: float) -> str:
 
 
 def addresses(w: Writer, width: float) -> str:
-    return _line(
-        *(_part(address(w, 0), "flex:1") for _ in range(w.rng.randint(2, 3) if width > 330 else 1)), style="gap:1em"
+    return flex(
+        *(div(address(w, 0), "flex:1") for _ in range(w.rng.randint(2, 3) if width > 330 else 1)), style="gap:1em"
     )
 
 
@@ -114,15 +103,14 @@ def labels(w: Writer, _: float) -> str:
     value = w.rng.choice(["", "", "width:9em;text-align:right"])
     chosen = w.rng.sample(names, w.rng.randint(2, 6))
     return "".join(
-        _line(_part(say(w, n + ":"), key), _part(say(w, w.rng.choice(values)()), value), style="gap:.6em")
-        for n in chosen
+        flex(div(say(w, n + ":"), key), div(say(w, w.rng.choice(values)()), value), style="gap:.6em") for n in chosen
     )
 
 
 def signatures(w: Writer, _: float) -> str:
     style = "flex:1;border-top:2px solid;text-align:center"
-    parts = [_part(say(w, f"{w.names()()}\n{w.phrase()}"), style) for _ in range(w.rng.randint(2, 3))]
-    return _line(*parts, style="gap:3em;margin-top:2.5em")
+    parts = [div(say(w, f"{w.names()()}\n{w.phrase()}"), style) for _ in range(w.rng.randint(2, 3))]
+    return flex(*parts, style="gap:3em;margin-top:2.5em")
 
 
 def code(w: Writer, _: float) -> str:
@@ -139,7 +127,11 @@ def code(w: Writer, _: float) -> str:
     for i in range(w.rng.randint(4, 14)):
         line = w.rng.choice(forms).format(w.phrase(1, 1).lower(), w.phrase(1, 1).lower(), w.rng.randrange(300))
         lines.append(f"{i + 1:>2}  " * numbered + line)
-    frame = w.rng.choice(["", "border:2px solid", "background:#f2f2f2", "border-block:2px solid"])
+    return _listing(w, lines, "")
+
+
+def _listing(w: Writer, lines: list[str], usual: str) -> str:
+    frame = w.rng.choice([usual, "border:2px solid", "background:#f2f2f2", "border-block:2px solid"])
     text = html.escape("\n".join(lines))
     return f'<div class=typed style="font-size:.85em;padding:.4em;width:auto;{frame}">{text}</div>'
 
@@ -151,9 +143,9 @@ def transcript(w: Writer, width: float) -> str:
         + ";border-right:2px solid" * w.chance(0.5)
     )
     return "".join(
-        _line(
-            _part(str(i + 1), number),
-            _part(w.rng.choice(["", "", "Q.&emsp;", "A.&emsp;"]) + say(w, w.phrase(words - 1, words))),
+        flex(
+            div(str(i + 1), number),
+            div(w.rng.choice(["", "", "Q.&emsp;", "A.&emsp;"]) + say(w, w.phrase(words - 1, words))),
             style=space,
         )
         for i in range(w.rng.randint(8, 25))
@@ -162,21 +154,21 @@ def transcript(w: Writer, width: float) -> str:
 
 def boxed(w: Writer, _: float) -> str:
     frame = w.rng.choice(["border:3px solid", f"background:{w.rng.choice(LIGHT)}", "border-block:3px solid"])
-    title = _part(say(w, w.phrase()), "font-weight:700;padding:.3em" + ";border-bottom:2px solid" * w.chance(0.5))
-    return _part(title + _part(bullets(w, 0) if w.chance(0.3) else say(w, w.paragraph(3)), "padding:.3em"), frame)
+    title = div(say(w, w.phrase()), "font-weight:700;padding:.3em" + ";border-bottom:2px solid" * w.chance(0.5))
+    return div(title + div(bullets(w, 0) if w.chance(0.3) else say(w, w.paragraph(3)), "padding:.3em"), frame)
 
 
 def equations(w: Writer, _: float) -> str:
     def term() -> str:
         letter = f"<i>{w.rng.choice('xyzabknλθ')}</i><sub>{w.rng.choice('ijk12')}</sub>"
-        fraction = f'<div style="text-align:center">{letter} + 1{_part(w.fill("# @"), "border-top:2px solid")}</div>'
-        return fraction if w.chance(0.3) else _part(letter)
+        fraction = f'<div style="text-align:center">{letter} + 1{div(w.fill("# @"), "border-top:2px solid")}</div>'
+        return fraction if w.chance(0.3) else div(letter)
 
     lines = []
     for i in range(w.rng.randint(1, 4)):
-        terms = [term(), _part("="), _part("+").join(term() for _ in range(w.rng.randint(2, 4)))]
-        parts = [_part("", "width:20%"), *terms, _part(f"({i + 4})", "margin-left:auto")]
-        lines.append(_line(*parts, style="align-items:center;gap:.5em;margin:.4em 0"))
+        terms = [term(), div("="), div("+").join(term() for _ in range(w.rng.randint(2, 4)))]
+        parts = [div("", "width:20%"), *terms, div(f"({i + 4})", "margin-left:auto")]
+        lines.append(flex(*parts, style="align-items:center;gap:.5em;margin:.4em 0"))
     return "".join(lines)
 
 
@@ -184,138 +176,121 @@ def columns(w: Writer, width: float) -> str:
     count = w.rng.randint(2, 3) if width > 330 else 2
     if w.chance(0.4):
         lines = sorted(f"{w.phrase(1, 2)}, {w.rng.randint(1, 300)}" for _ in range(count * w.rng.randint(4, 10)))
-        return _part(say(w, "\n".join(lines)), f"columns:{count}")
-    parts = [_part(f"<b>{say(w, w.phrase())}</b><br>{say(w, w.paragraph(3))}", "flex:1") for _ in range(count)]
-    return _line(*parts, style="gap:1.5em")
+        return div(say(w, "\n".join(lines)), f"columns:{count}")
+    parts = [div(f"<b>{say(w, w.phrase())}</b><br>{say(w, w.paragraph(3))}", "flex:1") for _ in range(count)]
+    return flex(*parts, style="gap:1.5em")
 
 
-def _svg(w: Writer, width: float, height: float, shapes: list[str]) -> str:
-    caption = _part(say(w, f"Figure {w.rng.randint(1, 20)}. {w.phrase(2, 9)}"), "text-align:center") * w.chance(0.6)
-    size = f"width={px(width)} height={px(height)} font-size={w.rng.uniform(5.5, 9):.1f} stroke-width=.5"
-    return f'<svg viewBox="0 0 {width:.0f} {height:.0f}" {size}>{"".join(shapes)}</svg>{caption}'
-
-
-def _text(x: float, y: float, text: str, anchor: str = "middle", turn: int = 0) -> str:
-    return f'<text transform="translate({x:.1f} {y:.1f}) rotate({turn})" text-anchor={anchor}>{text}</text>'
-
-
-def _rect(x: float, y: float, width: float, height: float, fill: str = "none", stroke: str = "#000") -> str:
-    return f'<rect x={x:.1f} y={y:.1f} width={width:.1f} height={height:.1f} fill="{fill}" stroke="{stroke}"/>'
-
-
-def _path(points: list[tuple[float, float]], stroke: str = "#000") -> str:
-    return f'<polyline points="{" ".join(f"{x:.1f},{y:.1f}" for x, y in points)}" fill="none" stroke="{stroke}"/>'
-
-
-def _plot(w: Writer, left: float, width: float, height: float) -> list[str]:
-    rng = w.rng
-    x0, x1, y0, y1 = left + 34, left + width - 22, 16, height - 38
-    ticks, count, step = (
-        rng.randint(4, 8),
-        rng.randint(3, max(3, int(width / 34))),
-        rng.choice([0.5, 2, 5, 10, 200, 1000]),
-    )
-    bars, values, second = w.chance(0.5), w.chance(0.5), w.chance(0.2)
-    grid, colours = rng.choice(["none", "#000", "#bbb", "#bbb"]), rng.sample(DARK, rng.randint(1, 3))
-    shapes = [_rect(x0, y0, x1 - x0, y1 - y0, stroke=rng.choice(["#000", "none"]))]
-    shapes += [
-        _text(left + 8, height / 2, say(w, w.phrase(1, 2)), turn=-90),
-        _text(left + width / 2, 9, say(w, w.phrase())),
+def magazine(w: Writer, width: float) -> str:
+    """Justified columns, so narrow that their word spaces gape, beside a note or a quotation."""
+    side = width * w.rng.uniform(0.14, 0.26) * (width > 300 and w.chance(0.7))
+    count = max(1, min(w.rng.choice([2, 3, 3, 4, 5]), int((width - side) / 75)))
+    spacing, indent = w.rng.choice([0, 0, 0.2, 0.5]), w.rng.choice(["text-indent:1em", "margin-bottom:.7em"])
+    paragraphs = [
+        div(say(w, w.phrase()), "font-weight:700") * w.chance(0.2) + div(say(w, w.paragraph(4)), indent)
+        for _ in range(w.rng.randint(3, 13 if width > 300 else 4))
     ]
-    for i in range(ticks + 1):
-        y = y1 - (y1 - y0) * i / ticks
-        shapes += [_path([(x0, y), (x1, y)], grid), _text(x0 - 3, y + 2, w.number(step * i, int(step < 1)), "end")]
-        shapes += [_text(x1 + 3, y + 2, f"{i * 10}%", "start")] * second
-    pitch, names = (x1 - x0) / count, rng.choice([range(2008, 2040), range(0, 320, 10), [m[:3] for m in MONTHS] * 3])
-    centres, turn = [x0 + pitch * (i + 0.5) for i in range(count)], rng.choice([0, 0, 0, -45, -90])
-    for x, name in zip(centres, names, strict=False):
-        shapes += [
-            _text(x, y1 + 10, str(name), "end" if turn else "middle", turn),
-            _path([(x, y0), (x, y1)], "none" if bars else grid),
+    style = (
+        f"flex:1;columns:{count};column-gap:{w.rng.uniform(0.8, 2):.1f}em;text-align:justify;word-spacing:{spacing}em"
+    )
+    parts = [div("".join(paragraphs), style + ";column-rule:2px solid" * w.chance(0.25))]
+    if side:
+        look = w.rng.choice(["font-size:.8em", "font-weight:700", "font-size:1.3em;font-style:italic"])
+        look += w.rng.choice(["", "", ";border-block:3px solid", f";background:{w.rng.choice(LIGHT)}"])
+        notes = [
+            div(say(w, w.sentence(3, 16)), f"{look};margin-top:{w.rng.randint(0, 8)}em")
+            for _ in range(w.rng.randint(1, 3))
         ]
-    floors, stacked = [y1] * count, w.chance(0.5)
-    for k, colour in enumerate(colours):
-        sizes = [(y1 - y0) * rng.uniform(0.25, 0.95) / (len(colours) if bars and stacked else 1) for _ in centres]
-        if not bars:
-            shapes.append(_path([(x, y1 - size) for x, size in zip(centres, sizes, strict=True)], colour))
-        for i, size in enumerate(sizes if bars else []):
-            thick = pitch * 0.7 / (1 if stacked else len(colours))
-            x, top = centres[i] - pitch * 0.35 + (0 if stacked else k * thick), floors[i] - size
-            shapes.append(_rect(x, top, thick, size, colour, "none"))
-            shapes += [_text(x + thick / 2, top + (size / 2 if stacked else -2), f"{size:.0f}")] * values
-            floors[i] = top if stacked else y1
-        x, y = (x0 + k * (x1 - x0) / 3, height - 4) if bars else (x1 - 60, y0 + 10 + 10 * k)
-        shapes += [_rect(x, y - 5, 5, 5, colour), _text(x + 8, y, say(w, w.phrase(1, 1)), "start")]
-    return shapes
+        parts.insert(w.rng.randint(0, 1), div("".join(notes), f"flex:none;width:{px(side)}"))
+    return flex(*parts, style="gap:1.3em;font-size:.9em")
 
 
-def chart(w: Writer, width: float) -> str:
-    count, height = 2 if width > 380 and w.chance(0.5) else 1, w.rng.uniform(120, 200)
-    return _svg(
-        w, width, height, [shape for i in range(count) for shape in _plot(w, i * width / count, width / count, height)]
+def queries(w: Writer, _: float) -> str:
+    def name() -> str:
+        return w.phrase(1, 2).lower().replace(" ", "_")
+
+    align, lines = w.rng.choice(["<8", ">6", "<10"]), []
+    for _statement in range(w.rng.randint(1, 3)):
+        if w.chance(0.35):
+            kinds = ["INTEGER", "VARCHAR(40)", "DATE", "CHAR(2)"]
+            fields = [f"    {name():<22} {w.rng.choice(kinds):<12}{'NOT NULL' * w.chance(0.5)}," for _ in range(5)]
+            lines += [f"CREATE TABLE {name()} (", *fields, ");"]
+        else:
+            clauses = [("SELECT", f"{name()},"), ("", name()), ("FROM", name()), ("JOIN", f"{name()} ON {name()}")]
+            clauses += [("WHERE", f"{name()} = {w.fill('##')}"), ("AND", f"{name()} > 0"), ("ORDER", f"BY {name()};")]
+            lines += [f"{word:{align}} {rest}" for word, rest in clauses if w.chance(0.85)]
+        lines.append("")
+    return _listing(w, lines, "border:2px solid")
+
+
+def headings(w: Writer, _: float) -> str:
+    stem, width, parts = w.fill(w.rng.choice(["#.", "#.#.", "1#.#.#.", "@."])), w.rng.uniform(3.5, 6), []
+    weight, space = w.rng.choice([400, 700, 700]), w.rng.choice([0.2, 0.6, 1.1])
+    for i in range(w.rng.randint(2, 8)):
+        stem += "1." * (len(stem) < 6 and w.chance(0.3))
+        number = div(f"{stem}{i + 1}", f"flex:none;width:{width:.1f}em")
+        parts.append(flex(number, div(say(w, w.phrase(1, 6))), style=f"font-weight:{weight};margin:{space}em 0"))
+        parts.append(div(say(w, w.paragraph(2)), f"margin-left:{width:.1f}em") * w.chance(0.3))
+    return "".join(parts)
+
+
+def definitions(w: Writer, _: float) -> str:
+    term = w.rng.choice([lambda: w.phrase(1, 1), lambda: w.fill("[@@@ ####]"), lambda: w.fill("Note #:"), w.year])
+    return _hanging(w, [(term(), w.paragraph(2)) for _ in range(w.rng.randint(3, 8))], w.rng.uniform(5, 9))
+
+
+def signing(w: Writer, width: float) -> str:
+    """Where the parties to a contract sign."""
+    fields = [name for name in ("By:", "Name:", "Title:", "Date:", "Witness:") if w.chance(0.8)]
+    blank = w.rng.choice([div("_" * 20), div("", "flex:1;border-bottom:2px solid")])
+
+    def party() -> str:
+        entries = [
+            flex(
+                div(say(w, name), "width:4.5em"),
+                div(say(w, w.names()())) if w.chance(0.3) else blank,
+                style="margin:.7em 0",
+            )
+            for name in fields
+        ]
+        return div(f"<b>{say(w, w.company().upper())}</b>{''.join(entries)}", "flex:1")
+
+    return "".join(
+        flex(*(party() for _ in range(1 + (width > 330))), style="gap:3em") for _ in range(w.rng.randint(1, 2))
     )
 
 
-def ranking(w: Writer, width: float) -> str:
-    count, pitch, colour, left = w.rng.randint(4, 12), w.rng.uniform(11, 18), w.rng.choice(DARK), width * 0.36
-    shapes = [_text(left + i * width * 0.11, count * pitch + 11, str(i * 20)) for i in range(6)]
-    for i, size in enumerate(sorted((w.rng.uniform(0.03, 0.52) * width for _ in range(count)), reverse=True)):
-        y = i * pitch
-        shapes += [
-            _text(left - 4, y + 8, say(w, w.phrase(1, 2)), "end"),
-            _rect(left, y + 1, size, pitch * 0.7, colour, "none"),
-        ]
-        shapes.append(_text(left + size + 3, y + 8, w.number(size, 1), "start"))
-    return _svg(w, width, count * pitch + 15, shapes)
-
-
-def diagram(w: Writer, width: float) -> str:
-    across, down, fill = (
-        max(2, min(w.rng.randint(2, 5), int(width / 75))),
-        w.rng.randint(2, 4),
-        w.rng.choice(["#fff", *LIGHT]),
+def questions(w: Writer, width: float) -> str:
+    marks = w.rng.choice([["(a)", "(b)", "(c)", "(d)"], ["A.", "B.", "C.", "D."], ["☐"] * 4])
+    answer, across = w.rng.choice([w.phrase, w.figures()]), w.rng.choice([2, 4]) if width > 330 else 2
+    return "".join(
+        div(f"{i + 1}.&emsp;{say(w, w.sentence())}", "margin-top:.6em")
+        + flex(
+            *(div(f"{mark} {say(w, answer())}", f"width:{100 // across}%") for mark in marks), style="flex-wrap:wrap"
+        )
+        for i in range(w.rng.randint(2, 6))
     )
-    pitch, shapes = width / across, []
-    for i in range(down):
-        for j in range(across):
-            x, y = (j + 0.5) * pitch, i * 48 + 2
-            if w.chance(0.8):
-                shapes += [
-                    _rect(x - pitch * 0.38, y, pitch * 0.76, 28, fill),
-                    _path([(x, y + 28), (x, y + 48), (x - 2, y + 44)]),
-                ]
-                shapes += [_text(x, y + 12 + 10 * k, say(w, w.phrase(1, 1))) for k in range(w.rng.randint(1, 2))]
-                shapes += [_path([(x + pitch * 0.38, y + 14), (x + pitch * 0.62, y + 14)])] * (j + 1 < across)
-    return _svg(w, width, down * 48, shapes)
 
 
-def pinout(w: Writer, width: float) -> str:
-    count, middle = w.rng.choice([4, 7, 8, 10, 14]), width / 2
-    shapes = [_rect(middle - 28, 2, 56, count * 12 + 6)]
-    for i in range(count):
-        for side, number in ((-1, i + 1), (1, 2 * count - i)):
-            y, name = 14 + 12 * i, w.fill("@" * w.rng.randint(1, 3) + "#")
-            shapes += [_rect(middle + side * 32 - 4, y - 6, 8, 6), _text(middle + side * 20, y, str(number))]
-            shapes.append(_text(middle + side * 40, y, name, "end" if side < 0 else "start"))
-    return _svg(w, width, count * 12 + 12, shapes)
-
-
-def pie(w: Writer, width: float) -> str:
-    x, shapes = width * 0.3, []
-    for i in range(w.rng.randint(3, 7)):
-        angle = i + w.rng.random() / 2
-        shapes.append(_path([(x, 65), (x + 45 * math.cos(angle), 65 + 45 * math.sin(angle))]))
-        shapes.append(_text(x + 56 * math.cos(angle + 0.3), 67 + 56 * math.sin(angle + 0.3), w.fill("1#%")))
-        shapes += [
-            _rect(x + 75, 20 + 13 * i, 6, 6, DARK[i]),
-            _text(x + 85, 26 + 13 * i, say(w, w.phrase(1, 2)), "start"),
-        ]
-    return _svg(w, width, 130, [f'<circle cx={x:.0f} cy=65 r=45 fill="#bdd7ee"/>', *shapes])
-
-
-DISTRACTORS: dict[Callable[[Writer, float], str], int] = {
+Distractor = Callable[[Writer, float], str]
+# Those most like tables, which also get pages of their own.
+LOOKALIKES: dict[Distractor, int] = {
+    drawings.bars: 12,
+    drawings.stacks: 5,
+    drawings.multiples: 4,
+    drawings.pies: 3,
+    drawings.dimensions: 5,
+    drawings.atlas: 1,
+    magazine: 10,
+    queries: 5,
+    headings: 6,
+    definitions: 4,
+    references: 3,
+    signing: 3,
+    questions: 2,
+}
+DISTRACTORS: dict[Distractor, int] = {
     bullets: 14,
-    references: 4,
     contents: 5,
     form: 8,
     addresses: 4,
@@ -326,9 +301,10 @@ DISTRACTORS: dict[Callable[[Writer, float], str], int] = {
     boxed: 6,
     equations: 4,
     columns: 5,
-    chart: 14,
-    ranking: 4,
-    diagram: 5,
-    pinout: 3,
-    pie: 2,
+    drawings.chart: 14,
+    drawings.ranking: 4,
+    drawings.diagram: 5,
+    drawings.pinout: 3,
+    drawings.pie: 2,
+    **LOOKALIKES,
 }

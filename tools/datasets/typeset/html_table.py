@@ -87,9 +87,11 @@ class _Setter:
                 across = look.header if look.column_rules or look.header == "center" else across
             return across, look.header_vertical
         if cell.columns > 1:
-            across = look.section if cell.column == 0 else "center"
+            across = look.section if cell.column == 0 else look.body_spans
             if cell.column == 0 and cell.row in self.totals and look.column_rules and look.figures == "right":
                 across = "right" if look.bold_stub or look.one_line else across
+        if look.figures_last and cell.column > 1 and self.figures[cell.column]:
+            return across, "bottom"
         return across, look.span_vertical if cell.rows > 1 else look.vertical
 
     def _borders(self, cell: Cell) -> dict[str, str]:
@@ -110,7 +112,7 @@ class _Setter:
                 borders["bottom"] = look.solid
         elif end < self.rows and (look.row_rules or (look.rule_every and (end - header_rows) % look.rule_every == 0)):
             borders["bottom"] = look.thin
-        if look.section_rules and cell.row in self.group_starts:
+        if (look.section_rules and cell.row in self.group_starts) or cell.row in look.ruled_rows:
             borders["top"] = look.thin
         if cell.row in self.totals and look.total_rules and ruled:
             borders["top"] = look.solid
@@ -151,7 +153,8 @@ class _Setter:
 
     def _body_text(self, cell: Cell, style: list[str], across: str) -> str:
         look, text, stub = self.look, cell.text, cell.column == 0
-        if (look.bold_strong and (cell.strong or cell.row in self.sections)) or (look.bold_stub and stub):
+        section = cell.row in self.sections and not look.plain_subsections
+        if (look.bold_strong and (cell.strong or section)) or (look.bold_stub and stub):
             style.append("font-weight:700")
         if cell.row in self.sections and look.section_space and not look.row_rules:
             style.append(f"padding-top:{look.section_space + look.pad_y}em")
@@ -198,6 +201,7 @@ class _Setter:
 
     def _paragraph(self, line: str, later: bool) -> str:
         space = f"margin-top:{min(self.look.paragraph_space, 9 if self.look.row_rules else self.look.pad_y) * later}em"
+        space += ";font-weight:700" * (self.look.bold_first_line and not later)
         if bullet := BULLET.fullmatch(line):
             mark = f'<span style="width:{1 + self.look.hanging}em;flex:none">{bullet[1]}</span>'
             return (
@@ -211,6 +215,10 @@ class _Setter:
         style = [f"text-align:{across};vertical-align:{down}"]
         style += [f"border-{side}:{border}" for side, border in self._borders(cell).items()]
         content = self._header_text(cell, style) if in_header else self._body_text(cell, style, across)
+        if look.fold and cell.column and cell.column % look.fold == 0:
+            style.append(look.fold_style)
+        if look.spread == "tight" and self.lengths[cell.column] < max(self.lengths):
+            style.append("white-space:nowrap")
         if fill := self._fill(cell):
             style.append(f"background:{fill}")
             if look.fill_lines and cell.text and "<" not in content:
@@ -229,7 +237,11 @@ class _Setter:
     def _widths(self) -> str:
         look = self.look
         shares = [min(length, 60) ** 0.7 + 2 for length in self.lengths]
-        if look.width and look.spread == "equal" and (max(self.lengths[1:]) < 40 or self.columns < 4):
+        if look.spread == "tight":
+            return "".join("<col style=width:99%>" if n == max(self.lengths) else "<col>" for n in self.lengths)
+        if look.spread == "form":
+            shares = [self.w.rng.uniform(1, 2) for _ in shares]
+        elif look.width and look.spread == "equal" and (max(self.lengths[1:]) < 40 or self.columns < 4):
             shares = [max(shares) if self.figures[-1] else max(shares[1:])] + [max(shares[1:])] * (self.columns - 1)
         elif look.width and look.spread == "random":
             shares = [share * self.w.rng.uniform(0.6, 1.7) for share in shares]

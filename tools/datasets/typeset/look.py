@@ -98,3 +98,10 @@ class Look:
         self.order = rng.choice(["rows"] * 20 + ["lines"] * 3 + ["columns", "header last", "backwards"])  # in the file
         self.inner_title = chance(0.07) and self.ends
         self.inner_note = chance(0.05) and self.ends
+
+        # These suit only some contents, and are set with them.
+        self.settled = False  # the page changes neither this look nor the table's spans
+        self.body_spans = "center"
+        self.fold, self.fold_style = 0, ""  # the columns in each repeated group, and what parts the groups
+        self.ruled_rows: set[int] = set()
+        self.bold_first_line = self.figures_last = self.plain_subsections = self.mainframe = False

@@ -4,12 +4,13 @@ import copy
 import random
 from collections.abc import Callable
 
-from . import distractors, invented
+from . import awkward, distractors, invented
 from .content import Cell, Table
 from .contents import compact, filled, select
-from .distractors import DISTRACTORS, say
+from .distractors import DISTRACTORS, LOOKALIKES
 from .html_table import Set, as_html, figure_columns, longest_lines
 from .look import DARK, Look, px, weighted
+from .markup import div, flex, say
 from .typed_table import as_typed
 from .words import LANGUAGES, Writer
 
@@ -78,9 +79,14 @@ class Page:
             self._slide: 8,
             self._typed: 4,
             self._no_tables: 6,
+            self._awkward: 28,
+            self._wordy_invoice: 4,
+            self._mainframe: 3,
+            self._lookalikes: 14,
         }
         layout = weighted(rng, layouts)
-        wide = {self._long: 0.35, self._typed: 0.4, self._invoice: 0, self._columns: 0}.get(layout, 0.12)
+        typed, upright = layout in (self._typed, self._mainframe), (self._invoice, self._wordy_invoice, self._columns)
+        wide = 0.35 if typed or layout in (self._long, self._awkward) else 0.12 * (layout not in upright)
         papers = (
             ["a4wide", "a4wide", "letterwide", "letterwide", "legalwide"]
             if self.w.chance(wide)
@@ -94,7 +100,7 @@ class Page:
         self.gap = self.size * rng.choice([0.4, 0.7, 1, 1, 1.5, 2.2])
         self.justify, self.table_font = self.w.chance(0.4), rng.choice([fonts[0], rng.choice(fonts)])
         self.look = self._new_look()
-        font = "var(--typed)" if layout == self._typed else fonts[0]
+        font = "var(--typed)" if typed else fonts[0]
         body = f'<div style="position:absolute;left:{px(margin)};top:{px(top)};width:{px(self.width)}">{layout()}</div>'
         heads = self._running(margin, top - rng.uniform(17, 30), "bottom") + self._running(
             margin, paper_height - 30, "top"
@@ -125,10 +131,22 @@ class Page:
         if w.chance(0.3):
             return ""
         parts = [w.company(), w.phrase(2, 4), w.dates()(), w.fill("Page # of 1#"), w.figure(2), w.fill("Rev. #.#")]
+        if side == "bottom" and w.chance(0.16):
+            return self._boxed_head(left, top, parts)
         content = "".join(f"<span>{say(w, part)}</span>" for part in self.rng.sample(parts, self.rng.randint(1, 3)))
         style = f"position:absolute;left:{px(left)};top:{px(top)};width:{px(self.width)};font-size:{px(8)};display:flex"
         style += ";white-space:nowrap;justify-content:" + self.rng.choice(["space-between"] * 3 + ["space-around"])
         return f'<div style="{style}{f";border-{side}:2px solid" * w.chance(0.35)}">{content}</div>'
+
+    def _boxed_head(self, left: float, top: float, parts: list[str]) -> str:
+        style, lines = "flex:auto;border:2px solid;margin:-1px;padding:0 .5em", self.rng.choice([1, 2, 2])
+        between = self.rng.choice(["<br>", '<div style="border-top:2px solid;margin:0 -.5em"></div>'])
+        boxes = [
+            div(between.join(say(self.w, part) for part in self.rng.sample(parts, lines)), style)
+            for _ in range(self.rng.randint(2, 3))
+        ]
+        place = f"position:absolute;left:{px(left)};top:{px(max(2, top - 9))};width:{px(self.width)}"
+        return flex(*boxes, style=f"{place};font-size:{px(8)};white-space:nowrap")
 
     def _frame(self, content: str, height: float | None = None) -> str:
         return f'<div class=frame style="height:{px(height or self.height)}">{content}</div>'
@@ -167,7 +185,7 @@ class Page:
             for length, figure in zip(lengths, figures, strict=True)
         ]
         look.size = min(look.size, max(width / sum(needs), self.rng.uniform(0.55, 0.8) * self.size, 5))
-        while len(needs) > 2 and sum(needs) * look.size > width * 1.03:
+        while not look.fold and look.spread != "form" and len(needs) > 2 and sum(needs) * look.size > width * 1.03:
             needs.pop()
         return select(table, range(table.rows), range(len(needs)))
 
@@ -203,9 +221,9 @@ class Page:
         gap: float = 0,
     ) -> str:
         w, look = self.w, copy.copy(look or (self.look if self.w.chance(0.7) else self._new_look()))
-        is_prose = max(longest_lines(table, table.header_rows)) > 70
+        is_prose = not look.settled and max(longest_lines(table, table.header_rows)) > 70
         is_keys = table.header_rows == 0 and table.columns in (2, 4) and not any(cell.strong for cell in table.cells)
-        if not typed and not look.row_rules and (is_keys or (is_prose and w.chance(0.55))):
+        if not (typed or look.settled or look.row_rules) and (is_keys or (is_prose and w.chance(0.55))):
             look = Look(self.rng, look.size, self.rng.choice(["grid"] * 4 + ["gaps", "grid" if is_keys else "rows"]))
         if not look.row_rules and not look.zebra and is_prose:
             look.pad_y, look.pad_x = max(look.pad_y, 0.15), max(look.pad_x, 0.4)
@@ -217,9 +235,9 @@ class Page:
         for cell in table.cells:
             cell.text = w.translate(cell.text[:400].strip())
             cell.text = cell.text.upper() if look.capital_header and cell.row < table.header_rows else cell.text
-        if w.chance(0.12):
+        if w.chance(0.12) and not look.settled:
             table = _unmerged(table)
-        table = _with_sections(table, merge=w.chance(0.65))
+        table = _with_sections(table, merge=w.chance(0.65) or look.spread == "form")
         if look.rules == "grid" and w.chance(0.06):
             table = _with_blanks(table, self.rng)
         typed = typed and w.language not in ("chinese", "korean", "arabic")
@@ -317,7 +335,7 @@ class Page:
         ]
         return self._frame("".join(blocks))
 
-    def _invoice(self) -> str:
+    def _invoice(self, wordy: bool = False) -> str:
         w, width, half = self.w, self.width, self.width / 2 - 5
         self.size = min(self.size, 10)
         look = self._new_look(
@@ -338,14 +356,16 @@ class Page:
         blocks = [_beside([(half, corner) for corner in pair], 10) for pair in (corners[:2], corners[2:])]
         if w.chance(0.2):
             blocks.append(self._table(invented.register(w, 1), width, 0, Look(self.rng, look.size, "grid"), gap=14))
-        if w.chance(0.2):
+        if wordy:
+            look = awkward.itemised(w, look.size)
+        if w.chance(0.2) and not wordy:
             blocks.append(self._table(invented.bank(w, self.rng.randint(3, 25)), width, 0, look))
         elif w.chance(0.25):
             blocks.append(
-                self._table(invented.with_totals(w, invented.invoice(w, self.rng.randint(1, 9))), width, 0, look)
+                self._table(invented.with_totals(w, invented.invoice(w, self.rng.randint(1, 9), wordy)), width, 0, look)
             )
         else:
-            items = invented.invoice(w, self.rng.choice([1, 1, 2, 2, 3, 4, 6, 10]))
+            items = invented.invoice(w, self.rng.choice([1, 1, 2, 2, 3, 4, 6, 10]) + wordy, wordy)
             look.foot_room = self.rng.uniform(3, 16) if look.column_rules and w.chance(0.5) else 0
             blocks.append(self._table(items, width, 0, look, gap=self.rng.choice([10, 14, 20, 30, 60, 140])))
             sums = Look(self.rng, look.size, self.rng.choice([look.rules, "none", "header"]))
@@ -357,6 +377,37 @@ class Page:
             )
         blocks.append(self._prose(2) * w.chance(0.6))
         blocks.append(_block(distractors.addresses(w, width), 0, "font-size:.75em;margin-top:3em") * w.chance(0.35))
+        return self._frame("".join(blocks))
+
+    def _wordy_invoice(self) -> str:
+        return self._invoice(wordy=True)
+
+    def _awkward(self) -> str:
+        w, case, blocks = self.w, weighted(self.rng, awkward.CASES), []
+        whole = w.chance(0.5)
+        for _ in range(1 if whole else self.rng.randint(1, 2)):
+            table, look = case(
+                w, self.rng.randint(20, 55) if whole else self.rng.randint(5, 16), min(self.look.size, 10)
+            )
+            look.settled = True
+            blocks.append(self._heading() * w.chance(0.4) if whole else self._filler(self.width, 0.1))
+            blocks.append(self._table(table, self.width, 0.5, look))
+        return self._frame("".join(blocks) + self._filler(self.width) * w.chance(0.4))
+
+    def _mainframe(self) -> str:
+        self.look.mainframe = self.look.settled = True
+        return self._typed(awkward.ledger)
+
+    def _lookalikes(self) -> str:
+        w, same, blocks = self.w, weighted(self.rng, LOOKALIKES), []
+        half = self.width / 2 - 8
+        for _ in range(self.rng.randint(2, 4)):
+            make = same if w.chance(0.6) else weighted(self.rng, LOOKALIKES)
+            if w.chance(0.2):
+                blocks.append(_beside([(half, _block(make(w, half), self.gap)) for _ in range(2)], 16))
+            else:
+                blocks.append(self._heading() * w.chance(0.4) + _block(make(w, self.width), self.gap))
+            blocks.append(self._small_table(self.width, 6) if w.chance(0.1) else self._prose() * w.chance(0.35))
         return self._frame("".join(blocks))
 
     def _slide(self) -> str:
@@ -376,13 +427,13 @@ class Page:
             title + self._prose(1) * w.chance(0.25) + self._table(table, width, 0.15, self.look) + points
         )
 
-    def _typed(self) -> str:
+    def _typed(self, kind: Callable[[Writer, int], Table] | None = None) -> str:
         w, count = self.w, self.rng.choice([1, 1, 2, 3])
         self.size = self.look.size = self.rng.uniform(6.5, 10)
         kinds = [invented.register, invented.statistics, invented.results, invented.bank, invented.statement, None]
         blocks = [_block(say(w, f"{w.company()}\n{w.phrase(2, 6)}".upper()), self.size, "text-align:center")]
         blocks.append(_block(distractors.labels(w, 0), self.size) * w.chance(0.4))
-        for table in self._siblings(count, self.rng.randint(4, 48 // count), self.rng.choice(kinds)):
+        for table in self._siblings(count, self.rng.randint(4, 48 // count), kind or self.rng.choice(kinds)):
             blocks.append(self._table(table, self.width, 0.3, self.look, typed=True, gap=self.size * 2.6))
         return self._frame("".join(blocks))
 
