@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from pages import PROGRAMS
 
 ROOT = Path(__file__).resolve().parents[2]
 WORD = re.compile(r'xMin="(.*?)" yMin="(.*?)" xMax="(.*?)" yMax="(.*?)">(.*?)<', re.DOTALL)
@@ -28,15 +29,14 @@ def letters(text):
     return sorted(letter for letter in text if letter.isascii() and letter.isalnum())
 
 
-@pytest.mark.parametrize(
-    ("typesetter", "program"), [("latex", "pdflatex"), pytest.param("libreoffice", "soffice", marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("typesetter", "program"), [("latex", "pdflatex"), ("libreoffice", "soffice")])
 def test_each_box_holds_the_words_of_its_cell_and_no_others(tmp_path, typesetter, program):
     if not shutil.which(program):
         pytest.skip(f"needs {program}")
-    with_pdfium = 'source environments/setup.sh && "$(environment documents)/bin/python" -B "$@"'
+    with_pdfium = 'source environments/setup.sh && "$(environment typeset)/bin/python" -B "$@"'
     subprocess.run(["bash", "-c", with_pdfium, "-", "-c", SCRIPT, typesetter, tmp_path], cwd=ROOT, check=True)
-    boxes = subprocess.check_output(["pdftotext", "-bbox", tmp_path / "pdf/pages.pdf", "-"], text=True)
+    boxes = subprocess.check_output([PROGRAMS / "pdftotext", "-bbox", tmp_path / "pdf/pages.pdf", "-"], text=True)
     pages = [
         [
             ((float(a) + float(c)) / 2, (float(b) + float(d)) / 2, html.unescape(t))

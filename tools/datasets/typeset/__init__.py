@@ -1,1 +1,1 @@
-"""Training pages from real typesetters, with exact truth. Run it as `python -m tools.datasets.typeset`."""
+"""Training pages from real typesetters, with exact truth. Run it as `./run typeset`."""

@@ -3,18 +3,19 @@
 import argparse
 import importlib
 import random
+import shutil
 import sys
 from pathlib import Path
 
 from .content import save
 from .contents import load_tables
 
-TYPESETTERS = ("chromium", "latex", "libreoffice")
+TYPESETTERS = {"chromium": "chromium", "latex": "pdflatex", "libreoffice": "soffice"}  # and their programs
 PAGES_PER_FILE = 40
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m tools.datasets.typeset", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./run typeset", description=__doc__)
     parser.add_argument(
         "--tables",
         nargs="+",
@@ -37,6 +38,8 @@ def main() -> None:
         parser.error(str(error))
     if not tables:
         parser.error("--tables: expected a table of at least two rows and two columns, but found none")
+    if missing := [TYPESETTERS[name] for name in names if not shutil.which(TYPESETTERS[name])]:
+        parser.error(f"found no {missing[0]} on PATH. Install it as docs/typesetting.md says, or set --typesetters.")
     rng = random.Random(args.seed)
     for number, done in enumerate(range(0, args.pages, PAGES_PER_FILE)):
         name, pages = names[number % len(names)], min(PAGES_PER_FILE, args.pages - done)
