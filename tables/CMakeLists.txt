@@ -28,8 +28,11 @@ detr_library(detr_tables
           formats/table_files.cpp formats/xlsx.cpp formats/xlsx_reader.cpp
           score/text_similarity.cpp score/grits.cpp crop/frame.cpp crop/tiles.cpp find/finder.cpp find/ruled_grids.cpp
           extract/draw.cpp extract/extract.cpp extract/extractor.cpp extract/inputs.cpp extract/reader.cpp
+          extract/page_values.cpp values/codes.cpp values/column.cpp values/date.cpp values/locales.cpp values/marks.cpp
+          values/names.cpp values/number.cpp values/orders.cpp values/pattern.cpp values/signs.cpp values/totals.cpp
+          values/values.cpp
   PUBLIC detr_pages detr_predict
-  PRIVATE libzip::zip opencv_imgproc pugixml::pugixml simdjson::simdjson)
+  PRIVATE ICU::i18n ICU::uc libzip::zip opencv_imgproc pugixml::pugixml simdjson::simdjson)
 detr_public_name(detr_tables tables)
 # A fused multiply-add would break GriTS's ties.
 set_property(SOURCE score/grits.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=off)

@@ -42,7 +42,10 @@ struct Extraction {
   ModelChoice finder;  // or "none"; by default "builtin-pages", which leaves a crop of one table alone
   ExtractOptions options{.ocr = Ocr::kAuto};
   GivenWords words;
-  bool join = false;  // as TableJoiner does
+  bool join = false;        // as TableJoiner does
+  bool one_header = false;  // as with_one_header does
+  bool text = false;        // no cell gets a value
+  std::string locale;       // as read_values takes it
 };
 
 // With the defaults that `extraction` leaves open.

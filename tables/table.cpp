@@ -70,6 +70,11 @@ Cell& Table::cell_at(int cell) {
   throw InputError("Table: expected one of {} cells, counted from 0, found cell {}.", cells_.size(), cell);
 }
 
+void Table::set_text(int cell, std::string text) {
+  cell_at(cell).text = std::move(text);
+  cell_at(cell).value.reset();
+}
+
 bool Table::has_boxes() const {
   return std::ranges::any_of(cells_, [](const Cell& cell) { return area_of(cell.box) > 0; });
 }
@@ -102,10 +107,40 @@ Table without_spans(const Table& table) {
   for (int row = 0; row < table.rows(); ++row) {
     for (int column = 0; column < table.columns(); ++column) {
       Cell& cell = cells.emplace_back(table.at(row, column));
-      if (cell.rows.first != row || cell.columns.first != column) cell.text.clear();
+      if (cell.rows.first != row || cell.columns.first != column) {
+        cell.text.clear();
+        cell.value.reset();
+      }
       cell.rows = {row, row + 1};
       cell.columns = {column, column + 1};
     }
+  }
+  return {std::move(cells), "the table"};
+}
+
+std::string heading_of(const Table& table, int header_rows, int column) {
+  std::string heading;
+  for (int row = 0; row < header_rows; row = table.at(row, column).rows.end) {
+    const std::string& text = table.at(row, column).text;
+    heading += heading.empty() || text.empty() ? text : " / " + text;
+  }
+  return heading;
+}
+
+Table with_one_header(const Table& table) {
+  const int header_rows = table.header_rows();
+  if (header_rows < 2) return table;
+  std::vector<Cell> cells;
+  for (int column = 0; column < table.columns(); ++column) {
+    Cell& cell = cells.emplace_back(table.at(header_rows - 1, column));
+    cell.text = heading_of(table, header_rows, column);
+    cell.box = box_of(along(kAcross, cell.box), along(kDown, cell.box).hull(along(kDown, table.at(0, column).box)));
+    cell.rows = {0, 1};
+    cell.columns = {column, column + 1};
+  }
+  for (Cell cell : table.cells()) {
+    cell.rows = {cell.rows.first - header_rows + 1, cell.rows.end - header_rows + 1};
+    if (cell.rows.first > 0) cells.push_back(std::move(cell));
   }
   return {std::move(cells), "the table"};
 }

@@ -19,6 +19,9 @@ inline Range& range_of(Cell& cell, Axis axis) { return axis == kDown ? cell.rows
 // Throws if a grid would be too large.
 void check_grid_size(int64_t rows, int64_t columns, const std::string& source);
 
+// The texts of a column in the first rows, joined by " / ".
+std::string heading_of(const Table& table, int header_rows, int column);
+
 void map_boxes(ExtractedTable& found, const std::function<Box(const Box&)>& map);
 
 // Takes the runs of dots off the ends of each cell's text, where they lead from one cell to the next.

@@ -9,12 +9,14 @@
 #include <span>
 
 #include "predict/predictor.h"
+#include "tables/cell_value.h"
 
 namespace detr {
 
 class Page;
 class PagedFile;
 class TableReader;
+class Workbook;
 
 // Rows or columns, from `first` up to but not including `end`.
 struct Range {
@@ -33,6 +35,7 @@ struct Cell {
   bool column_header = false, projected_row_header = false;
   std::optional<double> confidence;  // of its least sure word, from 0 to 1, if OCR read it
   int page = 0;                      // only in a joined table, and only after its first page
+  std::optional<CellValue> value;    // if it is a number or a date: see read_values
 };
 
 // Every slot is in exactly one cell. Cells are in the order of their top left slots.
@@ -60,7 +63,8 @@ class Table {
   [[nodiscard]] int header_rows() const;
 
   // `cell` is an index into cells().
-  void set_text(int cell, std::string text) { cell_at(cell).text = std::move(text); }
+  void set_text(int cell, std::string text);  // which leaves it no value
+  void set_value(int cell, std::optional<CellValue> value) { cell_at(cell).value = std::move(value); }
   void set_confidence(int cell, double confidence) { cell_at(cell).confidence = confidence; }
   void set_box(int cell, const Box& box) { cell_at(cell).box = box; }
 
@@ -164,6 +168,13 @@ class TableJoiner {
 // Each spanning cell becomes a cell with its text, and empty ones.
 Table without_spans(const Table& table);
 
+// A header of several rows becomes one row, in which " / " joins the texts above each column.
+Table with_one_header(const Table& table);
+
+// Gives a value to each cell of a document's tables that is a number or a date, and adds doubts where it cannot, or a
+// total does not add up. A `locale`, such as en-US, decides what a table leaves open. `extract` does this itself.
+void read_values(std::span<ExtractedTable> document, const std::string& locale = "");
+
 // Whatever a cell says stays text in each. CSV and Markdown cannot span, so they repeat a cell's text in each slot.
 std::string to_html(const Table& table);  // one <table> element
 std::string to_csv(const Table& table);
@@ -180,7 +191,7 @@ std::string format_tables(std::span<const ExtractedTable> tables, TableFormat fo
 class TableDocument {
  public:
   // With `titled`, HTML names each table's source. It does so anyway for tables that are added together.
-  explicit TableDocument(TableFormat format, bool titled = false) : format_(format), titled_(titled) {}
+  explicit TableDocument(TableFormat format, bool titled = false);
 
   std::string add(std::span<const ExtractedTable> tables);
   std::string finish();
@@ -190,7 +201,7 @@ class TableDocument {
 
   TableFormat format_;
   bool titled_, started_ = false, has_tables_ = false;
-  std::vector<std::pair<std::string, std::string>> sheets_;
+  std::shared_ptr<Workbook> workbook_;
 };
 
 // Makes missing folders. A failure leaves an older file whole.
@@ -202,6 +213,9 @@ cv::Mat draw_cells(const cv::Mat& image, std::span<const ExtractedTable> tables)
 // HTML, CSV, JSON or a workbook's first sheet, by the file's ending or else by its content. Or an image's PASCAL VOC
 // labels, filled with its words.
 Table read_table(const std::filesystem::path& file);
+
+// The same with its doubts, which only JSON has.
+ExtractedTable read_table_with_doubts(const std::filesystem::path& file);
 
 // Table Transformer's six.
 std::vector<Category> table_classes();

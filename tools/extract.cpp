@@ -14,11 +14,11 @@ namespace {
 const std::map<std::string, Ocr> kOcrChoices = {{"auto", Ocr::kAuto}, {"always", Ocr::kAlways}, {"never", Ocr::kNever}};
 
 struct ExtractFlags : ImageOptions {
-  std::string model, detector, ocr = "auto";
+  std::string model, detector, ocr = "auto", locale;
   fs::path password_file;
   PageChoice choice;
   ExtractOptions extraction;
-  bool join = false;
+  bool join = false, one_header = false, text = false;
   TableOutputOptions output;
 };
 
@@ -66,7 +66,8 @@ void run(ExtractFlags options) {
     };
     folder.deliver(index, report, failed);
   };
-  const Extraction extraction{options.model, options.detector, options.extraction, options.words, options.join};
+  const Extraction extraction{options.model, options.detector,   options.extraction, options.words,
+                              options.join,  options.one_header, options.text,       options.locale};
   folder.run([&] { extract(std::move(pages), extraction, torch_backend(options.device), on_page, drawings); },
              [&] { output.close(); });
   if (output.failed()) throw AlreadyReported();
@@ -107,6 +108,13 @@ void add_extract(CLI::App& parent) {
                   "For OCR, by Tesseract's names, such as deu or eng+fra (default: auto)")
       ->type_name("LANG");
   command.add_flag("--join", options->join, "Make one table of those that run on from page to page");
+  command.add_flag("--one-header", options->one_header, "Join a header of several rows into one");
+  command.add_flag("--text", options->text, "Keep numbers and dates as text");
+  command
+      .add_option("--locale", options->locale,
+                  "Such as en-US: how to read 1,234 and 03/04/25 where a table does not say")
+      ->type_name("NAME")
+      ->excludes("--text");
   command.add_flag("--drop-leaders", options->extraction.drop_leaders,
                    "Leave out the dots that lead from a label to its figures");
   command.add_flag("--keep-blank-rows", options->extraction.keep_blank_rows, "Keep rows that have no text");

@@ -11,6 +11,15 @@ const std::map<std::string, TableFormat> kFormats = {{"html", TableFormat::kHtml
                                                      {"json", TableFormat::kJson},
                                                      {"xlsx", TableFormat::kXlsx}};
 
+// For the formats that have no place for them.
+void note_doubts(const ExtractedTable& found) {
+  if (found.doubts.empty()) return;
+  const size_t more = found.doubts.size() - 1;
+  log_message(LogLevel::kInfo,
+              fmt::format("{}{}: {}{}", found.source, found.page > 0 ? fmt::format(", page {}", found.page) : "",
+                          found.doubts[0], more > 0 ? fmt::format(" --json has {} more for this table.", more) : ""));
+}
+
 }  // namespace
 
 TableOutput::TableOutput(const TableOutputOptions& options, bool json, const std::vector<fs::path>& inputs,
@@ -28,6 +37,7 @@ void TableOutput::add(const fs::path& source, PageResult result) {
   failed_ |= std::ranges::count(result.messages, LogLevel::kError, &Message::level) > 0;
   if (json_ && has_result) print(document_.add(result.tables));
   for (ExtractedTable& found : result.tables) {
+    if (!json_ && format_ != TableFormat::kJson) note_doubts(found);
     if (splits_spans_) found.table = without_spans(found.table);
   }
   if (!json_ && !files_ && has_result) print(document_.add(result.tables));

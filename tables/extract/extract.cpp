@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/in_order.h"
 #include "base/messages.h"
+#include "tables/extract/page_values.h"
 #include "tables/extraction.h"
 
 namespace detr {
@@ -60,10 +61,11 @@ void draw_page(const InputPage& input, const std::vector<ExtractedTable>& tables
 // Takes the pages' results in their order: joins their tables, and says what each document had.
 class Sequel {
  public:
-  Sequel(bool joins, const std::function<void(PageResult)>& on_page) : joins_(joins), on_page_(on_page) {}
+  Sequel(bool joins, PageValues& values) : joins_(joins), values_(values) {}
 
   void add(const InputPage& input, PageResult result, std::span<const Word> words) {
     pass_on();
+    values_.learn_from(words);
     pages_ += result.failed ? 0 : 1;
     tables_ += result.tables.size();
     if (result.ends_file) sum_up(input, result);
@@ -83,7 +85,7 @@ class Sequel {
 
  private:
   void pass_on() {
-    if (std::optional<PageResult> last = std::exchange(last_, {})) on_page_(std::move(*last));
+    if (std::optional<PageResult> last = std::exchange(last_, {})) values_.add(std::move(*last));
   }
 
   void sum_up(const InputPage& input, PageResult& result) {
@@ -97,7 +99,7 @@ class Sequel {
   }
 
   bool joins_;
-  const std::function<void(PageResult)>& on_page_;
+  PageValues& values_;
   TableJoiner joiner_;
   std::optional<PageResult> last_;
   size_t pages_ = 0, tables_ = 0;
@@ -129,6 +131,7 @@ TableExtractor extractor_for(const Extraction& extraction, const Backend& backen
 
 void extract(std::vector<InputPage> pages, const Extraction& extraction, const Backend& backend,
              const std::function<void(PageResult)>& on_page, std::span<const fs::path> drawings) {
+  PageValues values(extraction, on_page);
   const TableExtractor extractor = extractor_for(extraction, backend);
   if (extraction.options.ocr == Ocr::kNever && !extraction.words.any() &&
       !std::ranges::all_of(pages, &InputPage::page)) {
@@ -151,7 +154,7 @@ void extract(std::vector<InputPage> pages, const Extraction& extraction, const B
     pages[i].document.reset();  // its last page closes the file
     return result;
   };
-  Sequel sequel(extraction.join, on_page);
+  Sequel sequel(extraction.join, values);
   InOrder in_order;
   try {
     backend.for_each(pages.size(), [&](size_t i) {
@@ -163,6 +166,7 @@ void extract(std::vector<InputPage> pages, const Extraction& extraction, const B
     });
   } catch (const Interrupted&) {
     sequel.flush();
+    values.flush();
     throw;
   }
 }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "tables/formats/formats.h"
+#include "tables/formats/xlsx.h"
 
 namespace detr {
 namespace {
@@ -25,6 +26,7 @@ std::string json_entry(const ExtractedTable& found) {
                     {"turned", found.turned},
                     {"score", found.score},
                     {"caption", found.caption},
+                    {"doubts", found.doubts},
                     {"cells", Json::parse(to_json_text(found.table))},
                     {"unplaced_words", unplaced}});
   return json_text(entry);
@@ -35,6 +37,9 @@ std::string page_suffix(const ExtractedTable& found) {
 }
 
 }  // namespace
+
+TableDocument::TableDocument(TableFormat format, bool titled)
+    : format_(format), titled_(titled), workbook_(std::make_shared<Workbook>()) {}
 
 std::string TableDocument::start() {
   if (std::exchange(started_, true)) return "";
@@ -52,8 +57,7 @@ std::string TableDocument::add(std::span<const ExtractedTable> tables) {
     if (format_ == TableFormat::kJson) {
       text += (later ? "," : "") + json_entry(found);
     } else if (format_ == TableFormat::kXlsx) {
-      sheets_.emplace_back(fmt::format("Table {}{}", sheets_.size() + 1, page_suffix(found)),
-                           to_worksheet(found.table, found.source));
+      workbook_->add(fmt::format("Table {}{}", workbook_->sheets() + 1, page_suffix(found)), found.table, found.source);
     } else if (format_ == TableFormat::kHtml) {
       if (titled_ || tables.size() > 1)
         text += "<h2>" + html_escaped(printable(as_utf8(found.source))) + page_suffix(found) + "</h2>\n";
@@ -66,7 +70,7 @@ std::string TableDocument::add(std::span<const ExtractedTable> tables) {
 }
 
 std::string TableDocument::finish() {
-  if (format_ == TableFormat::kXlsx) return to_workbook(std::exchange(sheets_, {}));
+  if (format_ == TableFormat::kXlsx) return std::exchange(*workbook_, {}).bytes();
   if (format_ == TableFormat::kJson) return start() + "]}\n";
   return format_ == TableFormat::kHtml ? start() + "</body>\n</html>\n" : "";
 }

@@ -21,20 +21,20 @@ Table read_labelled_table(const fs::path& file) {
   return table_of_labels(sample, require_table_parts(labels.categories, file.string()), read_words(words));
 }
 
-Table read_by_kind(const fs::path& file) {
+ExtractedTable read_by_kind(const fs::path& file) {
   const std::string ending = extension_of(file);
-  if (ending == ".xlsx") return read_workbook(file);
+  if (ending == ".xlsx") return {read_workbook(file)};
   const std::string text = read_text(file, kLargestSmallFile);
-  if (ending == ".xml" && label_format_of(file) == LabelFormat::kVoc) return read_labelled_table(file);
+  if (ending == ".xml" && label_format_of(file) == LabelFormat::kVoc) return {read_labelled_table(file)};
   if (text.find('\0') != std::string::npos || ending == ".md") {
     throw InputError("{}: expected a table as HTML, CSV, JSON or XLSX.\nSave it as one of those.", file.string());
   }
-  if (ending == ".csv" || ending == ".tsv") return from_csv(text, file.string());
+  if (ending == ".csv" || ending == ".tsv") return {from_csv(text, file.string())};
   if (ending == ".html" || ending == ".htm" || trimmed(text).starts_with('<'))
-    return from_html(read_markup(file, kLargestSmallFile), file.string());
+    return {from_html(read_markup(file, kLargestSmallFile), file.string())};
   if (ending == ".json" || trimmed(text).starts_with('{') || trimmed(text).starts_with('['))
     return read_json_table(file);
-  return from_csv(text, file.string());
+  return {from_csv(text, file.string())};
 }
 
 }  // namespace
@@ -56,11 +56,14 @@ Table without_empty_edges(std::vector<Cell> cells, const std::string& file) {
   return {std::move(cells), file};
 }
 
-Table read_table(const fs::path& file) {
-  Table table = read_by_kind(file);
-  check_grid_size(table.rows(), table.columns(), file.string());
-  check_text_size(table, file.string());
-  return table;
+ExtractedTable read_table_with_doubts(const fs::path& file) {
+  ExtractedTable found = read_by_kind(file);
+  found.source = file.string();
+  check_grid_size(found.table.rows(), found.table.columns(), found.source);
+  check_text_size(found.table, found.source);
+  return found;
 }
+
+Table read_table(const fs::path& file) { return read_table_with_doubts(file).table; }
 
 }  // namespace detr

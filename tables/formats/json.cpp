@@ -5,6 +5,7 @@
 #include "base/unicode.h"
 #include "data/annotations/json_file.h"
 #include "tables/formats/formats.h"
+#include "tables/formats/number_format.h"
 #include "tables/geometry.h"
 
 namespace detr {
@@ -14,6 +15,35 @@ using simdjson::dom::array;
 using simdjson::dom::element;
 
 Json to_json(const Box& box) { return {box.x, box.y, box.w, box.h}; }
+
+// A whole number has no point.
+Json json_of_value(const CellValue& value) {
+  constexpr double kLargestWhole = 1e15;
+  if (const auto* date = std::get_if<std::string>(&value.content)) return *date;
+  const double number = std::get<double>(value.content);
+  return number == std::trunc(number) && std::abs(number) < kLargestWhole ? Json(static_cast<int64_t>(number))
+                                                                          : Json(number);
+}
+
+// Another program's key of that name may hold anything.
+std::optional<CellValue> read_value(element cell) {
+  constexpr size_t kDateLength = 10;
+  if (double number = 0; cell["value"].get(number) == simdjson::SUCCESS) return CellValue{number};
+  std::string_view date;
+  if (cell["value"].get(date) != simdjson::SUCCESS || date.size() != kDateLength || !days_of(std::string(date).c_str()))
+    return {};
+  return CellValue{std::string(date)};
+}
+
+std::vector<std::string> read_doubts(element table) {
+  std::vector<std::string> doubts;
+  array list;
+  if (table["doubts"].get(list) != simdjson::SUCCESS) return doubts;
+  for (const element item : list) {
+    if (item.is_string()) doubts.emplace_back(item.get_string().value());
+  }
+  return doubts;
+}
 
 Json numbers_of(Range range) {
   Json list = Json::array();
@@ -69,6 +99,7 @@ Table from_cells(const JsonFile& file, array list) {
                      read_range(entry, item, key_among(entry, {"columns", "column_nums"})),
                      entry.has(text) ? single_spaced(entry.text(text)) : "", box});
     cells.back().column_header = entry.flag(key_among(entry, {"column_header", "column header"}));
+    cells.back().value = read_value(item);
     if (cells.size() > kMostSlots) break;  // some then overlap, or the grid is too large
   }
   Table table(std::move(cells), file.name());
@@ -115,13 +146,14 @@ std::string to_json_text(const Table& table) {
                      {"score", cell.score},
                      {"column_header", cell.column_header},
                      {"projected_row_header", cell.projected_row_header}});
+    if (cell.value) cells.back()["value"] = json_of_value(*cell.value);
     if (cell.confidence) cells.back()["confidence"] = *cell.confidence;
     if (cell.page > 0) cells.back()["page"] = cell.page;
   }
   return json_text(cells);
 }
 
-Table read_json_table(const fs::path& file) {
+ExtractedTable read_json_table(const fs::path& file) {
   const JsonFile json(file);
   element table = json.root();
   array list;
@@ -133,7 +165,8 @@ Table read_json_table(const fs::path& file) {
   if ((table.is_array() ? table.get(list) : table["cells"].get(list)) != simdjson::SUCCESS) {
     throw InputError("{}: expected the output of `detr extract`, a list of cells, or a list of rows.", json.name());
   }
-  return list.at(0).is_array() ? from_rows(json, list) : from_cells(json, list);
+  return {.table = list.at(0).is_array() ? from_rows(json, list) : from_cells(json, list),
+          .doubts = read_doubts(table)};
 }
 
 }  // namespace detr

@@ -14,16 +14,6 @@ std::string escaped(std::string_view text) {
   return safe;
 }
 
-// Markdown has one header row, so a column's headers are joined.
-std::string heading_of(const Table& table, int header_rows, int column) {
-  std::string heading;
-  for (int row = 0; row < header_rows; row = table.at(row, column).rows.end) {
-    const std::string& text = table.at(row, column).text;
-    heading += heading.empty() || text.empty() ? text : " / " + text;
-  }
-  return heading;
-}
-
 }  // namespace
 
 std::string to_markdown(const Table& table) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ctime>
 #include <map>
 #include <span>
 
@@ -225,6 +226,18 @@ void fill_date(FormatTokens tokens, double days, bool counts_from_1904) {
 }
 
 }  // namespace
+
+std::optional<double> days_of(const char* iso) {
+  std::tm parts{.tm_mday = 31, .tm_mon = 11, .tm_year = -1};
+  const char* after_date = strptime(iso, "%F", &parts);
+  if (strptime(after_date != nullptr ? after_date : iso, after_date != nullptr ? "T%T" : "%T", &parts) == nullptr &&
+      after_date == nullptr) {
+    return {};
+  }
+  constexpr double kStartOf1970 = 25569;
+  const double days = kStartOf1970 + (static_cast<double>(timegm(&parts)) / 86400);
+  return after_date != nullptr ? days : days - std::floor(days);
+}
 
 NumberFormat::NumberFormat(std::string_view code) : sections_(1) {
   constexpr size_t kLongestCode = 255;  // as in Excel

@@ -8,6 +8,9 @@
 
 namespace detr {
 
+// A date such as 2024-01-31 or 2024-01-31T09:30:00, as the days since the start of 1900.
+std::optional<double> days_of(const char* iso);
+
 class NumberFormat {
  public:
   explicit NumberFormat(std::string_view code);

@@ -1,4 +1,5 @@
-// Office Open XML workbooks, in which every cell is text.
+#include "tables/formats/xlsx.h"
+
 #include <fmt/format.h>
 #include <zip.h>
 
@@ -7,7 +8,8 @@
 #include "base/messages.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "tables/formats/formats.h"
+#include "data/words/words.h"
+#include "tables/formats/number_format.h"
 
 namespace detr {
 namespace {
@@ -16,19 +18,24 @@ constexpr std::string_view kXmlStart = "<?xml version=\"1.0\" encoding=\"UTF-8\"
 constexpr std::string_view kSchemas = "http://schemas.openxmlformats.org";
 constexpr size_t kMostLettersInACell = 32767;  // Excel's
 
-// Style 1 is text that wraps, and 2 the same in bold.
+constexpr size_t kMostNumberFormats = 200;
+constexpr size_t kFirstOwnFormat = 164;
+
+// Style 1 is text that wraps, and 2 the same in bold. Those of values follow.
+constexpr size_t kFirstValueStyle = 3;
 constexpr std::string_view kStyles =
+    R"(<numFmts count="{}">{}</numFmts>)"
     R"(<fonts count="2"><font><sz val="11"/><name val="Calibri"/></font>)"
     R"(<font><b/><sz val="11"/><name val="Calibri"/></font></fonts>)"
     R"(<fills count="2"><fill><patternFill patternType="none"/></fill>)"
     R"(<fill><patternFill patternType="gray125"/></fill></fills>)"
     R"(<borders count="1"><border><left/><right/><top/><bottom/><diagonal/></border></borders>)"
     R"(<cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>)"
-    R"(<cellXfs count="3"><xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0"/>)"
+    R"(<cellXfs count="{}"><xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0"/>)"
     R"(<xf numFmtId="49" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1" applyAlignment="1">)"
     R"(<alignment vertical="top" wrapText="1"/></xf>)"
     R"(<xf numFmtId="49" fontId="1" fillId="0" borderId="0" xfId="0" applyNumberFormat="1" applyFont="1" )"
-    R"(applyAlignment="1"><alignment vertical="top" wrapText="1"/></xf></cellXfs>)"
+    R"(applyAlignment="1"><alignment vertical="top" wrapText="1"/></xf>{}</cellXfs>)"
     R"(<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles>)";
 
 std::string spreadsheet_part(std::string_view root, std::string_view content) {
@@ -73,6 +80,29 @@ std::string sheet_text(std::u32string_view codes) {
   return text;
 }
 
+std::string text_element(const Cell& cell, const std::string& slot, std::u32string_view codes) {
+  return fmt::format(R"(<c r="{}" s="{}" t="inlineStr"><is><t xml:space="preserve">{}</t></is></c>)", slot,
+                     cell.column_header || cell.projected_row_header ? 2 : 1, sheet_text(codes));
+}
+
+std::string worksheet_of(const Table& table, std::span<const size_t> widths, std::span<const std::string> rows,
+                         const std::string& merged) {
+  std::string sheet;
+  if (const int header = table.header_rows(); header > 0 && header < table.rows()) {
+    sheet += fmt::format(R"(<sheetViews><sheetView workbookViewId="0"><pane ySplit="{}" topLeftCell="{}" )"
+                         R"(activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>)",
+                         header, slot_name(header, 0));
+  }
+  for (size_t i = 0; i < widths.size(); ++i) {
+    sheet += fmt::format(R"({0}<col min="{1}" max="{1}" width="{2}" customWidth="1"/>{3})", i == 0 ? "<cols>" : "",
+                         i + 1, widths[i] + 2, i + 1 == widths.size() ? "</cols>" : "");
+  }
+  sheet += "<sheetData>";
+  for (size_t i = 0; i < rows.size(); ++i) sheet += fmt::format(R"(<row r="{}">{}</row>)", i + 1, rows[i]);
+  sheet += "</sheetData>";
+  return spreadsheet_part("worksheet", merged.empty() ? sheet : sheet + "<mergeCells>" + merged + "</mergeCells>");
+}
+
 // Parts are kept until the archive is closed, since libzip reads them only then.
 class Archive {
  public:
@@ -108,54 +138,74 @@ class Archive {
 
 }  // namespace
 
-std::string to_worksheet(const Table& table, const std::string& source) {
+std::string Workbook::value_element(const CellValue& value, const std::string& text, const std::string& slot,
+                                    Sheet& sheet) {
+  constexpr double kFirstOfMarch1900 = 61;  // before which spreadsheets differ, or have no dates
+  const auto* date = std::get_if<std::string>(&value.content);
+  const double number = date != nullptr ? days_of(date->c_str()).value_or(0) : std::get<double>(value.content);
+  if (!std::isfinite(number) || (date != nullptr && number < kFirstOfMarch1900)) return "";
+  size_t format = std::ranges::find(formats_, value.format) - formats_.begin();
+  if (format == formats_.size() && (value.format.empty() || format == kMostNumberFormats)) {
+    format = date != nullptr ? 1 : 0;
+  } else if (format == formats_.size()) {
+    formats_.push_back(value.format);
+  }
+  if (NumberFormat(formats_[format]).show(number, false) != text) {
+    sheet.printed += fmt::format(R"(<c r="{}" v="{}"><t>{}</t></c>)", slot, number, sheet_text(code_points(text)));
+  }
+  return fmt::format(R"(<c r="{}" s="{}"><v>{}</v></c>)", slot, kFirstValueStyle + format, number);
+}
+
+std::string Workbook::styles() const {
+  std::string formats;
+  std::string styles;
+  for (size_t i = 0; i < formats_.size(); ++i) {
+    formats +=
+        fmt::format(R"(<numFmt numFmtId="{}" formatCode="{}"/>)", kFirstOwnFormat + i, html_escaped(formats_[i]));
+    styles += fmt::format(R"(<xf numFmtId="{}" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1" )"
+                          R"(applyAlignment="1"><alignment vertical="top"/></xf>)",
+                          kFirstOwnFormat + i);
+  }
+  return spreadsheet_part("styleSheet",
+                          fmt::format(kStyles, formats_.size(), formats, kFirstValueStyle + formats_.size(), styles));
+}
+
+void Workbook::add(std::string name, const Table& table, const std::string& source) {
+  Sheet sheet{std::move(name)};
   constexpr size_t kWidestColumn = 50;
   std::vector<size_t> widths(table.columns(), 6);
   std::vector<std::string> rows(table.rows());
   std::string merged;
   for (const Cell& cell : table.cells()) {
     const std::u32string codes = code_points(cell.text);
-    const std::string name = slot_name(cell.rows.first, cell.columns.first);
+    const std::string slot = slot_name(cell.rows.first, cell.columns.first);
     if (codes.size() > kMostLettersInACell) {
       throw InputError("{}: cell {} has {} characters, and a spreadsheet's holds {}.\nChoose another --format.", source,
-                       name, codes.size(), kMostLettersInACell);
+                       slot, codes.size(), kMostLettersInACell);
     }
     if (cell.columns.size() == 1)
       widths[cell.columns.first] = std::clamp(codes.size(), widths[cell.columns.first], kWidestColumn);
     if (cell.rows.size() * cell.columns.size() > 1) {
-      merged += fmt::format(R"(<mergeCell ref="{}:{}"/>)", name, slot_name(cell.rows.end - 1, cell.columns.end - 1));
+      merged += fmt::format(R"(<mergeCell ref="{}:{}"/>)", slot, slot_name(cell.rows.end - 1, cell.columns.end - 1));
     }
     if (codes.empty()) continue;
-    rows[cell.rows.first] +=
-        fmt::format(R"(<c r="{}" s="{}" t="inlineStr"><is><t xml:space="preserve">{}</t></is></c>)", name,
-                    cell.column_header || cell.projected_row_header ? 2 : 1, sheet_text(codes));
+    const std::string value = cell.value ? value_element(*cell.value, cell.text, slot, sheet) : "";
+    rows[cell.rows.first] += value.empty() ? text_element(cell, slot, codes) : value;
   }
-  std::string sheet;
-  if (const int header = table.header_rows(); header > 0 && header < table.rows()) {
-    sheet += fmt::format(R"(<sheetViews><sheetView workbookViewId="0"><pane ySplit="{}" topLeftCell="{}" )"
-                         R"(activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>)",
-                         header, slot_name(header, 0));
-  }
-  for (size_t i = 0; i < widths.size(); ++i) {
-    sheet += fmt::format(R"({0}<col min="{1}" max="{1}" width="{2}" customWidth="1"/>{3})", i == 0 ? "<cols>" : "",
-                         i + 1, widths[i] + 2, i + 1 == widths.size() ? "</cols>" : "");
-  }
-  sheet += "<sheetData>";
-  for (size_t i = 0; i < rows.size(); ++i) sheet += fmt::format(R"(<row r="{}">{}</row>)", i + 1, rows[i]);
-  sheet += "</sheetData>";
-  return spreadsheet_part("worksheet", merged.empty() ? sheet : sheet + "<mergeCells>" + merged + "</mergeCells>");
+  sheet.content = worksheet_of(table, widths, rows, merged);
+  sheets_.push_back(std::move(sheet));
 }
 
-std::string to_workbook(std::vector<std::pair<std::string, std::string>> sheets) {
-  if (sheets.empty()) sheets.emplace_back("No tables", to_worksheet({}, ""));  // a workbook must have one
+std::string Workbook::bytes() && {
+  if (sheets_.empty()) add("No tables", {}, "");  // a workbook must have one
   Archive archive;
   std::string types = content_type("workbook.xml", "sheet.main") + content_type("styles.xml", "styles");
   std::string list;
-  std::string links = relationship(sheets.size() + 1, "styles", "styles.xml");
-  for (size_t i = 1; i <= sheets.size(); ++i) {
+  std::string links = relationship(sheets_.size() + 1, "styles", "styles.xml");
+  for (size_t i = 1; i <= sheets_.size(); ++i) {
     const std::string part = fmt::format("worksheets/sheet{}.xml", i);
     types += content_type(part, "worksheet");
-    list += fmt::format(R"(<sheet name="{0}" sheetId="{1}" r:id="rId{1}"/>)", sheets[i - 1].first, i);
+    list += fmt::format(R"(<sheet name="{0}" sheetId="{1}" r:id="rId{1}"/>)", sheets_[i - 1].name, i);
     links += relationship(i, "worksheet", part);
   }
   archive.add("[Content_Types].xml",
@@ -168,9 +218,14 @@ std::string to_workbook(std::vector<std::pair<std::string, std::string>> sheets)
   archive.add("xl/workbook.xml",
               spreadsheet_part("workbook", "<bookViews><workbookView/></bookViews><sheets>" + list + "</sheets>"));
   archive.add("xl/_rels/workbook.xml.rels", relationships(links));
-  archive.add("xl/styles.xml", spreadsheet_part("styleSheet", kStyles));
-  for (size_t i = 1; i <= sheets.size(); ++i)
-    archive.add(fmt::format("xl/worksheets/sheet{}.xml", i), std::move(sheets[i - 1].second));
+  archive.add("xl/styles.xml", styles());
+  for (size_t i = 1; i <= sheets_.size(); ++i) {
+    const std::string part = fmt::format("xl/worksheets/sheet{}.xml", i);
+    auto& [name, content, printed] = sheets_[i - 1];
+    archive.add(part, std::move(content));
+    if (!printed.empty())
+      archive.add(printed_part_of(part), fmt::format("{}<printed>{}</printed>", kXmlStart, printed));
+  }
   return std::move(archive).bytes();
 }
 

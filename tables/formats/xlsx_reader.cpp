@@ -2,7 +2,6 @@
 #include <zip.h>
 
 #include <cmath>
-#include <ctime>
 #include <map>
 #include <pugixml.hpp>
 
@@ -11,6 +10,7 @@
 #include "base/unicode.h"
 #include "tables/formats/formats.h"
 #include "tables/formats/number_format.h"
+#include "tables/formats/xlsx.h"
 
 namespace detr {
 namespace {
@@ -93,19 +93,6 @@ std::vector<NumberFormat> number_formats(const WorkbookFile& book) {
   return formats;
 }
 
-// A date that is stored as 2024-01-31T09:30:00, as the days since the start of 1900.
-std::optional<double> days_of(const char* iso) {
-  std::tm parts{.tm_mday = 31, .tm_mon = 11, .tm_year = -1};
-  const char* after_date = strptime(iso, "%F", &parts);
-  if (strptime(after_date != nullptr ? after_date : iso, after_date != nullptr ? "T%T" : "%T", &parts) == nullptr &&
-      after_date == nullptr) {
-    return {};
-  }
-  constexpr double kStartOf1970 = 25569;
-  const double days = kStartOf1970 + (static_cast<double>(timegm(&parts)) / 86400);
-  return after_date != nullptr ? days : days - std::floor(days);
-}
-
 // Of a name such as B3, counted from 0.
 std::pair<int, int> slot_named(std::string_view name, const WorkbookFile& book) {
   const size_t letters = std::min(name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ"), name.size());
@@ -116,7 +103,8 @@ std::pair<int, int> slot_named(std::string_view name, const WorkbookFile& book) 
   return {static_cast<int>(row) - 1, column - 1};
 }
 
-pugi::xml_document first_sheet(const WorkbookFile& book, const pugi::xml_document& workbook, const fs::path& file) {
+// The name of its part.
+std::string first_sheet(const WorkbookFile& book, const pugi::xml_document& workbook, const fs::path& file) {
   std::vector<pugi::xml_node> sheets = elements_named(element_named(workbook.document_element(), "sheets"), "sheet");
   std::erase_if(sheets, [](pugi::xml_node own) { return own.attribute("state").as_string("visible") != "visible"sv; });
   if (sheets.size() > 1) warn("{} holds {} sheets: taking the first.", file.string(), sheets.size());
@@ -125,10 +113,20 @@ pugi::xml_document first_sheet(const WorkbookFile& book, const pugi::xml_documen
     if (sheets.empty() || std::string_view(link.attribute("Id").value()) != sheets[0].attribute("r:id").value())
       continue;
     const std::string target = link.attribute("Target").value();
-    pugi::xml_document sheet = book.part(target.starts_with('/') ? target.substr(1) : "xl/" + target);
-    if (!sheet.document_element().empty()) return sheet;
+    return target.starts_with('/') ? target.substr(1) : "xl/" + target;
   }
   book.refuse("it has no sheet");
+}
+
+// By a cell's name and value, so that one that has been changed is not found.
+using PrintedTexts = std::map<std::pair<std::string, std::string>, std::string>;
+
+PrintedTexts printed_texts(const WorkbookFile& book, const std::string& sheet_part) {
+  PrintedTexts texts;
+  const pugi::xml_document part = book.part(printed_part_of(sheet_part));
+  for (const pugi::xml_node slot : elements_named(part.document_element(), "c"))
+    texts[{slot.attribute("r").value(), slot.attribute("v").value()}] = rich_text(slot);
+  return texts;
 }
 
 // What all of a workbook's cells are shown by.
@@ -136,6 +134,7 @@ struct CellLooks {
   std::vector<std::string> strings;
   std::vector<NumberFormat> formats;
   bool counts_from_1904;
+  PrintedTexts printed;
 };
 
 std::string text_in_slot(pugi::xml_node slot, const CellLooks& looks, const WorkbookFile& book) {
@@ -149,6 +148,9 @@ std::string text_in_slot(pugi::xml_node slot, const CellLooks& looks, const Work
   if (value.empty()) return {};
   if (type == "s") return value.as_uint() < looks.strings.size() ? format.show(looks.strings[value.as_uint()]) : "";
   if (type == "b") return value.as_bool() ? "TRUE" : "FALSE";
+  if (const auto printed = looks.printed.find({slot.attribute("r").value(), value.get()});
+      printed != looks.printed.end())
+    return printed->second;
   if (const auto days = type == "d" ? days_of(value.get()) : std::nullopt) return format.show(*days, false);
   const std::optional<double> number = type == "n" ? parse_number(value.get()) : std::nullopt;
   return number ? format.show(*number, looks.counts_from_1904) : value.get();
@@ -178,11 +180,14 @@ Range less_hidden(Range range, const std::vector<int>& hidden) {
 Table read_workbook(const fs::path& file) {
   const WorkbookFile book(file);
   const pugi::xml_document workbook = book.part("xl/workbook.xml");
-  const pugi::xml_document document = first_sheet(book, workbook, file);
+  const std::string part = first_sheet(book, workbook, file);
+  const pugi::xml_document document = book.part(part);
   const pugi::xml_node sheet = document.document_element();
+  if (sheet.empty()) book.refuse("it has no sheet");
   CellLooks looks{{},
                   number_formats(book),
-                  element_named(workbook.document_element(), "workbookPr").attribute("date1904").as_bool()};
+                  element_named(workbook.document_element(), "workbookPr").attribute("date1904").as_bool(),
+                  printed_texts(book, part)};
   const pugi::xml_document shared = book.part("xl/sharedStrings.xml");
   for (const pugi::xml_node item : elements_named(shared.document_element(), "si"))
     looks.strings.push_back(rich_text(item));

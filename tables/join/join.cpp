@@ -1,4 +1,6 @@
 // Tables that run over pages.
+#include <fmt/format.h>
+
 #include <ranges>
 #include <utility>
 
@@ -34,6 +36,8 @@ class TableJoiner::Open {
     rows_ = next.table.rows() + shift;
     whole_.last_page = next.page;
     whole_.score = std::min(whole_.score, next.score);
+    for (const std::string& doubt : next.doubts)
+      whole_.doubts.push_back(fmt::format("In the part on page {}: {}", next.page, doubt));
     std::ranges::move(next.unplaced, std::back_inserter(whole_.unplaced));
     last_ = std::move(next);
     words_.assign(words.begin(), words.end());
@@ -60,6 +64,7 @@ class TableJoiner::Open {
     if (cell == cells_.rend() || rest.text.empty()) return;
     const std::vector<Word> lines = {{{0, 0, 1, 1}, cell->text}, {{0, 2, 1, 1}, rest.text}};
     cell->text = text_of(lines, lines);
+    cell->value.reset();
   }
 
   ExtractedTable whole_, last_;  // until it is closed, the first has only its first page's cells

@@ -82,7 +82,7 @@ def test_a_page_that_lies_sideways(detr, tmp_path, matrix):
 
 
 @pytest.mark.sanitized
-def test_a_workbook_has_merged_cells_and_only_text(detr, tmp_path, monkeypatch):
+def test_a_workbook_has_merged_cells_and_no_formulas(detr, tmp_path, monkeypatch):
     cells = [
         ["Region", "Fruit", None, "Total"],
         ["=1+1", "007", "1/2", "<b>&"],
@@ -91,7 +91,7 @@ def test_a_workbook_has_merged_cells_and_only_text(detr, tmp_path, monkeypatch):
     ]
     write_report(tmp_path / "a.pdf", [page_with(cells, grid=True), page_with(CELLS)])
     monkeypatch.chdir(tmp_path)
-    assert detr("extract", "a.pdf", "--format", "xlsx").stdout == "./a.xlsx\n"
+    assert detr("extract", "a.pdf", "--format", "xlsx", "--text").stdout == "./a.xlsx\n"
     book = openpyxl.load_workbook("a.xlsx")
     assert book.sheetnames == ["Table 1, page 1", "Table 2, page 2"]
     first, second = ([[cell.value for cell in row] for row in sheet.rows] for sheet in book)

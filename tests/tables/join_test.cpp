@@ -21,5 +21,13 @@ TEST(Join, KeepsEveryRowOfAVeryLongTable) {
   for (int row = 1; row < table.rows(); ++row) ASSERT_EQ(table.at(row, 0).text, std::to_string(row));
 }
 
+TEST(Join, KeepsEachPartsDoubts) {
+  const Table part({{{0, 1}, {0, 1}, "Number"}, {{1, 2}, {0, 1}, "1"}}, "a page");
+  TableJoiner joiner;
+  joiner.add({{.table = part, .page = 1, .doubts = {"First."}}});
+  joiner.add({{.table = part, .page = 2, .doubts = {"Second."}}});
+  EXPECT_EQ(joiner.finish().at(0).doubts, (std::vector<std::string>{"First.", "In the part on page 2: Second."}));
+}
+
 }  // namespace
 }  // namespace detr::test

@@ -27,5 +27,15 @@ TEST(Table, RefusesASlotOrCellThatItLacks) {
   EXPECT_THAT([&] { table.set_box(-1, {}); }, is_refused_with("cell -1"));
 }
 
+TEST(Table, JoinsItsHeaderRowsIntoOne) {
+  std::vector<Cell> cells = {
+      {{0, 2}, {0, 1}, "Region"}, {{0, 1}, {1, 3}, "2024"}, {{1, 2}, {1, 2}, "Q1"}, {{1, 2}, {2, 3}, ""}};
+  for (Cell& cell : cells) cell.column_header = true;
+  cells.push_back({{2, 4}, {0, 1}, "North"});
+  const Table joined = with_one_header(Table(cells, "a table"));
+  EXPECT_EQ(to_csv(joined), "Region,2024 / Q1,2024\nNorth,,\nNorth,,\n");
+  EXPECT_EQ(joined.header_rows(), 1);
+}
+
 }  // namespace
 }  // namespace detr::test

@@ -8,7 +8,7 @@ from detr_cpp._accelerate import accelerate
 from detr_cpp._detector import Detections, Detector
 from detr_cpp._library import Error, InputWarning
 from detr_cpp._matcher import HungarianMatcher
-from detr_cpp._tables import Cell, Table, Tables, extract_tables, grits, read_table
+from detr_cpp._tables import Cell, Table, Tables, extract_tables, grits, read_table, read_values
 from detr_cpp._training import Progress, evaluate, train
 
 __all__ = [
@@ -26,5 +26,6 @@ __all__ = [
     "extract_tables",
     "grits",
     "read_table",
+    "read_values",
     "train",
 ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from detr_cpp._detector import Detector
+from detr_cpp._frames import typed_frame
 from detr_cpp._images import Image, Words, picture_of
 from detr_cpp._library import Error, PathLike, as_list, device_name, errors_among, native, pass_on, share
 
@@ -28,6 +29,7 @@ class Cell:
     projected_row_header: bool = False
     confidence: float | None = None  # of its least sure word, if OCR read it
     page: int = 0  # only in a joined table, and only after its first page
+    value: float | str | None = None  # a number, with 5% as 0.05; or a date, as 2025-03-31
 
 
 def _cells_of(rows: Iterable[Any]) -> list[Cell]:
@@ -44,6 +46,7 @@ class Table:
     caption: str = ""
     score: float = 1.0  # from 0 to 1: the lower, the more it needs a look
     unplaced_words: list[tuple[str, Box]] = field(default_factory=list, repr=False)
+    doubts: list[str] = field(default_factory=list)  # sentences that say where to look, and why
 
     def _grid(self) -> Any:
         def fields(cell: Cell) -> tuple[object, ...]:
@@ -58,8 +61,11 @@ class Table:
         rows, columns = self._grid().shape()
         return rows, columns
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        """Of texts. Header rows name the columns, several as a MultiIndex. A spanning cell fills each of its slots."""
+    def to_pandas(self, types: bool = False) -> "pandas.DataFrame":
+        """Header rows name the columns, several as a MultiIndex. A spanning cell fills each of its slots.
+
+        It holds texts, or with `types` the cells' values. A table that has neither values nor doubts is read for them.
+        """
         import pandas
 
         grid = self._grid()
@@ -69,7 +75,13 @@ class Table:
             for row in cell.rows:
                 texts[row][cell.columns.start : cell.columns.stop] = [cell.text] * len(cell.columns)
         names = pandas.MultiIndex.from_arrays(texts[:headers]) if headers > 1 else texts[0] if headers else None
-        return pandas.DataFrame(texts[headers:], columns=names)
+        if not types:
+            return pandas.DataFrame(texts[headers:], columns=names)
+        cells = self.cells
+        if not self.doubts and all(cell.value is None for cell in cells):
+            cells = _cells_of(native.with_values([grid], "")[0][0])
+        frame = typed_frame(cells, range(headers, rows), columns)
+        return frame if names is None else frame.set_axis(names, axis="columns")
 
     def to_html(self) -> str:
         return str(self._grid().to_html())
@@ -93,7 +105,18 @@ class Tables(list[Table]):
 
 def read_table(file: PathLike) -> Table:
     """HTML, CSV, JSON, a workbook's first sheet, or an image's PASCAL VOC labels."""
-    return Table(_cells_of(native.Table.read(file).cells()), os.fspath(file))
+    cells, doubts = native.ReadTable.read(file).cells_and_doubts()
+    return Table(_cells_of(cells), os.fspath(file), doubts=doubts)
+
+
+def read_values(document: Sequence[Table], locale: str = "") -> None:
+    """Gives the cells of one document's tables their values anew, and adds doubts, as `extract_tables` does."""
+    found = native.with_values([table._grid() for table in document], locale)
+    for table, (cells, doubts) in zip(document, found, strict=True):
+        values = {(cell.rows, cell.columns): cell.value for cell in _cells_of(cells)}
+        for cell in table.cells:
+            cell.value = values[cell.rows, cell.columns]
+        table.doubts += [doubt for doubt in doubts if doubt not in table.doubts]
 
 
 def grits(truth: Table | PathLike, predicted: Table | PathLike) -> dict[str, float]:
@@ -111,6 +134,9 @@ def extract_tables(
     pages: str | int | Iterable[int] | None = None,
     password: str = "",
     join: bool = False,
+    one_header: bool = False,
+    text: bool = False,
+    locale: str = "",
     ocr: Literal["auto", "always", "never"] = "auto",
     language: str = "auto",
     words: Words | None = None,
@@ -135,14 +161,18 @@ def extract_tables(
     reading = native.Ocr.__members__[ocr]
     options = native.ExtractOptions(*thresholds, reading, language, drop_leaders, keep_blank_rows, as_list(without))
     models = [given._native if isinstance(given, Detector) else os.fspath(given or "") for given in (model, detector)]
-    extraction = native.Extraction(*models, options, native.Words(words, page, words_scale), join)
+    extraction = native.Extraction(
+        *models, options, native.Words(words, page, words_scale), join, one_header, text, locale
+    )
     chosen = "" if pages is None else str(pages) if isinstance(pages, str | int) else ",".join(map(str, pages)) or ","
     pictures = [picture_of(item) for item in as_list(source)]
     found, messages = native.extract(pictures, chosen, password, extraction, device_name(device))
     tables = Tables()
-    for cells, file, first, last, box, caption, score, unplaced in found:
-        left = [(text, tuple(corners)) for text, corners in unplaced]
-        tables.append(Table(_cells_of(cells), file, first or None, last or None, tuple(box), caption, score, left))
+    for cells, file, first, last, box, caption, score, unplaced, doubts in found:
+        left = [(word, tuple(corners)) for word, corners in unplaced]
+        tables.append(
+            Table(_cells_of(cells), file, first or None, last or None, tuple(box), caption, score, left, doubts)
+        )
     tables.errors = errors_among(messages)
     pass_on(messages)
     return tables
