@@ -276,3 +276,11 @@ def test_a_joined_table_is_read_as_one(detr, tmp_path):
     (table,) = detr_cpp.extract_tables(file, join=True)
     assert values_in(table) == [1234, 2345, 3456, 0.5, 1.5, None]
     assert [doubt.split(":")[0] for doubt in table.doubts] == ['Row 7, column 2 ("Apples"), on page 2']
+
+
+def test_one_header_joins_the_rows_of_a_header(detr, tmp_path):
+    rows = [["Region", "Fruit", None], ["", "Apples", "Pears"], *OPEN[1:]]
+    file = write_report(tmp_path / "a.pdf", [page_with(rows, grid=True)])
+    (table,) = detr_cpp.extract_tables(file, one_header=True)
+    assert list(table.to_pandas().columns) == ["Region", "Fruit / Apples", "Fruit / Pears"]
+    assert detr("extract", file, "--one-header", "--format=csv").stdout.splitlines() == table.to_csv().splitlines()
