@@ -42,7 +42,7 @@ enum TableKind : uint8_t {
   X(kMergeFramedSlots,    "merge-framed-slots",     kAsRead | kByLayout) \
   X(kKeepPhrasesWhole,    "keep-phrases-whole",     kAsRead)       \
   X(kFitRowHeaders,       "fit-row-headers",        kAsRead)       \
-  X(kCentreColumnEdges,   "centre-column-edges",    kModelled)     \
+  X(kCentreColumnEdges,   "centre-column-edges",    kGivenWords)   \
   X(kPruneHeaderToATree,  "prune-header-to-a-tree", kLabelled | kGivenWords) \
   X(kJoinBrokenWords,     "join-broken-words",      kAsRead | kByLayout) \
   X(kDropCaptionRows,     "drop-caption-rows",      kAsRead)       \

@@ -7,7 +7,7 @@
 
 #include "base/messages.h"
 #include "detr/loss/set_loss.h"
-#include "detr/models/graph_network.h"
+#include "detr/models/layers/graph_network.h"
 #include "detr/runtime/tasks.h"
 #include "detr/train/batch_parts.h"
 #include "detr/train/checkpoints.h"

@@ -10,7 +10,7 @@ struct BuiltinModel {
   std::string_view card, weights;
 };
 
-// "builtin" or "builtin-pages". A folder of such a name is "./builtin".
+// "builtin", "builtin-pages" or "builtin-layout". A folder of such a name is "./builtin".
 std::optional<BuiltinModel> builtin_model(std::string_view name);
 
 }  // namespace detr

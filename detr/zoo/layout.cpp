@@ -1,7 +1,7 @@
 #include "detr/zoo/layout.h"
 
 #include "detr/models/architectures.h"
-#include "detr/models/graph_network.h"
+#include "detr/models/layers/graph_network.h"
 
 namespace detr {
 namespace {

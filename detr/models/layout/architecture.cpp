@@ -2,7 +2,7 @@
 #include "base/messages.h"
 #include "detr/config/defaults.h"
 #include "detr/models/architectures.h"
-#include "detr/models/graph_network.h"
+#include "detr/models/layers/graph_network.h"
 #include "detr/models/layers/dense.h"
 #include "kernels/neighbour_attention/neighbour_attention.h"
 #include "kernels/sparse_linear/sparse_linear.h"
