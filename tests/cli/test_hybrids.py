@@ -185,7 +185,8 @@ def test_outputs_losses_and_gradients_agree_with_float64(detr, tmp_path, size, a
 )
 def test_each_published_size_agrees(detr, tmp_path, size):
     """Among so many ReLUs some always jump, in transformers too. -s shows how far both are from float64."""
-    model, (pixels, labels) = random_model(size), random_batch((5, 2), (256, 256), 0)
+    # With seed 0, dfine-m's 300th and 301st proposals score within 2e-5, so rounding decides which becomes a query.
+    model, (pixels, labels) = random_model(size), random_batch((5, 2), (256, 256), int(size == "dfine-m"))
     saved(model, tmp_path / "model")
     both = both_gradients(detr, model, tmp_path, True, pixels, labels)
     _, exact = their_step(in_float64(model), pixels.double(), labels, True)
