@@ -251,6 +251,10 @@ ExtractedTable TableReader::read_region(const Sheet& sheet, const Region& region
   Box bounds = table_bounds(parts, options_.threshold);
   const bool printed = is_print(sheet.image(area), region.turn);
   const bool by_ocr = source == TextSource::kOcr;
+  // OCR takes far longer than telling a chart.
+  if (by_ocr && sheet.is_page && sheet.words.size() >= kFewestWordsOfAPage &&
+      !is_table({build_table(parts, options_.threshold, {}, sheet.source).table}))
+    return {};
   std::vector<Word> words;
   if (!by_ocr || (printed && area_of(bounds) > 0)) words = text_in(sheet, region, frame, grey, source);
 
@@ -277,7 +281,7 @@ ExtractedTable TableReader::read_region(const Sheet& sheet, const Region& region
                         .turned = is_sideways(region.turn),
                         .source = sheet.source,
                         .score = filled.score};
-  if (as_read && options_.layout && is_table(result)) {
+  if (source == TextSource::kBoth && !region.has_print && options_.layout) {
     const LayoutTables layout(*options_.layout, UprightPage(in_colour(frame.pixels(), Colour::kBgr, sheet.source), words),
                               kUsualLayoutThreshold);
     if (layout.size() == 1 && share_in(result.table.box(), layout.box(0)) > 0.5) {

@@ -52,8 +52,9 @@ double mean_confidence_of(const std::vector<std::vector<Word>>& read) {
 
 std::vector<std::vector<Word>> read_in_any_language(const std::vector<cv::Mat>& lines) {
   constexpr double kLeastForAnother = 0.75;
-  std::vector<std::vector<Word>> read = has_ppocr() ? read_by_ppocr(lines) : read_twice_if_doubtful(lines, "eng");
-  const std::string better = better_language(lines, read, /*knows_latin=*/has_ppocr());
+  const bool knows_latin = has_ppocr();
+  std::vector<std::vector<Word>> read = knows_latin ? read_by_ppocr(lines) : read_twice_if_doubtful(lines, "eng");
+  const std::string better = better_language(lines, read, knows_latin);
   if (better.empty()) return read;
   std::vector<std::vector<Word>> other = read_twice_if_doubtful(lines, better);
   if (mean_confidence_of(other) < kLeastForAnother) return read;
@@ -143,7 +144,7 @@ std::vector<Word> recognise_words(const cv::Mat& image, const std::string& langu
   const std::vector<Phrase> phrases = find_phrases(scaled, height);
   std::vector<cv::Mat> lines;
   for (const Phrase& phrase : phrases) {
-    if (phrase.is_dash) continue;
+    if (!phrase.sign.empty()) continue;
     cv::copyMakeBorder(phrase.pixels, lines.emplace_back(), kOcrMargin, kOcrMargin, kOcrMargin, kOcrMargin,
                        cv::BORDER_CONSTANT, 255);
   }
@@ -155,8 +156,8 @@ std::vector<Word> recognise_words(const cv::Mat& image, const std::string& langu
   size_t next = 0;
   for (const Phrase& phrase : phrases) {
     const Box whole{kOcrMargin, 0, 1.0 * std::max(phrase.box.width, phrase.box.height), 0};
-    std::vector<Word> own = {{whole, "-", {}, 1}};
-    if (!phrase.is_dash) {
+    std::vector<Word> own = {{whole, phrase.sign, {}, 1}};
+    if (phrase.sign.empty()) {
       own = without_false_spaces(read[next], lines[next], height, letter_gap);
       if (own.empty()) own = {{whole, "\uFFFD", {}, 0}};
       if (own.size() == 1 && own[0].text.size() <= 3 && own[0].confidence < 0.85 &&

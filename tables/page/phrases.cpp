@@ -11,6 +11,7 @@ namespace {
 // Lengths are in the heights of capital letters.
 constexpr double kWidestSpace = 0.85;
 constexpr double kLeastLetter = 0.45;
+constexpr double kLeastStar = 0.3;
 constexpr double kTallestLetter = 3.5;
 constexpr double kLeastRuleAcross = 3.5;
 constexpr double kLeastRuleDown = 1.9;
@@ -122,10 +123,21 @@ std::vector<Group> without_leaders(const std::vector<Group>& small, const std::v
     cv::rectangle(barriers, letter.box.tl() - room, letter.box.br() + room, 255, cv::FILLED);
   std::vector<Group> kept;
   for (const Group& run : joined_along_lines(small, barriers, 1.6 * height)) {
-    if (run.marks.size() >= 4 && run.box.width > 2 * height && run.box.height < kLeastLetter * height) continue;
+    const auto is_dot = [&](int mark) { return marks.box(mark).height < kLeastStar * height; };
+    const bool is_flat = run.box.width > 2 * height && run.box.height < kLeastLetter * height;
+    if (is_flat && std::ranges::count_if(run.marks, is_dot) >= 4) continue;
     for (const int mark : run.marks) kept.push_back({marks.box(mark), {mark}});
   }
   return kept;
+}
+
+// An upright letter has another close beside it.
+bool is_flanked(const cv::Rect& letter, const Patches& marks, double height) {
+  const int reach = cvCeil(0.25 * height);
+  return std::ranges::any_of(std::array{letter.x - reach, letter.br().x}, [&](int x) {
+    const cv::Rect strip = cv::Rect(x, letter.y, reach, letter.height) & cv::Rect({}, marks.labels.size());
+    return !strip.empty() && 4 * cv::countNonZero(marks.labels(strip)) > letter.height;
+  });
 }
 
 // Lines of print follow each other at more than their height, and a turned word's letters at less.
@@ -142,7 +154,8 @@ bool is_turned_text(const Group& run, const Patches& marks, double height) {
     letters += box.y + 1 >= reach && box.width > kLeastLetter * height ? run_together : 0;
     reach = std::max(reach, box.br().y);
   }
-  return letters >= kFewestLetters && run.box.width < 1.7 * height && run.box.height < 1.2 * height * letters;
+  return letters >= kFewestLetters && run.box.width < 1.7 * height && run.box.height < 1.2 * height * letters &&
+         2 * std::ranges::count_if(boxes, [&](const cv::Rect& box) { return is_flanked(box, marks, height); }) < std::ssize(boxes);
 }
 
 // Takes the marks of text that reads upwards, as headers may, out of `all`.
@@ -163,12 +176,36 @@ std::vector<Group> take_turned_text(std::vector<Group>& all, const Patches& mark
   return turned;
 }
 
-// What is left of a rule is flat too, but lies on no line of text.
-bool is_dash(const Group& group, const std::vector<Group>& words, double height) {
+// Of marks too small for letters, those that tables put for a missing figure; or nothing. What is left of a rule lies on
+// no line of text.
+std::string sign_of_marks(const Group& group, const Patches& marks, const std::vector<Group>& words, double height) {
   const cv::Rect& box = group.box;
-  const auto is_level = [&](const Group& word) { return word.box.y < box.y && word.box.br().y > box.br().y; };
-  return box.width >= 0.3 * height && box.width >= 1.8 * box.height && group.marks.size() <= 2 &&
-         std::ranges::any_of(words, is_level);
+  const auto is_level = [&](const Group& word) { return word.box.y <= centre_of(box).y && word.box.br().y > centre_of(box).y; };
+  const auto are_round = [&](double least_side) {
+    return std::ranges::all_of(group.marks, [&](int mark) {
+      const cv::Rect own = marks.box(mark);
+      const auto [thin, wide] = std::minmax(own.width, own.height);
+      return thin >= least_side * height && wide < 1.6 * thin;
+    });
+  };
+  if (std::ranges::none_of(words, is_level)) return "";
+  if (are_round(kLeastStar)) return group.marks.size() > 1 ? std::string(group.marks.size(), '*') : "";
+  const bool is_narrow = box.width < kLeastStar * height && box.height > 0.5 * height && box.height < height;
+  if (is_narrow && group.marks.size() == 2 && are_round(0.1)) return ":";
+  return box.width >= 0.3 * height && box.width >= 1.8 * box.height && group.marks.size() <= 2 ? "-" : "";
+}
+
+// The dots of a colon lie above each other.
+std::vector<Group> with_colons_joined(std::vector<Group> loose, double height) {
+  for (Group& upper : loose) {
+    const auto lower = std::ranges::find_if(loose, [&](const Group& other) {
+      const cv::Point step = centre_of(other.box) - centre_of(upper.box);
+      return other.marks.size() == 1 && std::abs(step.x) < 0.1 * height && step.y > 0.3 * height && step.y < 0.7 * height;
+    });
+    if (upper.marks.size() == 1 && lower != loose.end()) upper.add(std::exchange(*lower, {}));
+  }
+  std::erase_if(loose, [](const Group& group) { return group.marks.empty(); });
+  return loose;
 }
 
 Phrase phrase_of(const Group& group, const Patches& marks, const cv::Mat& ink) {
@@ -215,9 +252,9 @@ std::vector<Phrase> find_phrases(const cv::Mat& grey, double height) {
   std::vector<Group> words = joined_along_lines(letters, down, height);
   const std::vector<Group> loose = attach(without_leaders(small, letters, marks, height), words, grey.size(), height);
   for (const Group& group : joined_along_lines(words, down, height)) phrases.push_back(phrase_of(group, marks, ink));
-  for (const Group& group : joined_along_lines(loose, down, height)) {
-    if (!is_dash(group, words, height)) continue;
-    phrases.push_back({.box = group.box, .is_dash = true});
+  for (const Group& group : with_colons_joined(joined_along_lines(loose, down, height), height)) {
+    if (std::string sign = sign_of_marks(group, marks, words, height); !sign.empty())
+      phrases.push_back({.box = group.box, .sign = std::move(sign)});
   }
   return phrases;
 }

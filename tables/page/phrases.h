@@ -2,6 +2,7 @@
 #pragma once
 
 #include <opencv2/core/mat.hpp>
+#include <string>
 #include <vector>
 
 namespace detr {
@@ -10,7 +11,8 @@ namespace detr {
 struct Phrase {
   cv::Rect box;
   cv::Mat pixels;  // of the box: upright, black on white, and with nothing else
-  bool is_dash = false, reads_up = false;
+  bool reads_up = false;
+  std::string sign;  // a dash, a colon or stars, which OCR would misread. Then it has no pixels
 };
 
 // `height` is that of a capital letter, in pixels. Rules, leaders and specks are left out.
