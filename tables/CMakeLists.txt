@@ -28,6 +28,7 @@ detr_library(detr_tables
           formats/table_files.cpp formats/xlsx.cpp formats/xlsx_reader.cpp
           score/text_similarity.cpp score/grits.cpp crop/frame.cpp crop/tiles.cpp find/finder.cpp find/ruled_grids.cpp
           extract/draw.cpp extract/extract.cpp extract/extractor.cpp extract/inputs.cpp extract/reader.cpp
+          pointing/obey.cpp pointing/parts_of_pages.cpp pointing/stencil.cpp pointing/templates.cpp
   PUBLIC detr_pages detr_predict
   PRIVATE libzip::zip opencv_imgproc pugixml::pugixml simdjson::simdjson)
 detr_public_name(detr_tables tables)

@@ -27,6 +27,13 @@ struct PageChoice {
 // Throws unless it is such a text as PageChoice::pages.
 std::vector<Range> parse_pages(const std::string& text);
 
+// From "X,Y,W,H" for each area and "X,X,..." for the columns; or else from a template, which may be Tabula's.
+Pointing parse_pointing(const std::vector<std::string>& areas, const std::string& columns = "",
+                        const std::filesystem::path& template_file = {});
+
+// A template's file.
+std::string template_text(std::span<const TableArea> areas);
+
 // Of the files, and of the images and PDFs in the folders and their subfolders. With `words`, all must be images.
 std::vector<InputPage> list_pages(const std::vector<std::filesystem::path>& inputs, const PageChoice& choice = {},
                                   const GivenWords& words = {});

@@ -113,7 +113,16 @@ Table without_spans(const Table& table) {
 void map_boxes(ExtractedTable& found, const std::function<Box(const Box&)>& map) {
   for (int i = 0; i < std::ssize(found.table.cells()); ++i) found.table.set_box(i, map(found.table.cells()[i].box));
   for (Word& word : found.unplaced) word.box = map(word.box);
+  for (Word& word : found.words) word.box = map(word.box);
   found.box = map(found.box);
+}
+
+Turn turn_of_table(const ExtractedTable& found) {
+  if (found.table.cells().empty()) return Turn::kUpright;
+  const Box& first = found.table.cells().front().box;
+  const Box& last = found.table.cells().back().box;
+  if (!found.turned) return first.x > last.x && first.y > last.y ? Turn::kUpsideDown : Turn::kUpright;
+  return first.y - last.y > first.x - last.x ? Turn::kReadsUp : Turn::kReadsDown;
 }
 
 void drop_leaders(Table& table) {

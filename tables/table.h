@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "data/words/scripts.h"
 #include "data/words/words.h"
 #include "tables/geometry.h"
 #include "tables/tables.h"
@@ -20,6 +21,9 @@ inline Range& range_of(Cell& cell, Axis axis) { return axis == kDown ? cell.rows
 void check_grid_size(int64_t rows, int64_t columns, const std::string& source);
 
 void map_boxes(ExtractedTable& found, const std::function<Box(const Box&)>& map);
+
+// Which way up it stands, by its cells' boxes.
+Turn turn_of_table(const ExtractedTable& found);
 
 // Takes the runs of dots off the ends of each cell's text, where they lead from one cell to the next.
 void drop_leaders(Table& table);

@@ -86,6 +86,7 @@ struct ExtractedTable {
   std::string caption;
   double score = 1;                 // from 0 to 1: the lower, the more it needs a look
   std::vector<std::string> doubts;  // sentences that say where to look, and why
+  std::vector<Word> words;          // those that it was read from, with the unplaced ones; of its first page
 };
 
 // A PDF or TIFF file.
@@ -113,6 +114,19 @@ bool is_document(const std::filesystem::path& file);
 // kAuto reads an image that is given no words, and those of a document's tables that have no text of their own.
 enum class Ocr : uint8_t { kNever, kAuto, kAlways };
 
+// Where a table is, in the units of ExtractedTable's boxes.
+struct TableArea {
+  Box box{};
+  std::vector<double> columns;  // the rising edges between its columns, if they are known
+  std::vector<Range> pages;     // none for all; an image is page 1
+};
+
+// What a user says of the tables, which holds whatever a model finds: docs/extraction.md.
+struct Pointing {
+  std::vector<TableArea> areas;  // if there are any, they take the finder's place
+  std::vector<double> columns;   // for each table that has none of its own
+};
+
 struct ExtractOptions {
   double threshold = 0, finder_threshold = 0;  // 0 is the model's usual one
   Ocr ocr = Ocr::kNever;
@@ -121,6 +135,7 @@ struct ExtractOptions {
   bool keep_blank_rows = false;      // also those that no rules enclose
   std::vector<std::string> without;  // corrections that are not to be made, by name
   bool takes_crops = false;          // an image with little round its table is that table, whatever a finder says
+  Pointing pointing;
 };
 
 // Throws unless Tesseract runs, and has that language.
@@ -146,6 +161,7 @@ class TableExtractor {
 
  private:
   std::shared_ptr<const TableReader> reader_;
+  ExtractOptions options_;
 };
 
 // Makes one table of those that run on from the end of one page to the start of the next.

@@ -24,7 +24,7 @@ if(DETR_WITH_OPENCV)
   target_link_libraries(detr_bench PUBLIC detr_library)
   target_sources(detr_commands PRIVATE bench_eval.cpp bench_grits.cpp data_check.cpp data_convert.cpp data_show.cpp
                  data_synth.cpp eval.cpp export.cpp extract.cpp folder_run.cpp grits.cpp
-                 data_align.cpp images.cpp predict.cpp save_labels.cpp table_output.cpp train.cpp)
+                 data_align.cpp images.cpp predict.cpp reading.cpp save_labels.cpp table_output.cpp train.cpp)
   set_property(SOURCE command_line.cpp bench/matcher_bench.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_OPENCV)
   if(DETR_PYTHON)
     add_subdirectory(package)

@@ -1,11 +1,10 @@
 #include <unistd.h>
 
-#include <fstream>
-
 #include "detr/detr.h"
 #include "tools/commands.h"
 #include "tools/folder_run.h"
 #include "tools/images.h"
+#include "tools/reading.h"
 #include "tools/table_output.h"
 
 namespace detr::cli {
@@ -17,20 +16,11 @@ struct ExtractFlags : ImageOptions {
   std::string model, detector, ocr = "auto";
   fs::path password_file;
   PageChoice choice;
+  PointingFlags pointing;
   ExtractOptions extraction;
   bool join = false;
   TableOutputOptions output;
 };
-
-std::string read_password(const fs::path& file) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::string line;
-  if (!std::getline(std::ifstream(file), line)) {
-    throw Error(fmt::format("--password-file {}: expected a file with the password on its first line.", file.string()));
-  }
-  if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
-  return line.substr(0, line.find('\r'));
-}
 
 std::string ask_password(const fs::path& file) {
   if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) return "";
@@ -42,6 +32,7 @@ std::string ask_password(const fs::path& file) {
 void run(ExtractFlags options) {
   if (!options.password_file.empty()) options.choice.password = read_password(options.password_file);
   options.choice.ask_password = ask_password;
+  options.extraction.pointing = options.pointing.parse(options.inputs);
   options.extraction.ocr = kOcrChoices.at(options.ocr);
   std::vector<InputPage> pages = list_pages(options.inputs, options.choice, options.words);
   std::vector<fs::path> files_read = files_of(pages);
@@ -85,14 +76,8 @@ void add_extract(CLI::App& parent) {
       ->check(CLI::IsMember({"html", "csv", "markdown", "json", "xlsx"}));
   command.add_option("--out", options->output.out, "Write files into this folder, and print their names")
       ->type_name("DIR");
-  command.add_option("--pages", options->choice.pages, "Of each document, such as 1,4-7 or 10- (default: all)")
-      ->each([](const std::string& text) {
-        try {
-          parse_pages(text);
-        } catch (const Error& error) {
-          throw CLI::ValidationError(error.what());
-        }
-      });
+  add_pages_option(command, options->choice.pages);
+  add_pointing_options(command, options->pointing);
   command.add_flag("--overwrite", options->output.overwrite,
                    "Replace files there that are not this input's own tables");
   command

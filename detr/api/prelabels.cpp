@@ -32,14 +32,6 @@ std::vector<Object> grid_labels(const Table& table, const std::vector<Category>&
   return within_image(std::move(labels), size);
 }
 
-Turn turn_of_table(const ExtractedTable& found) {
-  if (found.table.cells().empty()) return Turn::kUpright;
-  const Box& first = found.table.cells().front().box;
-  const Box& last = found.table.cells().back().box;
-  if (!found.turned) return first.x > last.x && first.y > last.y ? Turn::kUpsideDown : Turn::kUpright;
-  return first.y - last.y > first.x - last.x ? Turn::kReadsUp : Turn::kReadsDown;
-}
-
 // A part of an image, turned so that its table is upright. The words and the table are in other units, by `scale`.
 Prelabels upright_crop(const cv::Mat& image, cv::Rect area, double scale, const std::vector<Word>& words,
                        ExtractedTable found, const std::vector<Category>& classes) {

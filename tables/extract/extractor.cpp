@@ -1,5 +1,7 @@
 #include "base/messages.h"
 #include "tables/extract/reader.h"
+#include "tables/pointing/obey.h"
+#include "tables/pointing/parts_of_pages.h"
 #include "tables/table.h"
 
 namespace detr {
@@ -29,18 +31,22 @@ cv::Mat Document::draw(int page, std::span<const ExtractedTable> tables) const {
 }
 
 TableExtractor::TableExtractor(const Predictor& structure, const Predictor* finder, const ExtractOptions& options)
-    : reader_(std::make_shared<TableReader>(structure, finder, options)) {}
+    : reader_(std::make_shared<TableReader>(structure, options.pointing.areas.empty() ? finder : nullptr, options)),
+      options_(options) {}
 
 std::vector<ExtractedTable> TableExtractor::extract(const cv::Mat& image, const std::vector<Word>& words,
                                                     const std::string& source) const {
-  return reader_->read(image, words, source);
+  return read_as_pointed(ImageAsPage(image, words), 1, options_, source,
+                         [&](const Page& part) { return reader_->read(part.picture(0), part.words(), source); });
 }
 
 std::vector<ExtractedTable> TableExtractor::extract_page(const Document& document, int page,
                                                          std::vector<Word>* words) const {
   const std::unique_ptr<Page> seen = document.page(page);
   if (words != nullptr) *words = seen->words();
-  std::vector<ExtractedTable> tables = reader_->read(*seen, fmt::format("{}, page {}", document.name(), page));
+  const std::string source = fmt::format("{}, page {}", document.name(), page);
+  std::vector<ExtractedTable> tables =
+      read_as_pointed(*seen, page, options_, source, [&](const Page& part) { return reader_->read(part, source); });
   for (ExtractedTable& found : tables) {
     found.source = document.name();
     found.page = found.last_page = page;

@@ -255,7 +255,8 @@ ExtractedTable TableReader::read_region(const Sheet& sheet, const Region& region
                         .box = box_of(area),
                         .turned = is_sideways(region.turn),
                         .source = sheet.source,
-                        .score = filled.score};
+                        .score = filled.score,
+                        .words = std::move(words)};
   if (by_ocr) result.score *= mean_confidence(result.table);
   result.caption =
       find_caption(result.table.box(), by_ocr || !sheet.is_page ? result.unplaced : with_boxes(sheet.words, inward));

@@ -57,10 +57,7 @@ void fill_cells(Table& table, const Grid& grid, const std::vector<Word>& words, 
     };
     table.set_box(i, box_of(extent(kAcross), extent(kDown)));
     table.set_text(i, text_of(held[i], joins_hyphens ? words : std::span<const Word>()));
-    if (held[i].empty()) continue;
-    if (const auto least =
-            std::ranges::min(held[i], {}, [](const Word& word) { return word.confidence.value_or(2); }).confidence)
-      table.set_confidence(i, *least);
+    if (const std::optional<double> least = least_confidence(held[i])) table.set_confidence(i, *least);
   }
 }
 

@@ -6,9 +6,7 @@
 #include "tables/grid/grid.h"
 
 namespace detr {
-namespace {
 
-// One more than there are lines, and rising.
 std::vector<double> edges_along(Axis axis, const Table& table) {
   constexpr double kThinnestLine = 1;
   const int count = axis == kDown ? table.rows() : table.columns();
@@ -27,8 +25,6 @@ std::vector<double> edges_along(Axis axis, const Table& table) {
   }
   return edges;
 }
-
-}  // namespace
 
 std::vector<Category> table_classes() {
   std::vector<Category> classes;

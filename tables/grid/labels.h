@@ -1,9 +1,13 @@
 // Between a table and its labels. tables.h has label_table, which goes the other way.
 #pragma once
 
+#include "tables/geometry.h"
 #include "tables/tables.h"
 
 namespace detr {
+
+// Halfway between the cells of a level table: one more than there are lines, and rising.
+std::vector<double> edges_along(Axis axis, const Table& table);
 
 // table_parts_of, but it throws, naming `owner`, if there are no rows and columns.
 std::vector<int> require_table_parts(const std::vector<Category>& categories, const std::string& owner);

@@ -92,4 +92,9 @@ std::string text_of(std::vector<Word> words, std::span<const Word> known) {
   return single_spaced(text);
 }
 
+std::optional<double> least_confidence(std::span<const Word> words) {
+  if (words.empty()) return {};
+  return std::ranges::min_element(words, {}, [](const Word& word) { return word.confidence.value_or(2); })->confidence;
+}
+
 }  // namespace detr

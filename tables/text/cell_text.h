@@ -10,4 +10,7 @@ namespace detr {
 // joined.
 std::string text_of(std::vector<Word> words, std::span<const Word> known);
 
+// Nothing unless OCR read one of them.
+std::optional<double> least_confidence(std::span<const Word> words);
+
 }  // namespace detr

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,16 @@ def write_pdf(file, pages, rotate=0):
     objects[1] = f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"
     body = "".join(f"{i + 1} 0 obj\n{content}\nendobj\n" for i, content in enumerate(objects))
     file.write_text(f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF\n")
+
+
+def poppler_words(pdf):
+    """For each page, its words with their centres."""
+    run("pdftotext", "-bbox", pdf, pdf.with_suffix(".html"))
+    word = r'xMin="(.*?)" yMin="(.*?)" xMax="(.*?)" yMax="(.*?)">(.*?)<'
+    return [
+        [(text, (float(a) + float(c)) / 2, (float(b) + float(d)) / 2) for a, b, c, d, text in re.findall(word, page)]
+        for page in pdf.with_suffix(".html").read_text().split("<page ")[1:]
+    ]
 
 
 def rows_of(result):

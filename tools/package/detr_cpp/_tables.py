@@ -103,12 +103,25 @@ def grits(truth: Table | PathLike, predicted: Table | PathLike) -> dict[str, flo
     return {"top": top, "con": con, "exact": con == 1} | ({"loc": loc} if all(x.has_boxes() for x in grids) else {})
 
 
+def _with_commas(numbers: str | Iterable[float]) -> str:
+    return numbers if isinstance(numbers, str) else ",".join(map(str, numbers))
+
+
+def _areas_of(area: str | Iterable[Any]) -> list[str]:
+    """One area or several, each as --area takes it."""
+    items: list[Any] = [area] if isinstance(area, str) else list(area)
+    return [_with_commas(one) for one in (items if all(isinstance(x, Iterable) for x in items) else [items])]
+
+
 def extract_tables(
     source: "Image | Sequence[Image]",
     *,
     model: PathLike | Detector = "builtin",
     detector: PathLike | Detector | None = None,
     pages: str | int | Iterable[int] | None = None,
+    area: str | Iterable[Any] = (),
+    columns: str | Iterable[float] = (),
+    template: PathLike | None = None,
     password: str = "",
     join: bool = False,
     ocr: Literal["auto", "always", "never"] = "auto",
@@ -134,6 +147,7 @@ def extract_tables(
     thresholds = share("threshold", threshold), share("detector_threshold", detector_threshold)
     reading = native.Ocr.__members__[ocr]
     options = native.ExtractOptions(*thresholds, reading, language, drop_leaders, keep_blank_rows, as_list(without))
+    options.point(_areas_of(area), _with_commas(columns), template)
     models = [given._native if isinstance(given, Detector) else os.fspath(given or "") for given in (model, detector)]
     extraction = native.Extraction(*models, options, native.Words(words, page, words_scale), join)
     chosen = "" if pages is None else str(pages) if isinstance(pages, str | int) else ",".join(map(str, pages)) or ","

@@ -82,7 +82,11 @@ py::tuple extract_all(const std::vector<Picture::Given>& inputs, const std::stri
 void bind_tables(py::module_& module) {
   py::enum_<Ocr>(module, "Ocr").value("never", Ocr::kNever).value("auto", Ocr::kAuto).value("always", Ocr::kAlways);
   py::class_<ExtractOptions>(module, "ExtractOptions")
-      .def(py::init<double, double, Ocr, std::string, bool, bool, std::vector<std::string>>());
+      .def(py::init<double, double, Ocr, std::string, bool, bool, std::vector<std::string>>())
+      .def("point", [](ExtractOptions& options, const std::vector<std::string>& areas, const std::string& columns,
+                       const std::optional<std::filesystem::path>& file) {
+        options.pointing = parse_pointing(areas, columns, file.value_or(""));
+      });
   py::class_<Extraction>(module, "Extraction")
       .def(py::init<ModelChoice, ModelChoice, ExtractOptions, GivenWords, bool>());
   py::class_<Table>(module, "Table")
