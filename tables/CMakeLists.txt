@@ -28,12 +28,13 @@ detr_library(detr_tables
           formats/table_files.cpp formats/xlsx.cpp formats/xlsx_reader.cpp
           score/text_similarity.cpp score/grits.cpp crop/frame.cpp crop/tiles.cpp find/finder.cpp find/ruled_grids.cpp
           extract/draw.cpp extract/extract.cpp extract/extractor.cpp extract/inputs.cpp extract/reader.cpp
-          extract/labelled_pages.cpp extract/layout_tables.cpp layout/decode.cpp layout/features.cpp layout/grouping.cpp
+          extract/labelled_pages.cpp extract/layout_tables.cpp extract/page_reader.cpp layout/decode.cpp layout/features.cpp layout/grouping.cpp
           layout/lessons.cpp layout/neighbours.cpp layout/phrases.cpp layout/placed.cpp layout/upright_page.cpp
           layout/tagged.cpp layout/walls.cpp
           extract/page_values.cpp values/codes.cpp values/column.cpp values/date.cpp values/locales.cpp values/marks.cpp
           values/names.cpp values/number.cpp values/orders.cpp values/pattern.cpp values/signs.cpp values/totals.cpp
           values/values.cpp
+          pointing/obey.cpp pointing/parts_of_pages.cpp pointing/stencil.cpp pointing/templates.cpp
   PUBLIC detr_pages detr_predict
   PRIVATE ICU::i18n ICU::uc libzip::zip opencv_imgproc pugixml::pugixml simdjson::simdjson)
 detr_public_name(detr_tables tables)

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "data/words/scripts.h"
 #include "data/words/words.h"
 #include "tables/geometry.h"
 #include "tables/tables.h"
@@ -23,6 +24,9 @@ void check_grid_size(int64_t rows, int64_t columns, const std::string& source);
 std::string heading_of(const Table& table, int header_rows, int column);
 
 void map_boxes(ExtractedTable& found, const std::function<Box(const Box&)>& map);
+
+// Which way up it stands, by its cells' boxes.
+Turn turn_of_table(const ExtractedTable& found);
 
 // Takes the runs of dots off the ends of each cell's text, where they lead from one cell to the next.
 void drop_leaders(Table& table);

@@ -147,18 +147,23 @@ ExtractedTable LayoutTables::fill(size_t table, std::vector<Word> marks, Mending
   const PlacedTable& placed = placed_[table];
   std::vector<Detection> parts = parts_of(placed, phrases_);
   std::vector<Word> words = words_in_cells(placed);
+  std::vector<Word> as_printed = words_round(table);
+  for (const PlacedPhrase& own : placed.phrases) {
+    const PagePhrase& phrase = phrases_[own.phrase];
+    as_printed.insert(as_printed.end(), page_.words().begin() + phrase.first_word, page_.words().begin() + phrase.end_word);
+  }
   const Box text = parts[0].box;
   Box whole = text;
   for (Word& mark : marks) {
     mark.box = page_.inward(mark.box);
     if (along(kDown, mark.box).share_in(along(kDown, text)) < 0.5) continue;
     whole = hull_of(whole, mark.box);
-    words.push_back(std::move(mark));
+    words.push_back(as_printed.emplace_back(std::move(mark)));
   }
   reach_out(parts, text, whole);
   mending.rules = rules_;
   const Table built = build_table(parts, 0.5, words, source, mending).table;
-  ExtractedTable found{.unplaced = words_round(table), .turned = is_sideways(page_.turn()), .source = source, .score = placed.score};
+  ExtractedTable found{.unplaced = words_round(table), .turned = is_sideways(page_.turn()), .source = source, .score = placed.score, .words = std::move(as_printed)};
   if (built.cells().empty()) return found;
   found.table = described(built, placed, phrases_, source);
   found.doubts = sentences_of(found.table, placed, phrases_);

@@ -19,8 +19,6 @@ class LayoutTables {
   [[nodiscard]] bool is_read() const { return is_read_; }
   [[nodiscard]] size_t size() const { return placed_.size(); }
 
-  [[nodiscard]] double presence(size_t table) const { return placed_[table].presence; }
-
   // All boxes are in the units of the page as it was given.
   [[nodiscard]] Box box(size_t table) const;
   [[nodiscard]] Box upright(const Box& box) const { return page_.inward(box); }

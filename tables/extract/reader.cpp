@@ -10,6 +10,7 @@
 #include "predict/card.h"
 #include "tables/crop/tiles.h"
 #include "tables/extract/layout_tables.h"
+#include "tables/extract/words_in.h"
 #include "tables/find/page_picture.h"
 #include "tables/geometry.h"
 #include "tables/grid/grid.h"
@@ -34,10 +35,6 @@ constexpr int kLeastMarginToSeeACut = 30;
 // Of the page round a found table, in case its box is a little small.
 constexpr int kLeastContext = 6;
 
-// A usual sheet is drawn with this many pixels on its long side: to read its tables, and for OCR.
-constexpr double kSideToRead = 1500;
-constexpr double kSideForOcr = 3300;
-
 // Fewer are a stamp, or a scanner's note.
 constexpr size_t kFewestWordsOfAPage = 30;
 
@@ -53,50 +50,10 @@ Box clipped(const Box& box, cv::Size size) {
 
 cv::Rect2d rect_of(const Box& box) { return {box.x, box.y, box.w, box.h}; }
 
-cv::Rect widened(const Box& box, double margin) {
-  return cv::Rect2d(box.x - margin, box.y - margin, box.w + (2 * margin), box.h + (2 * margin));
-}
-
 cv::Rect widened_where_cut(const cv::Rect& area, const Box& table, double context, double step) {
   const auto more = [&](double present) { return present < 0.4 * context ? cvRound(step) : 0; };
   return {area.tl() - cv::Point(more(table.x - area.x), more(table.y - area.y)),
           area.br() + cv::Point(more(area.br().x - table.x - table.w), more(area.br().y - table.y - table.h))};
-}
-
-template <typename Map>
-std::vector<Word> with_boxes(std::vector<Word> words, const Map& map) {
-  for (Word& word : words) word.box = map(word.box);
-  return words;
-}
-
-template <typename Map>
-void map_regions(std::vector<Region>& regions, const Map& map) {
-  for (Region& region : regions)
-    region = {map(region.box), region.turn, region.score, map(region.grid), map(region.room), region.has_print};
-}
-
-std::vector<Word> words_in(const Box& area, const std::vector<Word>& words, double least_share) {
-  std::vector<Word> inside;
-  std::ranges::copy_if(words, std::back_inserter(inside),
-                       [&](const Word& word) { return share_in(word.box, area) > least_share; });
-  return inside;
-}
-
-auto scaling(cv::Size2d from, cv::Size2d to) {
-  return [across = to.width / from.width, down = to.height / from.height](const Box& box) {
-    return Box{box.x * across, box.y * down, box.w * across, box.h * down};
-  };
-}
-
-// Notes what else the region holds, and gives its marks.
-std::vector<Word> look_closer(const Page& page, const std::vector<Word>& words, Region& region) {
-  constexpr double kRimForMarks = 12;  // in points
-  if (!are_readable(words_in(region.box, words, 0.5))) return {};
-  Besides besides = page.besides_words(box_of(widened(region.box, kRimForMarks)));
-  region.has_print = besides.has_print;
-  if (besides.upside_down) region.turn = Turn::kUpsideDown;
-  std::erase_if(besides.marks, [&](const Word& mark) { return !words_in(mark.box, words, 0.9).empty(); });
-  return besides.marks;
 }
 
 bool is_print(const cv::Mat& image, Turn turn) {
@@ -129,7 +86,9 @@ double legibility(const Table& table) {
   return mean_confidence(table) * (1 - (single / std::max(words, 1.0) / 2));
 }
 
-void warn_of_doubtful_text(const ExtractedTable& found, const std::string& language) {
+}  // namespace
+
+void TableReader::warn_of_doubtful_text(const ExtractedTable& found, const std::string& language) {
   double sum = 0;
   int wordy = 0;
   bool doubted = false;
@@ -150,8 +109,6 @@ void warn_of_doubtful_text(const ExtractedTable& found, const std::string& langu
          found.source, language == "auto" ? "a language that it tried" : "the language " + language);
   }
 }
-
-}  // namespace
 
 TableReader::TableReader(Predictor structure, const Predictor* finder, ExtractOptions options)
     : structure_(std::move(structure)),
@@ -243,6 +200,19 @@ std::vector<Word> TableReader::text_in(const Sheet& sheet, const Region& region,
   return words;
 }
 
+// Words that OCR has only checked lie where their PDF put them, so the layout model can read them.
+void TableReader::prefer_layout(ExtractedTable& found, const cv::Mat& pixels) const {
+  constexpr double kLikelyExact = 0.5;
+  if (!options_.layout) return;
+  const LayoutTables layout(*options_.layout, UprightPage(in_colour(pixels, Colour::kBgr, found.source), found.words),
+                            kUsualLayoutThreshold);
+  if (layout.size() != 1 || share_in(found.table.box(), layout.box(0)) < 0.5) return;
+  ExtractedTable second = layout.fill(0, {}, {by_layout_, {}, options_.keep_blank_rows}, found.source);
+  if (second.score < kLikelyExact || second.table.cells().empty()) return;
+  std::tie(found.table, found.unplaced, found.score, found.doubts) =
+      std::tie(second.table, second.unplaced, second.score, second.doubts);
+}
+
 ExtractedTable TableReader::read_region(const Sheet& sheet, const Region& region, TextSource source) const {
   auto [frame, parts] = read_structure(sheet, region);
   const cv::Rect area = frame.area();
@@ -280,18 +250,9 @@ ExtractedTable TableReader::read_region(const Sheet& sheet, const Region& region
                         .box = box_of(area),
                         .turned = is_sideways(region.turn),
                         .source = sheet.source,
-                        .score = filled.score};
-  if (source == TextSource::kBoth && !region.has_print && options_.layout) {
-    const LayoutTables layout(*options_.layout, UprightPage(in_colour(frame.pixels(), Colour::kBgr, sheet.source), words),
-                              kUsualLayoutThreshold);
-    if (layout.size() == 1 && share_in(result.table.box(), layout.box(0)) > 0.5) {
-      ExtractedTable second = layout.fill(0, {}, {by_layout_, {}, options_.keep_blank_rows}, sheet.source);
-      if (second.score > (std::getenv("LT") ? std::atof(std::getenv("LT")) : 2) && !second.table.cells().empty()) {
-        std::tie(result.table, result.unplaced, result.score, result.doubts) =
-            std::tie(second.table, second.unplaced, second.score, second.doubts);
-      }
-    }
-  }
+                        .score = filled.score,
+                        .words = std::move(words)};
+  if (source == TextSource::kBoth && !region.has_print) prefer_layout(result, frame.pixels());
   if (by_ocr) result.score *= mean_confidence(result.table);
   result.caption =
       find_caption(result.table.box(), by_ocr || !sheet.is_page ? result.unplaced : with_boxes(sheet.words, inward));
@@ -402,83 +363,6 @@ std::vector<ExtractedTable> TableReader::read(const cv::Mat& image, const std::v
   if (options_.ocr != Ocr::kAlways && !words_lie_on_ink(sheet.image, words)) {
     for (ExtractedTable& found : tables) found.words_seem_wrong = true;
   }
-  return tables;
-}
-
-std::vector<Region> TableReader::find_regions(const Page& page, const Sheet& sheet) const {
-  if (!finder_) return {{box_of(cv::Rect2d({}, page.size()))}};
-  const cv::Mat glance = page.picture(kSideToGlance);
-  std::vector<Region> regions = finder_->find(glance, with_boxes(sheet.words, scaling(page.size(), glance.size())));
-  map_regions(regions, scaling(glance.size(), page.size()));
-  return regions;
-}
-
-std::vector<ExtractedTable> TableReader::read_pictured(const Page& page, Sheet sheet, std::vector<Region> regions) const {
-  if (regions.empty()) return {};
-  for (Region& region : regions) std::ranges::move(look_closer(page, sheet.words, region), std::back_inserter(sheet.words));
-  const bool needs_ocr = std::ranges::any_of(
-      regions, [&](const Region& region) { return source_for(sheet, region) != TextSource::kWords; });
-  sheet.image = page.picture((needs_ocr ? kSideForOcr : kSideToRead) * page.sheets());
-  const auto to_pixels = scaling(page.size(), sheet.image.size());
-  map_regions(regions, to_pixels);
-  sheet.words = with_boxes(std::move(sheet.words), to_pixels);
-  std::vector<ExtractedTable> tables = read_regions(sheet, regions);
-  for (ExtractedTable& found : tables) map_boxes(found, scaling(sheet.image.size(), page.size()));
-  return tables;
-}
-
-// The layout model takes words as they are, and the way up that most of the page's are.
-bool TableReader::needs_its_picture(const Sheet& sheet, const Region& region) const {
-  const std::vector<Word> own = words_in(region.box, sheet.words, 0.5);
-  return !are_readable(own) || source_for(sheet, region) != TextSource::kWords ||
-         is_sideways(turn_of(own)) != is_sideways(turn_of(sheet.words));
-}
-
-std::vector<ExtractedTable> TableReader::read(const Page& page, const std::string& source) const {
-  const Sheet sheet{{}, page.words(), true, finder_.has_value(), source};
-  std::vector<Region> pictured = find_regions(page, sheet);
-  if (!options_.layout || options_.ocr == Ocr::kAlways || !are_readable(sheet.words))
-    return read_pictured(page, sheet, pictured);
-  const double threshold = options_.finder_threshold > 0 ? options_.finder_threshold : kUsualLayoutThreshold;
-  LayoutTables layout(*options_.layout, UprightPage(page), finder_ ? threshold : 0);
-  if (!layout.is_read()) return read_pictured(page, sheet, pictured);
-  if (by_layout_.has(kBelieveTags) && layout.size() > 0) {
-    for (std::vector<Cell>& tagged : page.tagged_tables()) layout.consider_tags(std::move(tagged));
-  }
-
-  const auto is_one_of = [](const std::vector<Region>& regions, const Box& box) {
-    return std::ranges::any_of(
-        regions, [&](const Region& region) { return std::max(share_in(region.box, box), share_in(box, region.box)) > 0.5; });
-  };
-  std::vector<Region> by_words;
-  std::vector<Region> unfit;
-  std::vector<ExtractedTable> tables;
-  for (size_t i = 0; i < layout.size(); ++i) {
-    Region region{.box = layout.box(i), .room = box_of(cv::Rect2d({}, page.size()))};
-    std::vector<Word> marks = look_closer(page, sheet.words, region);
-    if (needs_its_picture(sheet, region)) {
-      if (!is_one_of(pictured, region.box)) unfit.push_back(region);
-      continue;
-    }
-    ExtractedTable found = layout.fill(i, std::move(marks), {by_layout_, {}, options_.keep_blank_rows}, source);
-    if (std::min(found.table.rows(), found.table.columns()) < (as_read_.has(kDropSingleLines) ? 2 : 1)) continue;
-    if (std::getenv("LD")) found.caption = fmt::format("{} {}", layout.presence(i), is_one_of(pictured, region.box));
-    if (options_.drop_leaders) drop_leaders(found.table);
-    warn_of_doubtful_text(found, options_.language);
-    by_words.push_back(region);
-    tables.push_back(std::move(found));
-  }
-  std::erase_if(pictured, [&](Region region) {
-    if (is_one_of(by_words, region.box)) return true;
-    look_closer(page, sheet.words, region);
-    return !needs_its_picture(sheet, region);
-  });
-  std::ranges::copy(unfit, std::back_inserter(pictured));
-  std::ranges::move(read_pictured(page, sheet, pictured), std::back_inserter(tables));
-  std::ranges::stable_sort(tables, {}, [&](const ExtractedTable& found) {
-    const Box box = layout.upright(found.box);
-    return std::pair(box.y, box.x);
-  });
   return tables;
 }
 

@@ -47,6 +47,8 @@ class TableReader {
   [[nodiscard]] std::vector<Word> text_in(const Sheet& sheet, const Region& region, const Frame& frame,
                                           const cv::Mat& grey, TextSource source) const;
   [[nodiscard]] TextSource source_for(const Sheet& sheet, const Region& region) const;
+  void prefer_layout(ExtractedTable& found, const cv::Mat& pixels) const;
+  static void warn_of_doubtful_text(const ExtractedTable& found, const std::string& language);
   [[nodiscard]] bool needs_its_picture(const Sheet& sheet, const Region& region) const;
   [[nodiscard]] bool is_filled_by_a_table(const Sheet& sheet) const;
   [[nodiscard]] bool is_table(const ExtractedTable& found) const;

@@ -31,7 +31,7 @@ UprightPage::UprightPage(const cv::Mat& picture, const cv::Mat& bare, cv::Size2d
       pixels_(picture.size()),
       scale_(picture.cols / size.width, picture.rows / size.height),
       picture_(turned_upright(picture, turn_)),
-      bare_(bare.empty() ? bare : turned_upright(bare, turn_)),
+      bare_(bare.size() != picture.size() ? cv::Mat() : turned_upright(bare, turn_)),
       words_(std::move(words)) {
   std::erase_if(words_, [](const Word& word) { return word.text.find_first_not_of(" \t\r\n") == std::string::npos; });
   for (Word& word : words_) word.box = inward(word.box);
