@@ -32,7 +32,7 @@ struct PageGraph {
 };
 
 struct GraphReading {
-  std::vector<float> logits;                                 // [nodes, kNodeQuestions]
+  std::vector<float> logits;                                // [nodes, kNodeQuestions]
   std::function<std::vector<float>(const NodePairs&)> ask;  // gives [pairs, kPairQuestions]
 };
 

@@ -13,8 +13,8 @@ namespace detr {
 enum TableKind : uint8_t {
   kLabelled = 1,  // from true boxes
   kGivenWords =
-      2,        // from a model, with a user's words. These two keep to Table Transformer's conventions, to be scored
-  kAsRead = 4,  // from a model, with the words of a PDF or of OCR
+      2,          // from a model, with a user's words. These two keep to Table Transformer's conventions, to be scored
+  kAsRead = 4,    // from a model, with the words of a PDF or of OCR
   kByLayout = 8,  // from a layout model
   kModelled = kGivenWords | kAsRead,
   kAnyTable = kLabelled | kModelled,

@@ -102,7 +102,8 @@ Dataset truth_of(const Evaluation& evaluation, const Model& scored, JoinedSets& 
     sets.weights.push_back(1);
   };
   for (const fs::path& path : evaluation.data) {
-    add(reads_layout(scored.card().model) ? read_labelled_pages(path, thread_count()) : load_for(path, evaluation), path.string());
+    add(reads_layout(scored.card().model) ? read_labelled_pages(path, thread_count()) : load_for(path, evaluation),
+        path.string());
   }
   for (const Dataset& own : evaluation.datasets) add(adopt(own, policy_of(evaluation.strict)), "the given data set");
   if (truth.samples.empty()) throw InputError("evaluate: there are no images.\nGive `data` or `datasets`.");

@@ -163,8 +163,7 @@ TrainingData load_training_data(const Training& asked, const Recipe& recipe, boo
   std::vector<size_t> set_of_sample;
   const auto name_of = [&](size_t i) { return i < paths.size() ? paths[i].string() : "the given data set"; };
   for (size_t i = 0; i < paths.size() + asked.datasets.size(); ++i) {
-    Dataset dataset = i < paths.size() ? read(paths[i])
-                                       : adopt_checked(asked.datasets[i - paths.size()], bad_boxes);
+    Dataset dataset = i < paths.size() ? read(paths[i]) : adopt_checked(asked.datasets[i - paths.size()], bad_boxes);
     if (!has_split(dataset, Split::kVal) && !dataset.samples.empty()) {
       const std::string print = fingerprint(dataset);
       if (std::ranges::count(data.held_out_from, print) == 0) data.held_out_from.push_back(print);

@@ -35,8 +35,8 @@ class Architectures : public Registry<Architecture> {
 };
 
 Architectures& architectures() {
-  static Architectures known(
-      {axial_architecture(), detr_architecture(), dfine_architecture(), layout_architecture(), rtdetr_architecture(), vit_architecture()});
+  static Architectures known({axial_architecture(), detr_architecture(), dfine_architecture(), layout_architecture(),
+                              rtdetr_architecture(), vit_architecture()});
   return known;
 }
 

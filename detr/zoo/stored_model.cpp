@@ -14,7 +14,8 @@ namespace detr {
 namespace {
 
 constexpr const char* kExpected =
-    "Expected builtin, builtin-pages, builtin-layout, a run of `detr train`, a model folder, a Hugging Face folder, hf:OWNER/NAME or a "
+    "Expected builtin, builtin-pages, builtin-layout, a run of `detr train`, a model folder, a Hugging Face folder, "
+    "hf:OWNER/NAME or a "
     ".pth file.";
 
 StoredWeights index_any(std::string_view bytes, const fs::path& file) {

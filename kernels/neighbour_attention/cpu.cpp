@@ -83,7 +83,8 @@ void backward(const Graph& graph, const float* result, const float* result_grad,
         const int64_t key = (to[edge] * 3 * width) + width + c;
         const int64_t relation = edge * 2 * kHeadWidth;
         const float weight = weights[(edge * heads) + h];
-        const float slope = kScale * weight * (dot(grad, nodes + key + width, relations + relation + kHeadWidth) - mean);
+        const float slope =
+            kScale * weight * (dot(grad, nodes + key + width, relations + relation + kHeadWidth) - mean);
         add_scaled(weight, grad, nodes_grad + key + width);
         add_scaled(weight, grad, relations_grad + relation + kHeadWidth);
         add_scaled(slope, nodes + query, nodes_grad + key);

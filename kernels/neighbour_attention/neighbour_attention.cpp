@@ -59,7 +59,8 @@ at::Tensor neighbour_attention(const at::Tensor& nodes, const at::Tensor& relati
   const std::vector<at::Tensor> added = relations.view({-1, 2, 1, kWidth}).unbind(1);
   const at::Tensor logits = (own[0].index_select(0, from) * (own[1].index_select(0, to) + added[0])).sum(-1, true) / 4;
   const at::Tensor none = logits.new_zeros({nodes.size(0), logits.size(1), 1});
-  const at::Tensor most = none.scatter_reduce(0, from.view({-1, 1, 1}).expand_as(logits), logits.detach(), "amax", false);
+  const at::Tensor most =
+      none.scatter_reduce(0, from.view({-1, 1, 1}).expand_as(logits), logits.detach(), "amax", false);
   const at::Tensor powers = (logits - most.index_select(0, from)).exp();
   const at::Tensor weights = powers / none.index_add(0, from, powers).index_select(0, from);
   return at::zeros_like(own[2]).index_add(0, from, weights * (own[2].index_select(0, to) + added[1])).flatten(1);

@@ -78,7 +78,8 @@ LabelledPages cached(const fs::path& file, const std::string& stamp, const std::
   };
   const std::string stored = is_file(file) ? read_bytes(file) : "";
   LabelledPages pages;
-  if (std::string_view body = std::string_view(stored).substr(stored.find('\n') + 1); stored.starts_with(heading(body))) {
+  if (std::string_view body = std::string_view(stored).substr(stored.find('\n') + 1);
+      stored.starts_with(heading(body))) {
     while (!body.empty()) {
       std::array<int, 4> numbers{};
       take_items<int>(body, numbers);
@@ -95,7 +96,8 @@ LabelledPages cached(const fs::path& file, const std::string& stamp, const std::
   pages = read();
   std::string body;
   for (const auto& page : pages) {
-    append_items<int>(body, std::array{page->page, page->size.width, page->size.height, static_cast<int>(page->labels.size())});
+    append_items<int>(
+        body, std::array{page->page, page->size.width, page->size.height, static_cast<int>(page->labels.size())});
     append_items<PagePhrase>(body, page->phrases);
     append_items<PhraseLabel>(body, page->labels);
   }
@@ -120,7 +122,8 @@ Dataset list_labelled_pdfs(const fs::path& folder) {
   Dataset listed;
   for (const fs::path& truth : list_folder(folder / "truth")) {
     const std::string name = truth.stem().string() + ".pdf";
-    if (extension_of(truth) == ".json") listed.samples.push_back({.name = name, .path = (folder / "pdf" / name).string()});
+    if (extension_of(truth) == ".json")
+      listed.samples.push_back({.name = name, .path = (folder / "pdf" / name).string()});
   }
   return listed;
 }
@@ -160,21 +163,25 @@ Dataset read_labelled_pages(const fs::path& path, int threads) {
   parallel_each(pages.size(), threads, [&](size_t i) {
     const Sample& file = files.samples[i];
     const fs::path name = fs::path(file.path).filename();
-    const fs::path cache = (is_folder(path) ? path : path.parent_path()) / kPhraseCacheFolder / (name.string() + ".bin");
+    const fs::path cache =
+        (is_folder(path) ? path : path.parent_path()) / kPhraseCacheFolder / (name.string() + ".bin");
     if (has_pdfs) {
       const fs::path truth = path / "truth" / (name.stem().string() + ".json");
       pages[i] = cached(cache, stamp_of_files({file.path, truth}), [&] { return read_labelled_pdf(file.path, truth); });
       return;
     }
     std::string boxes;
-    for (const Object& object : file.objects) append_items<double>(boxes, std::array{object.box.x, object.box.y, object.box.w, object.box.h, 1.0 * object.category});
+    for (const Object& object : file.objects)
+      append_items<double>(boxes,
+                           std::array{object.box.x, object.box.y, object.box.w, object.box.h, 1.0 * object.category});
     pages[i] = cached(cache, stamp_of_files({file.path, words_file_of(file.path)}) + std::to_string(crc32c(boxes)),
                       [&] { return read_labelled_crop(file, parts); });
   });
   Dataset dataset{table_classes()};
   size_t unfit = 0;
   for (size_t i = 0; i < pages.size(); ++i) {
-    unfit += std::erase_if(pages[i], [](const auto& page) { return page->phrases.empty() || page->phrases.size() > kMostPhrases; });
+    unfit += std::erase_if(
+        pages[i], [](const auto& page) { return page->phrases.empty() || page->phrases.size() > kMostPhrases; });
     for (auto& page : pages[i]) dataset.samples.push_back(sample_of_page(files.samples[i], std::move(page)));
   }
   if (unfit > 0) warn("{}: leaving out {} pages that have no text of their own, or too much.", path.string(), unfit);

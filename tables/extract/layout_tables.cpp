@@ -43,7 +43,8 @@ std::string sentence_of(const Doubt& doubt, const Cell& cell) {
   const int number = range_of(cell, doubt.axis).first + 1;
   const std::string place = fmt::format("row {}, column {}", cell.rows.first + 1, cell.columns.first + 1);
   if (doubt.what == Doubted::kLineIsOne) return fmt::format("{} {} may be two {}s.", capital, number, line);
-  if (doubt.what == Doubted::kLinesAreTwo) return fmt::format("{} {} may belong to the {} before it.", capital, number, line);
+  if (doubt.what == Doubted::kLinesAreTwo)
+    return fmt::format("{} {} may belong to the {} before it.", capital, number, line);
   if (doubt.what == Doubted::kSpan) return fmt::format("The cell in {} may span other {}s.", place, line);
   return fmt::format("The table may begin or end elsewhere, near {}.", place);
 }
@@ -66,13 +67,15 @@ Table described(const Table& table, const PlacedTable& placed, std::span<const P
     const bool is_of_a_line = doubt.what == Doubted::kLineIsOne || doubt.what == Doubted::kLinesAreTwo;
     for (Cell& cell : cells) {
       const auto meets = [&](Axis axis) { return range_of(cell, axis).meets(range_of(there, axis)); };
-      if (meets(doubt.axis) && (is_of_a_line || meets(other(doubt.axis)))) cell.score = std::min(cell.score, 1 - doubt.chance);
+      if (meets(doubt.axis) && (is_of_a_line || meets(other(doubt.axis))))
+        cell.score = std::min(cell.score, 1 - doubt.chance);
     }
   }
   return {std::move(cells), source};
 }
 
-std::vector<std::string> sentences_of(const Table& table, const PlacedTable& placed, std::span<const PagePhrase> phrases) {
+std::vector<std::string> sentences_of(const Table& table, const PlacedTable& placed,
+                                      std::span<const PagePhrase> phrases) {
   constexpr double kWorthALook = 0.1;
   constexpr size_t kMostSentences = 5;
   std::vector<std::string> sentences;
@@ -87,7 +90,9 @@ std::vector<std::string> sentences_of(const Table& table, const PlacedTable& pla
 }  // namespace
 
 LayoutTables::LayoutTables(const LayoutModel& model, UprightPage page, double threshold)
-    : page_(std::move(page)), phrases_(page_.phrases()), is_read_(!phrases_.empty() && phrases_.size() <= kMostPhrases) {
+    : page_(std::move(page)),
+      phrases_(page_.phrases()),
+      is_read_(!phrases_.empty() && phrases_.size() <= kMostPhrases) {
   if (is_read_) placed_ = read_layout(model, phrases_, threshold);
   if (!placed_.empty()) rules_ = find_rules(in_colour(page_.picture(), Colour::kGrey, "the page"), page_.words());
 }
@@ -118,8 +123,11 @@ std::vector<Word> LayoutTables::words_in_cells(const PlacedTable& table) const {
         const Interval whole = along(axis, phrase.box);
         const Interval own = along(axis, word.box);
         if (own.share_in(cell) > 0.6 && whole.share_in(cell) > 0.9) return own;
-        const Interval room = whole.overlap(cell) > 0 ? Interval{std::max(whole.from, cell.from), std::min(whole.to, cell.to)} : cell;
-        const auto moved = [&](double place) { return std::lerp(room.from, room.to, (place - whole.from) / std::max(whole.length(), 1e-6)); };
+        const Interval room =
+            whole.overlap(cell) > 0 ? Interval{std::max(whole.from, cell.from), std::min(whole.to, cell.to)} : cell;
+        const auto moved = [&](double place) {
+          return std::lerp(room.from, room.to, (place - whole.from) / std::max(whole.length(), 1e-6));
+        };
         return Interval{moved(own.from), moved(own.to)};
       };
       word.box = box_of(squeezed(kAcross), squeezed(kDown));
@@ -143,14 +151,16 @@ std::vector<Word> LayoutTables::words_round(size_t table) const {
   return words;
 }
 
-ExtractedTable LayoutTables::fill(size_t table, std::vector<Word> marks, Mending mending, const std::string& source) const {
+ExtractedTable LayoutTables::fill(size_t table, std::vector<Word> marks, Mending mending,
+                                  const std::string& source) const {
   const PlacedTable& placed = placed_[table];
   std::vector<Detection> parts = parts_of(placed, phrases_);
   std::vector<Word> words = words_in_cells(placed);
   std::vector<Word> as_printed = words_round(table);
   for (const PlacedPhrase& own : placed.phrases) {
     const PagePhrase& phrase = phrases_[own.phrase];
-    as_printed.insert(as_printed.end(), page_.words().begin() + phrase.first_word, page_.words().begin() + phrase.end_word);
+    as_printed.insert(as_printed.end(), page_.words().begin() + phrase.first_word,
+                      page_.words().begin() + phrase.end_word);
   }
   const Box text = parts[0].box;
   Box whole = text;
@@ -163,7 +173,11 @@ ExtractedTable LayoutTables::fill(size_t table, std::vector<Word> marks, Mending
   reach_out(parts, text, whole);
   mending.rules = rules_;
   const Table built = build_table(parts, 0.5, words, source, mending).table;
-  ExtractedTable found{.unplaced = words_round(table), .turned = is_sideways(page_.turn()), .source = source, .score = placed.score, .words = std::move(as_printed)};
+  ExtractedTable found{.unplaced = words_round(table),
+                       .turned = is_sideways(page_.turn()),
+                       .source = source,
+                       .score = placed.score,
+                       .words = std::move(as_printed)};
   if (built.cells().empty()) return found;
   found.table = described(built, placed, phrases_, source);
   found.doubts = sentences_of(found.table, placed, phrases_);

@@ -45,9 +45,11 @@ std::vector<Region> TableReader::find_regions(const Page& page, const Sheet& she
   return regions;
 }
 
-std::vector<ExtractedTable> TableReader::read_pictured(const Page& page, Sheet sheet, std::vector<Region> regions) const {
+std::vector<ExtractedTable> TableReader::read_pictured(const Page& page, Sheet sheet,
+                                                       std::vector<Region> regions) const {
   if (regions.empty()) return {};
-  for (Region& region : regions) std::ranges::move(look_closer(page, sheet.words, region), std::back_inserter(sheet.words));
+  for (Region& region : regions)
+    std::ranges::move(look_closer(page, sheet.words, region), std::back_inserter(sheet.words));
   const bool needs_ocr = std::ranges::any_of(
       regions, [&](const Region& region) { return source_for(sheet, region) != TextSource::kWords; });
   sheet.image = page.picture((needs_ocr ? kSideForOcr : kSideToRead) * page.sheets());
@@ -79,8 +81,9 @@ std::vector<ExtractedTable> TableReader::read(const Page& page, const std::strin
   }
 
   const auto is_one_of = [](const std::vector<Region>& regions, const Box& box) {
-    return std::ranges::any_of(
-        regions, [&](const Region& region) { return std::max(share_in(region.box, box), share_in(box, region.box)) > 0.5; });
+    return std::ranges::any_of(regions, [&](const Region& region) {
+      return std::max(share_in(region.box, box), share_in(box, region.box)) > 0.5;
+    });
   };
   std::vector<Region> by_words;
   std::vector<Region> unfit;

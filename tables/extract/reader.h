@@ -39,7 +39,8 @@ class TableReader {
   };
 
   [[nodiscard]] std::vector<Region> find_regions(const Page& page, const Sheet& sheet) const;
-  [[nodiscard]] std::vector<ExtractedTable> read_pictured(const Page& page, Sheet sheet, std::vector<Region> regions) const;
+  [[nodiscard]] std::vector<ExtractedTable> read_pictured(const Page& page, Sheet sheet,
+                                                          std::vector<Region> regions) const;
   [[nodiscard]] std::vector<ExtractedTable> read_regions(const Sheet& sheet, const std::vector<Region>& regions) const;
   [[nodiscard]] ExtractedTable read_by_words_or_ocr(const Sheet& sheet, Region region) const;
   [[nodiscard]] ExtractedTable read_scanned(const Sheet& sheet, Region region) const;

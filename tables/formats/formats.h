@@ -16,7 +16,8 @@ Table without_empty_edges(std::vector<Cell> cells, const std::string& file);
 
 ExtractedTable read_json_table(const fs::path& file);
 
-// Of a document with so many pages, as `detr extract` writes them. It lists each page that the file's "pages" does, or all.
+// Of a document with so many pages, as `detr extract` writes them. It lists each page that the file's "pages" does, or
+// all.
 std::map<int, std::vector<Table>> read_tables_by_page(const fs::path& file, int pages);
 
 Table read_workbook(const fs::path& file);

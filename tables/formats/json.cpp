@@ -173,7 +173,8 @@ std::map<int, std::vector<Table>> read_tables_by_page(const fs::path& file, int 
     array cells;
     if (item["cells"].get(cells) != simdjson::SUCCESS) entry.refuse("cells", "a list");
     Table table = from_cells(json, cells);
-    if (std::ranges::any_of(table.cells(), [](const Cell& cell) { return !cell.text.empty() && area_of(cell.box) <= 0; }))
+    if (std::ranges::any_of(table.cells(),
+                            [](const Cell& cell) { return !cell.text.empty() && area_of(cell.box) <= 0; }))
       entry.refuse("cells", "to give the \"bbox\" of each that has text");
     const auto page = by_page.find(checked(entry.has("page") ? entry.number("page") : 1));
     if (page != by_page.end()) page->second.push_back(std::move(table));

@@ -14,15 +14,16 @@ class Answers {
   using Pair = std::pair<int, int>;
   using Logits = std::array<float, kPairQuestions>;
 
-  Answers(const LayoutModel& model, std::span<const PagePhrase> phrases)
-      : features_(phrases), known_(phrases.size()) {
+  Answers(const LayoutModel& model, std::span<const PagePhrase> phrases) : features_(phrases), known_(phrases.size()) {
     PageGraph graph;
     features_.add_graph(graph);
     reading_ = model.read(graph);
   }
 
   [[nodiscard]] const PageFeatures& page() const { return features_; }
-  [[nodiscard]] double of(int phrase, int question) const { return reading_.logits[(phrase * kNodeQuestions) + question]; }
+  [[nodiscard]] double of(int phrase, int question) const {
+    return reading_.logits[(phrase * kNodeQuestions) + question];
+  }
 
   // The phrases that it has been asked about together with this one.
   [[nodiscard]] const std::map<int, Logits>& with(int phrase) const { return known_[phrase]; }

@@ -44,7 +44,8 @@ class PageFeatures::Row {
 
   void add(std::initializer_list<double> values, bool are_known = true) {
     if (values.size() > left_.size()) throw std::logic_error("there are more features than a model takes");
-    if (are_known) std::ranges::transform(values, left_.begin(), [](double value) { return static_cast<float>(value); });
+    if (are_known)
+      std::ranges::transform(values, left_.begin(), [](double value) { return static_cast<float>(value); });
     left_ = left_.subspan(values.size());
   }
 
@@ -134,7 +135,8 @@ void PageFeatures::describe_pair(int first, int second, Axis axis, Row& row) con
            nearness(shift, 0.1 * size), own.share_in(its), its.share_in(own),
            flag(is_walled_off(one, axis, its.centre())), flag(is_walled_off(another, axis, own.centre()))});
   row.add({squashed(between - gap(first, axis, 1 - side), 0.2 * size),
-           squashed(between - gap(second, axis, side), 0.2 * size), flag(neighbours_[first].next.at(axis).at(side) == second),
+           squashed(between - gap(second, axis, side), 0.2 * size),
+           flag(neighbours_[first].next.at(axis).at(side) == second),
            flag(neighbours_[second].next.at(axis).at(1 - side) == first)},
           between > -0.5 * size);
   for (const int wall : {0, 1}) {

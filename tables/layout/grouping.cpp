@@ -81,7 +81,9 @@ Members filled_and_trimmed(const Members& group, const std::vector<char>& taken,
   for (int i = 0; i < std::ssize(phrases); ++i) {
     if (taken[i] == 0 && share_in(phrases[i].box, box) > 0.5) members.push_back(i);
   }
-  const auto keep = [&](ptrdiff_t first, ptrdiff_t end) { members = Members(members.begin() + first, members.begin() + end); };
+  const auto keep = [&](ptrdiff_t first, ptrdiff_t end) {
+    members = Members(members.begin() + first, members.begin() + end);
+  };
   for (size_t before = 0; std::exchange(before, members.size()) != members.size();) {
     for (const Axis axis : {kDown, kAcross}) {
       members = sorted_along(axis, std::move(members), phrases);

@@ -14,12 +14,15 @@ constexpr int kMostPhrasesOfALesson = 260;
 // Only the lines that some phrase has to itself are kept: no other can be told from the text.
 void renumber_lines(PlacedTable& table, Axis axis) {
   std::set<std::pair<int, int>> by_end;
-  for (const PlacedPhrase& placed : table.phrases) by_end.emplace(placed.slots.at(axis).end, -placed.slots.at(axis).first);
+  for (const PlacedPhrase& placed : table.phrases)
+    by_end.emplace(placed.slots.at(axis).end, -placed.slots.at(axis).first);
   std::vector<int> kept;
   for (const auto& [end, minus_first] : by_end) {
     if (kept.empty() || -minus_first > kept.back()) kept.push_back(end - 1);
   }
-  const auto kept_before = [&](int line) { return static_cast<int>(std::ranges::lower_bound(kept, line) - kept.begin()); };
+  const auto kept_before = [&](int line) {
+    return static_cast<int>(std::ranges::lower_bound(kept, line) - kept.begin());
+  };
   for (PlacedPhrase& placed : table.phrases) {
     Range& range = placed.slots.at(axis);
     range = {kept_before(range.first), kept_before(range.end)};
@@ -62,14 +65,16 @@ void vary_order(std::vector<PagePhrase>& phrases, std::span<const PhraseLabel> l
   order = sorted_along(kDown, std::move(order), phrases);
   for (auto first = order.begin(); first != order.end();) {
     const double limit = along(kDown, phrases[*first].box).centre() + (0.3 * phrases[*first].size);
-    const auto end = std::find_if(first, order.end(), [&](int i) { return along(kDown, phrases[i].box).centre() > limit; });
+    const auto end =
+        std::find_if(first, order.end(), [&](int i) { return along(kDown, phrases[i].box).centre() > limit; });
     std::sort(first, end, [&](int a, int b) { return phrases[a].box.x < phrases[b].box.x; });
     first = end;
   }
   if (choice > 0.96) {
     random.shuffle(order);
   } else if (choice > 0.92) {
-    std::ranges::stable_sort(order, {}, [&](int i) { return std::pair(labels[i].table, labels[i].slots[kAcross].first); });
+    std::ranges::stable_sort(order, {},
+                             [&](int i) { return std::pair(labels[i].table, labels[i].slots[kAcross].first); });
   } else if (choice > 0.86) {  // as a spreadsheet does: wrapped and merged cells come last
     std::ranges::stable_partition(order, [&](int i) { return !labels[i].header; });
   }
@@ -84,7 +89,8 @@ void vary_look(std::vector<PagePhrase>& phrases, Random& random) {
   for (PagePhrase& phrase : phrases) {
     const auto off = [&] { return shake * phrase.size * random.uniform(-1, 1); };
     const Box box = phrase.box;
-    phrase.box = {(box.x * stretch) + off(), box.y + (box.h * (1 - height) / 2) + off(), box.w * stretch, box.h * height};
+    phrase.box = {(box.x * stretch) + off(), box.y + (box.h * (1 - height) / 2) + off(), box.w * stretch,
+                  box.h * height};
     phrase.size *= static_cast<float>(height);
     const auto stretched = [&](float& length) { length *= static_cast<float>(stretch); };
     stretched(phrase.first_width);
@@ -119,7 +125,8 @@ std::vector<std::pair<int, int>> pairs_to_learn(const PageFeatures& page, std::s
       std::vector<int> plain;
       for (const std::vector<int>& line : lines) plain.insert(plain.end(), line.begin(), line.end());
       plain = sorted_along(axis, std::move(plain), page.phrases());
-      for (int i = 1; i < std::ssize(plain); ++i) pairs.emplace_back(plain[std::max(i - random.integer(1, 2), 0)], plain[i]);
+      for (int i = 1; i < std::ssize(plain); ++i)
+        pairs.emplace_back(plain[std::max(i - random.integer(1, 2), 0)], plain[i]);
       for (const PlacedPhrase& placed : table.phrases) {
         const Range own = placed.slots.at(axis);
         if (own.size() == 1 && !random.chance(placed.header ? 0.2 : 0.02)) continue;
@@ -136,7 +143,8 @@ std::vector<std::pair<int, int>> pairs_to_learn(const PageFeatures& page, std::s
 
 }  // namespace
 
-void label_phrases(std::span<PhraseLabel> labels, std::span<const PagePhrase> phrases, std::span<const Cell> cells, int table) {
+void label_phrases(std::span<PhraseLabel> labels, std::span<const PagePhrase> phrases, std::span<const Cell> cells,
+                   int table) {
   for (size_t i = 0; i < phrases.size(); ++i) {
     double most = 0.3;  // a box may be that of the ink alone
     for (const Cell& cell : cells) {
@@ -160,7 +168,8 @@ std::vector<PlacedTable> placed_tables(std::span<const PhraseLabel> labels) {
   return tables;
 }
 
-void add_to_lesson(GraphLesson& lesson, std::vector<PagePhrase> phrases, std::vector<PhraseLabel> labels, Random& random) {
+void add_to_lesson(GraphLesson& lesson, std::vector<PagePhrase> phrases, std::vector<PhraseLabel> labels,
+                   Random& random) {
   keep_a_part(phrases, labels, random);
   vary_order(phrases, labels, random);
   vary_look(phrases, random);

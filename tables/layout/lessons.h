@@ -15,11 +15,13 @@ struct PhraseLabel {
 };
 
 // Gives each phrase that lies in one of the table's cells to the one that holds most of it.
-void label_phrases(std::span<PhraseLabel> labels, std::span<const PagePhrase> phrases, std::span<const Cell> cells, int table);
+void label_phrases(std::span<PhraseLabel> labels, std::span<const PagePhrase> phrases, std::span<const Cell> cells,
+                   int table);
 
 std::vector<PlacedTable> placed_tables(std::span<const PhraseLabel> labels);
 
 // Adds the page, varied at random as other producers would have drawn it. Of a long one, it takes a part.
-void add_to_lesson(GraphLesson& lesson, std::vector<PagePhrase> phrases, std::vector<PhraseLabel> labels, Random& random);
+void add_to_lesson(GraphLesson& lesson, std::vector<PagePhrase> phrases, std::vector<PhraseLabel> labels,
+                   Random& random);
 
 }  // namespace detr

@@ -43,7 +43,8 @@ bool goes_on(const Word& before, const Word& next, const Walls& walls) {
   const double size = std::max(before.box.h, next.box.h);
   const double gap = next.box.x - before.box.x - before.box.w;
   const auto lies_flat = [](const Word& word) { return word.box.h < 1.3 * word.box.w || word.text.size() < 4; };
-  const bool level = along(kDown, before.box).overlap(along(kDown, next.box)) > 0.6 * std::min(before.box.h, next.box.h);
+  const bool level =
+      along(kDown, before.box).overlap(along(kDown, next.box)) > 0.6 * std::min(before.box.h, next.box.h);
   // Figures may stand as close in two columns as in one number.
   const double widest = is_figure(before.text) && is_figure(next.text) ? 0.1 : kWidestSpace;
   return level && gap > -0.25 * size && gap < widest * size && lies_flat(before) && lies_flat(next) &&
@@ -70,7 +71,9 @@ void describe_text(PagePhrase& phrase, std::span<const Word> words) {
   if (const size_t last = kinds.find_last_not_of(U". "); phrase.has_leader > 0 && last < kinds.size())
     kinds.resize(last + 1);
   phrase.letters = static_cast<float>(std::max<size_t>(kinds.size(), 1));
-  const auto share = [&](char32_t kind) { return static_cast<float>(std::ranges::count(kinds, kind)) / phrase.letters; };
+  const auto share = [&](char32_t kind) {
+    return static_cast<float>(std::ranges::count(kinds, kind)) / phrase.letters;
+  };
   phrase.digits = share('0');
   phrase.capitals = share('A');
   phrase.small_letters = share('a');

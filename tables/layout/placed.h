@@ -25,7 +25,7 @@ struct Doubt {
 struct PlacedTable {
   std::vector<PlacedPhrase> phrases;
   std::vector<Doubt> doubts;
-  double score = 1;     // the chance that it is exact
+  double score = 1;  // the chance that it is exact
 
   [[nodiscard]] int lines(Axis axis) const;
 };

@@ -81,7 +81,8 @@ Wall Walls::beside(const Box& box, double size, Axis axis, bool after) const {
                             std::abs(run.from - across.from) + std::abs(run.to - across.to) < 0.6 * size;
     if (underlines) continue;
     const int near = after ? place : place + 1;
-    const int strength = std::max(difference(axis, near, near + step, at), difference(axis, near, near + (2 * step), at));
+    const int strength =
+        std::max(difference(axis, near, near + step, at), difference(axis, near, near + (2 * step), at));
     return {static_cast<float>(place + 1),
             static_cast<float>(run.from),
             static_cast<float>(run.to),

@@ -155,7 +155,9 @@ bool is_turned_text(const Group& run, const Patches& marks, double height) {
     reach = std::max(reach, box.br().y);
   }
   return letters >= kFewestLetters && run.box.width < 1.7 * height && run.box.height < 1.2 * height * letters &&
-         2 * std::ranges::count_if(boxes, [&](const cv::Rect& box) { return is_flanked(box, marks, height); }) < std::ssize(boxes);
+         2 * std::ranges::count_if(
+                 boxes, [&](const cv::Rect& box) { return is_flanked(box, marks, height); }) <
+             std::ssize(boxes);
 }
 
 // Takes the marks of text that reads upwards, as headers may, out of `all`.
@@ -176,11 +178,13 @@ std::vector<Group> take_turned_text(std::vector<Group>& all, const Patches& mark
   return turned;
 }
 
-// Of marks too small for letters, those that tables put for a missing figure; or nothing. What is left of a rule lies on
-// no line of text.
+// Of marks too small for letters, those that tables put for a missing figure; or nothing. What is left of a rule lies
+// on no line of text.
 std::string sign_of_marks(const Group& group, const Patches& marks, const std::vector<Group>& words, double height) {
   const cv::Rect& box = group.box;
-  const auto is_level = [&](const Group& word) { return word.box.y <= centre_of(box).y && word.box.br().y > centre_of(box).y; };
+  const auto is_level = [&](const Group& word) {
+    return word.box.y <= centre_of(box).y && word.box.br().y > centre_of(box).y;
+  };
   const auto are_round = [&](double least_side) {
     return std::ranges::all_of(group.marks, [&](int mark) {
       const cv::Rect own = marks.box(mark);
@@ -200,7 +204,8 @@ std::vector<Group> with_colons_joined(std::vector<Group> loose, double height) {
   for (Group& upper : loose) {
     const auto lower = std::ranges::find_if(loose, [&](const Group& other) {
       const cv::Point step = centre_of(other.box) - centre_of(upper.box);
-      return other.marks.size() == 1 && std::abs(step.x) < 0.1 * height && step.y > 0.3 * height && step.y < 0.7 * height;
+      return other.marks.size() == 1 && std::abs(step.x) < 0.1 * height && step.y > 0.3 * height &&
+             step.y < 0.7 * height;
     });
     if (upper.marks.size() == 1 && lower != loose.end()) upper.add(std::exchange(*lower, {}));
   }

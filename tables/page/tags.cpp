@@ -34,7 +34,8 @@ class TagReader {
   // One that has nothing on this page is null.
   std::vector<Handle> children_of(Handle tag) {
     std::vector<Handle> children;
-    for (int i = 0; i < pdf_->count_tag_children(tag) && ++seen_ < kMostTags; ++i) children.push_back(pdf_->tag_child(tag, i));
+    for (int i = 0; i < pdf_->count_tag_children(tag) && ++seen_ < kMostTags; ++i)
+      children.push_back(pdf_->tag_child(tag, i));
     return children;
   }
 
@@ -54,7 +55,8 @@ class TagReader {
 
   cv::Rect2d box_of_text(Handle tag, int depth) {
     cv::Rect2d box;
-    for (int i = 0; const Handle child : tag != nullptr && depth < kDeepestTag ? children_of(tag) : std::vector<Handle>()) {
+    for (int i = 0;
+         const Handle child : tag != nullptr && depth < kDeepestTag ? children_of(tag) : std::vector<Handle>()) {
       const auto content = contents_.find(pdf_->child_content_id(tag, i++));
       box |= content != contents_.end() ? content->second : box_of_text(child, depth + 1);
     }

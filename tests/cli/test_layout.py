@@ -37,7 +37,9 @@ def pages(tmp_path):
 
 
 def losses_of(run):
-    return [line["loss"] for line in map(json.loads, (run / "metrics.jsonl").read_text().splitlines()) if "loss" in line]
+    return [
+        line["loss"] for line in map(json.loads, (run / "metrics.jsonl").read_text().splitlines()) if "loss" in line
+    ]
 
 
 def test_it_learns_from_nothing_and_extract_takes_the_run(detr, pages, tmp_path):
@@ -130,7 +132,9 @@ def test_a_clear_table_scores_high_and_an_unclear_one_says_why(detr, tmp_path):
     ragged = table(280, [*cells_of(0, 3), *[[""] * 4] * 6, *cells_of(1, 2)[1:]]) + "".join(
         text(LEFT + chance.randrange(400), 342 + 9 * i, chance.choice(["12", "and so on", "Total"])) for i in range(12)
     )
-    clear, unclear = detr.json("extract", write_report(tmp_path / "two.pdf", [page_with(cells_of(0)), ragged]))["tables"]
+    clear, unclear = detr.json("extract", write_report(tmp_path / "two.pdf", [page_with(cells_of(0)), ragged]))[
+        "tables"
+    ]
     assert (clear["score"] > 0.9, clear["doubts"]) == (True, [])
     assert unclear["score"] < 0.5
     assert any("row" in doubt.lower() or "column" in doubt.lower() for doubt in unclear["doubts"])

@@ -15,7 +15,8 @@ struct KnownPage {
 
   void add(const Box& box, const PhraseLabel& label = {}) {
     const auto index = static_cast<int>(phrases.size());
-    phrases.push_back({.box = box, .first_word = index, .end_word = index + 1, .rank = index, .size = 10, .letters = 5});
+    phrases.push_back(
+        {.box = box, .first_word = index, .end_word = index + 1, .rank = index, .size = 10, .letters = 5});
     labels.push_back(label);
   }
 
@@ -46,7 +47,8 @@ struct KnownPage {
         const PhraseLabel& one = labels[pairs.first[i]];
         const PhraseLabel& another = labels[pairs.second[i]];
         for (const Axis axis : {kAcross, kDown})
-          logits.push_back(logit(one.slots.at(axis).meets(another.slots.at(axis))) * (random.chance(wrong) ? -0.1F : 1));
+          logits.push_back(logit(one.slots.at(axis).meets(another.slots.at(axis))) *
+                           (random.chance(wrong) ? -0.1F : 1));
         logits.push_back(logit(one.table == another.table));
       }
       return logits;

@@ -2,8 +2,8 @@
 #include "base/messages.h"
 #include "detr/config/defaults.h"
 #include "detr/models/architectures.h"
-#include "detr/models/layers/graph_network.h"
 #include "detr/models/layers/dense.h"
+#include "detr/models/layers/graph_network.h"
 #include "kernels/neighbour_attention/neighbour_attention.h"
 #include "kernels/sparse_linear/sparse_linear.h"
 
@@ -54,7 +54,8 @@ class LayoutNetwork final : public GraphNetwork {
     for (int i = 0; i < kRelationSets; ++i)
       relations_.emplace_back(Scope(*this) / "relations" / i, kRelationWidth, 2 * kNeighbourHeadWidth);
     for (int i = 0; i < layers; ++i) layers_.emplace_back(Scope(*this) / "layers" / i, width);
-    for (Dense* reads_features : {&edges_, &pair_, &relations_[0], &relations_[1]}) reads_features->weight.detach().mul_(3);
+    for (Dense* reads_features : {&edges_, &pair_, &relations_[0], &relations_[1]})
+      reads_features->weight.detach().mul_(3);
   }
 
   std::vector<Predictions> forward(const Inputs& /*inputs*/) override {
@@ -64,8 +65,9 @@ class LayoutNetwork final : public GraphNetwork {
   [[nodiscard]] at::Tensor encode(const PageGraph& graph) const override {
     const at::Tensor columns = as_indices(graph.tokens);
     const at::Tensor rows = at::arange(columns.size(0)).floor_divide_(kTokensANode);
-    const at::Tensor tokens = at::_sparse_coo_tensor_unsafe(
-        at::stack({rows, columns}), at::ones(columns.size(0)), {graph.size(), kTokenKinds}, at::TensorOptions(at::kSparse));
+    const at::Tensor tokens =
+        at::_sparse_coo_tensor_unsafe(at::stack({rows, columns}), at::ones(columns.size(0)),
+                                      {graph.size(), kTokenKinds}, at::TensorOptions(at::kSparse));
     at::Tensor nodes = nodes_(as_rows(graph.features, kNodeFeatures)) + sparse_linear(tokens, tokens_);
     const at::Tensor edges = edges_(as_rows(graph.edges.features, kPairFeatures)).relu();
     const std::array<at::Tensor, kRelationSets> relations = {relations_[0](edges), relations_[1](edges)};
@@ -100,8 +102,9 @@ class LayoutNetwork final : public GraphNetwork {
     };
     const at::Tensor encoded = encode(lesson.graph);
     const at::Tensor nodes = by_question(node_logits(encoded), lesson.node_answers);
-    const at::Tensor pairs = lesson.pairs.size() > 0 ? by_question(pair_logits(encoded, lesson.pairs), lesson.pair_answers)
-                                                     : at::zeros({kPairQuestions});
+    const at::Tensor pairs = lesson.pairs.size() > 0
+                                 ? by_question(pair_logits(encoded, lesson.pairs), lesson.pair_answers)
+                                 : at::zeros({kPairQuestions});
     Losses losses;
     losses.add("inside", nodes[kIsInTable], 1.5);
     losses.add("span", nodes[kSpansColumns] + nodes[kSpansRows], 3);
@@ -124,7 +127,9 @@ class LayoutNetwork final : public GraphNetwork {
   Perceptron pair_head_;
 };
 
-int layout_width(const Settings& model) { return model.integer("width", 2 * kNeighbourHeadWidth, 512, kNeighbourHeadWidth); }
+int layout_width(const Settings& model) {
+  return model.integer("width", 2 * kNeighbourHeadWidth, 512, kNeighbourHeadWidth);
+}
 int layout_layers(const Settings& model) { return model.integer("layers", 1, 24); }
 
 }  // namespace
@@ -138,9 +143,10 @@ Architecture layout_architecture() {
                 std::ignore = layout_width(model) + layout_layers(model);  // checks them
                 return Traits{.class_cost = ClassCost::kFocal, .threshold = 0.01, .sized_by_init = true};
               },
-          .network = [](const Settings& model, int64_t /*logits*/) {
-            return std::make_shared<LayoutNetwork>(layout_width(model), layout_layers(model));
-          }};
+          .network =
+              [](const Settings& model, int64_t /*logits*/) {
+                return std::make_shared<LayoutNetwork>(layout_width(model), layout_layers(model));
+              }};
 }
 
 }  // namespace detr
