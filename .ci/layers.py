@@ -30,7 +30,7 @@ ORDERS = {
         "weights",
         "runtime",
     ],
-    "tables": ["extract", "formats align pointing", "join score", "find", "crop", "grid", "text", "page"],
+    "tables": ["review", "extract", "formats align pointing", "join score", "find", "crop", "grid", "text", "page"],
     "detr/models": [ANY, "hybrid", "backbones", "layers"],
 }
 MAY_NAME_ARCHITECTURES = re.compile(r"detr/zoo/architectures\.cpp$|tools/(bench|gpu_check)/")

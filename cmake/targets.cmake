@@ -17,6 +17,18 @@ function(detr_library name)
   detr_defaults(${name})
 endfunction()
 
+# detr_embed(OUTPUT STEM|FILENAME FILE...): writes the entries of a C++ map, from that part of each path to its text.
+function(detr_embed output part)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(entries "")
+  foreach(path IN LISTS ARGN)
+    cmake_path(GET path ${part} name)
+    file(READ ${path} text)
+    string(APPEND entries "{\"${name}\", R\"file(${text})file\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${output} CONTENT "@entries@" @ONLY)
+endfunction()
+
 # Leaves targets out of a unity build: a vector kernel's file includes itself, and the .cu files repeat names.
 function(detr_compile_apart)
   set_target_properties(${ARGN} PROPERTIES UNITY_BUILD OFF)

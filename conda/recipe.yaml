@@ -24,6 +24,7 @@ requirements:
     - libopencv ==4.13.0 headless*
     - cereal
     - cli11
+    - cpp-httplib
     - dlib-cpp 20.0.*
     - fmt 12.1.*
     - freetype

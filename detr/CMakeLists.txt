@@ -1,13 +1,6 @@
 # The recipes of configs/ are built into the program.
 file(GLOB recipe_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.json)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recipe_files})
-set(recipes "")
-foreach(path IN LISTS recipe_files)
-  cmake_path(GET path STEM name)
-  file(READ ${path} text)
-  string(APPEND recipes "{\"${name}\", R\"json(${text})json\"},\n")
-endforeach()
-file(CONFIGURE OUTPUT generated/builtin_recipes.inc CONTENT "@recipes@" @ONLY)
+detr_embed(generated/builtin_recipes.inc STEM ${recipe_files})
 
 # What needs no libtorch.
 detr_library(detr_plain

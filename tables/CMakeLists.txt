@@ -34,3 +34,9 @@ detr_library(detr_tables
 detr_public_name(detr_tables tables)
 # A fused multiply-add would break GriTS's ties.
 set_property(SOURCE score/grits.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=off)
+
+# What `detr review` does, without its server.
+detr_library(detr_review
+  SOURCES review/edits.cpp review/marked_page.cpp review/pictures.cpp review/records.cpp review/review.cpp
+  PUBLIC detr_tables nlohmann_json::nlohmann_json
+  PRIVATE opencv_imgproc)

@@ -26,6 +26,9 @@ int parse_and_run(int argc, const char* const* argv) {
   detr::cli::add_eval(app);
   detr::cli::add_predict(app);
   detr::cli::add_extract(app);
+#ifdef DETR_WITH_REVIEW
+  detr::cli::add_review(app);
+#endif
   detr::cli::add_grits(app);
   detr::cli::add_export(app);
   CLI::App& data =

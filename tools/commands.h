@@ -9,6 +9,7 @@ void add_train(CLI::App& parent);
 void add_eval(CLI::App& parent);
 void add_predict(CLI::App& parent);
 void add_extract(CLI::App& parent);
+void add_review(CLI::App& parent);
 void add_grits(CLI::App& parent);
 void add_export(CLI::App& parent);
 void add_data_check(CLI::App& parent);

@@ -105,6 +105,7 @@ void refill(ExtractedTable& found, const Stencil& stencil, const std::vector<Wor
   if (options.drop_leaders) drop_leaders(found.table);
   found.box = found.table.box();
   found.turned = stencil.is_sideways();
+  found.doubts.clear();  // they speak of other rows and columns
 }
 
 void impose_columns(ExtractedTable& found, const ExtractOptions& options) {
@@ -131,23 +132,44 @@ std::vector<Word> words_by_ocr(const Page& cutout, const ExtractOptions& options
   return words;
 }
 
+// A reader may leave out words, or find several tables. The largest gets the words that it lacks.
+ExtractedTable as_one_table(std::vector<ExtractedTable> tables, const std::vector<Word>& own) {
+  std::ranges::stable_sort(tables, std::greater(), [](const ExtractedTable& one) { return one.table.cells().size(); });
+  ExtractedTable found = tables.empty() ? ExtractedTable() : std::move(tables[0]);
+  const auto add_missing = [&](const std::vector<Word>& words) {
+    const std::vector<Word> known = found.words;
+    std::ranges::copy_if(words, std::back_inserter(found.words), [&](const Word& word) {
+      return std::ranges::none_of(known, [&](const Word& other) {
+        return std::max(share_in(word.box, other.box), share_in(other.box, word.box)) > 0.3;
+      });
+    });
+  };
+  for (size_t i = 1; i < tables.size(); ++i) add_missing(tables[i].words);
+  if (found.words.empty() || are_readable(own)) add_missing(own);
+  return found;
+}
+
 // What the reader makes of the area, with all the area's words, in the page's units.
 ExtractedTable read_area(const Page& page, const Box& area, const ExtractOptions& options, const std::string& source,
                          const ReadTables& read) {
   const Cutout cutout(page, area);
-  std::vector<ExtractedTable> tables = read(cutout);
-  ExtractedTable found = tables.empty() ? ExtractedTable{.source = source} : std::move(tables[0]);
-  if (found.table.cells().empty()) found.score = 0;
   const std::vector<Word> own = options.ocr == Ocr::kAlways ? std::vector<Word>() : cutout.words();
+  ExtractedTable found = as_one_table(read(cutout), own);
   // A reader takes a few words for a stamp on a scan, and uses OCR.
-  const bool are_all = !are_readable(own) && are_readable(page.words()) && own.size() >= found.words.size();
-  if (found.words.empty() || are_all) found.words = own;
-  if (are_all && !own.empty()) found.table = {};
+  if (!own.empty() && !are_readable(own) && are_readable(page.words()) && own.size() >= found.words.size())
+    found = {.words = own};
+  found.source = source;
+  if (found.table.cells().empty()) found.score = 0;
   if (found.words.empty() && found.table.cells().empty() && options.ocr != Ocr::kNever)
     found.words = words_by_ocr(cutout, options, source);
   std::erase_if(found.words, [](const Word& word) { return trimmed(word.text).empty(); });
   map_boxes(found, [&](const Box& box) { return cutout.on_whole(box); });
   return found;
+}
+
+bool holds_all_its_words(const ExtractedTable& found) {
+  return !found.table.cells().empty() && found.unplaced.empty() &&
+         stencil_of(found).covered(found.words).size() == found.words.size();
 }
 
 // An area that suits one document may be too short for the next. `others` are the page's words that no area has.
@@ -208,8 +230,7 @@ std::vector<ExtractedTable> read_areas(const Page& page, const std::vector<Table
       widen(stencil, kAcross, along(kAcross, stencil.levelled(box)));
       replace_columns(stencil, edges);
     }
-    if (!edges.empty() || !found.unplaced.empty() || found.table.cells().empty())
-      refill(found, stencil, found.words, options);
+    if (!edges.empty() || !holds_all_its_words(found)) refill(found, stencil, found.words, options);
     found.unplaced.clear();
     warn_if_it_runs_on(stencil, found.words, others, source);
   }

@@ -8,7 +8,7 @@
 
 namespace detr {
 
-// If there are areas, it is given each as a page, and must take that for one table.
+// If there are areas, it is given each as a page.
 using ReadTables = std::function<std::vector<ExtractedTable>(const Page& page)>;
 
 // `number` is the page's, or 1 for an image. `source` names it in errors.
