@@ -15,6 +15,7 @@
 #include "detr/process.h"
 #include "detr/train/agreement.h"
 #include "detr/zoo/fine_tuning.h"
+#include "detr/zoo/layout.h"
 #include "detr/zoo/stored_model.h"
 #include "predict/preprocessing.h"
 #include "tables/grid/grid.h"
@@ -74,6 +75,12 @@ std::vector<FittedSetting> table_tuning(const TrainRequest& request, const Train
   const Recipe& recipe = request.recipe;
   const bool tunes = start && start->model.architecture == recipe.model.architecture;
   if (!resumes && !tunes) return {};
+  if (reads_layout(recipe.model) && (resumes || data.distinct_images <= kMostImagesForGentleTuning)) {
+    return {{"optimizer", "learning_rate", 1e-4},
+            {"optimizer", "weight_decay", 0.0},
+            {"optimizer", "decay_fraction", 1.0},
+            {"train", "init_share", 0.25}};
+  }
   if (recipe.model.architecture->name != "axial" || table_parts_of(data.train.categories).empty()) return {};
   std::vector<FittedSetting> settings;
   if (resumes || data.distinct_images <= kMostImagesForGentleTuning) {

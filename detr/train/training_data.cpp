@@ -37,12 +37,13 @@ void check_images(const Dataset& dataset) {
   parallel_each(chosen.size(), thread_count(), [&](size_t i) { read_image(*chosen[i], Colour::kGrey); });
 }
 
-void check_classes(const Dataset& train) {
+void check_classes(const Dataset& train, bool learns_classes) {
   const std::vector<std::string> unused = unused_classes(train);
   if (unused.size() == train.categories.size()) {
     throw InputError("none of the {} training images has an object, so there is nothing to learn.",
                      train.samples.size());
   }
+  if (!learns_classes) return;
   for (size_t i = 0; i < std::min(unused.size(), kClassesNamed); ++i) warn("{}", unused[i]);
   if (unused.size() > kClassesNamed) warn("so have {} more classes.", unused.size() - kClassesNamed);
 }
@@ -194,7 +195,7 @@ TrainingData load_training_data(const Training& asked, const Recipe& recipe, boo
         "Put training images in train/, or give a data set with no splits.",
         name_of(0), data.train.samples.size(), data.val.samples.size());
   }
-  check_classes(data.train);
+  check_classes(data.train, !reads_layout(recipe.model));
   data.distinct_images = std::ssize(data.train.samples);
   repeat_by_weight(data.train, weight_of_image);
   data.images_an_epoch = std::ssize(data.train.samples);

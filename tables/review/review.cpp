@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 #include <opencv2/imgproc.hpp>
+#include <set>
 
 #include "base/messages.h"
 #include "base/paths.h"
@@ -339,6 +340,11 @@ auto Review::tables(std::optional<size_t> index, TableFormat format) -> Download
         std::ranges::move(state->extracted(record->source().string(), page->input.page), std::back_inserter(document));
     }
     read_values(document);
+    for (ExtractedTable& table : document) {  // an unedited one had its doubts of values already
+      std::erase_if(table.doubts, [said = std::set<std::string>()](const std::string& doubt) mutable {
+        return !said.insert(doubt).second;
+      });
+    }
     std::ranges::move(document, std::back_inserter(all));
   }
   return {(only != nullptr ? only->name() : "tables") + (whole ? "" : "-unfinished"), format_tables(all, format)};

@@ -4,9 +4,11 @@ import csv
 import json
 import random
 import shutil
+import subprocess
 
 import detr_cpp
 import pytest
+from payrolls import write_payrolls
 from plain_tables import texts_of
 from reports import COLUMN, LEFT, PITCH, cells_of, page_with, prose, table, text, write_report
 
@@ -49,6 +51,21 @@ def test_it_learns_from_nothing_and_extract_takes_the_run(detr, pages, tmp_path)
     (found,) = detr.json("extract", unseen, "--model", run)["tables"]
     assert texts_of(found) == cells_of(99, 7)
     assert detr.json("eval", "--model", run, "--data", pages, "--split=all")["per_class"]["table row"] > 0.9
+
+
+@pytest.mark.slow
+def test_five_corrected_documents_teach_their_layout(detr, tmp_path):
+    others = write_payrolls(tmp_path / "others", range(5, 25))
+
+    def count_exact(*model):
+        found = detr.json("extract", others / "pdf", *model)["tables"]
+        truths = [json.loads(file.read_text())["tables"][0] for file in (others / "truth").iterdir()]
+        return sum(texts_of(truth) in map(texts_of, found) for truth in truths)
+
+    five, run = write_payrolls(tmp_path / "five", range(5)), tmp_path / "run"
+    detr("train", "--config=layout", "--init=builtin-layout", "--data", five, "--out", run, "--steps", 300)
+    assert count_exact() < 5
+    assert count_exact("--model", run) >= 18
 
 
 def test_the_kernel_trains_as_its_twin_does(detr, pages, tmp_path, monkeypatch):
@@ -138,3 +155,26 @@ def test_a_clear_table_scores_high_and_an_unclear_one_says_why(detr, tmp_path):
     assert (clear["score"] > 0.9, clear["doubts"]) == (True, [])
     assert unclear["score"] < 0.5
     assert any("row" in doubt.lower() or "column" in doubt.lower() for doubt in unclear["doubts"])
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_tags_are_believed_unless_the_page_belies_them(detr, tmp_path):
+    def tables_of(name, rows, style, *options):
+        body = "".join("<tr>" + "".join(f"<td>{cell}" for cell in row) for row in rows)
+        (tmp_path / "page.html").write_text(
+            f"<style>td{{padding:0 20px}}{style}</style><table><caption></caption>{body}</table>"
+        )
+        browser = ["chromium", "--headless", "--no-sandbox", "--no-pdf-header-footer", f"--user-data-dir={tmp_path}"]
+        pdf = tmp_path / f"{name}.pdf"
+        subprocess.run([*browser, f"--print-to-pdf={pdf}", tmp_path / "page.html"], check=True, capture_output=True)
+        return [texts_of(one) for one in detr.json("extract", pdf, *options)["tables"]]
+
+    rows = cells_of(0, 9)
+    # Nothing on the page shows that these two lines are one row.
+    joined = [*rows[:3], [f"{a}<br>{b}" for a, b in zip(*rows[3:5], strict=True)], *rows[5:]]
+    evenly = "table{border-spacing:0}"
+    assert tables_of("tagged", joined, evenly) == [[[cell.replace("<br>", " ") for cell in row] for row in joined]]
+    assert tables_of("unheeded", joined, evenly, "--without=believe-tags") == [rows]
+    assert tables_of("typed", [rows[0], ["<br>".join(column) for column in zip(*rows[1:], strict=True)]], evenly) == [
+        rows
+    ]

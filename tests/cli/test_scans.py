@@ -52,6 +52,22 @@ def test_a_picture_of_a_page_gives_its_table(detr, page, tmp_path, name, change,
     assert texts_of(only_table(detr, tmp_path / name)) == CELLS
 
 
+def test_a_scan_keeps_the_signs_for_missing_figures(detr, tmp_path):
+    cells = cells_of(0)
+    cells[1][1], cells[2][2], cells[4][3] = ":", "*****", "-"
+    run(
+        "pdftoppm",
+        "-gray",
+        "-r",
+        200,
+        "-png",
+        "-singlefile",
+        write_report(tmp_path / "a.pdf", [page_with(cells)]),
+        tmp_path / "a",
+    )
+    assert texts_of(only_table(detr, tmp_path / "a.png")) == cells
+
+
 def test_a_pdf_that_is_upside_down(detr, tmp_path):
     pdf = write_report(tmp_path / "a.pdf", [page_with(CELLS)], matrix=f"-1 0 0 -1 {WIDTH} {HEIGHT}")
     assert texts_of(only_table(detr, pdf)) == CELLS
