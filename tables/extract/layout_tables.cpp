@@ -1,10 +1,8 @@
 #include "tables/extract/layout_tables.h"
 
 #include "base/messages.h"
-#include "data/images/image.h"
 #include "tables/layout/decode.h"
 #include "tables/layout/tagged.h"
-#include "tables/page/rules.h"
 #include "tables/text/captions.h"
 
 namespace detr {
@@ -94,7 +92,7 @@ LayoutTables::LayoutTables(const LayoutModel& model, UprightPage page, double th
       phrases_(page_.phrases()),
       is_read_(!phrases_.empty() && phrases_.size() <= kMostPhrases) {
   if (is_read_) placed_ = read_layout(model, phrases_, threshold);
-  if (!placed_.empty()) rules_ = find_rules(in_colour(page_.picture(), Colour::kGrey, "the page"), page_.words());
+  if (!placed_.empty()) rules_ = page_.rules();
 }
 
 void LayoutTables::consider_tags(std::vector<Cell> tagged) {

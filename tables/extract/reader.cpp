@@ -73,8 +73,11 @@ double mean_confidence(const Table& table) {
   return sum / std::max(letters, 1.0);
 }
 
-// Text that lies the wrong way falls apart into single letters, of which a reader may be quite sure.
-double legibility(const Table& table) {
+// Text that lies the wrong way falls apart into single letters, of which a reader may be quite sure. On its side it
+// may also be read as turned headers are.
+double legibility(const ExtractedTable& found) {
+  const Table& table = found.table;
+  if (is_sideways(turn_of(found.words)) != found.turned) return mean_confidence(table) / 2;
   double words = 0;
   double single = 0;
   for (const Cell& cell : table.cells()) {
@@ -273,10 +276,10 @@ ExtractedTable TableReader::read_scanned(const Sheet& sheet, Region region) cons
   const Turn first = region.turn;
   for (const Turn turn : {Turn::kUpright, Turn::kUpsideDown, Turn::kReadsDown, Turn::kReadsUp}) {
     const double enough = is_sideways(turn) == is_sideways(first) ? kSurelyUpright : kLegible;
-    if (turn == first || legibility(best.table) >= enough || !is_print(sheet.image, turn)) continue;
+    if (turn == first || legibility(best) >= enough || !is_print(sheet.image, turn)) continue;
     region.turn = turn;
     ExtractedTable other = read_region(sheet, region, TextSource::kOcr);
-    if (legibility(other.table) > legibility(best.table) + kClearGain) best = std::move(other);
+    if (legibility(other) > legibility(best) + kClearGain) best = std::move(other);
   }
   return best;
 }

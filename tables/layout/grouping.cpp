@@ -48,19 +48,19 @@ Box hull_of_members(const Members& members, std::span<const PagePhrase> phrases)
   return box;
 }
 
-struct Run {
+struct GainfulRun {
   double gain = 0;
   ptrdiff_t first = 0, end = 0;
 };
 
 // Of sorted phrases, the whole lines whose gains, times `sign`, have the greatest sum.
-Run best_run(const Members& members, Axis axis, double sign, std::span<const double> gains,
-             std::span<const PagePhrase> phrases) {
+GainfulRun best_run(const Members& members, Axis axis, double sign, std::span<const double> gains,
+                    std::span<const PagePhrase> phrases) {
   const auto is_gap_before = [&](size_t i) {
     return i == members.size() ||
            along(axis, phrases[members[i]].box).centre() > along(axis, phrases[members[i - 1]].box).to;
   };
-  Run best;
+  GainfulRun best;
   double sum = 0;
   std::pair<double, ptrdiff_t> lowest{0, 0};
   for (ptrdiff_t end = 1; end <= std::ssize(members); ++end) {
@@ -87,9 +87,9 @@ Members filled_and_trimmed(const Members& group, const std::vector<char>& taken,
   for (size_t before = 0; std::exchange(before, members.size()) != members.size();) {
     for (const Axis axis : {kDown, kAcross}) {
       members = sorted_along(axis, std::move(members), phrases);
-      const Run wanted = best_run(members, axis, 1, gains, phrases);
+      const GainfulRun wanted = best_run(members, axis, 1, gains, phrases);
       keep(wanted.first, wanted.end);
-      const Run text = best_run(members, axis, -1, gains, phrases);
+      const GainfulRun text = best_run(members, axis, -1, gains, phrases);
       if (text.gain < kSurestLogit) continue;
       text.first > std::ssize(members) - text.end ? keep(0, text.first) : keep(text.end, std::ssize(members));
     }

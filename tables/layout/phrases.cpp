@@ -11,7 +11,7 @@ namespace detr {
 namespace {
 
 // In the heights of a line.
-constexpr double kWidestSpace = 0.42;
+constexpr double kWidestPhraseSpace = 0.42;
 
 // In levels. A picture that has its text in it may be a scan, or compressed.
 constexpr int kFaintestDrawnEdge = 7;
@@ -46,7 +46,7 @@ bool goes_on(const Word& before, const Word& next, const Walls& walls) {
   const bool level =
       along(kDown, before.box).overlap(along(kDown, next.box)) > 0.6 * std::min(before.box.h, next.box.h);
   // Figures may stand as close in two columns as in one number.
-  const double widest = is_figure(before.text) && is_figure(next.text) ? 0.1 : kWidestSpace;
+  const double widest = is_figure(before.text) && is_figure(next.text) ? 0.1 : kWidestPhraseSpace;
   return level && gap > -0.25 * size && gap < widest * size && lies_flat(before) && lies_flat(next) &&
          !walls.part(before.box, next.box);
 }

@@ -2,7 +2,9 @@
 
 #include <opencv2/imgproc.hpp>
 
+#include "data/images/image.h"
 #include "tables/crop/frame.h"
+#include "tables/page/rules.h"
 
 namespace detr {
 namespace {
@@ -35,6 +37,10 @@ UprightPage::UprightPage(const cv::Mat& picture, const cv::Mat& bare, cv::Size2d
       words_(std::move(words)) {
   std::erase_if(words_, [](const Word& word) { return word.text.find_first_not_of(" \t\r\n") == std::string::npos; });
   for (Word& word : words_) word.box = inward(word.box);
+}
+
+std::vector<Box> UprightPage::rules() const {
+  return find_rules(in_colour(bare_.empty() ? picture_ : bare_, Colour::kGrey, "the page"), words_, bare_.empty());
 }
 
 Box UprightPage::inward(const Box& box) const {

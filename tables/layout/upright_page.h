@@ -22,6 +22,7 @@ class UprightPage {
   [[nodiscard]] const cv::Mat& picture() const { return picture_; }
   [[nodiscard]] const std::vector<Word>& words() const { return words_; }
   [[nodiscard]] std::vector<PagePhrase> phrases() const { return phrases_of(words_, picture_, bare_); }
+  [[nodiscard]] std::vector<Box> rules() const;  // as find_rules gives them
 
  private:
   UprightPage(const cv::Mat& picture, const cv::Mat& bare, cv::Size2d size, std::vector<Word> words, bool upside_down);

@@ -89,9 +89,10 @@ class Recogniser {
   std::vector<std::string> letters_;
 };
 
-// It may give a Latin word the wide brackets and commas of Chinese.
+// It may give a Latin word the wide brackets, commas and stars of Chinese.
 std::string with_narrow_signs(const std::string& text) {
   std::u32string codes = code_points(text);
+  if (codes.find('*') != std::u32string::npos) std::ranges::replace(codes, U'★', U'*');
   const auto is_wide_sign = [](char32_t code) { return code >= 0xFF01 && code <= 0xFF5E; };
   if (std::ranges::any_of(codes, [&](char32_t code) { return is_of_unspaced_script(code) && !is_wide_sign(code); }))
     return text;

@@ -35,14 +35,14 @@ void each_edge_across(const cv::Mat1b& grey, const cv::Mat1b& text, double least
 
 }  // namespace
 
-std::vector<Box> find_rules(const cv::Mat& grey, std::span<const Word> words) {
+std::vector<Box> find_rules(const cv::Mat& grey, std::span<const Word> words, bool shows_them) {
   const double height = usual_height(words);
   if (height < 1) return {};
   const double scale = std::min(kTallestWords / height, 1.0);
   cv::Mat shrunk;
   cv::resize(grey, shrunk, {cvCeil(grey.cols * scale), cvCeil(grey.rows * scale)}, 0, 0, cv::INTER_AREA);
   cv::Mat1b text(shrunk.size(), 0);
-  for (const Word& word : words) {
+  for (const Word& word : words.first(shows_them ? words.size() : 0)) {
     const auto [x, y, w, h] = word.box;
     const cv::Rect2d core = cv::Rect2d(x * scale, (y + (0.1 * h)) * scale, w * scale, 0.8 * h * scale);
     text(cv::Rect(core & cv::Rect2d(0, 0, text.cols, text.rows)) & cv::Rect({}, text.size())) = 1;

@@ -46,7 +46,8 @@ def losses_of(run):
 
 def test_it_learns_from_nothing_and_extract_takes_the_run(detr, pages, tmp_path):
     run = tmp_path / "run"
-    assert detr.json("train", *SMALL, "--data", pages, "--out", run, "--steps", 120)["val"]["coco"]["AP"] > 0.9
+    scores = detr.json("train", *SMALL, "--data", pages, "--out", run, "--steps", 120)["val"]["per_class"]
+    assert min(scores[name] for name in ("table", "table row", "table column")) > 0.9
     unseen = write_report(tmp_path / "unseen.pdf", [page_with(cells_of(99, 7))])
     (found,) = detr.json("extract", unseen, "--model", run)["tables"]
     assert texts_of(found) == cells_of(99, 7)
@@ -134,7 +135,7 @@ def test_a_reported_fault_gives_its_tables(detr, shared, folder):
     expected = [list(csv.reader(one.read_text().splitlines())) for one in sorted(file.parent.glob("*.expected.csv"))]
     found = detr.json("extract", file)["tables"]
     assert [texts_of(one) for one in found] == expected
-    assert [one.score for one in detr_cpp.extract_tables(file)] == pytest.approx([one["score"] for one in found])
+    assert [list(csv.reader(one.to_csv().splitlines())) for one in detr_cpp.extract_tables(file)] == expected
 
 
 def test_tables_that_follow_each_other_with_no_caption_stay_apart(detr, tmp_path):
