@@ -1,7 +1,5 @@
 #include "tables/extract/labelled_pages.h"
 
-#include <cstring>
-
 #include "base/checksum.h"
 #include "base/messages.h"
 #include "base/parallel.h"
@@ -67,8 +65,7 @@ void append_items(std::string& bytes, std::span<const Item> items) {
 
 template <typename Item>
 void take_items(std::string_view& bytes, std::span<Item> items) {
-  std::memcpy(items.data(), bytes.data(), std::min(items.size_bytes(), bytes.size()));
-  bytes.remove_prefix(std::min(items.size_bytes(), bytes.size()));
+  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(items.data()), items.size_bytes()));
 }
 
 // Drawing a page takes longer than a step on it. `stamp` tells whether its files have changed.

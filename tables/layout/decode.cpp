@@ -15,9 +15,16 @@ struct MeanLogit {
   [[nodiscard]] double chance() const { return count > 0 ? chance_of(sum / count) : 0.5; }
 };
 
-// Cuts phrases that are in order into the lines with the most support between the phrases of each.
-PhraseLines cut_into_lines(const std::vector<int>& sorted, Axis axis, Answers& answers, std::vector<Doubt>& doubts) {
-  const auto count = static_cast<int>(sorted.size());
+// Phrases in the order of their centres, and what the model says of those that it was asked about together.
+struct Sequence {
+  std::vector<int> phrases;
+  std::vector<std::vector<std::pair<int, double>>> earlier;  // by place: an earlier place, and the logit of one line
+};
+
+Sequence sequence_of(std::vector<int> members, Axis axis, Answers& answers) {
+  const auto count = static_cast<int>(members.size());
+  Sequence sequence{sorted_along(axis, std::move(members), answers.page().phrases())};
+  const std::vector<int>& sorted = sequence.phrases;
   std::vector<Answers::Pair> pairs;
   std::vector<int> place_of(answers.page().phrases().size(), count);
   for (int i = 0; i < count; ++i) {
@@ -25,13 +32,23 @@ PhraseLines cut_into_lines(const std::vector<int>& sorted, Axis axis, Answers& a
     for (int before = std::max(i - 2, 0); before < i; ++before) pairs.emplace_back(sorted[before], sorted[i]);
   }
   answers.ask(pairs);
+  sequence.earlier.resize(count);
+  for (int i = 0; i < count; ++i) {
+    for (const auto& [another, logits] : answers.with(sorted[i])) {
+      if (place_of[another] < i) sequence.earlier[i].emplace_back(place_of[another], logits.at(axis));
+    }
+  }
+  return sequence;
+}
+
+// For each place, where its line begins. Those are the lines with the most support between the phrases of each.
+std::vector<int> best_cuts(const Sequence& sequence) {
+  const auto count = static_cast<int>(sequence.phrases.size());
   std::vector<double> best(count + 1);
   std::vector<int> start(count + 1);
   std::vector<double> onwards(count);  // of each phrase with the later ones so far
   for (int end = 1; end <= count; ++end) {
-    for (const auto& [another, logits] : answers.with(sorted[end - 1])) {
-      if (place_of[another] < end) onwards[place_of[another]] += logits.at(axis);
-    }
+    for (const auto& [before, logit] : sequence.earlier[end - 1]) onwards[before] += logit;
     best[end] = -HUGE_VAL;
     double within = 0;
     for (int first = end - 1; first >= 0; --first) {
@@ -39,31 +56,41 @@ PhraseLines cut_into_lines(const std::vector<int>& sorted, Axis axis, Answers& a
       if (best[first] + within > best[end]) std::tie(best[end], start[end]) = std::pair(best[first] + within, first);
     }
   }
-  PhraseLines lines;
   std::vector<int> first_of(count);
-  for (int end = count; end > 0; end = start[end]) {
-    lines.emplace(lines.begin(), sorted.begin() + start[end], sorted.begin() + end);
+  for (int end = count; end > 0; end = start[end])
     std::fill(first_of.begin() + start[end], first_of.begin() + end, start[end]);
-  }
+  return first_of;
+}
 
-  // What speaks for joining across each place: within its line, or from the line before.
-  std::vector<MeanLogit> across(count);
-  for (int i = 0; i < count; ++i) {
-    for (const auto& [another, logits] : answers.with(sorted[i])) {
-      const int before = place_of[another];
-      if (before >= i || (before < first_of[i] && first_of[before] != first_of[first_of[i] - 1])) continue;
+// What speaks for joining across each place: within its line, or from the line before.
+std::vector<MeanLogit> support_across(const Sequence& sequence, const std::vector<int>& first_of) {
+  std::vector<MeanLogit> across(first_of.size());
+  for (int i = 0; i < std::ssize(first_of); ++i) {
+    for (const auto& [before, logit] : sequence.earlier[i]) {
+      if (before < first_of[i] && first_of[before] != first_of[first_of[i] - 1]) continue;
       const Range places = before < first_of[i] ? Range{first_of[i], first_of[i] + 1} : Range{before + 1, i + 1};
       for (int place = places.first; place < places.end; ++place)
-        across[place] = {across[place].sum + logits.at(axis), across[place].count + 1};
+        across[place] = {across[place].sum + logit, across[place].count + 1};
     }
   }
-  for (int i = 0; i < count; ++i) {
+  return across;
+}
+
+PhraseLines cut_into_lines(const std::vector<int>& members, Axis axis, Answers& answers, std::vector<Doubt>& doubts) {
+  const Sequence sequence = sequence_of(members, axis, answers);
+  const std::vector<int> first_of = best_cuts(sequence);
+  const std::vector<MeanLogit> across = support_across(sequence, first_of);
+  PhraseLines lines;
+  for (int i = 0; i < std::ssize(first_of); ++i) {
+    const int phrase = sequence.phrases[i];
     if (first_of[i] == i) {
-      if (i > 0) doubts.push_back({Doubted::kLinesAreTwo, axis, sorted[i], across[i].chance()});
-      doubts.push_back({Doubted::kLineIsOne, axis, sorted[i], 0});
+      if (i > 0) doubts.push_back({Doubted::kLinesAreTwo, axis, phrase, across[i].chance()});
+      doubts.push_back({Doubted::kLineIsOne, axis, phrase, 0});
+      lines.emplace_back();
     } else {
       doubts.back().chance = std::max(doubts.back().chance, 1 - across[i].chance());
     }
+    lines.back().push_back(phrase);
   }
   return lines;
 }
@@ -113,7 +140,7 @@ void place_along(Axis axis, PlacedTable& table, Answers& answers) {
   // A phrase that turns out to span nothing takes its part in making the lines.
   for (size_t known = phrases.size() + 1; std::exchange(known, plain.size()) != plain.size();) {
     doubts.clear();
-    const PhraseLines lines = cut_into_lines(sorted_along(axis, plain, phrases), axis, answers, doubts);
+    const PhraseLines lines = cut_into_lines(plain, axis, answers, doubts);
     for (int line = 0; line < std::ssize(lines); ++line) {
       for (const int member : lines[line]) ranges[member] = {line, line + 1};
     }

@@ -108,10 +108,31 @@ void vary_look(std::vector<PagePhrase>& phrases, Random& random) {
 
 float answer(bool yes, bool is_known = true) { return is_known ? static_cast<float>(yes) : -1; }
 
+using PhrasePairs = std::vector<std::pair<int, int>>;
+
+void add_pairs_along(Axis axis, const PlacedTable& table, std::span<const PagePhrase> phrases, Random& random,
+                     PhrasePairs& pairs) {
+  const std::vector<std::vector<int>> lines = members_of_lines(table, axis);
+  std::vector<int> plain;
+  for (const std::vector<int>& line : lines) plain.insert(plain.end(), line.begin(), line.end());
+  plain = sorted_along(axis, std::move(plain), phrases);
+  for (int i = 1; i < std::ssize(plain); ++i)
+    pairs.emplace_back(plain[std::max(i - random.integer(1, 2), 0)], plain[i]);
+  for (const PlacedPhrase& placed : table.phrases) {
+    const Range own = placed.slots.at(axis);
+    if (own.size() == 1 && !random.chance(placed.header ? 0.2 : 0.02)) continue;
+    for (int line = 0; line < std::ssize(lines); ++line) {
+      if (!own.meets({line - 2, line + 3}) && !random.chance(0.1)) continue;
+      for (const int member : nearest_members(lines[line], placed.phrase, axis, phrases))
+        pairs.emplace_back(placed.phrase, member);
+    }
+  }
+}
+
 // Those that reading a page would ask about.
-std::vector<std::pair<int, int>> pairs_to_learn(const PageFeatures& page, std::span<const PhraseLabel> labels,
-                                                std::span<const PlacedTable> tables, Random& random) {
-  std::vector<std::pair<int, int>> pairs;
+PhrasePairs pairs_to_learn(const PageFeatures& page, std::span<const PhraseLabel> labels,
+                           std::span<const PlacedTable> tables, Random& random) {
+  PhrasePairs pairs;
   for (int i = 0; i < std::ssize(labels); ++i) {
     for (const int near : page.neighbours(i).near) {
       const bool is_plain = labels[i].table == labels[near].table && labels[i].slots != labels[near].slots &&
@@ -120,23 +141,7 @@ std::vector<std::pair<int, int>> pairs_to_learn(const PageFeatures& page, std::s
     }
   }
   for (const PlacedTable& table : tables) {
-    for (const Axis axis : {kAcross, kDown}) {
-      const std::vector<std::vector<int>> lines = members_of_lines(table, axis);
-      std::vector<int> plain;
-      for (const std::vector<int>& line : lines) plain.insert(plain.end(), line.begin(), line.end());
-      plain = sorted_along(axis, std::move(plain), page.phrases());
-      for (int i = 1; i < std::ssize(plain); ++i)
-        pairs.emplace_back(plain[std::max(i - random.integer(1, 2), 0)], plain[i]);
-      for (const PlacedPhrase& placed : table.phrases) {
-        const Range own = placed.slots.at(axis);
-        if (own.size() == 1 && !random.chance(placed.header ? 0.2 : 0.02)) continue;
-        for (int line = 0; line < std::ssize(lines); ++line) {
-          if (!own.meets({line - 2, line + 3}) && !random.chance(0.1)) continue;
-          for (const int member : nearest_members(lines[line], placed.phrase, axis, page.phrases()))
-            pairs.emplace_back(placed.phrase, member);
-        }
-      }
-    }
+    for (const Axis axis : {kAcross, kDown}) add_pairs_along(axis, table, page.phrases(), random, pairs);
   }
   return pairs;
 }

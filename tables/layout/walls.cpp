@@ -15,7 +15,8 @@ cv::Mat1i edge_sums(const cv::Mat& one, const cv::Mat& next, int faintest) {
   for (int y = 0; y < steps.rows; ++y) {
     const uint8_t* step = steps.ptr(y);
     uint8_t* edge = edges[y];
-    for (int x = 0; x < steps.cols; ++x, step += 3) edge[x] = std::max({step[0], step[1], step[2]}) >= faintest ? 1 : 0;
+    for (int x = 0; x < steps.cols; ++x, step += 3)
+      edge[x] = std::max<int>({step[0], step[1], step[2]}) >= faintest ? 1 : 0;
   }
   cv::Mat1i sums;
   cv::integral(edges, sums);

@@ -54,7 +54,7 @@ class LayoutNetwork final : public GraphNetwork {
     for (int i = 0; i < kRelationSets; ++i)
       relations_.emplace_back(Scope(*this) / "relations" / i, kRelationWidth, 2 * kNeighbourHeadWidth);
     for (int i = 0; i < layers; ++i) layers_.emplace_back(Scope(*this) / "layers" / i, width);
-    for (Dense* reads_features : {&edges_, &pair_, &relations_[0], &relations_[1]})
+    for (Dense* reads_features : {&edges_, &pair_, &relations_.front(), &relations_.back()})
       reads_features->weight.detach().mul_(3);
   }
 
