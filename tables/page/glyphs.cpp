@@ -129,7 +129,13 @@ FontFinding check_font(const Glyphs& glyphs, bool spells, const PdfContent& cont
     if (unnamed || overrules) finding.codes[letter->code] = sign;
     if (sign == kUnreadable) unsettled += letter->code;
   }
-  finding.doubted = (spells || glyphs.size() > kMostSigns) && lies(glyphs, unsettled);
+  // The calligraphic capitals of mathematics have loops.
+  const bool is_calligraphic = std::ranges::any_of(std::array{"symbol", "cmsy", "rsfs", "eusm"}, [&](const char* part) {
+    return name.find(part) != std::string::npos;
+  });
+  const bool are_capitals = unsettled.find_first_not_of(U"ABCDEFGHIJKLMNOPQRSTUVWXYZ") == std::u32string::npos;
+  finding.doubted =
+      (spells || glyphs.size() > kMostSigns) && !(is_calligraphic && are_capitals) && lies(glyphs, unsettled);
   return finding;
 }
 

@@ -2,7 +2,7 @@
 
 import csv
 import json
-import random
+import re
 import shutil
 import subprocess
 
@@ -10,7 +10,7 @@ import detr_cpp
 import pytest
 from payrolls import write_payrolls
 from plain_tables import texts_of
-from reports import COLUMN, LEFT, PITCH, cells_of, page_with, prose, table, text, write_report
+from reports import COLUMN, LEFT, PITCH, cells_of, page_with, prose, table, write_report
 
 SMALL = ["--config=layout", "--set=model.width=32", "--set=model.layers=2", "--set=train.batch_size=8", "--threads=1"]
 
@@ -145,17 +145,14 @@ def test_tables_that_follow_each_other_with_no_caption_stay_apart(detr, tmp_path
     assert [texts_of(one) for one in found] == tables
 
 
-def test_a_clear_table_scores_high_and_an_unclear_one_says_why(detr, tmp_path):
-    chance = random.Random(0)
-    ragged = table(280, [*cells_of(0, 3), *[[""] * 4] * 6, *cells_of(1, 2)[1:]]) + "".join(
-        text(LEFT + chance.randrange(400), 342 + 9 * i, chance.choice(["12", "and so on", "Total"])) for i in range(12)
-    )
-    clear, unclear = detr.json("extract", write_report(tmp_path / "two.pdf", [page_with(cells_of(0)), ragged]))[
-        "tables"
-    ]
+def test_a_clear_table_scores_high_and_a_wrong_one_says_why_not(detr, tmp_path):
+    (clear,) = detr.json("extract", write_report(tmp_path / "clear.pdf", [page_with(cells_of(0))]))["tables"]
     assert (clear["score"] > 0.9, clear["doubts"]) == (True, [])
-    assert unclear["score"] < 0.5
-    assert any("row" in doubt.lower() or "column" in doubt.lower() for doubt in unclear["doubts"])
+    wrong = detr.json("extract", write_payrolls(tmp_path / "payrolls", range(5)) / "pdf")["tables"]
+    assert len(wrong) == 5
+    for table_of_pairs in wrong:
+        assert table_of_pairs["score"] < 0.9
+        assert re.fullmatch(r"Row \d+ may (be two rows|belong to the row before it)\.", table_of_pairs["doubts"][0])
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")

@@ -45,7 +45,7 @@ def test_an_area_always_gives_a_table(detr, report):
 @pytest.mark.sanitized
 def test_each_word_of_any_area_is_in_the_column_that_holds_its_centre(detr, tmp_path):
     rng = random.Random(0)
-    pdf = write_report(tmp_path / "a.pdf", [page_with(cells_of(seed), grid=seed % 2) for seed in range(6)])
+    pdf = write_report(tmp_path / "a.pdf", [page_with(cells_of(seed), grid=seed % 2) for seed in range(16)])
     areas = []
     for page, words in enumerate(poppler_words(pdf), 1):
         xs = [x for x in range(60, 560) if all(abs(x - word[1]) > 0.4 for word in words)]

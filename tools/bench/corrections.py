@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """What each correction of the grid is worth: the F1 and the exact tables that `detr extract` loses without it.
 
+The layout model is left out, so that the picture models, which the corrections serve, read the PDFs.
 Each of SETS has pdf/ and truth/. JUDGE has relations.py, which scores by the ICDAR 2013 competition's measure.
 """
 
@@ -26,7 +27,7 @@ def main() -> None:
     parser.add_argument("--judge", type=Path, required=True)
     parser.add_argument("--only", nargs="*", help="these corrections, and not all")
     args = parser.parse_args()
-    extract = [args.detr, "extract", "--device", "cpu"]
+    extract = [args.detr, "extract", "--device", "cpu", "--without", "read-by-layout"]
     refusal = subprocess.run([*extract, args.sets[0] / "pdf", "--without", "?"], capture_output=True, text=True)
     names = refusal.stderr.split("There are ")[1].rstrip(".\n").split(", ") if args.only is None else args.only
     usual = [scores_of(extract, documents, args.judge) for documents in args.sets]
