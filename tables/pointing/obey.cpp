@@ -164,6 +164,14 @@ ExtractedTable read_area(const Page& page, const Box& area, const ExtractOptions
     found.words = words_by_ocr(cutout, options, source);
   std::erase_if(found.words, [](const Word& word) { return trimmed(word.text).empty(); });
   map_boxes(found, [&](const Box& box) { return cutout.on_whole(box); });
+  // OCR also reads the ends of words that the area's edge cuts off.
+  std::vector<Word> others = options.ocr == Ocr::kAlways ? std::vector<Word>() : page.words();
+  std::erase_if(others, [&](const Word& word) { return holds_centre(area, word.box); });
+  const auto is_a_stub = [&](const Word& read_word) {
+    return read_word.confidence.has_value() &&
+           std::ranges::any_of(others, [&](const Word& word) { return share_in(read_word.box, word.box) > 0.3; });
+  };
+  if (std::erase_if(found.words, is_a_stub) > 0) found = {.source = source, .score = 0, .words = found.words};
   return found;
 }
 
