@@ -14,7 +14,6 @@ set(DETR_FONT_DIR "/usr/share/fonts" CACHE PATH "Where `detr data synth` looks f
 set(DETR_ONNXRUNTIME "" CACHE FILEPATH "libonnxruntime.so, which is loaded to run DETR_PPOCR")
 set(DETR_PPOCR "" CACHE FILEPATH "A PP-OCR recogniser as ONNX, which reads scans better than Tesseract")
 set(DETR_PDFIUM "libpdfium.so" CACHE STRING "The library that is loaded to read a PDF")
-set(DETR_PYTHON "" CACHE FILEPATH "A Python with torch and pybind11, to build the package detr_cpp for")
 set(DETR_TESSERACT "tesseract" CACHE STRING "The program that is run to read a scan")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -110,8 +110,7 @@ detr_tests(sanitized_tests
   SOURCES kernels/sanitized_test.cpp matcher/sanitized_test.cpp support/emulator/libraries.cpp support/sanitizer_options.cpp
   LIBRARIES detr_sanitized_kernels detr_suites)
 
-# `./run test` builds these as users do. Here they are for the linters, and for `./run cuda-build`.
-add_subdirectory(../tools/python python EXCLUDE_FROM_ALL)
+# `./run test` builds these as users do. Here they are for the linters.
 if(DETR_WITH_OPENCV)
   add_subdirectory(../examples examples EXCLUDE_FROM_ALL)
 endif()

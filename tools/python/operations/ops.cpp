@@ -4,7 +4,7 @@
 
 #include "kernels/sizes.h"
 #include "matcher/threads.h"
-#include "tools/python/operands.h"
+#include "tools/python/operations/operands.h"
 
 namespace detr::python {
 namespace {
