@@ -22,7 +22,7 @@ ORDERS = {
         "report",
         "train",
         "distributed",
-        "eval",
+        "eval onnx",
         "zoo",
         "models",
         "loss",

@@ -9,6 +9,7 @@ namespace detr {
 struct Resources {
   std::filesystem::path fonts;         // the folder that tables are rendered with
   std::filesystem::path certificates;  // the authorities that a download trusts, unless the environment names others
+  std::filesystem::path pdfium, onnx_runtime, ppocr, tesseract;  // unless the environment names others
 };
 
 // For the whole process. Call it before any other thread uses the library.

@@ -7,7 +7,7 @@ detr_library(detr_plain
   SOURCES config/defaults.cpp config/hub_files.cpp
           config/model_card.cpp config/model_options.cpp config/recipe.cpp
           eval/coco_metrics.cpp eval/report.cpp eval/tally.cpp report/plot.cpp report/run_report.cpp
-          runtime/cpu_quota.cpp train/checkpoints.cpp train/metrics_log.cpp train/progress.cpp train/run_state.cpp train/schedule.cpp
+          runtime/device_names.cpp train/checkpoints.cpp train/metrics_log.cpp train/progress.cpp train/run_state.cpp train/schedule.cpp
           train/tensorboard.cpp weights/formats/pickle.cpp weights/formats/pth_index.cpp
           weights/formats/safetensors_index.cpp weights/formats/zip.cpp
   PUBLIC detr_card nlohmann_json::nlohmann_json)
@@ -24,16 +24,12 @@ detr_library(detr_core
           runtime/warnings.cpp train/agreement.cpp train/gradients.cpp train/graphs.cpp train/memory_limit.cpp
           train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/loss_sums.cpp
           train/optimizer.cpp train/step.cpp train/upload.cpp weights/tensor_files.cpp zoo/architectures.cpp
-          zoo/builtin.cpp zoo/export.cpp zoo/fine_tuning.cpp zoo/forward.cpp zoo/model.cpp zoo/recipes.cpp
+          zoo/export.cpp zoo/fine_tuning.cpp zoo/forward.cpp zoo/model.cpp zoo/recipes.cpp
           zoo/simple_models.cpp zoo/stored_model.cpp zoo/layout.cpp
   PUBLIC detr_plain
-  PRIVATE detr_kernels_cpu detr_matcher)
+  PRIVATE detr_builtin detr_kernels_cpu detr_matcher)
 # These files only call libtorch, and torch::nn's templates take a long time to optimise.
 target_compile_options(detr_core PRIVATE $<$<CONFIG:Release>:-O1>)
-set(models ${PROJECT_SOURCE_DIR}/models)
-file(GLOB model_files ${models}/*/config.json ${models}/*/model.safetensors)
-set_source_files_properties(zoo/builtin.cpp PROPERTIES COMPILE_DEFINITIONS "DETR_MODELS_DIR=\"${models}\""
-                            OBJECT_DEPENDS "${model_files}")
 
 # Each folder of models/ lists its own files: `plain_sources` need no libtorch, and `tensor_sources` do.
 file(GLOB source_lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} models/*/sources.cmake)
@@ -73,17 +69,27 @@ if(DETR_WITH_OPENCV)
     PRIVATE OpenSSL::Crypto ${CMAKE_DL_LIBS})
   target_include_directories(detr_hub SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
+  # Predicting and scoring, whatever runs the model. detr_light and detr_library each hold these objects.
+  add_library(detr_scoring OBJECT
+    api/detector.cpp api/evaluation.cpp api/prelabels.cpp eval/evaluate.cpp eval/mistakes.cpp eval/table_scores.cpp
+    eval/trained_images.cpp report/detector_sections.cpp report/evaluation_report.cpp report/pictures.cpp)
+  target_link_libraries(detr_scoring PUBLIC detr_plain detr_data detr_tables opencv_imgproc OpenSSL::Crypto)
+  detr_defaults(detr_scoring)
+
+  detr_library(detr_light SOURCES api/without_libtorch.cpp PUBLIC detr_scoring)
+
+  detr_library(detr_onnx
+    SOURCES onnx/arithmetic_rules.cpp onnx/export.cpp onnx/free_numbers.cpp onnx/graph.cpp onnx/layer_rules.cpp
+            onnx/shape_rules.cpp onnx/signatures.cpp onnx/trace.cpp onnx/translation.cpp
+    PRIVATE detr_core detr_kernels detr_predict opencv_imgproc)
+  target_compile_options(detr_onnx PRIVATE -O0)  # it only lists what a network does
+
   detr_library(detr_library
-    SOURCES api/detector.cpp api/evaluation.cpp api/prelabels.cpp api/tensors.cpp
-            api/training.cpp
-            eval/detect.cpp eval/evaluate.cpp eval/mistakes.cpp eval/table_scores.cpp eval/trained_images.cpp
-            report/detector_sections.cpp
-            report/evaluation_report.cpp report/pictures.cpp
-            report/validation_report.cpp train/first_state.cpp train/run_folder.cpp
-            train/fitted_recipe.cpp train/replay.cpp train/trainer.cpp train/training_data.cpp train/validation.cpp
-            train/lesson_loader.cpp
-    PUBLIC detr_core detr_data detr_hub detr_tables
-    PRIVATE detr_matcher opencv_imgproc OpenSSL::Crypto)
+    SOURCES api/stored_detector.cpp api/tensors.cpp api/training.cpp eval/detect.cpp report/validation_report.cpp
+            train/first_state.cpp train/run_folder.cpp train/fitted_recipe.cpp train/replay.cpp train/trainer.cpp
+            train/training_data.cpp train/validation.cpp train/lesson_loader.cpp
+    PUBLIC detr_core detr_hub detr_scoring
+    PRIVATE detr_matcher detr_onnx)
   # The others include no libtorch, and would compile slower for it.
   set_property(SOURCE api/tensors.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
   # A user of detr::detr also gets libtorch's headers, which the command line compiles faster without.

@@ -60,6 +60,7 @@ struct Traits {
   // A built-in recipe takes the settings and the preprocessing of a model of its architecture that --init names.
   bool sized_by_init = false;
   bool records_words = false;  // forward heeds Inputs::recorded_words, so that a step with words can be a CUDA graph
+  bool takes_unit_pixels = false;  // its colour images are bytes / 255, and not what `normalised` gives
 };
 
 // The keys of the "loss" section that every recipe has. The matcher and the loss share their weights, so that they

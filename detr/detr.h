@@ -20,6 +20,7 @@ class LossTerm;
 class Model;
 class TableExtractor;
 struct Recipe;
+struct Runner;
 
 // A model's architecture and how to train it: docs/configuration.md. It never changes, so threads may share it.
 class Config {
@@ -88,7 +89,8 @@ struct TrainResult {
 // at a time in a process. Under mpirun, srun or torchrun it joins the other processes, and may be called only once.
 TrainResult train(const Training& training);
 
-enum class ExportFormat : uint8_t { kHuggingFace, kPth };
+// kBuiltin is the model.onnx of a folder of models/: docs/onnx.md.
+enum class ExportFormat : uint8_t { kHuggingFace, kPth, kOnnx, kBuiltin };
 
 struct ImageAndWords {
   cv::Mat image;
@@ -98,7 +100,8 @@ struct ImageAndWords {
 // A trained model that libtorch runs on a device. Predictor has detect, classes and more.
 class Detector : public Predictor {
  public:
-  // "builtin", a run, a model or Hugging Face folder, a .pth file, or "hf:OWNER/NAME".
+  // "builtin", a run, a model or Hugging Face folder, a .pth file, or "hf:OWNER/NAME". Or an .onnx file, which ONNX
+  // Runtime runs on the CPU.
   explicit Detector(const std::string& model, const std::string& device = "");
 
   // As detect, for many images, on all threads; a GPU takes those of one shape together. What is found in an image does
@@ -115,13 +118,13 @@ class Detector : public Predictor {
   // As a model folder. One that is there is replaced.
   void save(const std::filesystem::path& folder) const;
 
-  // A folder for transformers or a .pth file, of a DETR, Table Transformer, RT-DETR or D-FINE without custom parts.
+  // An ONNX file of any model. Or a folder for transformers or a .pth file, of a DETR, Table Transformer, RT-DETR or
+  // D-FINE without custom parts.
   void export_to(ExportFormat format, const std::filesystem::path& out, bool overwrite = false) const;
 
  private:
   friend struct Internals;
-  std::shared_ptr<const Model> model_;
-  std::filesystem::path source_;
+  std::shared_ptr<const Runner> runner_;
 };
 
 // Loads Detectors onto that device, each once, and lends libtorch's threads.

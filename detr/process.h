@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <exception>
 #include <functional>
-#include <map>
 #include <string>
 
 #include "base/error.h"
+#include "base/interrupts.h"
 
 namespace detr {
 
@@ -16,26 +16,9 @@ namespace detr {
 // speeds a step, and lets `train` save a checkpoint on Ctrl-C or SIGTERM.
 void set_up_process(int threads = 0);
 
-// After set_up_process, and while one lives, Ctrl-C, SIGTERM and SIGHUP do not end the process: for_each_image and
-// Detector::detect_each begin no more images, and throw Interrupted. A second Ctrl-C does end it. A write to a closed
-// pipe fails, and ends nothing. `train` has one of its own.
-class DeferredInterrupts {
- public:
-  DeferredInterrupts();
-  ~DeferredInterrupts();
-  DeferredInterrupts(const DeferredInterrupts&) = delete;
-  DeferredInterrupts& operator=(const DeferredInterrupts&) = delete;
-
- private:
-  std::map<int, void (*)(int)> earlier_handlers_;
-};
-
-// For a program that handles signals itself, and safe in a handler. Work that is under way ends as after Ctrl-C. The
-// request lasts until a DeferredInterrupts ends, so have one alive round the work.
-void interrupt();
-
 // libtorch's, and so the library's.
 int thread_count();
+void set_thread_count(int threads);
 
 // Calls work(i) for each i below `count`, one image to a thread: that beats sharing each small operation. Once a call
 // has thrown no more are begun, and the exception is passed on.
@@ -46,5 +29,19 @@ bool is_device(const std::string& value);
 
 // An exception's message for a user: without libtorch's stack trace, and with a remedy if memory ran out.
 std::string describe(const std::exception& error);
+
+// The program `detr` and the Python package are this library without libtorch, so that they start quickly and install
+// anywhere. Given this, they turn to the whole library.
+class NeedsLibtorch : public Error {
+ public:
+  // Such as "training".
+  explicit NeedsLibtorch(const std::string& what)
+      : Error(what +
+              " needs libtorch, and this installation has only what runs the built-in models and .onnx files.\n"
+              "With pip, install detr-cpp[train]. Otherwise put the program detr-torch beside detr.") {}
+};
+
+// Throws NeedsLibtorch if there is none, unless ONNX Runtime can run that model on that device.
+void require_runnable(const std::string& model, const std::string& device);
 
 }  // namespace detr

@@ -55,10 +55,17 @@ std::atomic<unsigned>& selection() {
 
 std::array<std::atomic<int64_t>, kNames.size()> calls;
 
+thread_local int wishes_for_twins = 0;
+
 }  // namespace
 
+TwinsInThisThread::TwinsInThisThread() { ++wishes_for_twins; }
+
+TwinsInThisThread::~TwinsInThisThread() { --wishes_for_twins; }
+
 bool twin_selected(Kernel kernel) {
-  return (selection().load(std::memory_order_relaxed) & (1U << static_cast<unsigned>(kernel))) != 0;
+  return wishes_for_twins > 0 ||
+         (selection().load(std::memory_order_relaxed) & (1U << static_cast<unsigned>(kernel))) != 0;
 }
 
 void select_twins(bool selected) { selection() = selected ? kAll : 0; }

@@ -39,6 +39,15 @@ void select_twins(bool selected);
 void select_twin(Kernel kernel);
 void restore_twins();  // to those of DETR_KERNELS
 
+// While one lives, this thread has every twin.
+class TwinsInThisThread {
+ public:
+  TwinsInThisThread();
+  ~TwinsInThisThread();
+  TwinsInThisThread(const TwinsInThisThread&) = delete;
+  TwinsInThisThread& operator=(const TwinsInThisThread&) = delete;
+};
+
 // Checks a GPU kernel against its twin the first time that it is wanted on each device.
 class SelfTest {
  public:

@@ -37,6 +37,15 @@ std::vector<Category> read_classes(const Settings& card) {
   return classes;
 }
 
+std::vector<std::string> read_held_out(const Settings& card) {
+  std::vector<std::string> prints;
+  for (const Json& entry : card.value("held_out_from")) {
+    if (!entry.is_string()) card.refuse("held_out_from", "a list of strings");
+    prints.push_back(entry.get<std::string>());
+  }
+  return prints;
+}
+
 int Card::margin() const {
   return std::visit([](const auto& kind) { return kind.margin; }, preprocessing);
 }

@@ -7,6 +7,9 @@
 namespace detr {
 
 inline constexpr int kCardVersion = 2;
+inline constexpr const char* kLayoutArchitecture = "layout";
+inline constexpr const char* kLayoutTakesNoPicture =
+    "a layout model reads the words of a PDF, and no picture.\nGive it to `detr extract --model`.";
 
 struct Card {
   Preprocessing preprocessing;
@@ -14,6 +17,7 @@ struct Card {
   bool softmax;       // there is a last logit for "no object"; otherwise each class has its own sigmoid
   double threshold;   // the score from which a detection counts in tables and reports
   int word_features;  // the columns that words are hashed into; 0 reads no words
+  bool clips_boxes;   // to the image
 
   // The white pixels that the model expects round a table.
   [[nodiscard]] int margin() const;
@@ -33,5 +37,6 @@ Card read_card(const Settings& card);
 Json to_json(const Card& card);
 
 std::vector<Category> read_classes(const Settings& card);
+std::vector<std::string> read_held_out(const Settings& card);
 
 }  // namespace detr

@@ -2,23 +2,10 @@
 detr_library(detr_pages
   SOURCES page/annotations.cpp page/glyphs.cpp page/language.cpp page/ppocr.cpp page/marks.cpp page/overprints.cpp page/pdf_content.cpp
           page/pdf_page.cpp page/raised.cpp page/reconcile.cpp page/shapes.cpp page/sight.cpp
-          page/child_process.cpp page/damage.cpp page/installed.cpp page/letters.cpp page/ocr.cpp page/pdf.cpp
+          page/child_process.cpp page/damage.cpp page/letters.cpp page/ocr.cpp page/pdf.cpp
           page/pdfium.cpp page/phrases.cpp page/rules.cpp page/tesseract.cpp page/scans.cpp page/tags.cpp
-  PUBLIC detr_data_images
+  PUBLIC detr_data_images detr_predict
   PRIVATE libdeflate::libdeflate_shared opencv_imgcodecs opencv_imgproc reproc++ ${CMAKE_DL_LIBS})
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/detr/generated/installed_paths.inc @ONLY CONTENT [[
-static const char* const kBuiltWithPdfium = R"(@DETR_PDFIUM@)";
-static const char* const kBuiltWithTesseract = R"(@DETR_TESSERACT@)";
-static const char* const kBuiltWithPpocr = R"(@DETR_PPOCR@)";
-static const char* const kBuiltWithOnnxRuntime = R"(@DETR_ONNXRUNTIME@)";
-]])
-if(DETR_ONNXRUNTIME)
-  cmake_path(GET DETR_ONNXRUNTIME PARENT_PATH beside)
-  find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h HINTS ${beside}/../include REQUIRED
-            PATH_SUFFIXES onnxruntime onnxruntime/core/session)
-  target_include_directories(detr_pages SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
-endif()
-target_include_directories(detr_pages PRIVATE ${PROJECT_BINARY_DIR}/detr/generated)
 
 detr_library(detr_tables
   SOURCES corrections.cpp table.cpp grid/fill.cpp grid/grid.cpp grid/gutters.cpp grid/labels.cpp grid/lines.cpp

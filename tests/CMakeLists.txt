@@ -74,7 +74,7 @@ if(DETR_WITH_OPENCV)
     SOURCES base/unicode_test.cpp data/augmentation_test.cpp data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp
             data/words_test.cpp data/writing_test.cpp tables/alignment_test.cpp tables/cell_text_test.cpp
             data/mirroring_test.cpp
-            tables/letters_test.cpp detr/cpu_quota_test.cpp tables/grid_test.cpp tables/mending_test.cpp
+            tables/letters_test.cpp base/cpu_quota_test.cpp tables/grid_test.cpp tables/mending_test.cpp
             tables/grits_reference_test.cpp detr/log_test.cpp tables/table_test.cpp tables/extraction_test.cpp
             tables/join_test.cpp tables/layout_test.cpp detr/tally_test.cpp
             fuzz/weights_fuzzer.cpp fuzz/weights_test.cpp
@@ -87,7 +87,9 @@ if(DETR_WITH_OPENCV)
 
   # The whole program on those objects, for the command line's tests that are marked `sanitized`.
   add_executable(detr_sanitized ../tools/main.cpp support/sanitizer_options.cpp)
-  target_link_libraries(detr_sanitized PRIVATE detr_sanitized_plain detr_commands)
+  target_link_libraries(detr_sanitized PRIVATE detr_sanitized_plain detr_light_commands)
+  add_executable(detr_sanitized-torch ../tools/main.cpp support/sanitizer_options.cpp)
+  target_link_libraries(detr_sanitized-torch PRIVATE detr_sanitized_plain detr_torch_commands)
 
   detr_sanitized_copy(detr_sanitized_loader thread detr_data)
   detr_tests(loader_tests SOURCES data/loader_test.cpp LIBRARIES detr_sanitized_loader opencv_imgproc)

@@ -8,7 +8,7 @@
 #include "data/annotations/coco.h"
 #include "data/data.h"
 #include "detr/eval/evaluate.h"
-#include "detr/runtime/process.h"
+#include "detr/process.h"
 #include "tools/commands.h"
 #include "tools/common.h"
 

@@ -6,7 +6,7 @@
 #include "base/stopwatch.h"
 #include "data/annotations/load.h"
 #include "detr/eval/table_scores.h"
-#include "detr/runtime/process.h"
+#include "detr/process.h"
 #include "tools/commands.h"
 #include "tools/common.h"
 

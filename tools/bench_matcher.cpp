@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "detr/process.h"
 #include "detr/runtime/devices.h"
-#include "detr/runtime/process.h"
 #include "tools/bench/matcher_bench.h"
 #include "tools/commands.h"
 #include "tools/common.h"

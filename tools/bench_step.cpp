@@ -1,7 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include "base/own_process.h"
+#include "detr/process.h"
 #include "detr/runtime/devices.h"
-#include "detr/runtime/process.h"
 #include "tools/bench/step_bench.h"
 #include "tools/commands.h"
 #include "tools/common.h"

@@ -39,14 +39,7 @@ int parse_and_run(int argc, const char* const* argv) {
   detr::cli::add_data_align(data);
   detr::cli::add_data_synth(data);
 #endif
-  CLI::App& bench = *app.add_subcommand("bench", "Time the fast paths")->require_subcommand(1);
-  detr::cli::add_bench_matcher(bench);
-  detr::cli::add_bench_kernels(bench);
-  detr::cli::add_bench_step(bench);
-#ifdef DETR_WITH_OPENCV
-  detr::cli::add_bench_eval(bench);
-  detr::cli::add_bench_grits(bench);
-#endif
+  detr::cli::add_bench(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -67,9 +60,14 @@ int parse_and_run(int argc, const char* const* argv) {
 
 }  // namespace
 
-int detr::cli::run_command_line(int argc, const char* const* argv) {
+int detr::cli::run_command_line(int argc, const char* const* argv, const std::function<void()>& hand_over) {
   try {
-    return parse_and_run(argc, argv);
+    try {
+      return parse_and_run(argc, argv);
+    } catch (const detr::NeedsLibtorch&) {
+      hand_over();
+      throw;
+    }
   } catch (const detr::Interrupted&) {
     return kInterrupted;
   } catch (const detr::cli::AlreadyReported&) {

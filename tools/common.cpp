@@ -16,6 +16,15 @@ CLI::Validator accepting(const std::function<bool(const std::string&)>& accepts,
           ""};
 }
 
+// Before the command has read or written anything, so that another program can begin it again.
+void require_models_runnable(const CLI::App& command, const std::string& device) {
+  for (const CLI::Option* option : command.get_options()) {
+    if (!option->get_type_name().starts_with("MODEL")) continue;
+    const std::string model = option->empty() ? "builtin" : option->as<std::string>();
+    if (model != "none") require_runnable(model, device);
+  }
+}
+
 }  // namespace
 
 bool is_existing_file(const fs::path& path) {
@@ -58,7 +67,8 @@ CLI::App& add_command(CLI::App& parent, const std::string& name, const std::stri
   command.add_option("--threads", options.threads, "Threads to use (default: one a core, within a container's quota)")
       ->check(between(1, 1024));
   command.add_flag("--json", options.json, "Print the result as one JSON object");
-  command.callback([&options, action = std::move(action)] {
+  command.callback([&command, &options, action = std::move(action)] {
+    require_models_runnable(command, options.device);
     set_up_process(options.threads);
     action();
   });
@@ -69,7 +79,7 @@ CLI::Option* add_model_option(CLI::App& command, const std::string& name, std::s
                               const std::string& purpose) {
   return command
       .add_option(name, model,
-                  purpose + ": builtin, a run, a model or Hugging Face folder, hf:OWNER/NAME or a .pth file")
+                  purpose + ": builtin, a run, a model or Hugging Face folder, hf:OWNER/NAME, or a .pth or .onnx file")
       ->type_name("MODEL")
       ->check(accepting([](const std::string& value) { return !value.empty(); }, "a model"));
 }

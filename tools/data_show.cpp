@@ -19,7 +19,8 @@ struct DataShowFlags : CommonOptions {
 };
 
 void run(const DataShowFlags& options) {
-  const Config config(options.config, options.assignments);
+  std::optional<Config> config;
+  if (options.augment) config.emplace(options.config, options.assignments);
   Dataset dataset = load_split_or_all(options.path, options.split, options);
   const size_t count = std::min(options.count, dataset.samples.size());
   std::vector<fs::path> images;
@@ -40,8 +41,8 @@ void run(const DataShowFlags& options) {
       throw Error(
           fmt::format("{}: the image \"{}\" is annotated but was not found.", options.path.string(), sample.name));
     write_drawing(files[i],
-                  options.augment ? config.draw_augmented(sample, shown.categories, (options.seed << 32U) + i)
-                                  : draw_labels(sample, shown.categories),
+                  config ? config->draw_augmented(sample, shown.categories, (options.seed << 32U) + i)
+                         : draw_labels(sample, shown.categories),
                   sample.path);
   };
   FolderRun folder({files.begin(), files.end()});

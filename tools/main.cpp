@@ -1,4 +1,7 @@
+#include <unistd.h>
+
 #include <cstring>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -13,5 +16,9 @@ int main(int argc, char** argv) {
     if (given[i].starts_with("--password=") || (i > 0 && given[i - 1] == "--password"))
       std::memset(argv[i], 0, given[i].size());
   }
-  return detr::cli::run_command_line(argc, arguments.data());
+  arguments.push_back(nullptr);
+  return detr::cli::run_command_line(argc, arguments.data(), [&] {
+    const std::string whole = std::filesystem::read_symlink("/proc/self/exe").string() + "-torch";
+    execv(whole.c_str(), const_cast<char* const*>(arguments.data()));
+  });
 }

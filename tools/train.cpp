@@ -46,7 +46,7 @@ void run(TrainFlags& options) {
 void add_train(CLI::App& parent) {
   const auto options = std::make_shared<TrainFlags>();
   Training& training = options->training;
-  CLI::App& command = add_command(parent, "train", "Train a detector", *options, [options] { run(*options); });
+  CLI::App& command = add_command(parent, "train", kAboutTrain, *options, [options] { run(*options); });
   command
       .add_option("--config", options->config,
                   "layout, for PDFs; table, table-words, table-detection, tatr-structure, tatr-detection; for "

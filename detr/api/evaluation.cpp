@@ -8,13 +8,11 @@
 #include "data/annotations/label_formats.h"
 #include "data/annotations/load.h"
 #include "detr/api/internals.h"
-#include "detr/eval/detect.h"
 #include "detr/eval/evaluate.h"
 #include "detr/eval/mistakes.h"
 #include "detr/eval/trained_images.h"
 #include "detr/report/evaluation_report.h"
-#include "detr/runtime/process.h"
-#include "detr/zoo/layout.h"
+#include "predict/card.h"
 #include "tables/extract/labelled_pages.h"
 
 namespace detr {
@@ -37,22 +35,22 @@ Dataset load_for(const fs::path& path, const Evaluation& evaluation) {
 
 // A data set with no validation split is taken whole, unless a model with no list of images held out a part of it.
 Dataset part_to_score(Dataset dataset, const std::string& name, const Evaluation& evaluation,
-                      const std::vector<const Model*>& models) {
+                      const std::vector<const Runner*>& models) {
   const Split split = split_of(evaluation);
   if (split == Split::kNone) return dataset;
   if (split != Split::kTest && !has_split(dataset, Split::kVal)) {
     Dataset usable = dataset;
     std::erase_if(usable.samples, [](const Sample& sample) { return sample.split == Split::kTest; });
-    const auto has_its_names = [print = fingerprint(usable)](const Model* model) {
-      return std::ranges::count(model->card().held_out_from, print) > 0;
+    const auto has_its_names = [print = fingerprint(usable)](const Runner* model) {
+      return std::ranges::count(model->held_out_from, print) > 0;
     };
-    const auto knows_only_names = [&](const Model* model) {
-      return model->trained_on().empty() && has_its_names(model);
+    const auto knows_only_names = [&](const Runner* model) {
+      return model->trained_on.empty() && has_its_names(model);
     };
     if (evaluation.split.empty() && std::ranges::none_of(models, knows_only_names)) {
       if (std::ranges::any_of(models, has_its_names)) dataset = std::move(usable);  // as `train` validated
       note("{} has no validation split: taking its {} images.", name, dataset.samples.size());
-      if (models[0]->trained_on().empty() && !models[0]->card().held_out_from.empty()) {
+      if (models[0]->trained_on.empty() && !models[0]->held_out_from.empty()) {
         warn(
             "this model has no list of its training images, so they cannot be left out.\nIf it was trained on this "
             "data, add --split val.");
@@ -83,12 +81,12 @@ void leave_out(const TrainedImages& trained, Dataset& part, const std::string& n
        count - part.samples.size(), count);
 }
 
-Dataset truth_of(const Evaluation& evaluation, const Model& scored, JoinedSets& sets) {
-  std::vector<const Model*> models = {&scored};
+Dataset truth_of(const Evaluation& evaluation, const Runner& scored, JoinedSets& sets) {
+  std::vector<const Runner*> models = {&scored};
   if (evaluation.baseline) models.push_back(&Internals::of(*evaluation.baseline));
   TrainedImages trained;
   if (const Split split = split_of(evaluation); split == Split::kVal || split == Split::kTest) {
-    for (const Model* model : models) trained.add_encoded(model->trained_on(), "the model's trained_on.bin");
+    for (const Runner* model : models) trained.add_encoded(model->trained_on, "the model's trained_on.bin");
   }
   Dataset truth;
   std::vector<size_t> set_of_sample;
@@ -102,7 +100,7 @@ Dataset truth_of(const Evaluation& evaluation, const Model& scored, JoinedSets& 
     sets.weights.push_back(1);
   };
   for (const fs::path& path : evaluation.data) {
-    add(reads_layout(scored.card().model) ? read_labelled_pages(path, thread_count()) : load_for(path, evaluation),
+    add(scored.predictor.layout() ? read_labelled_pages(path, thread_count()) : load_for(path, evaluation),
         path.string());
   }
   for (const Dataset& own : evaluation.datasets) add(adopt(own, policy_of(evaluation.strict)), "the given data set");
@@ -112,7 +110,7 @@ Dataset truth_of(const Evaluation& evaluation, const Model& scored, JoinedSets& 
   return truth;
 }
 
-void check_classes(const Dataset& truth, const ModelCard& card) {
+void check_classes(const Dataset& truth, const Card& card) {
   std::vector<std::string> unknown;
   const std::vector<int> matches = match_categories(truth.categories, {card.classes});
   for (size_t i = 0; i < matches.size(); ++i) {
@@ -146,18 +144,20 @@ void check_output(std::string_view option, const fs::path& file, std::string_vie
 }
 
 // As `detr extract` reads each image.
-PredictTable extraction_by(const Model& model, const Dataset& truth, const Evaluation& evaluation) {
-  return [&truth, extractor = TableExtractor(predictor_of(model, evaluation.words), nullptr,
-                                             {.threshold = evaluation.threshold})](size_t i,
-                                                                                   const std::vector<Word>& words) {
+PredictTable extraction_by(const Runner& model, const Dataset& truth, const Evaluation& evaluation) {
+  const Predictor blind(std::make_shared<Card>(model.predictor.card()),
+                        [own = model.predictor](const cv::Mat& image, const auto&) { return own.detect(image, 0); });
+  const TableExtractor extractor(evaluation.words ? model.predictor : blind, nullptr,
+                                 {.threshold = evaluation.threshold});
+  return [&truth, extractor](size_t i, const std::vector<Word>& words) {
     return extractor.extract(read_image(truth.samples[i], Colour::kBgr), words, truth.samples[i].path)[0].table;
   };
 }
 
-ModelResults results_of(const Model& model, const Dataset& truth, const JoinedSets& sets,
+ModelResults results_of(const Runner& model, const Dataset& truth, const JoinedSets& sets,
                         const Evaluation& evaluation) {
   ModelResults results{.detections = detect_all(model, truth, evaluation.words),
-                       .threshold = evaluation.threshold > 0 ? evaluation.threshold : model.card().threshold};
+                       .threshold = evaluation.threshold > 0 ? evaluation.threshold : model.predictor.card().threshold};
   Scores& scores = results.scores = score(truth, results.detections, evaluation.max_detections);
   std::vector<TableOutcome> tables;
   if (evaluation.grits) {
@@ -175,7 +175,7 @@ ModelResults results_of(const Model& model, const Dataset& truth, const JoinedSe
 }  // namespace
 
 Scores evaluate(const Detector& detector, const Evaluation& evaluation) {
-  const Model& model = Internals::of(detector);
+  const Runner& model = Internals::of(detector);
   if (evaluation.words && !detector.reads_words()) {
     throw InputError(
         "--words: this model was trained without words.\nScore it without them, or train with --config table-words.");
@@ -187,8 +187,8 @@ Scores evaluate(const Detector& detector, const Evaluation& evaluation) {
   if (!evaluation.report.empty()) check_output("--report", evaluation.report, "such a report", is_evaluation_report);
   JoinedSets sets;
   const Dataset truth = truth_of(evaluation, model, sets);
-  check_classes(truth, model.card());
-  if (evaluation.baseline) check_classes(truth, Internals::of(*evaluation.baseline).card());
+  check_classes(truth, detector.card());
+  if (evaluation.baseline) check_classes(truth, evaluation.baseline->card());
   check_limit(truth, evaluation.max_detections);
   if (evaluation.grits) require_tables_with_words(truth);
   ModelResults results = results_of(model, truth, sets, evaluation);

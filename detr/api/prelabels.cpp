@@ -1,7 +1,7 @@
 #include "base/messages.h"
 #include "data/images/image.h"
 #include "detr/api/internals.h"
-#include "detr/zoo/model.h"
+#include "predict/card.h"
 #include "tables/crop/frame.h"
 #include "tables/extraction.h"
 #include "tables/grid/grid.h"
@@ -57,7 +57,7 @@ Prelabeller::Prelabeller(const Detector& detector, double threshold)
     : detector_(detector), threshold_(threshold > 0 ? threshold : detector.card().threshold) {
   if (table_parts_of(detector.classes()).empty()) return;
   Extraction extraction{.model = detector, .options = {.threshold = threshold_}};
-  const Backend backend = torch_backend(Internals::of(detector).device());
+  const Backend backend = torch_backend(Internals::of(detector).device);
   for_pages_ = std::make_shared<TableExtractor>(extractor_for(extraction, backend));
   extraction.finder = "none";  // an image's labels are those of one table
   for_images_ = std::make_shared<TableExtractor>(extractor_for(extraction, backend));

@@ -1,21 +1,16 @@
-#include "detr/runtime/process.h"
-
-#include <sched.h>
+#include "detr/process.h"
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/own_process.h"
+#include "base/threads.h"
 #include "detr/distributed/group.h"
-#include "detr/runtime/cpu_quota.h"
+#include "detr/runtime/allocator.h"
+#include "detr/runtime/warnings.h"
 
 namespace detr {
 namespace {
-
-int allowed_cores() {
-  cpu_set_t cores;
-  const int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-  return std::min(count, cpu_quota().value_or(count));
-}
 
 int default_threads() {
   if (std::getenv("OMP_NUM_THREADS") == nullptr) return std::min(thread_count(), allowed_cores());
@@ -24,6 +19,14 @@ int default_threads() {
 
 }  // namespace
 
-void set_up_process(int threads) { start_runtime(threads > 0 ? threads : default_threads()); }
+void set_up_process(int threads) {
+  take_over_process();
+  allocate_tensors_by_malloc();
+  static const LoggedWarnings for_this_thread;
+  threads = threads > 0 ? threads : default_threads();
+  set_thread_count(threads > 0 ? threads : thread_count());
+}
+
+void require_runnable(const std::string& /*model*/, const std::string& /*device*/) {}
 
 }  // namespace detr

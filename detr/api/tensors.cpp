@@ -10,7 +10,7 @@ namespace detr {
 std::shared_ptr<const Criterion> make_criterion(const Config& config) { return make_criterion(Internals::of(config)); }
 
 Outputs raw_outputs(const Detector& detector, const at::Tensor& images) {
-  const Model& model = Internals::of(detector);
+  const Model& model = network_of(detector, "raw_outputs");
   const bool grey = model.card().model.architecture->images == ImageKind::kGrey;
   if (images.scalar_type() != at::kByte || images.dim() != (grey ? 3 : 4) || (!grey && images.size(3) != 3)) {
     throw InputError("raw_outputs: expected bytes [B, H, W{}], found {}.", grey ? "" : ", 3", shape_text(images));

@@ -6,7 +6,12 @@ namespace detr {
 
 ModelCard::ModelCard(ModelOptions options, const Preprocessing& images, std::vector<Category> names,
                      std::vector<std::string> held_out)
-    : Card{images, std::move(names), options.uses_softmax(), options.traits.threshold, options.traits.word_features},
+    : Card{images,
+           std::move(names),
+           options.uses_softmax(),
+           options.traits.threshold,
+           options.traits.word_features,
+           options.traits.clips_boxes},
       model(std::move(options)),
       held_out_from(std::move(held_out)) {}
 
@@ -21,10 +26,8 @@ ModelCard read_model_card(const Settings& card, const Architecture& architecture
     }
     static_cast<Card&>(result) = read_card(card);
   }
-  for (const Json& entry : card.value("held_out_from")) {
-    if (!entry.is_string()) card.refuse("held_out_from", "a list of strings");
-    result.held_out_from.push_back(entry.get<std::string>());
-  }
+  result.clips_boxes = result.model.traits.clips_boxes;
+  result.held_out_from = read_held_out(card);
   return result;
 }
 

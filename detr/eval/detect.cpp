@@ -6,7 +6,6 @@
 #include "data/images/image.h"
 #include "data/images/prepare.h"
 #include "data/words/features.h"
-#include "detr/runtime/process.h"
 #include "detr/runtime/warnings.h"
 #include "detr/zoo/layout.h"
 
@@ -60,33 +59,26 @@ std::vector<std::vector<Prepared*>> batches_of_one_shape(std::vector<Prepared>& 
 
 }  // namespace
 
-std::vector<Detection> detect(const Model& model, const cv::Mat& image, std::vector<Word> words) {
-  Prepared only = prepared_for(model, image, std::move(words));
-  return detect_together(model, {&only})[0];
-}
-
-Predictor predictor_of(const Model& model, bool shows_words) {
-  return {std::make_shared<Card>(model.card()),
-          [model, shows_words](const cv::Mat& image, const std::vector<Word>& words) {
-            const LoggedWarnings logged;
-            return detect(model, image, shows_words ? words : std::vector<Word>());
-          },
-          layout_model_of(model)};
-}
-
-// On a CPU one image's maps stay in a core's cache, and a batch's would not.
-void detect_each(const Model& model, size_t count, const Detector::Read& read, const Detector::Found& found) {
-  if (model.device() != "cpu" && !model.card().model.architecture->postprocess) {
-    detect_in_batches(model, count, read, found);
-    return;
-  }
-  const Model frozen = model.frozen();
-  for_each_image(count, [&](size_t i) {
-    if (std::optional<ImageAndWords> page = read(i)) found(i, detect(frozen, page->image, std::move(page->words)));
-  });
+Runner runner_of(const Model& model) {
+  const auto frozen = std::make_shared<const Model>(model.frozen());
+  const auto detect = [frozen](const cv::Mat& image, const std::vector<Word>& words) {
+    const LoggedWarnings logged;
+    Prepared only = prepared_for(*frozen, image, words);
+    return detect_together(*frozen, {&only})[0];
+  };
+  Runner runner{.predictor = {std::make_shared<Card>(model.card()), detect, layout_model_of(model)},
+                .device = model.device(),
+                .trained_on = model.trained_on(),
+                .held_out_from = model.card().held_out_from,
+                .model = frozen};
+  // On a CPU one image's maps stay in a core's cache, and a batch's would not.
+  if (model.device() != "cpu" && !model.card().model.architecture->postprocess)
+    runner.in_batches = std::bind_front(detect_in_batches, model);
+  return runner;
 }
 
 void detect_in_batches(const Model& model, size_t count, const Detector::Read& read, const Detector::Found& found) {
+  const LoggedWarnings logged;
   for (size_t first = 0; first < count; first += kImagesHeld) {
     std::vector<Prepared> images(std::min(kImagesHeld, count - first));
     for_each_image(images.size(), [&](size_t i) {

@@ -2,23 +2,21 @@
 
 #include "base/messages.h"
 #include "data/images/image.h"
-#include "data/images/prepare.h"
-#include "detr/runtime/process.h"
-#include "detr/zoo/layout.h"
+#include "data/words/words.h"
 #include "tables/extract/labelled_pages.h"
 #include "tables/layout/decode.h"
 
 namespace detr {
 
-std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bool with_words,
+std::vector<Detection> detect_all(const Runner& model, const Dataset& dataset, bool with_words,
                                   std::vector<std::string>* faults) {
-  const std::vector<int> category_of_class = match_categories(model.card().classes, dataset);
+  const std::vector<int> category_of_class = match_categories(model.predictor.classes(), dataset);
   std::vector<std::vector<Detection>> found(dataset.samples.size());
   if (faults != nullptr) faults->assign(found.size(), "");
   const auto read = [&](size_t i) -> std::optional<ImageAndWords> {
     const Sample& sample = dataset.samples[i];
     try {
-      return ImageAndWords{read_image(sample, colour_for(model.card().preprocessing)),
+      return ImageAndWords{read_image(sample, model.predictor.colour()),
                            with_words ? read_words(words_file_of(sample.path)) : std::vector<Word>()};
     } catch (const InputError& error) {
       if (faults == nullptr) throw;
@@ -26,15 +24,15 @@ std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bo
       return {};
     }
   };
-  if (const auto layout = layout_model_of(model)) {
+  if (const auto& layout = model.predictor.layout()) {
     for_each_image(found.size(), [&](size_t i) {
       const std::vector<PagePhrase>& phrases = LabelledPage::of(dataset.samples[i]).phrases;
       for (const PlacedTable& table : read_layout(*layout, phrases, kUsualLayoutThreshold))
         std::ranges::copy(parts_of(table, phrases), std::back_inserter(found[i]));
     });
   } else {
-    detect_each(model, found.size(), read,
-                [&](size_t i, std::vector<Detection> detections) { found[i] = std::move(detections); });
+    model.detect_each(found.size(), read,
+                      [&](size_t i, std::vector<Detection> detections) { found[i] = std::move(detections); });
   }
 
   std::vector<Detection> detections;

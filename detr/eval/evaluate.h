@@ -1,16 +1,15 @@
 // Runs a model over a data set, and scores it.
 #pragma once
 
-#include "detr/eval/detect.h"
 #include "detr/eval/report.h"
+#include "detr/eval/runner.h"
 #include "detr/eval/table_scores.h"
-#include "detr/zoo/model.h"
 
 namespace detr {
 
 // The detections of every sample, with the data set's categories, which are matched to the model's by name. With
 // `faults`, an image that cannot be read has none, and its place there says why.
-std::vector<Detection> detect_all(const Model& model, const Dataset& dataset, bool with_words = false,
+std::vector<Detection> detect_all(const Runner& model, const Dataset& dataset, bool with_words = false,
                                   std::vector<std::string>* faults = nullptr);
 
 Scores score(const Dataset& truth, const std::vector<Detection>& detections, int max_detections = kCocoMaxDetections);

@@ -5,8 +5,6 @@
 
 namespace detr {
 
-inline constexpr const char* kLayoutArchitecture = "layout";
-
 Architecture axial_architecture();
 Architecture detr_architecture();
 Architecture dfine_architecture();

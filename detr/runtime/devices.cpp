@@ -30,13 +30,6 @@ std::vector<int> capabilities_of_gpus() {
 
 }  // namespace
 
-bool is_device(const std::string& value) {
-  constexpr std::string_view kNumbered = "cuda:";
-  return value == "cpu" || value == "cuda" ||
-         (value.starts_with(kNumbered) && value.size() > kNumbered.size() &&
-          value.find_first_not_of("0123456789", kNumbered.size()) == std::string::npos);
-}
-
 std::string choose_device(const std::string& wanted, int local_rank) {
   if (wanted == "cpu") return wanted;  // without starting CUDA
   static DeviceChooser chooser(capabilities_of_gpus());

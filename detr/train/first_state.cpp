@@ -5,7 +5,7 @@
 
 #include "base/messages.h"
 #include "detr/config/defaults.h"
-#include "detr/runtime/process.h"
+#include "detr/process.h"
 #include "detr/train/run_folder.h"
 #include "detr/train/validation.h"
 #include "detr/zoo/fine_tuning.h"

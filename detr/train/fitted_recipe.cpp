@@ -11,6 +11,7 @@
 #include "base/random.h"
 #include "data/batching/mirroring.h"
 #include "detr/config/defaults.h"
+#include "detr/eval/detect.h"
 #include "detr/eval/evaluate.h"
 #include "detr/process.h"
 #include "detr/train/agreement.h"
@@ -56,7 +57,7 @@ double rate_for_tuning(const TrainRequest& request, const Dataset& train, Group&
   std::vector<std::string> faults;
   const Model model(*request.init, request.device);
   if (request.device != "cpu") compare_prediction_with_cpu(model);
-  std::array shortfall = {1 - score(sample, detect_all(model, sample, false, &faults)).metrics.ap()};
+  std::array shortfall = {1 - score(sample, detect_all(runner_of(model), sample, false, &faults)).metrics.ap()};
   group.all_reduce_max(shortfall);
   return std::clamp(std::floor(shortfall[0] / kApForEachUnit) / 1e4, 1e-4, kHighestTuningRate);
 }

@@ -3,7 +3,7 @@
 #include <c10/core/DeviceGuard.h>
 
 #include "base/messages.h"
-#include "detr/runtime/process.h"
+#include "detr/process.h"
 
 namespace detr {
 namespace {

@@ -4,9 +4,10 @@
 #include <cmath>
 
 #include "base/messages.h"
+#include "base/own_process.h"
 #include "data/batching/loader.h"
 #include "data/batching/photographs.h"
-#include "detr/runtime/process.h"
+#include "detr/process.h"
 #include "detr/train/agreement.h"
 #include "detr/train/first_state.h"
 #include "detr/train/fitted_recipe.h"

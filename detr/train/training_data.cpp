@@ -12,7 +12,7 @@
 #include "data/words/words.h"
 #include "detr/eval/evaluate.h"
 #include "detr/eval/table_scores.h"
-#include "detr/runtime/process.h"
+#include "detr/process.h"
 #include "detr/zoo/layout.h"
 #include "tables/extract/labelled_pages.h"
 

@@ -7,7 +7,7 @@
 #include "base/stopwatch.h"
 #include "data/words/words.h"
 #include "detr/eval/table_scores.h"
-#include "detr/runtime/process.h"
+#include "detr/process.h"
 #include "detr/zoo/stored_model.h"
 
 namespace detr {
@@ -23,7 +23,7 @@ std::vector<Detection> detect_own_shard(const Model& model, const Dataset& val, 
   std::vector<std::string> faults;
   std::array interrupted = {0.0};
   try {
-    detections = detect_all(model, shard, false, strict ? nullptr : &faults);
+    detections = detect_all(runner_of(model), shard, false, strict ? nullptr : &faults);
   } catch (const Interrupted&) {
     interrupted[0] = 1;
   }
@@ -106,7 +106,7 @@ double seconds_for_an_image(const Model& model, const Dataset& val, Group& group
     Dataset trial{val.categories};
     std::copy_n(val.samples.begin(), std::min(count, val.samples.size()), std::back_inserter(trial.samples));
     const Stopwatch watch;
-    detect_all(model, trial, false, &faults);
+    detect_all(runner_of(model), trial, false, &faults);
     seconds_each[0] = watch.seconds() / static_cast<double>(trial.samples.size() * group.size());
     if (count >= val.samples.size() || watch.seconds() >= kLongEnoughTrial) break;
   }

@@ -7,9 +7,6 @@
 namespace detr {
 namespace {
 
-// Without softmax, the best pairs of query and class are kept: as many as there are queries, and at least this many.
-constexpr int64_t kFewestDetections = 200;
-
 at::Tensor with_layers(const at::Tensor& tensor) {
   if (!tensor.defined()) return tensor;
   return (tensor.dim() == 3 ? tensor.unsqueeze(0) : tensor).to(at::kFloat);
@@ -30,35 +27,6 @@ at::Tensor last_layers(const std::vector<Predictions>& sets, at::Tensor Predicti
     if (!set.auxiliary) parts.push_back((set.*field)[-1]);
   }
   return at::cat(parts, 1).cpu();
-}
-
-// Scores, best first, and for each the index of its query and class in `logits` [Q, C].
-std::tuple<at::Tensor, at::Tensor> best_pairs(const at::Tensor& logits) {
-  return logits.sigmoid().nan_to_num_(0).flatten().topk(
-      std::min(logits.numel(), std::max(logits.size(0), kFewestDetections)));
-}
-
-// As DETR does: the best class of each query, other than "no object".
-std::tuple<at::Tensor, at::Tensor> best_of_each_query(const at::Tensor& logits) {
-  const auto [scores, classes] = logits.softmax(-1).nan_to_num_(0).slice(1, 0, -1).max(1);
-  const auto [sorted, queries] = scores.sort(/*stable=*/true, 0, /*descending=*/true);
-  return {sorted, classes.gather(0, queries).add(queries, logits.size(1))};
-}
-
-Answer checked_answer(const Answer& answer, const ModelCard& card) {
-  const auto& [scores, labels, boxes] = answer;
-  const bool whole = scores.defined() && labels.defined() && boxes.defined() && scores.dim() == 1 &&
-                     labels.sizes() == scores.sizes() && boxes.sizes().equals({scores.size(0), 4});
-  if (!whole || labels.scalar_type() != at::kLong ||
-      (labels.lt(0) | labels.ge(std::ssize(card.classes))).any().item<bool>()) {
-    throw InputError(
-        "postprocess of \"{}\": expected scores [N], int64 labels [N] from 0 to {}, and boxes [N, 4]; found {}, {} and "
-        "{}.",
-        card.model.architecture->name, card.classes.size() - 1, shape_text(scores), shape_text(labels),
-        shape_text(boxes));
-  }
-  const auto [sorted, order] = scores.cpu().to(at::kDouble).nan_to_num(0).sort(/*stable=*/true, 0, /*descending=*/true);
-  return {sorted, labels.cpu().index_select(0, order), boxes.cpu().to(at::kDouble).index_select(0, order)};
 }
 
 // For a model that expects one size. A training batch comes with its own padding.
@@ -105,18 +73,20 @@ Outputs last_outputs(const std::vector<Predictions>& sets) {
   return {last_layers(sets, &Predictions::logits), last_layers(sets, &Predictions::boxes)};
 }
 
-std::vector<Answer> answers_of(const std::vector<Predictions>& sets, const ModelCard& card) {
-  if (const auto& own = card.model.architecture->postprocess) return {checked_answer(own(sets), card)};
-  const Outputs outputs = last_outputs(sets);
-  const at::Tensor logits = outputs.logits.to(at::kDouble);
-  const at::Tensor boxes = outputs.boxes.to(at::kDouble);
-  std::vector<Answer> answers;
-  for (int64_t i = 0; i < logits.size(0); ++i) {
-    const auto [scores, pairs] = card.model.uses_softmax() ? best_of_each_query(logits[i]) : best_pairs(logits[i]);
-    answers.push_back(
-        {scores, pairs.remainder(logits.size(2)), boxes[i].index_select(0, pairs.div(logits.size(2), "floor"))});
+Answer own_answer(const std::vector<Predictions>& sets, const ModelCard& card) {
+  const auto [scores, labels, boxes] = card.model.architecture->postprocess(sets);
+  const bool whole = scores.defined() && labels.defined() && boxes.defined() && scores.dim() == 1 &&
+                     labels.sizes() == scores.sizes() && boxes.sizes().equals({scores.size(0), 4});
+  if (!whole || labels.scalar_type() != at::kLong ||
+      (labels.lt(0) | labels.ge(std::ssize(card.classes))).any().item<bool>()) {
+    throw InputError(
+        "postprocess of \"{}\": expected scores [N], int64 labels [N] from 0 to {}, and boxes [N, 4]; found {}, {} and "
+        "{}.",
+        card.model.architecture->name, card.classes.size() - 1, shape_text(scores), shape_text(labels),
+        shape_text(boxes));
   }
-  return answers;
+  const auto [sorted, order] = scores.cpu().to(at::kDouble).nan_to_num(0).sort(/*stable=*/true, 0, /*descending=*/true);
+  return {sorted, labels.cpu().index_select(0, order), boxes.cpu().to(at::kFloat).index_select(0, order).contiguous()};
 }
 
 }  // namespace detr

@@ -1,6 +1,5 @@
 #include "detr/zoo/layout.h"
 
-#include "detr/models/architectures.h"
 #include "detr/models/layers/graph_network.h"
 
 namespace detr {
@@ -20,10 +19,10 @@ std::shared_ptr<const LayoutModel> layout_model_of(const Model& model) {
   if (network == nullptr) return nullptr;
   return std::make_shared<LayoutModel>([keeps_it_alive = model, network](const PageGraph& graph) {
     const c10::InferenceMode no_gradients;
-    const at::Tensor encoded = network->encode(graph);
+    const at::Tensor encoded = network->encode(viewed(graph));
     return GraphReading{floats_of(network->node_logits(encoded)), [network, encoded](const NodePairs& pairs) {
                           const c10::InferenceMode none_here_either;
-                          return floats_of(network->pair_logits(encoded, pairs));
+                          return floats_of(network->pair_logits(encoded, viewed(pairs)));
                         }};
   });
 }

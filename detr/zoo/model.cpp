@@ -6,7 +6,7 @@
 #include "detr/zoo/forward.h"
 #include "detr/zoo/stored_model.h"
 #include "kernels/frozen_weights.h"
-#include "matcher/boxes.h"
+#include "predict/detections.h"
 
 namespace detr {
 namespace {
@@ -27,21 +27,19 @@ std::shared_ptr<Network> make_network(const ModelCard& card) {
       model.architecture->name);
 }
 
-std::vector<Detection> in_pixels(const Answer& answer, int width, int height, bool clipped) {
-  const at::Tensor all_corners = box_corners(answer.boxes).nan_to_num_(0);
-  if (clipped) all_corners.clamp_(0, 1);
+std::span<const float> floats_in(const at::Tensor& dense) {
+  return {dense.const_data_ptr<float>(), static_cast<size_t>(dense.numel())};
+}
 
-  const auto corners = all_corners.accessor<double, 2>();
+std::vector<Detection> in_pixels(const Answer& answer, const Card& card, const PageInput& page) {
   const auto scores = answer.scores.accessor<double, 1>();
   const auto labels = answer.labels.accessor<int64_t, 1>();
-  std::vector<Detection> detections;
+  std::vector<Detection> found;
   for (int64_t i = 0; i < scores.size(0); ++i) {
-    const auto corner = corners[i];
-    const Box box{corner[0] * width, corner[1] * height, (corner[2] - corner[0]) * width,
-                  (corner[3] - corner[1]) * height};
-    if (box.w > 0 && box.h > 0) detections.push_back({box, scores[i], static_cast<int>(labels[i]), 0});
+    add_detection(found, floats_in(answer.boxes).subspan(4 * i).first<4>(), scores[i], static_cast<int>(labels[i]),
+                  card, page.page_width, page.page_height);
   }
-  return detections;
+  return found;
 }
 
 }  // namespace
@@ -93,13 +91,16 @@ std::vector<std::vector<Detection>> Model::detect(std::span<const PageInput> pag
   }
   // Otherwise an image could get more queries for its neighbours' sake. A GPU's are the same for one image as for many.
   const bool fixed_shapes = pages.size() > 1 || device_ != "cpu";
-  const std::vector<Answer> answers =
-      answers_of(run_network(*network_, card_,
-                             {.images = images.to(at::Device(device_)), .words = &words, .fixed_shapes = fixed_shapes}),
-                 card_);
-  std::vector<std::vector<Detection>> found(pages.size());
-  for (size_t i = 0; i < pages.size(); ++i)
-    found[i] = in_pixels(answers.at(i), pages[i].page_width, pages[i].page_height, card_.model.traits.clips_boxes);
+  const std::vector<Predictions> sets = run_network(
+      *network_, card_, {.images = images.to(at::Device(device_)), .words = &words, .fixed_shapes = fixed_shapes});
+  if (card_.model.architecture->postprocess) return {in_pixels(own_answer(sets, card_), card_, pages[0])};
+  const Outputs outputs = last_outputs(sets);
+  std::vector<std::vector<Detection>> found;
+  for (const PageInput& page : pages) {
+    const int64_t i = std::ssize(found);
+    found.push_back(detections_of(floats_in(outputs.logits[i].contiguous()), floats_in(outputs.boxes[i].contiguous()),
+                                  card_, page.page_width, page.page_height));
+  }
   return found;
 }
 

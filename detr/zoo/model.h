@@ -44,7 +44,8 @@ class Model {
   [[nodiscard]] std::vector<Detection> detect(const InputImage& input, int width, int height,
                                               const WordBatch& words = {}) const;
 
-  // The same for images of one size, as a batch. What is found in one does not depend on the others.
+  // The same for images of one size, as a batch. What is found in one does not depend on the others. An
+  // architecture's own postprocess takes only one.
   [[nodiscard]] std::vector<std::vector<Detection>> detect(std::span<const PageInput> pages,
                                                            const WordBatch& words) const;
 

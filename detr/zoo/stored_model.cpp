@@ -8,15 +8,14 @@
 #include "base/messages.h"
 #include "base/unfinished.h"
 #include "detr/zoo/architectures.h"
-#include "detr/zoo/builtin.h"
+#include "predict/builtin.h"
 
 namespace detr {
 namespace {
 
 constexpr const char* kExpected =
     "Expected builtin, builtin-pages, builtin-layout, a run of `detr train`, a model folder, a Hugging Face folder, "
-    "hf:OWNER/NAME or a "
-    ".pth file.";
+    "hf:OWNER/NAME, or a .pth or .onnx file.";
 
 StoredWeights index_any(std::string_view bytes, const fs::path& file) {
   if (is_pth(bytes)) return index_pth(bytes, file.string());
@@ -131,6 +130,9 @@ Checkpoint read_checkpoint(const fs::path& path) {
     if (is_file(folder / kTrainedOnFile)) checkpoint.trained_on = read_bytes(folder / kTrainedOnFile);
     return checkpoint;
   }
+  if (is_file(path) && extension_of(path) == ".onnx")
+    throw InputError("{}: an ONNX model can only predict.\nGive the run or the folder that it was exported from.",
+                     path.string());
   if (is_file(path)) return read_foreign(path, false);
   throw InputError("{}: {}.\n{}", path.string(),
                    is_folder(path) ? "there is no model in this folder" : "there is no such folder or file", kExpected);

@@ -10,6 +10,7 @@
 
 #include "kernels/apply.h"
 #include "kernels/compare.h"
+#include "kernels/named_twin.h"
 #include "kernels/sizes.h"
 #include "kernels/sparse_linear/entries.h"
 #include "kernels/sparse_linear/launch.h"
@@ -206,7 +207,10 @@ at::Tensor sparse_linear(const at::Tensor& input, const at::Tensor& weight, cons
   const bool suits =
       input.scalar_type() == at::kFloat && sizes.rows > 0 && weight.numel() > 0 && (input.is_cpu() || cusparse_can);
   const Path path = suits ? choose_path(Kernel::kSparseLinear, input.device(), self_test) : Path::kTwin;
-  if (path == Path::kTwin) return sparse_linear_reference(input, weight, bias);
+  if (path == Path::kTwin) {
+    return named_twin("detr::sparse_linear", {input, weight, bias},
+                      [&] { return sparse_linear_reference(input, weight, bias); });
+  }
 
   const c10::DeviceGuard guard(input.device());
   const auto dense_bias = bias.defined() ? std::optional(bias.contiguous()) : std::nullopt;

@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "base/installed.h"
 #include "base/messages.h"
-#include "tables/page/installed.h"
 
 namespace detr::pdfium {
 namespace {

@@ -1,20 +1,15 @@
 #include "tables/page/ppocr.h"
 
-#if __has_include(<onnxruntime_cxx_api.h>)
-
-#define ORT_API_MANUAL_INIT
-#include <dlfcn.h>
-#include <onnxruntime_cxx_api.h>
-
 #include <algorithm>
 #include <opencv2/imgproc.hpp>
 
 #include "base/files.h"
-#include "base/messages.h"
+#include "base/installed.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/characters.h"
-#include "tables/page/installed.h"
+#include "predict/onnx_card.h"
+#include "predict/onnx_session.h"
 
 namespace detr {
 namespace {
@@ -22,31 +17,12 @@ namespace {
 constexpr int kLineHeight = 48;
 constexpr int kWidestLine = 100 * kLineHeight;
 
-// It is large, so it is loaded only for the first scan.
-Ort::Env start_onnx_runtime() {
-  void* library = dlopen(onnx_runtime_library().c_str(), RTLD_NOW | RTLD_LOCAL);
-  auto* entry =
-      library != nullptr ? reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(library, "OrtGetApiBase")) : nullptr;
-  const OrtApi* api = entry != nullptr ? entry()->GetApi(ORT_API_VERSION) : nullptr;
-  if (api == nullptr) {
-    throw InputError("{}: expected ONNX Runtime 1.{} or later.\nInstall it, or name a language to use Tesseract.",
-                     onnx_runtime_library(), ORT_API_VERSION);
-  }
-  Ort::InitApi(api);
-  return {ORT_LOGGING_LEVEL_ERROR};
-}
-
 class Recogniser {
  public:
-  Recogniser() : environment_(start_onnx_runtime()) {
-    Ort::SessionOptions options;
-    options.SetIntraOpNumThreads(1).DisableMemPattern();  // pages are shared out among our own threads
-    session_ = Ort::Session(environment_, ppocr_model().c_str(), options);
-    const auto listed =
-        session_.GetModelMetadata().LookupCustomMetadataMapAllocated("character", Ort::AllocatorWithDefaultOptions());
-    for (const std::string_view letter : split(listed ? listed.get() : "", "\n")) letters_.emplace_back(letter);
+  Recogniser() : file_(read_bytes(ppocr_model())), session_(ppocr_model(), file_) {
+    const std::string listed = metadata_of(file_, ppocr_model())["character"];
+    for (const std::string_view letter : split(listed, "\n")) letters_.emplace_back(letter);
     letters_.emplace_back(" ");
-    output_ = session_.GetOutputNames().at(0);
   }
 
   // Each step across the line gives a letter, the same one again, or none.
@@ -56,17 +32,14 @@ class Recogniser {
     cv::resize(line, pixels, {width, kLineHeight}, 0, 0, line.rows > kLineHeight ? cv::INTER_AREA : cv::INTER_CUBIC);
     cv::Mat1f planes;
     cv::repeat(pixels, 3, 1).convertTo(planes, CV_32F, 2.0 / 255, -1);
-    const std::array<int64_t, 4> shape = {1, 3, kLineHeight, width};
-    const Ort::Value input = Ort::Value::CreateTensor(Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault),
-                                                      planes[0], planes.total(), shape.data(), shape.size());
-    const std::array names = {"x", output_.c_str()};
-    const std::vector<Ort::Value> outputs = session_.Run({}, names.data(), &input, 1, &names[1], 1);
-    const std::vector<int64_t> sides = outputs[0].GetTensorTypeAndShapeInfo().GetShape();
+    const OnnxTensor input{{1, 3, kLineHeight, width}, std::span<const float>(planes[0], planes.total())};
+    const OnnxTensor output = session_.run({{"x", input}}, {}, /*threads=*/1)[0];  // pages are shared out
+    const std::vector<int64_t>& sides = output.sizes;
     const double pitch = line.cols / static_cast<double>(sides[1]);
     std::vector<Word> words;
     bool in_word = false;
     for (int64_t step = 0, before = 0; step < sides[1]; ++step) {
-      const std::span scores(outputs[0].GetTensorData<float>() + (step * sides[2]), sides[2]);
+      const std::span scores = output.floats().subspan(step * sides[2], sides[2]);
       const int64_t best = std::ranges::max_element(scores) - scores.begin();
       if (std::exchange(before, best) == best || best == 0) continue;
       const std::string& letter = letters_.at(best - 1);
@@ -83,9 +56,8 @@ class Recogniser {
   }
 
  private:
-  Ort::Env environment_;
-  Ort::Session session_{nullptr};
-  std::string output_;
+  std::string file_;
+  OnnxSession session_;
   std::vector<std::string> letters_;
 };
 
@@ -103,8 +75,8 @@ std::string with_narrow_signs(const std::string& text) {
 }  // namespace
 
 bool has_ppocr() {
-  const auto is_installed = [](const fs::path& file) { return file.has_parent_path() && is_file(file); };
-  return !is_tesseract_asked_for() && is_installed(ppocr_model()) && is_installed(onnx_runtime_library());
+  const fs::path model = ppocr_model();
+  return has_onnx_runtime() && !is_tesseract_asked_for() && model.has_parent_path() && is_file(model);
 }
 
 std::vector<std::vector<Word>> read_by_ppocr(std::span<const cv::Mat> lines) {
@@ -124,13 +96,3 @@ std::vector<std::vector<Word>> read_by_ppocr(std::span<const cv::Mat> lines) {
 }
 
 }  // namespace detr
-
-#else
-
-bool detr::has_ppocr() { return false; }
-
-std::vector<std::vector<detr::Word>> detr::read_by_ppocr(std::span<const cv::Mat> /*lines*/) {
-  throw Error("this build has no ONNX Runtime.");
-}
-
-#endif

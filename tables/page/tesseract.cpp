@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <opencv2/imgcodecs.hpp>
 
+#include "base/installed.h"
 #include "base/messages.h"
 #include "base/text.h"
 #include "tables/page/child_process.h"
-#include "tables/page/installed.h"
 #include "tables/page/ppocr.h"
 #include "tables/tables.h"
 

@@ -3,7 +3,7 @@
 #include "data/annotations/load.h"
 #include "data/batching/loader.h"
 #include "data/data.h"
-#include "detr/runtime/process.h"
+#include "detr/process.h"
 #include "detr/train/schedule.h"
 #include "detr/train/step.h"
 #include "detr/zoo/hub/hub.h"

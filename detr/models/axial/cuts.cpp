@@ -2,6 +2,7 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/scalar_tensor.h>
 #include <ATen/ops/where.h>
 
 namespace detr {
@@ -22,7 +23,9 @@ constexpr double kNoCut = 2;
 
 Bands find_bands(const at::Tensor& scores, const at::Tensor& centres, const at::Tensor& sizes, bool fixed_shapes) {
   const int64_t tokens = scores.size(1);
-  const int64_t count = std::min({tokens, (tokens / 3) + kFewestQueries, kMostQueries});
+  // Both counts are worked out in tensors, which an export to ONNX can follow.
+  const at::Tensor all = at::scalar_tensor(tokens, at::kLong);
+  const auto count = all.minimum(all.floor_divide(3) + kFewestQueries).clamp_max(kMostQueries).item<int64_t>();
   const auto [best, queries] = scores.nan_to_num(0).topk(count);
   const at::Tensor centre = centres.gather(1, queries);
   const at::Tensor size = sizes.gather(1, queries);
@@ -40,7 +43,7 @@ Bands find_bands(const at::Tensor& scores, const at::Tensor& centres, const at::
   const at::Tensor votes = near * score.pow(3).unsqueeze(1);
   const at::Tensor agreed = (votes * edges.unsqueeze(1)).sum(-1) / votes.sum(-1);
   const at::Tensor cuts = std::get<0>(at::where(kept, agreed.clamp(0, 1), kNoCut).nan_to_num_(kNoCut).sort(-1));
-  const int64_t bands = fixed_shapes ? count : std::clamp<int64_t>(kept.sum(1).max().item<int64_t>() - 1, 2, count);
+  const int64_t bands = fixed_shapes ? count : (kept.sum(1).max() - 1).clamp(2, count).item<int64_t>();
   const at::Tensor to = cuts.narrow(1, 1, bands);
   return {cuts.narrow(1, 0, bands).clamp_max(1), to.clamp_max(1), to.lt(kNoCut)};
 }

@@ -118,10 +118,9 @@ at::Tensor anchor_boxes(int64_t height, int64_t width, double side, at::Device d
   const auto middles = [&](int64_t count) {
     return (at::arange(count, at::device(device).dtype(at::kFloat)) + 0.5) / count;
   };
-  at::Tensor boxes = at::full({height, width, 4}, side, at::device(device));
-  boxes.select(2, 0).copy_(middles(width));
-  boxes.select(2, 1).copy_(middles(height).unsqueeze(1));
-  return boxes.flatten(0, 1);
+  const at::Tensor x = middles(width).expand({height, width});
+  const at::Tensor sides = at::full_like(x, side);
+  return at::stack({x, middles(height).unsqueeze(1).expand_as(x), sides, sides}, 2).flatten(0, 1);
 }
 
 }  // namespace detr

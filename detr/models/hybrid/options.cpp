@@ -54,7 +54,8 @@ Traits hybrid_traits(const HybridOptions& options, const std::string& pretrained
           .prefers_bfloat16 = true,
           .class_layers = {"decoder.class_embed", "enc_score_head", "denoising_class_embed"},
           .pretrained = pretrained,
-          .sized_by_init = true};
+          .sized_by_init = true,
+          .takes_unit_pixels = !options.normalise_pixels};
 }
 
 void require_same_hybrid(const Settings& stored, const Settings& wanted) {

@@ -3,9 +3,6 @@
 namespace detr {
 namespace {
 
-constexpr std::array kImageNetMean = {0.485F, 0.456F, 0.406F};
-constexpr std::array kImageNetDeviation = {0.229F, 0.224F, 0.225F};
-
 // Filled in place, since a CUDA graph cannot copy from the host.
 template <typename ValueOf>
 at::Tensor by_channel(const at::Tensor& like, const ValueOf& value_of) {
@@ -26,8 +23,10 @@ at::Tensor inside_images(const at::Tensor& extents, at::IntArrayRef size, int64_
 
 at::Tensor normalised_pixels(const Inputs& inputs, at::ScalarType type) {
   const at::Tensor& pixels = inputs.images;
-  if (pixels.dim() == 3)
-    return pixels.to(at::kFloat).mul_(-1.0 / 255).add_(1).to(type).unsqueeze(-1).permute({0, 3, 1, 2});
+  if (pixels.dim() == 3) {
+    const at::Tensor ink = pixels.is_floating_point() ? pixels : pixels.to(at::kFloat).mul_(-1.0 / 255).add_(1);
+    return ink.to(type).unsqueeze(-1).permute({0, 3, 1, 2});
+  }
   if (pixels.is_floating_point()) return pixels.to(type).permute({0, 3, 1, 2});
   const at::Tensor scale = by_channel(pixels, [](int i) { return 1 / (255 * kImageNetDeviation.at(i)); });
   const at::Tensor shift = by_channel(pixels, [](int i) { return -kImageNetMean.at(i) / kImageNetDeviation.at(i); });

@@ -5,10 +5,13 @@
 
 namespace detr {
 
+inline constexpr std::array kImageNetMean = {0.485F, 0.456F, 0.406F};
+inline constexpr std::array kImageNetDeviation = {0.229F, 0.224F, 0.225F};
+
 // bool [B, rows, columns]: whether the pixel that nearest-neighbour shrinking takes from `size` is the image's own.
 at::Tensor inside_images(const at::Tensor& extents, at::IntArrayRef size, int64_t rows, int64_t columns);
 
-// Images::pixels, channels last. Colour images that are floats are taken to be normalised already.
+// Images::pixels, channels last. Images that are floats are taken to be normalised already.
 at::Tensor normalised_pixels(const Inputs& inputs, at::ScalarType type);
 
 }  // namespace detr

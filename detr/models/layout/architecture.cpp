@@ -1,11 +1,11 @@
 // The layout model of docs/layout.md.
-#include "base/messages.h"
 #include "detr/config/defaults.h"
 #include "detr/models/architectures.h"
 #include "detr/models/layers/dense.h"
 #include "detr/models/layers/graph_network.h"
 #include "kernels/neighbour_attention/neighbour_attention.h"
 #include "kernels/sparse_linear/sparse_linear.h"
+#include "predict/card.h"
 
 namespace detr {
 namespace {
@@ -15,15 +15,6 @@ constexpr int64_t kRelationWidth = 64;
 
 // The layers take turns with these, which costs less than an embedding of the edges for each.
 constexpr int kRelationSets = 2;
-
-// Without a copy, so the values must outlive it.
-template <typename Value>
-at::Tensor as_rows(const std::vector<Value>& values, int64_t width) {
-  return at::from_blob(const_cast<Value*>(values.data()), {std::ssize(values) / width, width},
-                       c10::CppTypeToScalarType<Value>::value);
-}
-
-at::Tensor as_indices(const std::vector<int64_t>& values) { return as_rows(values, 1).flatten(); }
 
 struct NeighbourLayer {
   NeighbourLayer(Scope scope, int64_t width)
@@ -58,36 +49,34 @@ class LayoutNetwork final : public GraphNetwork {
       reads_features->weight.detach().mul_(3);
   }
 
-  std::vector<Predictions> forward(const Inputs& /*inputs*/) override {
-    throw InputError("a layout model reads the words of a PDF, and no picture.\nGive it to `detr extract --model`.");
-  }
+  std::vector<Predictions> forward(const Inputs& /*inputs*/) override { throw Error(kLayoutTakesNoPicture); }
 
-  [[nodiscard]] at::Tensor encode(const PageGraph& graph) const override {
-    const at::Tensor columns = as_indices(graph.tokens);
+  [[nodiscard]] at::Tensor encode(const GraphTensors& graph) const override {
+    const at::Tensor columns = graph.tokens.flatten();
     const at::Tensor rows = at::arange(columns.size(0)).floor_divide_(kTokensANode);
     const at::Tensor tokens =
         at::_sparse_coo_tensor_unsafe(at::stack({rows, columns}), at::ones(columns.size(0)),
-                                      {graph.size(), kTokenKinds}, at::TensorOptions(at::kSparse));
-    at::Tensor nodes = nodes_(as_rows(graph.features, kNodeFeatures)) + sparse_linear(tokens, tokens_);
-    const at::Tensor edges = edges_(as_rows(graph.edges.features, kPairFeatures)).relu();
+                                      {graph.tokens.size(0), kTokenKinds}, at::TensorOptions(at::kSparse));
+    at::Tensor nodes = nodes_(graph.features) + sparse_linear(tokens, tokens_);
+    const at::Tensor edges = edges_(graph.edges.features).relu();
     const std::array<at::Tensor, kRelationSets> relations = {relations_[0](edges), relations_[1](edges)};
-    const at::Tensor from = as_indices(graph.edges.first);
-    const at::Tensor to = as_indices(graph.edges.second);
     for (size_t i = 0; i < layers_.size(); ++i) {
       const NeighbourLayer& layer = layers_[i];
       const at::Tensor projected = layer.projection(layer.before_attention(nodes));
-      nodes = nodes + layer.output(neighbour_attention(projected, relations.at(i % kRelationSets), from, to));
+      nodes = nodes + layer.output(neighbour_attention(projected, relations.at(i % kRelationSets), graph.edges.first,
+                                                       graph.edges.second));
       nodes = nodes + layer.mlp(layer.before_mlp(nodes));
     }
     return norm_(nodes);
   }
 
+  [[nodiscard]] int64_t encoded_width() const override { return tokens_.size(1); }
+
   [[nodiscard]] at::Tensor node_logits(const at::Tensor& encoded) const override { return node_head_(encoded); }
 
-  [[nodiscard]] at::Tensor pair_logits(const at::Tensor& encoded, const NodePairs& pairs) const override {
-    return pair_head_((pair_(as_rows(pairs.features, kPairFeatures)) +
-                       first_(encoded).index_select(0, as_indices(pairs.first)) +
-                       second_(encoded).index_select(0, as_indices(pairs.second)))
+  [[nodiscard]] at::Tensor pair_logits(const at::Tensor& encoded, const PairTensors& pairs) const override {
+    return pair_head_((pair_(pairs.features) + first_(encoded).index_select(0, pairs.first) +
+                       second_(encoded).index_select(0, pairs.second))
                           .relu());
   }
 
@@ -100,10 +89,10 @@ class LayoutNetwork final : public GraphNetwork {
                  .sum(0) /
              kUsualPhrases;
     };
-    const at::Tensor encoded = encode(lesson.graph);
+    const at::Tensor encoded = encode(viewed(lesson.graph));
     const at::Tensor nodes = by_question(node_logits(encoded), lesson.node_answers);
     const at::Tensor pairs = lesson.pairs.size() > 0
-                                 ? by_question(pair_logits(encoded, lesson.pairs), lesson.pair_answers)
+                                 ? by_question(pair_logits(encoded, viewed(lesson.pairs)), lesson.pair_answers)
                                  : at::zeros({kPairQuestions});
     Losses losses;
     losses.add("inside", nodes[kIsInTable], 1.5);

@@ -1,13 +1,19 @@
 """A trained model, and what it finds."""
 
+import ctypes
+import math
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
+from detr_cpp._arguments import device_name, errors_among, pass_on, share
+from detr_cpp._errors import Error
+from detr_cpp._images import Image, Words, picture_of, words_of
+from detr_cpp._library import Library, PathLike, library_for, light, path, whole
 
-from detr_cpp._images import Image, Words, picture_of
-from detr_cpp._library import Error, PathLike, device_name, errors_among, native, pass_on, share
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +33,32 @@ class Detector:
     """Several threads may use one at once."""
 
     def __init__(self, model: PathLike = "builtin", device: object = None) -> None:
-        """`model` is "builtin", "builtin-pages", a run, a model's folder, a .pth file or "hf:OWNER/NAME"."""
-        self._native = native.Detector(model, device_name(device))
-        self.category_ids: list[int | str] = [given for given, _ in self._native.classes()]  # as the data set had them
-        self.classes: list[str] = [name for _, name in self._native.classes()]
+        """`model` is "builtin", "builtin-pages", a run, a model's folder, "hf:OWNER/NAME", a .pth or .onnx file."""
+        self._model, self._device = model, device_name(device)
+        self._library = library_for(model, self._device)
+        self._handles: dict[Library, int] = {}
+        classes = self._load(self._library)
+        self.category_ids: list[int | str] = [given for given, _ in classes]  # as the data set had them
+        self.classes: list[str] = [name for _, name in classes]
+
+    def _load(self, library: Library) -> Any:
+        loaded = library.work("load", model=path(self._model), device=self._device or "cpu" * bool(self._handles))
+        self._handles[library] = loaded["handle"]
+        weakref.finalize(self, library.call, "release", detector=loaded["handle"]).atexit = False
+        return loaded["classes"]
+
+    def _handle(self, library: Library) -> int:
+        """A model that needs no libtorch is loaded again, to work with one that does."""
+        if library not in self._handles:
+            self._load(library)
+        return self._handles[library]
+
+    def _work(self, name: str, *listen: Any, **request: object) -> Any:
+        return self._library.work(name, *listen, detector=self._handle(self._library), **request)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy, or another process, loads the model anew."""
+        return Detector, (self._model, self._device or None)
 
     def predict(self, image: Image, threshold: float = 0.5, words: Words | None = None) -> Detections:
         """`words` are for a model that reads them."""
@@ -40,44 +68,56 @@ class Detector:
         self, images: Sequence[Image], threshold: float = 0.5, words: Sequence[Words | None] | None = None
     ) -> list[Detections]:
         """Faster than one at a time. If an image fails, the Error's `results` has the others', and None for it."""
+        import numpy as np
+
         pictures = [picture_of(image) for image in images]
         words = [None] * len(pictures) if words is None else list(words)
         if len(words) != len(pictures):
             raise Error(f"words: expected an entry for each of the {len(pictures)} images, found {len(words)}.")
-        given = [native.Words(own, 0, 0) for own in words]
-        arrays, messages = self._native.predict(pictures, given, share("threshold", threshold))
-        found = []
-        for rows in arrays:
+        given = [words_of(own) for own in words]
+        results = self._work("predict", images=pictures, words=given, threshold=share("threshold", threshold))
+        found, messages = [], [result["messages"] for result in results]
+        for rows in (np.array(result["rows"], float).reshape(-1, 6) for result in results):
             labels = rows[:, 5].astype(np.int64)
             found.append(Detections(rows[:, :4].copy(), rows[:, 4].copy(), labels, [self.classes[i] for i in labels]))
         said = [message for own in messages for message in own]
         if errors := errors_among(said):
             error = Error("\n".join(errors))
-            results = [None if errors_among(own) else one for one, own in zip(found, messages, strict=True)]
-            vars(error)["results"] = results
+            pairs = zip(found, messages, strict=True)
+            vars(error)["results"] = [None if errors_among(own) else one for one, own in pairs]
             raise error
         pass_on(said)
         return found
 
     def prepare(self, image: Image) -> "np.ndarray[Any, Any]":
         """The bytes [H, W, channels] that the network gets."""
-        pixels: np.ndarray[Any, Any] = self._native.prepare(picture_of(image))
-        return pixels
+        import numpy as np
 
-    def export(self, out: PathLike, to: Literal["hf", "pth"] = "hf", overwrite: bool = False) -> None:
+        copies: list[np.ndarray[Any, Any]] = []
+
+        def copy(given: Any) -> None:
+            pixels = bytearray(ctypes.string_at(given["address"], math.prod(given["shape"])))
+            copies.append(np.frombuffer(pixels, np.uint8).reshape(given["shape"]))
+
+        self._work("prepare", copy, image=picture_of(image))
+        return copies[0]
+
+    def save(self, folder: PathLike) -> None:
+        """As a model folder. One that is there is replaced."""
+        whole().work("save", detector=self._handle(whole()), out=path(folder))
+
+    def export(self, out: PathLike, to: Literal["onnx", "hf", "pth"] = "hf", overwrite: bool = False) -> None:
         """As `detr export`."""
-        if to not in ("hf", "pth"):
-            raise Error(f'to: expected "hf" or "pth", found {to!r}.')
-        self._native.export(out, to == "pth", overwrite)
+        if to not in ("onnx", "hf", "pth"):
+            raise Error(f'to: expected "onnx", "hf" or "pth", found {to!r}.')
+        whole().work("export", detector=self._handle(whole()), out=path(out), to=to, overwrite=bool(overwrite))
 
     def export_onnx(self, path: PathLike) -> None:
         """From pixel_values to logits and pred_boxes. It writes nothing unless ONNX Runtime gives our results."""
-        try:
-            from detr_cpp._onnx import export
-        except ModuleNotFoundError as error:
-            raise ModuleNotFoundError(f"export_onnx needs {error.name}. Install detr-cpp[onnx].") from error
-        export(self._native, path)
+        self.export(path, "onnx", overwrite=True)
 
 
-def loaded(model: "PathLike | Detector", device: object) -> Any:
-    return (model if isinstance(model, Detector) else Detector(model, device))._native
+def library_for_all(models: "Sequence[PathLike | Detector]", device: str) -> Library:
+    """The one that can run them together."""
+    each = (model._library if isinstance(model, Detector) else library_for(model, device) for model in models)
+    return next((library for library in each if library is not light()), light())

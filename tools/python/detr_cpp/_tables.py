@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from detr_cpp._detector import Detector
+from detr_cpp._arguments import as_list, device_name, errors_among, pass_on, share
+from detr_cpp._detector import Detector, library_for_all
+from detr_cpp._errors import Error
 from detr_cpp._frames import typed_frame
-from detr_cpp._images import Image, Words, picture_of
-from detr_cpp._library import Error, PathLike, as_list, device_name, errors_among, native, pass_on, share
+from detr_cpp._images import Image, Words, picture_of, words_of
+from detr_cpp._library import PathLike, light, path
 
 if TYPE_CHECKING:
     import pandas
@@ -48,17 +50,20 @@ class Table:
     unplaced_words: list[tuple[str, Box]] = field(default_factory=list, repr=False)
     doubts: list[str] = field(default_factory=list)  # sentences that say where to look, and why
 
-    def _grid(self) -> Any:
+    def _fields(self) -> list[tuple[object, ...]]:
         def fields(cell: Cell) -> tuple[object, ...]:
             rows, columns, *rest = vars(cell).values()
             return (rows.start, rows.stop), (columns.start, columns.stop), *rest
 
-        return native.Table([fields(cell) for cell in self.cells])
+        return [fields(cell) for cell in self.cells]
+
+    def _view(self, name: str) -> Any:
+        return light().call(name, cells=self._fields())
 
     @property
     def shape(self) -> tuple[int, int]:
         """With the header's rows."""
-        rows, columns = self._grid().shape()
+        rows, columns, _ = self._view("measure")
         return rows, columns
 
     def to_pandas(self, types: bool = False) -> "pandas.DataFrame":
@@ -68,8 +73,7 @@ class Table:
         """
         import pandas
 
-        grid = self._grid()
-        (rows, columns), headers = grid.shape(), grid.header_rows()
+        rows, columns, headers = self._view("measure")
         texts = [[""] * columns for _ in range(rows)]
         for cell in self.cells:
             for row in cell.rows:
@@ -79,22 +83,35 @@ class Table:
             return pandas.DataFrame(texts[headers:], columns=names)
         cells = self.cells
         if not self.doubts and all(cell.value is None for cell in cells):
-            cells = _cells_of(native.with_values([grid], "")[0][0])
+            cells = _with_values([self], "")[0].cells
         frame = typed_frame(cells, range(headers, rows), columns)
         return frame if names is None else frame.set_axis(names, axis="columns")
 
     def to_html(self) -> str:
-        return str(self._grid().to_html())
+        return str(self._view("to_html"))
 
     def to_csv(self) -> str:
-        return str(self._grid().to_csv())
+        return str(self._view("to_csv"))
 
     def to_markdown(self) -> str:
-        return str(self._grid().to_markdown())
+        return str(self._view("to_markdown"))
 
     def _repr_html_(self) -> str:
         # A notebook would take the text between two dollar signs for a formula.
         return f'<div class="tex2jax_ignore mathjax_ignore">{self.to_html()}</div>'
+
+
+def _table_of(members: dict[str, Any]) -> Table:
+    table = Table(**members)
+    table.cells, table.box = _cells_of(table.cells), tuple(table.box)
+    table.page, table.last_page = table.page or None, table.last_page or None
+    table.unplaced_words = [(word, tuple(box)) for word, box in table.unplaced_words]
+    return table
+
+
+def _with_values(document: Sequence[Table], locale: str) -> list[Table]:
+    found = light().call("with_values", tables=[table._fields() for table in document], locale=locale)
+    return [_table_of(members) for members in found]
 
 
 class Tables(list[Table]):
@@ -105,25 +122,23 @@ class Tables(list[Table]):
 
 def read_table(file: PathLike) -> Table:
     """HTML, CSV, JSON, a workbook's first sheet, or an image's PASCAL VOC labels."""
-    cells, doubts = native.ReadTable.read(file).cells_and_doubts()
-    return Table(_cells_of(cells), os.fspath(file), doubts=doubts)
+    read = _table_of(light().call("read_table", file=path(file)))
+    return Table(read.cells, os.fspath(file), doubts=read.doubts)
 
 
 def read_values(document: Sequence[Table], locale: str = "") -> None:
     """Gives the cells of one document's tables their values anew, and adds doubts, as `extract_tables` does."""
-    found = native.with_values([table._grid() for table in document], locale)
-    for table, (cells, doubts) in zip(document, found, strict=True):
-        values = {(cell.rows, cell.columns): cell.value for cell in _cells_of(cells)}
+    for table, found in zip(document, _with_values(document, locale), strict=True):
+        values = {(cell.rows, cell.columns): cell.value for cell in found.cells}
         for cell in table.cells:
             cell.value = values[cell.rows, cell.columns]
-        table.doubts += [doubt for doubt in doubts if doubt not in table.doubts]
+        table.doubts += [doubt for doubt in found.doubts if doubt not in table.doubts]
 
 
 def grits(truth: Table | PathLike, predicted: Table | PathLike) -> dict[str, float]:
     """Returns what `detr grits --json` prints."""
-    grids = [table._grid() if isinstance(table, Table) else native.Table.read(table) for table in (truth, predicted)]
-    top, con, loc = native.grits(*grids)
-    return {"top": top, "con": con, "exact": con == 1} | ({"loc": loc} if all(x.has_boxes() for x in grids) else {})
+    first, second = ({"cells": x._fields()} if isinstance(x, Table) else {"file": path(x)} for x in (truth, predicted))
+    return dict(light().call("grits", truth=first, predicted=second))
 
 
 def _with_commas(numbers: str | Iterable[float]) -> str:
@@ -166,27 +181,48 @@ def extract_tables(
 
     A page or file that cannot be read gives an InputWarning, and costs no other its tables. If none can, that raises.
     """
-    if ocr not in native.Ocr.__members__:
+    if ocr not in ("auto", "always", "never"):
         raise Error(f'ocr: expected "auto", "always" or "never", found {ocr!r}.')
     if page and words is None:
         raise Error("page: this is the page of a words file. Choose a document's with pages.")
-    thresholds = share("threshold", threshold), share("detector_threshold", detector_threshold)
-    reading = native.Ocr.__members__[ocr]
-    options = native.ExtractOptions(*thresholds, reading, language, drop_leaders, keep_blank_rows, as_list(without))
-    options.point(_areas_of(area), _with_commas(columns), template)
-    models = [given._native if isinstance(given, Detector) else os.fspath(given or "") for given in (model, detector)]
-    extraction = native.Extraction(
-        *models, options, native.Words(words, page, words_scale), join, one_header, text, locale
-    )
+    models = [model or "builtin", *([detector] if detector and detector != "none" else [])]
+    library = library_for_all(models, device_name(device))
+    first, second = (x._handle(library) if isinstance(x, Detector) else path(x) for x in (model, detector))
     chosen = "" if pages is None else str(pages) if isinstance(pages, str | int) else ",".join(map(str, pages)) or ","
-    pictures = [picture_of(item) for item in as_list(source)]
-    found, messages = native.extract(pictures, chosen, password, extraction, device_name(device))
-    tables = Tables()
-    for cells, file, first, last, box, caption, score, unplaced, doubts in found:
-        left = [(word, tuple(corners)) for word, corners in unplaced]
-        tables.append(
-            Table(_cells_of(cells), file, first or None, last or None, tuple(box), caption, score, left, doubts)
-        )
+    tables, messages, failures = Tables(), [], set()
+
+    def keep(result: dict[str, Any]) -> None:
+        tables.extend(map(_table_of, result["tables"]))
+        messages.extend(result["messages"])
+        failures.add(result["failed"])
+
+    messages[:0] = library.work(
+        "extract",
+        keep,
+        sources=[picture_of(item) for item in as_list(source)],
+        model=first,
+        detector=second,
+        pages=chosen,
+        areas=_areas_of(area),
+        columns=_with_commas(columns),
+        template=path(template),
+        password=password,
+        join=bool(join),
+        one_header=bool(one_header),
+        text=bool(text),
+        locale=locale,
+        ocr=ocr,
+        language=language,
+        words=words_of(words, page, words_scale),
+        threshold=share("threshold", threshold),
+        detector_threshold=share("detector_threshold", detector_threshold),
+        drop_leaders=bool(drop_leaders),
+        keep_blank_rows=bool(keep_blank_rows),
+        without=as_list(without),
+        device=device_name(device),
+    )
     tables.errors = errors_among(messages)
+    if failures == {True}:
+        raise Error(tables.errors[0])
     pass_on(messages)
     return tables

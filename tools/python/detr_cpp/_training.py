@@ -1,13 +1,14 @@
 """`detr train` and `detr eval`."""
 
 import json
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from detr_cpp._detector import Detector, loaded
-from detr_cpp._library import Error, PathLike, as_list, device_name, native, share
+from detr_cpp._arguments import as_list, device_name, share
+from detr_cpp._detector import Detector, library_for_all
+from detr_cpp._errors import Error
+from detr_cpp._library import PathLike, path, whole
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,29 @@ def train(
     )
     paths, weights = (list(data), list(data.values())) if isinstance(data, Mapping) else (as_list(data), [])
 
-    def report(step: int, images_seen: int, share_done: float, loss: float, scores: str) -> bool:
-        answer = callback(Progress(step, images_seen, share_done, loss, json.loads(scores))) if callback else None
+    def report(fields: list[Any]) -> bool:
+        answer = callback(Progress(*fields)) if callback else None
         return answer is None or bool(answer)
 
-    length, flags = (minutes, epochs, steps), (resume, overwrite, strict)
-    text = native.train(
-        config, settings, paths, weights, out, length, init or "", seed, device_name(device), flags, report
+    result = whole().work(
+        "train",
+        report,
+        config=path(config),
+        settings=settings,
+        data=[path(one) for one in paths],
+        weights=weights,
+        out=path(out),
+        minutes=minutes,
+        epochs=epochs,
+        steps=steps,
+        init=path(init),
+        seed=seed,
+        device=device_name(device),
+        resume=bool(resume),
+        overwrite=bool(overwrite),
+        strict=bool(strict),
     )
-    return dict(json.loads(text))
+    return dict(result)
 
 
 def evaluate(
@@ -76,7 +91,22 @@ def evaluate(
     """Returns what `detr eval --json` prints."""
     if max_detections < 1:
         raise Error(f"max_detections: expected 1 or more, found {max_detections}.")
-    scoring = (split, words, grits, share("threshold", threshold), max_detections)
-    other = None if baseline is None else loaded(baseline, device)
-    files = (os.fspath(save_detections or ""), strict, os.fspath(report or ""))
-    return dict(json.loads(native.evaluate(loaded(model, device), as_list(data), *scoring, *files, other)))
+    given = [model] if baseline is None else [model, baseline]
+    models = [one if isinstance(one, Detector) else Detector(one, device) for one in given]
+    library = library_for_all(models, device_name(device))
+    handle, other, *_ = *(one._handle(library) for one in models), None
+    scores = library.work(
+        "evaluate",
+        detector=handle,
+        baseline=other,
+        data=[path(one) for one in as_list(data)],
+        split=split,
+        words=bool(words),
+        grits=bool(grits),
+        threshold=share("threshold", threshold),
+        max_detections=max_detections,
+        save_detections=path(save_detections),
+        report=path(report),
+        strict=bool(strict),
+    )
+    return dict(scores)

@@ -1,74 +1,48 @@
-#include "tools/package/native/calls.h"
+#include "tools/python/native/calls.h"
 
-#include <atomic>
-#include <csignal>
+#include <bit>
 #include <opencv2/imgproc.hpp>
 
-#include "detr/process.h"
-
 namespace detr::package {
-namespace {
 
-std::atomic<bool> ctrl_c_was_pressed{false};
-
-// Python runs a handler only between two of its own instructions, which may be hours away.
-class OwnCtrlC {
- public:
-  OwnCtrlC() {
-    struct sigaction own{};
-    own.sa_handler = [](int) {
-      ctrl_c_was_pressed = true;
-      interrupt();
-    };
-    own.sa_flags = SA_RESTART;
-    sigaction(SIGINT, &own, &before_);
-  }
-  ~OwnCtrlC() { sigaction(SIGINT, &before_, nullptr); }
-  OwnCtrlC(const OwnCtrlC&) = delete;
-  OwnCtrlC& operator=(const OwnCtrlC&) = delete;
-
- private:
-  DeferredInterrupts ends_the_request_;
-  struct sigaction before_{};
-};
-
-bool hears_ctrl_c() {
-  const py::module_ threading = py::module_::import("threading");
-  return threading.attr("current_thread")().is(threading.attr("main_thread")()) &&
-         PyCallable_Check(py::module_::import("signal").attr("getsignal")(SIGINT).ptr()) != 0;
+fs::path path_of(const Json& bytes) {
+  const auto codes = bytes.get<std::vector<uint8_t>>();
+  return std::string(codes.begin(), codes.end());
 }
 
-}  // namespace
-
-void run_interruptibly(const std::function<void()>& work) {
-  const bool hears = hears_ctrl_c();
-  std::exception_ptr failure;
-  try {
-    std::optional<OwnCtrlC> handler;
-    if (hears) handler.emplace();
-    const py::gil_scoped_release released;
-    work();
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  if (hears && ctrl_c_was_pressed.exchange(false)) {
-    PyErr_SetInterrupt();
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  }
-  if (failure) std::rethrow_exception(failure);
+std::vector<fs::path> paths_of(const Json& list) {
+  std::vector<fs::path> paths(list.size());
+  std::ranges::transform(list, paths.begin(), path_of);
+  return paths;
 }
 
-py::str text_of(std::string_view bytes) { return py::bytes(bytes).attr("decode")("utf-8", "replace"); }
+const Detector& detector_of(const Json& handle) { return *std::bit_cast<const Detector*>(handle.get<uintptr_t>()); }
 
-Picture::Picture(const Given& given) {
-  const auto* array = std::get_if<py::array>(&given);
-  if (array == nullptr) {
-    file_ = std::get<fs::path>(given);
+GivenWords words_of(const Json& given) {
+  GivenWords words{{}, given.at("page"), given.at("scale")};
+  if (given.contains("file")) words.source = path_of(given["file"]);
+  if (!given.contains("words")) return words;
+  std::vector<Word>& own = words.source.emplace<1>();
+  for (const auto& [text, box] : given["words"].get<std::vector<std::pair<std::string, std::array<double, 4>>>>())
+    own.push_back({{box[0], box[1], box[2] - box[0], box[3] - box[1]}, text});
+  return words;
+}
+
+Json listed(const std::vector<Message>& messages) {
+  Json all = Json::array();
+  for (const auto& [level, text] : messages) all.push_back({static_cast<int>(level), text});
+  return all;
+}
+
+Picture::Picture(const Json& given) {
+  if (given.is_array()) {
+    file_ = path_of(given);
     return;
   }
-  const auto side = [&](int axis) { return static_cast<int>(array->shape(axis)); };
-  const int depth = std::array{CV_8U, CV_16U, CV_32F}.at(array->itemsize() / 2);
-  pixels_ = cv::Mat(side(0), side(1), CV_MAKETYPE(depth, side(2)), const_cast<void*>(array->data()));
+  const auto [height, width, channels] = given.at("shape").get<std::array<int, 3>>();
+  const int depth = std::array{CV_8U, CV_16U, CV_32F}.at(given.at("item_size").get<size_t>() / 2);
+  pixels_ =
+      cv::Mat(height, width, CV_MAKETYPE(depth, channels), std::bit_cast<void*>(given.at("address").get<uintptr_t>()));
 }
 
 cv::Mat Picture::read(Colour colour, White white) const {
@@ -85,12 +59,6 @@ White Picture::white_among(const std::vector<Picture>& pictures) {
   White white = find_white(files);
   for (const Picture& picture : pictures) white.value = std::max(white.value, white_of(picture.pixels_));
   return white;
-}
-
-py::list listed(const std::vector<Message>& messages) {
-  py::list all;
-  for (const auto& [level, text] : messages) all.append(py::make_tuple(static_cast<int>(level), text_of(text)));
-  return all;
 }
 
 }  // namespace detr::package

@@ -1,44 +1,45 @@
-// What every call from Python into the library needs.
+// What every call from Python needs. A request and its reply are JSON, so one library serves every Python.
 #pragma once
 
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
-#include <pybind11/stl/filesystem.h>
+#include <map>
+#include <nlohmann/json.hpp>
 
-#include <variant>
-
+#include "detr/detr.h"
 #include "predict/given_words.h"
 
 namespace detr::package {
 
-namespace py = pybind11;
 namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
 
-void bind_detectors(py::module_& module);
-void bind_lists(py::module_& module);
-void bind_operations(py::module_& module);
-void bind_tables(py::module_& module);
+// Tells Python something while the call goes on, and gives its answer. Throws Abandoned if Python raised an exception.
+using Emit = std::function<bool(const Json& event)>;
+struct Abandoned : std::exception {};
 
-// For all that may log: the sink takes the GIL.
-using Released = py::call_guard<py::gil_scoped_release>;
+using Calls = std::map<std::string, std::function<Json(const Json& request, const Emit& emit)>>;
 
-// Runs `work` without the GIL. In the main thread Ctrl-C ends it, and then reaches Python's own handler.
-void run_interruptibly(const std::function<void()>& work);
+void add_detector_calls(Calls& calls);
+void add_table_calls(Calls& calls);
+void add_training_calls(Calls& calls);  // none, in the library without libtorch
 
-// Bytes that are not UTF-8, which file names may have, are replaced.
-py::str text_of(std::string_view bytes);
+// A path is a list of bytes, since it need not be UTF-8.
+fs::path path_of(const Json& bytes);
+std::vector<fs::path> paths_of(const Json& list);
 
-using Pixels = py::array_t<uint8_t, py::array::c_style>;
+// By the number that "load" gave.
+const Detector& detector_of(const Json& handle);
 
-// A file, or an array [H, W, C] of grey, RGB or RGBA, in uint8, uint16 or float32.
+GivenWords words_of(const Json& given);
+
+// Each as its LogLevel's number and its text.
+Json listed(const std::vector<Message>& messages);
+
+// A file, or an array [H, W, C] of grey, RGB or RGBA, in uint8, uint16 or float32, which Python keeps alive.
 class Picture {
  public:
-  using Given = std::variant<py::array, fs::path>;
+  explicit Picture(const Json& given);
 
-  explicit Picture(const Given& given);
-
-  // Grey, BGR or BGRA. It needs no GIL, but the array must still be alive.
+  // Grey, BGR or BGRA.
   [[nodiscard]] cv::Mat read(Colour colour, White white = {}) const;
 
   static White white_among(const std::vector<Picture>& pictures);
@@ -49,8 +50,5 @@ class Picture {
   fs::path file_;
   cv::Mat pixels_;
 };
-
-// Each as its LogLevel's number and its text, for _library.pass_on.
-py::list listed(const std::vector<Message>& messages);
 
 }  // namespace detr::package

@@ -1,139 +1,151 @@
 #include "detr/tables.h"
 
-#include "detr/detr.h"
-#include "tools/package/native/calls.h"
+#include "tools/python/native/calls.h"
 
 namespace detr::package {
 namespace {
 
-using Corners = std::array<double, 4>;
+Json corners_of(const Box& box) { return {box.x, box.y, box.x + box.w, box.y + box.h}; }
 
-// The members of detr_cpp.Cell, with each range as its two ends.
-using CellFields = std::tuple<std::array<int, 2>, std::array<int, 2>, std::string, Corners, double, bool, bool,
-                              std::optional<double>, int, std::optional<std::variant<double, std::string>>>;
-
-Corners corners_of(const Box& box) { return {box.x, box.y, box.x + box.w, box.y + box.h}; }
-
-py::list fields_of(const Table& table) {
-  py::list cells;
+// The members of each detr_cpp.Cell, with a range as its two ends.
+Json fields_of(const Table& table) {
+  Json cells = Json::array();
   for (const Cell& cell : table.cells()) {
-    cells.append(py::make_tuple(
-        std::array{cell.rows.first, cell.rows.end}, std::array{cell.columns.first, cell.columns.end},
-        text_of(cell.text), corners_of(cell.box), cell.score, cell.column_header, cell.projected_row_header,
-        cell.confidence, cell.page, cell.value ? std::optional(cell.value->content) : std::nullopt));
+    const Json value = cell.value ? std::visit([](const auto& one) { return Json(one); }, cell.value->content) : Json();
+    cells.push_back({{cell.rows.first, cell.rows.end},
+                     {cell.columns.first, cell.columns.end},
+                     cell.text,
+                     corners_of(cell.box),
+                     cell.score,
+                     cell.column_header,
+                     cell.projected_row_header,
+                     cell.confidence ? Json(*cell.confidence) : Json(),
+                     cell.page,
+                     value});
   }
   return cells;
 }
 
-Table table_of(const std::vector<CellFields>& given) {
+Table table_of(const Json& given) {
   std::vector<Cell> cells;
-  cells.reserve(given.size());
-  for (const auto& [rows, columns, text, box, score, header, projected, confidence, page, value] : given) {
-    cells.push_back({{rows[0], rows[1]},
-                     {columns[0], columns[1]},
-                     text,
-                     {box[0], box[1], box[2] - box[0], box[3] - box[1]},
-                     score,
-                     header,
-                     projected,
-                     confidence,
-                     page});
-    if (value) cells.back().value = CellValue{*value};
+  for (const Json& fields : given) {
+    const auto [left, top, right, bottom] = fields.at(3).get<std::array<double, 4>>();
+    Cell& cell = cells.emplace_back(Cell{.rows = {fields.at(0).at(0), fields.at(0).at(1)},
+                                         .columns = {fields.at(1).at(0), fields.at(1).at(1)},
+                                         .text = fields.at(2),
+                                         .box = {left, top, right - left, bottom - top},
+                                         .score = fields.at(4),
+                                         .column_header = fields.at(5),
+                                         .projected_row_header = fields.at(6),
+                                         .page = fields.at(8)});
+    if (!fields.at(7).is_null()) cell.confidence = fields[7].get<double>();
+    if (fields.at(9).is_number()) cell.value = CellValue{fields[9].get<double>()};
+    if (fields.at(9).is_string()) cell.value = CellValue{fields[9].get<std::string>()};
   }
   return {std::move(cells), "the table"};
 }
 
-py::list doubts_of(const ExtractedTable& found) {
-  py::list doubts;
-  for (const std::string& doubt : found.doubts) doubts.append(text_of(doubt));
-  return doubts;
+// The members of a detr_cpp.Table.
+Json members_of(const ExtractedTable& found) {
+  Json unplaced = Json::array();
+  for (const Word& word : found.unplaced) unplaced.push_back(Json::array({word.text, corners_of(word.box)}));
+  return {{"cells", fields_of(found.table)},
+          {"file", found.source},
+          {"page", found.page},
+          {"last_page", found.last_page},
+          {"box", corners_of(found.box)},
+          {"caption", found.caption},
+          {"score", found.score},
+          {"unplaced_words", unplaced},
+          {"doubts", found.doubts}};
 }
 
-py::tuple cells_and_doubts(const ExtractedTable& found) {
-  return py::make_tuple(fields_of(found.table), doubts_of(found));
-}
-
-py::list with_values(const std::vector<Table>& tables, const std::string& locale) {
-  std::vector<ExtractedTable> document;
-  document.reserve(tables.size());
-  for (const Table& table : tables) document.push_back({table});
-  {
-    const py::gil_scoped_release released;
-    read_values(document, locale);
-  }
-  py::list all;
-  for (const ExtractedTable& found : document) all.append(cells_and_doubts(found));
+Json each_of(const std::vector<ExtractedTable>& tables) {
+  Json all = Json::array();
+  for (const ExtractedTable& found : tables) all.push_back(members_of(found));
   return all;
 }
 
-// The tables, and what each page's reading had to say. Throws if no page could be read.
-py::tuple extract_all(const std::vector<Picture::Given>& inputs, const std::string& chosen_pages,
-                      const std::string& password, const Extraction& extraction, const std::string& device) {
-  const std::vector<Picture> pictures(inputs.begin(), inputs.end());
-  std::vector<ExtractedTable> tables;
+Json with_values(const Json& request, const Emit& /*emit*/) {
+  std::vector<ExtractedTable> document;
+  for (const Json& cells : request.at("tables")) document.push_back({table_of(cells)});
+  read_values(document, request.at("locale"));
+  return each_of(document);
+}
+
+Extraction extraction_of(const Json& request) {
+  const auto model = [&](const char* key) {
+    const Json& given = request.at(key);
+    return given.is_number() ? ModelChoice(detector_of(given)) : ModelChoice(path_of(given).string());
+  };
+  const std::map<std::string, Ocr> choices = {{"auto", Ocr::kAuto}, {"always", Ocr::kAlways}, {"never", Ocr::kNever}};
+  return {.model = model("model"),
+          .finder = model("detector"),
+          .options = {.threshold = request.at("threshold"),
+                      .finder_threshold = request.at("detector_threshold"),
+                      .ocr = choices.at(request.at("ocr")),
+                      .language = request.at("language"),
+                      .drop_leaders = request.at("drop_leaders"),
+                      .keep_blank_rows = request.at("keep_blank_rows"),
+                      .without = request.at("without"),
+                      .pointing =
+                          parse_pointing(request.at("areas"), request.at("columns"), path_of(request.at("template")))},
+          .words = words_of(request.at("words")),
+          .join = request.at("join"),
+          .one_header = request.at("one_header"),
+          .text = request.at("text"),
+          .locale = request.at("locale")};
+}
+
+// Emits each page's tables, and what its reading had to say.
+Json extract_all(const Json& request, const Emit& emit) {
+  const Extraction extraction = extraction_of(request);
   std::vector<Message> messages;
-  run_interruptibly([&] {
-    std::vector<InputPage> pages;
-    for (const HeldMessages held(messages); const Picture& picture : pictures) {
-      if (picture.file().empty()) {
-        pages.push_back({.image = picture.read(Colour::kBgr)});
-      } else {
-        std::ranges::move(list_pages({picture.file()}, {chosen_pages, password}, extraction.words),
-                          std::back_inserter(pages));
-      }
+  std::vector<InputPage> pages;
+  for (const HeldMessages held(messages); const Json& given : request.at("sources")) {
+    const Picture picture(given);
+    if (picture.file().empty()) {
+      pages.push_back({.image = picture.read(Colour::kBgr)});
+    } else {
+      std::ranges::move(list_pages({picture.file()}, {request.at("pages"), request.at("password")}, extraction.words),
+                        std::back_inserter(pages));
     }
-    extraction.words.files_for(files_of(pages));
-    bool all_failed = !pages.empty();
-    extract(std::move(pages), extraction, torch_backend(device), [&](PageResult result) {
-      std::ranges::move(result.tables, std::back_inserter(tables));
-      std::ranges::move(result.messages, std::back_inserter(messages));
-      all_failed &= result.failed;
-    });
-    if (all_failed) throw Error(std::ranges::find(messages, LogLevel::kError, &Message::level)->text);
-  });
-  py::list all;
-  for (const ExtractedTable& found : tables) {
-    py::list unplaced;
-    for (const Word& word : found.unplaced) unplaced.append(py::make_tuple(text_of(word.text), corners_of(word.box)));
-    all.append(py::make_tuple(fields_of(found.table), text_of(found.source), found.page, found.last_page,
-                              corners_of(found.box), text_of(found.caption), found.score, unplaced, doubts_of(found)));
   }
-  return py::make_tuple(all, listed(messages));
+  extraction.words.files_for(files_of(pages));
+  extract(std::move(pages), extraction, torch_backend(request.at("device")), [&](const PageResult& result) {
+    emit({{"tables", each_of(result.tables)}, {"messages", listed(result.messages)}, {"failed", result.failed}});
+  });
+  return listed(messages);
+}
+
+Json compare_tables(const Json& request, const Emit& /*emit*/) {
+  const auto table = [&](const char* key) {
+    const Json& given = request.at(key);
+    return given.contains("file") ? read_table(path_of(given["file"])) : table_of(given.at("cells"));
+  };
+  const Table truth = table("truth");
+  const Table predicted = table("predicted");
+  const Grits scores = grits(truth, predicted);
+  Json result = {{"top", scores.top}, {"con", scores.con}, {"exact", scores.exact()}};
+  if (truth.has_boxes() && predicted.has_boxes()) result["loc"] = scores.loc;
+  return result;
 }
 
 }  // namespace
 
-void bind_tables(py::module_& module) {
-  py::enum_<Ocr>(module, "Ocr").value("never", Ocr::kNever).value("auto", Ocr::kAuto).value("always", Ocr::kAlways);
-  py::class_<ExtractOptions>(module, "ExtractOptions")
-      .def(py::init<double, double, Ocr, std::string, bool, bool, std::vector<std::string>>())
-      .def("point", [](ExtractOptions& options, const std::vector<std::string>& areas, const std::string& columns,
-                       const std::optional<std::filesystem::path>& file) {
-        options.pointing = parse_pointing(areas, columns, file.value_or(""));
-      });
-  py::class_<Extraction>(module, "Extraction")
-      .def(py::init<ModelChoice, ModelChoice, ExtractOptions, GivenWords, bool, bool, bool, std::string>());
-  py::class_<Table>(module, "Table")
-      .def(py::init(&table_of))
-      .def_static("read", read_table, Released())
-      .def("shape", [](const Table& table) { return std::pair(table.rows(), table.columns()); })
-      .def("header_rows", &Table::header_rows)
-      .def("has_boxes", &Table::has_boxes)
-      .def("to_html", to_html)
-      .def("to_csv", to_csv)
-      .def("to_markdown", to_markdown);
-  py::class_<ExtractedTable>(module, "ReadTable")
-      .def_static("read", read_table_with_doubts, Released())
-      .def("cells_and_doubts", cells_and_doubts);
-  module.def("extract", extract_all);
-  module.def("with_values", with_values);
-  module.def(
-      "grits",
-      [](const Table& truth, const Table& predicted) {
-        const Grits scores = grits(truth, predicted);
-        return std::tuple(scores.top, scores.con, scores.loc);
-      },
-      Released());
+void add_table_calls(Calls& calls) {
+  calls.insert({{"extract", extract_all}, {"with_values", with_values}, {"grits", compare_tables}});
+  calls["read_table"] = [](const Json& request, const Emit&) {
+    return members_of(read_table_with_doubts(path_of(request.at("file"))));
+  };
+  const auto add_view = [&](const char* name, auto view) {
+    calls[name] = [view](const Json& request, const Emit&) { return Json(view(table_of(request.at("cells")))); };
+  };
+  add_view("measure",
+           [](const Table& table) { return std::array{table.rows(), table.columns(), table.header_rows()}; });
+  add_view("to_html", to_html);
+  add_view("to_csv", to_csv);
+  add_view("to_markdown", to_markdown);
 }
 
 }  // namespace detr::package

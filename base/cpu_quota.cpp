@@ -1,4 +1,4 @@
-#include "detr/runtime/cpu_quota.h"
+#include "base/cpu_quota.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-// Where the build was told that PDFium and the readers of scans are. A variable of the same name overrides each.
+// Where the files are that are loaded or run on first use. A variable of the same name overrides each.
 #pragma once
 
 #include <string>

@@ -8,6 +8,7 @@ namespace detr {
 
 struct BuiltinModel {
   std::string_view card, weights;
+  std::string_view graph;  // ONNX, which reads the same weights
 };
 
 // "builtin", "builtin-pages" or "builtin-layout". A folder of such a name is "./builtin".

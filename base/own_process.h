@@ -1,0 +1,13 @@
+// What the library may change only in a process that is its own.
+#pragma once
+
+namespace detr {
+
+// Call once, first. Without it, as in someone else's program, malloc and signals are left alone.
+void take_over_process();
+bool is_own_process();
+
+// From here on, freed buffers of any size are kept for the next step. For after the data set is read.
+void keep_large_buffers();
+
+}  // namespace detr
