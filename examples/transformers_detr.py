@@ -2,7 +2,7 @@
 
 import torch
 import transformers
-from detr_matcher import HungarianMatcher
+from detr_cpp import HungarianMatcher
 from transformers.loss import loss_for_object_detection
 
 

@@ -40,10 +40,12 @@ detr_tests(tensor_tests
           kernels/twins_test.cpp matcher/matcher_test.cpp
   LIBRARIES detr_gpu_tests detr_suites)
 
-add_executable(detr_step_probe support/step_probe.cpp)
-target_link_libraries(detr_step_probe PRIVATE detr_core detr_matcher)
-target_compile_options(detr_step_probe PRIVATE -O0)
-detr_defaults(detr_step_probe)
+foreach(probe criterion_probe step_probe)
+  add_executable(detr_${probe} support/${probe}.cpp)
+  target_link_libraries(detr_${probe} PRIVATE detr_core detr_matcher)
+  target_compile_options(detr_${probe} PRIVATE -O0)
+  detr_defaults(detr_${probe})
+endforeach()
 
 # detr_sanitized_copy(NAME SANITIZERS TARGET...): the targets' sources once more. Objects come first on the link line,
 # so they take the place of the libraries' own.

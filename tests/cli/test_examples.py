@@ -6,7 +6,7 @@ import runpy
 import subprocess
 from pathlib import Path
 
-import detr_matcher
+import detr_cpp
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
@@ -93,8 +93,8 @@ def test_an_application_gives_what_the_installed_program_does(trained):
 
 
 def test_transformers_has_the_same_loss_curve_with_our_matcher(monkeypatch, capsys):
-    calls, forward = [], detr_matcher.HungarianMatcher.forward
-    monkeypatch.setattr(detr_matcher.HungarianMatcher, "forward", lambda *given: calls.append(1) or forward(*given))
+    calls, forward = [], detr_cpp.HungarianMatcher.forward
+    monkeypatch.setattr(detr_cpp.HungarianMatcher, "forward", lambda *given: calls.append(1) or forward(*given))
     # The example replaces it, and other tests compare with the original.
     monkeypatch.setattr(loss_for_object_detection, "HungarianMatcher", loss_for_object_detection.HungarianMatcher)
     runpy.run_path(str(ROOT / "examples/transformers_detr.py"), run_name="__main__")

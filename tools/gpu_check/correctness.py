@@ -149,7 +149,7 @@ def cpp_tests(step: Step) -> None:
 def python_tests(step: Step) -> None:
     chosen = ["-k", "test_match_is_its_two_halves or test_the_operations_compile_whole"] if step.host.rehearsing else []
     pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
-    files = ["tests/python/test_detr_matcher.py", "tests/python/test_operations.py"]
+    files = ["tests/python/test_matcher.py", "tests/python/test_operations.py"]
     step.findings = step.run(*pytest, *files, *chosen).splitlines()[-1]
 
 

@@ -1,11 +1,53 @@
 """DETR's own interface to the matcher: a list of targets in, and a list of index pairs out."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
+from detr_cpp._operations import call, kernels, untraced
+
+# isort: split
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
-from detr_cpp._library import native
+from detr_cpp._errors import Error
+from detr_cpp._padded import Costs, Pairs, in_twos, match
+
+ListedTargets = Sequence[Mapping[str, Tensor]]
+
+_match_lists = kernels.match_lists.default
+
+
+class Targets(NamedTuple):
+    labels: Tensor  # int64 [B, T]
+    boxes: Tensor  # [B, T, 4]
+    counts: Tensor  # int64 [B]; what lies past an image's count is ignored
+
+
+def _labels_and_boxes(targets: ListedTargets) -> tuple[list[Tensor], list[Tensor]]:
+    labels = [target["class_labels" if "class_labels" in target else "labels"] for target in targets]
+    return labels, [target["boxes"] for target in targets]
+
+
+def _pad_in_torch(labels: list[Tensor], boxes: list[Tensor], device: torch.device) -> Targets:
+    for image, (own, box) in enumerate(zip(labels, boxes, strict=True)):
+        if own.dim() != 1 or (box.shape != (len(own), 4) if len(own) else box.numel() > 0):
+            raise Error(
+                f"image {image}: expected labels [n] and boxes [n, 4], found {list(own.shape)} and {list(box.shape)}."
+            )
+    return Targets(
+        pad_sequence([own.to(device, torch.int64) for own in labels], batch_first=True),
+        pad_sequence([box.detach().to(device, torch.float32).reshape(-1, 4) for box in boxes], batch_first=True),
+        torch.tensor([len(own) for own in labels], device=device),
+    )
+
+
+def pad_targets(targets: ListedTargets, like: Tensor) -> Targets:
+    """From each image's "labels" (or "class_labels") and "boxes", on the device of `like`."""
+    if not like.is_cpu:
+        return untraced(_pad_in_torch)(*_labels_and_boxes(targets), like.device)
+    labels, boxes, counts = untraced(call)(kernels.pad_targets.default, *_labels_and_boxes(targets), like.detach())
+    return Targets(labels, boxes.detach(), counts)
 
 
 class HungarianMatcher(torch.nn.Module):
@@ -25,16 +67,19 @@ class HungarianMatcher(torch.nn.Module):
         self.cost_class, self.cost_bbox, self.cost_giou = cost_class, cost_bbox, cost_giou
         self.focal, self.focal_alpha, self.focal_gamma = focal, focal_alpha, focal_gamma
 
-    def forward(
-        self, outputs: Mapping[str, Tensor], targets: Sequence[Mapping[str, Tensor]]
-    ) -> list[tuple[Tensor, Tensor]]:
+    def forward(self, outputs: Mapping[str, Tensor], targets: ListedTargets) -> Pairs:
         """For each image, its matched queries in order and their targets, as int64 on the CPU.
 
         `outputs` has "pred_logits" (or "logits") [B, Q, C] and "pred_boxes" [B, Q, 4]. Each of `targets` has "labels"
         (or "class_labels") [n] and "boxes" [n, 4].
         """
-        logits = outputs["pred_logits" if "pred_logits" in outputs else "logits"]
-        costs = (self.focal, self.cost_class, self.cost_bbox, self.cost_giou, self.focal_alpha, self.focal_gamma)
-        call = torch.compiler.disable(native.match_lists) if torch.compiler.is_compiling() else native.match_lists
-        pairs: list[tuple[Tensor, Tensor]] = call(logits, outputs["pred_boxes"], targets, costs)
-        return pairs
+        logits, boxes = outputs["pred_logits" if "pred_logits" in outputs else "logits"], outputs["pred_boxes"]
+        if len(shape := logits.shape) != 3 or shape[0] != len(targets):
+            raise Error(f"expected logits [{len(targets)}, Q, C], found {list(shape)}.")
+        if not targets:
+            return []
+        costs = (self.cost_class, self.cost_bbox, self.cost_giou, self.focal, self.focal_alpha, self.focal_gamma)
+        if not logits.is_cpu:
+            return match(logits, boxes, *pad_targets(targets, logits), Costs(*costs)).pairs()
+        # The same in one operation, since calling one takes as long as a small match.
+        return in_twos(untraced(call)(_match_lists, logits, boxes, *_labels_and_boxes(targets), *costs))

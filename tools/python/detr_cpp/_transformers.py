@@ -6,13 +6,16 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from detr_cpp._operations import untraced
+
+# isort: split
 import torch
 import transformers
 from torch import Tensor
 from transformers.loss import loss_for_object_detection
 
 from detr_cpp import ops
-from detr_cpp._library import Error
+from detr_cpp._errors import Error
 
 Labels = Sequence[Mapping[str, Tensor]]
 Result = tuple[Tensor, dict[str, Tensor], Any]
@@ -59,8 +62,7 @@ class CheckedLoss:
         kind = more.get("denoising_meta_values") is not None
         settings = self.proven.get(kind)
         if settings is None:
-            compare = torch.compiler.disable(self._compare) if torch.compiler.is_compiling() else self._compare
-            settings = compare(kind, logits, labels, *given, **more)
+            settings = untraced(self._compare)(kind, logits, labels, *given, **more)
         return self.ours(settings, logits, labels, *given, **more)
 
     def _compare(self, kind: bool, logits: Tensor, labels: Labels, *given: Any, **more: Any) -> Sequence[str]:

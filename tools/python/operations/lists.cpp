@@ -1,125 +1,114 @@
 // Targets and matches as PyTorch's trainers have them: a list with an entry for each image. A small match takes less
-// time than a few of libtorch's calls, so on the CPU this makes none.
-#include <ATen/EmptyTensor.h>
-#include <ATen/ops/pad_sequence.h>
-#include <torch/csrc/utils/pybind.h>
+// time than a few of torch's operations, so on the CPU this calls none.
+#include "tools/python/operations/matching.h"
 
-#include "matcher/matcher.h"
-#include "tools/package/native/calls.h"
-
-namespace detr::package {
+namespace detr::python {
 namespace {
 
+// Labels, boxes and counts.
+using Targets = std::tuple<Tensor, Tensor, Tensor>;
+
 template <typename T>
-at::Tensor padded_rows(const std::vector<at::Tensor>& rows, at::IntArrayRef sizes, at::Device device) {
-  constexpr at::ScalarType kType = c10::CppTypeToScalarType<T>::value;
-  std::vector<at::Tensor> plain = rows;
-  for (at::Tensor& row : plain) {
-    if (row.scalar_type() != kType || row.device() != device || !row.is_contiguous())
-      row = row.detach().to(device, kType).contiguous();
-  }
-  if (!device.is_cpu()) return at::pad_sequence(plain, /*batch_first=*/true);
-  at::Tensor padded = at::detail::empty_cpu(sizes, kType);
+Tensor padded_rows(const Tensors& rows, Sizes sizes, ScalarType type, const Tensor& like) {
+  Tensor padded = allocate(sizes, type, like);
   const int64_t each = padded.numel() / sizes[0];
-  T* next = padded.data_ptr<T>();
-  for (const at::Tensor& row : plain)
-    next = std::fill_n(std::copy_n(row.const_data_ptr<T>(), row.numel(), next), each - row.numel(), T());
+  T* next = padded.mutable_data_ptr<T>();
+  for (const Tensor& given : rows) {
+    const Tensor row = dense(given.is_cpu() ? given : torch::stable::to(given, like.device()), type);
+    const int64_t count = row.numel();
+    next = std::fill_n(std::copy_n(static_cast<const T*>(row.const_data_ptr()), count, next), each - count, T());
+  }
   return padded;
 }
 
-Targets padded_targets(const std::vector<at::Tensor>& labels, const std::vector<at::Tensor>& boxes, at::Device device) {
+// The result is on the CPU, as `like` must be. The lists may be anywhere.
+Targets pad_targets(const Tensors& labels, const Tensors& boxes, const Tensor& like) {
+  require(like.is_cpu(), "expected predictions on the CPU");
   const auto images = std::ssize(labels);
-  TORCH_CHECK_VALUE(images > 0 && boxes.size() == labels.size(), "expected the labels and boxes of at least one image");
-  const at::Tensor counts = at::detail::empty_cpu({images}, at::kLong);
-  int64_t most = 0;
+  require(images > 0 && boxes.size() == labels.size(), "expected the labels and boxes of at least one image");
+  const Tensor counts = allocate({images}, ScalarType::Long, like);
+  auto* count = counts.mutable_data_ptr<int64_t>();
   for (int64_t i = 0; i < images; ++i) {
-    const int64_t count = labels[i].numel();
-    TORCH_CHECK_VALUE(
-        labels[i].dim() == 1 && (count == 0 ? boxes[i].numel() == 0 : boxes[i].sizes().equals({count, 4})), "image ", i,
-        ": expected labels [n] and boxes [n, 4], found ", labels[i].sizes(), " and ", boxes[i].sizes());
-    counts.data_ptr<int64_t>()[i] = count;
-    most = std::max(most, count);
+    const Sizes of_labels = labels[i].sizes();
+    const Sizes of_boxes = boxes[i].sizes();
+    require(of_labels.size() == 1 && (of_labels[0] == 0 ? boxes[i].numel() == 0 : of_boxes.equals({of_labels[0], 4})),
+            "image ", i, ": expected labels [n] and boxes [n, 4], found ", of_labels, " and ", of_boxes);
+    count[i] = of_labels[0];
   }
-  return {padded_rows<int64_t>(labels, {images, most}, device), padded_rows<float>(boxes, {images, most, 4}, device),
-          device.is_cpu() ? counts : counts.to(device)};
+  const int64_t most = *std::max_element(count, count + images);
+  return {padded_rows<int64_t>(labels, {images, most}, ScalarType::Long, like),
+          padded_rows<float>(boxes, {images, most, 4}, ScalarType::Float, like), counts};
 }
 
 // A part of a vector, which shares its memory.
-at::Tensor part_of(const at::Tensor& whole, int64_t first, int64_t count) {
-  at::Tensor part =
-      at::detail::make_tensor<c10::TensorImpl>(c10::Storage(whole.storage()), whole.key_set(), whole.dtype());
-  part.unsafeGetTensorImpl()->set_sizes_contiguous({count});
-  part.unsafeGetTensorImpl()->set_storage_offset(first);
-  return part;
+Tensor part_of(const Tensor& whole, int64_t first, int64_t count) {
+  const int64_t stride = 1;
+  AtenTensorHandle part = nullptr;
+  TORCH_ERROR_CODE_CHECK(aoti_torch__reinterpret_tensor(whole.get(), 1, &count, &stride, first, &part));
+  return Tensor(part);
 }
 
-// For each image, as SciPy gives them: its matched queries in order, and their targets.
-py::list pairs_of(const at::Tensor& query_of_target) {
-  const int64_t width = query_of_target.size(1);
-  const at::Tensor all = at::detail::empty_cpu({2 * query_of_target.numel()}, at::kLong);
-  auto* values = all.data_ptr<int64_t>();
-  py::list pairs(query_of_target.size(0));
-  for (int64_t image = 0, first = 0; image < query_of_target.size(0); ++image, first += 2 * width) {
-    const int64_t* queries = query_of_target.const_data_ptr<int64_t>() + (image * width);
-    int64_t count = 0;
-    for (int64_t target = 0; target < width; ++target) {
-      if (queries[target] < 0) continue;
-      int64_t place = 0;  // counted, since a sort of so few would be mostly wrong guesses of its branches
-      for (int64_t other = 0; other < width; ++other)
-        place += static_cast<uint64_t>(queries[other]) < static_cast<uint64_t>(queries[target]) ? 1 : 0;
-      values[first + place] = queries[target];
-      values[first + width + place] = target;
-      ++count;
+// Two for each image, as SciPy gives them: its matched queries in order, and their targets.
+Tensors pairs(const Tensor& query_of_target, const Tensor& failed, int64_t copies) {
+  require(query_of_target.dim() > 0 && copies > 0 && query_of_target.sizes().back() % copies == 0,
+          "expected a match [..., ", copies, " * targets], found ", query_of_target.sizes());
+  const Sizes sizes = query_of_target.sizes();
+  const int64_t width = sizes.back();
+  const Tensor matched = operand("queries", query_of_target, sizes, ScalarType::Long, failed);
+  const Tensor flags = operand("failed", failed, sizes.slice(0, sizes.size() - 1), ScalarType::Bool, failed);
+  const Tensor all = allocate({2 * matched.numel()}, ScalarType::Long, matched);
+  const int64_t images = flags.numel();
+  const auto* has_failed = flags.const_data_ptr<bool>();
+  const auto* queries = matched.const_data_ptr<int64_t>();
+  auto* values = all.mutable_data_ptr<int64_t>();
+
+  Tensors parts;
+  parts.reserve(2 * images);
+  std::vector<int32_t> target_of_query;  // after one spare place, where the unmatched land
+  for (int64_t image = 0, first = 0; image < images; ++image, first += 2 * width, queries += width) {
+    require(!has_failed[image], "a cost of image ", image, " is NaN or infinite");
+    int64_t last = -1;
+    for (int64_t i = 0; i < width; ++i) last = std::max(last, queries[i]);
+    require(last < kLongestSide, "expected queries below ", kLongestSide, ", found ", last);
+    target_of_query.assign(last + 2, -1);
+    for (int64_t copy = 0, targets = width / copies; copy < copies; ++copy) {
+      for (int32_t t = 0; t < targets; ++t)
+        target_of_query[std::max<int64_t>(queries[(copy * targets) + t], -1) + 1] = t;
     }
-    pairs[image] = py::make_tuple(part_of(all, first, count), part_of(all, first + width, count));
+    int64_t count = 0;
+    for (int64_t query = 0; query <= last; ++query) {  // without a branch, which would often be guessed wrong
+      values[first + count] = query;
+      values[first + width + count] = target_of_query[query + 1];
+      count += target_of_query[query + 1] >= 0 ? 1 : 0;
+    }
+    parts.push_back(part_of(all, first, count));
+    parts.push_back(part_of(all, first + width, count));
   }
-  return pairs;
+  return parts;
 }
 
-Targets targets_in(const py::sequence& targets, at::Device device) {
-  static const py::handle label_keys[] = {py::str("labels").release(),
-                                          py::str("class_labels").release()};  // NOLINT(modernize-avoid-c-arrays)
-  static const py::handle boxes_key = py::str("boxes").release();
-  std::vector<at::Tensor> labels;
-  std::vector<at::Tensor> boxes;
-  for (const py::object target : targets) {
-    labels.push_back(
-        target[label_keys[PySequence_Contains(target.ptr(), label_keys[1].ptr()) > 0 ? 1 : 0]].cast<at::Tensor>());
-    boxes.push_back(target[boxes_key].cast<at::Tensor>());
-  }
-  return padded_targets(labels, boxes, device);
-}
-
-py::list match_lists(const at::Tensor& logits, const at::Tensor& boxes, const py::sequence& targets,
-                     const std::array<float, 6>& costs) {
-  TORCH_CHECK_VALUE(logits.dim() == 3 && logits.size(0) == static_cast<int64_t>(targets.size()),
-                    "matcher: expected logits [", targets.size(), ", Q, C], found ", logits.sizes());
-  if (logits.size(0) == 0) return py::list(0);
-  const Targets padded = targets_in(targets, logits.device());
-  Match found;
-  {
-    const py::gil_scoped_release released;
-    found = match(
-        logits, boxes, padded,
-        {costs[0] != 0 ? ClassCost::kFocal : ClassCost::kSoftmax, costs[1], costs[2], costs[3], costs[4], costs[5]});
-    if (!logits.is_cpu()) found = {found.query_of_target.cpu(), found.failed.cpu()};
-  }
-  for (int64_t image = 0; image < logits.size(0); ++image) {
-    TORCH_CHECK_VALUE(!found.failed.const_data_ptr<bool>()[image], "matcher: a cost of image ", image,
-                      " is NaN or infinite.");
-  }
-  return pairs_of(found.query_of_target);
+Tensors match_lists(const Tensor& logits, const Tensor& boxes, const Tensors& labels, const Tensors& target_boxes,
+                    double class_weight, double l1_weight, double giou_weight, bool focal, double alpha, double gamma) {
+  const auto [padded_labels, padded_boxes, counts] = pad_targets(labels, target_boxes, logits);
+  const auto [query_of_target, failed] = match(logits, boxes, padded_labels, padded_boxes, counts, class_weight,
+                                               l1_weight, giou_weight, focal, alpha, gamma, 1);
+  return pairs(query_of_target, failed, 1);
 }
 
 }  // namespace
 
-void bind_lists(py::module_& module) {
-  module.def("match_lists", match_lists);
-  module.def("pad_targets",
-             [](const std::vector<at::Tensor>& labels, const std::vector<at::Tensor>& boxes, const at::Tensor& like) {
-               const Targets targets = padded_targets(labels, boxes, like.device());
-               return std::vector{targets.labels, targets.boxes, targets.counts};
-             });
+STABLE_TORCH_LIBRARY_FRAGMENT(detr_cpp, library) {
+  library.def("pad_targets(Tensor[] labels, Tensor[] boxes, Tensor like) -> (Tensor, Tensor, Tensor)");
+  library.def("pairs(Tensor query_of_target, Tensor failed, int copies) -> Tensor[]");
+  library.def(
+      "match_lists(Tensor logits, Tensor boxes, Tensor[] labels, Tensor[] target_boxes, float cost_class, "
+      "float cost_bbox, float cost_giou, bool focal, float alpha, float gamma) -> Tensor[]");
 }
 
-}  // namespace detr::package
+STABLE_TORCH_LIBRARY_IMPL(detr_cpp, CPU, library) { library.impl("pairs", TORCH_BOX(&pairs)); }
+STABLE_TORCH_LIBRARY_IMPL(detr_cpp, CompositeExplicitAutograd, library) {
+  library.impl("pad_targets", TORCH_BOX(&pad_targets));
+  library.impl("match_lists", TORCH_BOX(&match_lists));
+}
+
+}  // namespace detr::python

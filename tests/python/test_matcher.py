@@ -1,10 +1,10 @@
-"""The wheel of tools/python, which `./run test` builds."""
+"""detr_cpp's matcher, on each device."""
 
-import detr_matcher
 import numpy as np
 import pytest
 import torch
-from detr_matcher import Costs, HungarianMatcher, _ops
+from detr_cpp import Error, HungarianMatcher, _matcher, _padded, ops
+from detr_cpp.ops import Costs
 from safetensors.torch import load_file
 from scipy.optimize import linear_sum_assignment
 
@@ -59,7 +59,7 @@ def test_it_gives_what_transformers_matchers_give(counts, focal, device):
 @pytest.mark.parametrize("shape", [(4, 9, 9), (2, 3, 40, 7), (3, 5, 33), (2, 0, 3), (2, 3, 0), (0, 2, 2)])
 def test_linear_sum_assignment_is_scipys(shape, device):
     cost = torch.rand(shape, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
-    found = detr_matcher.linear_sum_assignment(cost.to(device)).pairs()
+    found = ops.linear_sum_assignment(cost.to(device)).pairs()
     for pair, matrix in zip(found, cost.flatten(0, -3), strict=True):
         np.testing.assert_array_equal([index.numpy() for index in pair], linear_sum_assignment(matrix.numpy()))
 
@@ -67,21 +67,19 @@ def test_linear_sum_assignment_is_scipys(shape, device):
 def test_match_is_its_two_halves(device):
     given = [tensor.to(device) for tensor in padded()]
     given[0] = given[0].bfloat16()
-    whole = detr_matcher.match(*given, Costs(focal=True), copies=2)
-    halves = detr_matcher.linear_sum_assignment(
-        detr_matcher.cost_matrix(*given, Costs(focal=True)), given[-1], copies=2
-    )
+    whole = ops.match(*given, Costs(focal=True), copies=2)
+    halves = ops.linear_sum_assignment(ops.cost_matrix(*given, Costs(focal=True)), given[-1], copies=2)
     assert (whole.query_of_target >= 0).sum(-1).tolist() == [[12, 0, 4]] * 2
     assert sorted(whole.pairs()[2][1].tolist()) == [0, 0, 1, 1]
     assert whole.query_of_target.equal(halves.query_of_target)
 
 
 def test_the_operations_can_be_traced():
-    ops, checks = torch.ops.detr_matcher, ("test_schema", "test_faketensor")
-    torch.library.opcheck(ops.cost_matrix, (*padded(), [1.0, 5.0, 2.0], []), test_utils=checks)
-    torch.library.opcheck(ops.assign, (torch.rand(3, 9, 6), padded()[-1], 2), test_utils=checks)
-    compiled = torch.compile(detr_matcher.match, backend="aot_eager", fullgraph=True)
-    assert compiled(*padded())[0].equal(detr_matcher.match(*padded())[0])
+    kernels, checks = torch.ops.detr_cpp, ("test_schema", "test_faketensor")
+    torch.library.opcheck(kernels.cost_matrix, (*padded(), *Costs()), test_utils=checks)
+    torch.library.opcheck(kernels.assign, (torch.rand(3, 9, 6), padded()[-1], 2), test_utils=checks)
+    compiled = torch.compile(ops.match, backend="aot_eager", fullgraph=True)
+    assert compiled(*padded())[0].equal(ops.match(*padded())[0])
 
 
 @pytest.mark.parametrize(
@@ -98,8 +96,8 @@ def test_the_operations_can_be_traced():
 def test_a_wrong_argument_is_named(place, wrong, message):
     given = [*padded(), Costs()]
     given[place] = wrong
-    with pytest.raises(ValueError, match=message):
-        detr_matcher.match(*given)
+    with pytest.raises(Error, match=message):
+        ops.match(*given)
 
 
 def test_nan_is_an_error_as_in_scipy(device):
@@ -110,4 +108,32 @@ def test_nan_is_an_error_as_in_scipy(device):
 
 
 def test_the_self_test_passes_sound_kernels(device):
-    assert _ops._agrees_with_cpu(torch.device(device))
+    assert _padded._agrees_with_cpu(torch.device(device))
+
+
+def test_it_finds_each_targets_own_box_wherever_the_targets_lie(device):
+    _, targets = problem([3, 1])
+    boxes = torch.full((2, 6, 4), 0.01)
+    boxes[0, [4, 0, 2]], boxes[1, 5] = targets[0]["boxes"], targets[1]["boxes"][0]
+    outputs = {"logits": torch.zeros(2, 6, 4, device=device), "pred_boxes": boxes.to(device)}
+    pairs = HungarianMatcher()(outputs, targets)
+    assert [[side.tolist() for side in pair] for pair in pairs] == [[[0, 2, 4], [1, 2, 0]], [[5], [0]]]
+    assert HungarianMatcher()({key: tensor[:0] for key, tensor in outputs.items()}, []) == []
+
+
+def test_a_gpus_targets_are_padded_as_the_cpus_are():
+    labels = [torch.tensor([2, 1], dtype=torch.int32), torch.tensor([]), torch.tensor([3])]
+    boxes = [torch.rand(4, 2).double().T, torch.tensor([]), torch.rand(1, 4, requires_grad=True)]
+
+    def on_the_cpu(labels, boxes, _):
+        return ops.pad_targets([{"labels": a, "boxes": b} for a, b in zip(labels, boxes, strict=True)], boxes[0])
+
+    for pad in (on_the_cpu, _matcher._pad_in_torch):
+        found = pad(labels, boxes, "cpu")
+        assert (found.labels.tolist(), found.counts.tolist()) == ([[2, 1], [0, 0], [3, 0]], [2, 0, 1])
+        torch.testing.assert_close(
+            found.boxes.flatten(0, 1), torch.cat([boxes[0].float(), torch.zeros(2, 4), boxes[2], torch.zeros(1, 4)])
+        )
+        assert not found.boxes.requires_grad
+        with pytest.raises(Error, match=r"image 2: expected labels \[n\] and boxes \[n, 4\], found \[1\] and \[2, 4\]"):
+            pad(labels, [*boxes[:2], boxes[0]], "cpu")
