@@ -52,9 +52,9 @@ def by_name(sets):
     return {f"{i}/{key}": tensor for i, one in enumerate(sets) for key, tensor in one.items()}
 
 
-def from_python(targets, sets, recipe, settings):
+def from_python(targets, sets, recipe, settings, set_loss=ops.set_loss):
     trained = {key: x.requires_grad_() for key, x in by_name(sets).items() if key[2:] in ("logits", "boxes", "edges")}
-    total, terms = ops.set_loss(sets[0], targets, recipe, settings, denoising=sets[1] if sets[1:] else None)
+    total, terms = set_loss(sets[0], targets, recipe, settings, denoising=sets[1] if sets[1:] else None)
     torch.testing.assert_close(total, sum(terms.values()))
     return terms | dict(zip(trained, torch.autograd.grad(total, list(trained.values())), strict=True))
 
@@ -92,3 +92,11 @@ def test_autocast_changes_nothing(recipe):
     expected = from_python(*given)
     with torch.autocast("cpu", torch.bfloat16):
         torch.testing.assert_close(from_python(*given), expected, rtol=0, atol=0)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_compiles_whole():
+    compiled = torch.compile(ops.set_loss, fullgraph=True, backend="aot_eager")
+    for recipe, settings in [("detr-r50", []), ("rtdetr-r18", ["loss.as_transformers=true"]), ("dfine-n", [])]:
+        given = (*made_up_batch(RECIPES[recipe], [5, 0, 2]), recipe, settings)
+        torch.testing.assert_close(from_python(*given, compiled), from_python(*given))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from detr_cpp import Error, HungarianMatcher, _matcher, _padded, ops
+from detr_cpp import Error, HungarianMatcher, _padded, ops
 from detr_cpp.ops import Costs
 from safetensors.torch import load_file
 from scipy.optimize import linear_sum_assignment
@@ -121,19 +121,24 @@ def test_it_finds_each_targets_own_box_wherever_the_targets_lie(device):
     assert HungarianMatcher()({key: tensor[:0] for key, tensor in outputs.items()}, []) == []
 
 
-def test_a_gpus_targets_are_padded_as_the_cpus_are():
+def test_targets_of_any_type_are_padded(device):
     labels = [torch.tensor([2, 1], dtype=torch.int32), torch.tensor([]), torch.tensor([3])]
     boxes = [torch.rand(4, 2).double().T, torch.tensor([]), torch.rand(1, 4, requires_grad=True)]
+    targets = [{"labels": own, "boxes": box} for own, box in zip(labels, boxes, strict=True)]
+    outputs = {"logits": torch.randn(3, 70, 5, device=device), "pred_boxes": torch.rand(3, 70, 4, device=device)}
+    found = ops.pad_targets(targets, outputs["logits"])
+    assert (found.labels.tolist(), found.counts.tolist()) == ([[2, 1], [0, 0], [3, 0]], [2, 0, 1])
+    assert found.boxes.flatten(0, 1)[[0, 1, 4]].cpu().equal(torch.cat([boxes[0].float(), boxes[2]]))
+    assert not found.boxes.requires_grad
+    torch.testing.assert_close(
+        HungarianMatcher(1, 5, 2)(outputs, targets), ops.match(*outputs.values(), *found).pairs()
+    )
 
-    def on_the_cpu(labels, boxes, _):
-        return ops.pad_targets([{"labels": a, "boxes": b} for a, b in zip(labels, boxes, strict=True)], boxes[0])
-
-    for pad in (on_the_cpu, _matcher._pad_in_torch):
-        found = pad(labels, boxes, "cpu")
-        assert (found.labels.tolist(), found.counts.tolist()) == ([[2, 1], [0, 0], [3, 0]], [2, 0, 1])
-        torch.testing.assert_close(
-            found.boxes.flatten(0, 1), torch.cat([boxes[0].float(), torch.zeros(2, 4), boxes[2], torch.zeros(1, 4)])
-        )
-        assert not found.boxes.requires_grad
-        with pytest.raises(Error, match=r"image 2: expected labels \[n\] and boxes \[n, 4\], found \[1\] and \[2, 4\]"):
-            pad(labels, [*boxes[:2], boxes[0]], "cpu")
+    targets[2]["boxes"] = boxes[0]
+    message = r"image 2: expected labels \[n\] and boxes \[n, 4\], found \[1\] and \[2, 4\]"
+    with pytest.raises(Error, match=message):
+        ops.pad_targets(targets, outputs["logits"])
+    with pytest.raises(Error, match=message):
+        HungarianMatcher()(outputs, targets)
+    with pytest.raises(Error, match=r"logits \[2, Q, C\], found \[3, 70, 5\]"):
+        HungarianMatcher()(outputs, targets[:2])

@@ -130,8 +130,9 @@ def _checked(name: str, given: Predictions, architecture: str) -> Predictions:
 
 
 @torch.compiler.assume_constant_result
-def _constant_settings(recipe: str, settings: tuple[str, ...]) -> dict[str, Any]:
-    return loss_settings(recipe, settings)
+def _constant_settings(recipe: str, settings: tuple[str, ...]) -> tuple[tuple[str, Any], ...]:
+    """As pairs, since torch.compile cannot look into a constant dictionary."""
+    return tuple(loss_settings(recipe, settings).items())
 
 
 def set_loss(
@@ -149,7 +150,7 @@ def set_loss(
     add. `settings` change the recipe, as in "loss.giou_weight=1". Sums are divided by `target_count`, by default the
     batch's own.
     """
-    loss = _constant_settings(recipe, tuple(settings))
+    loss = dict(_constant_settings(recipe, tuple(settings)))
     architecture, targets = loss["architecture"], Targets(*targets)
     predictions = _checked("predictions", predictions, architecture)
     if denoising is not None:

@@ -26,9 +26,9 @@ def _edge_errors(edges: Tensor, rough: Tensor, bins: Tensor, query: Tensor, want
 
 def _distillation(edges: Tensor, scores: Tensor, query: Tensor, iou: Tensor) -> Tensor:
     """The last layer teaches. The matched queries' mean and the others' count as the roots of their numbers."""
-    softened = (edges / _TEMPERATURE).unflatten(3, (4, -1))
-    teacher = softened.detach()[-1].log_softmax(3)
-    divergence = (teacher.exp() * (teacher - softened[:-1].log_softmax(4))).sum((3, 4))
+    both = (edges.detach()[-1], edges[:-1])
+    teacher, students = ((logits / _TEMPERATURE).unflatten(-1, (4, -1)).log_softmax(-1) for logits in both)
+    divergence = (teacher.exp() * (teacher - students)).sum((3, 4))
     trust = with_pairs_set(scores.expand_as(divergence), query, query, iou)
     matched = with_pairs_set(torch.zeros_like(trust), query, query, torch.ones_like(iou))
     kinds = torch.stack([matched, 1 - matched])

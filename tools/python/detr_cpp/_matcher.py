@@ -29,7 +29,10 @@ def _labels_and_boxes(targets: ListedTargets) -> tuple[list[Tensor], list[Tensor
     return labels, [target["boxes"] for target in targets]
 
 
-def _pad_in_torch(labels: list[Tensor], boxes: list[Tensor], device: torch.device) -> Targets:
+def _pad(targets: ListedTargets, device: torch.device) -> Targets:
+    if not targets:
+        raise Error("expected the labels and boxes of at least one image.")
+    labels, boxes = _labels_and_boxes(targets)
     for image, (own, box) in enumerate(zip(labels, boxes, strict=True)):
         if own.dim() != 1 or (box.shape != (len(own), 4) if len(own) else box.numel() > 0):
             raise Error(
@@ -44,10 +47,7 @@ def _pad_in_torch(labels: list[Tensor], boxes: list[Tensor], device: torch.devic
 
 def pad_targets(targets: ListedTargets, like: Tensor) -> Targets:
     """From each image's "labels" (or "class_labels") and "boxes", on the device of `like`."""
-    if not like.is_cpu:
-        return untraced(_pad_in_torch)(*_labels_and_boxes(targets), like.device)
-    labels, boxes, counts = untraced(call)(kernels.pad_targets.default, *_labels_and_boxes(targets), like.detach())
-    return Targets(labels, boxes.detach(), counts)
+    return untraced(_pad)(targets, like.device)
 
 
 class HungarianMatcher(torch.nn.Module):
@@ -74,12 +74,9 @@ class HungarianMatcher(torch.nn.Module):
         (or "class_labels") [n] and "boxes" [n, 4].
         """
         logits, boxes = outputs["pred_logits" if "pred_logits" in outputs else "logits"], outputs["pred_boxes"]
-        if len(shape := logits.shape) != 3 or shape[0] != len(targets):
-            raise Error(f"expected logits [{len(targets)}, Q, C], found {list(shape)}.")
-        if not targets:
-            return []
         costs = (self.cost_class, self.cost_bbox, self.cost_giou, self.focal, self.focal_alpha, self.focal_gamma)
-        if not logits.is_cpu:
-            return match(logits, boxes, *pad_targets(targets, logits), Costs(*costs)).pairs()
-        # The same in one operation, since calling one takes as long as a small match.
-        return in_twos(untraced(call)(_match_lists, logits, boxes, *_labels_and_boxes(targets), *costs))
+        if logits.is_cpu:  # in one operation, since calling one takes as long as a small match
+            return in_twos(untraced(call)(_match_lists, logits, boxes, *_labels_and_boxes(targets), *costs))
+        if logits.dim() != 3 or logits.shape[0] != len(targets):
+            raise Error(f"expected logits [{len(targets)}, Q, C], found {list(logits.shape)}.")
+        return match(logits, boxes, *pad_targets(targets, logits), Costs(*costs)).pairs() if targets else []

@@ -37,7 +37,7 @@ def call(operation: Any, *arguments: object) -> Any:
 
 def untraced(function: Function) -> Function:
     """For a function that depends on the data so much that torch.compile would start again for each batch."""
-    chosen: Function = torch.compiler.disable(function) if torch.compiler.is_compiling() else function
+    chosen: Function = torch.compiler.disable(function) if torch.compiler.is_dynamo_compiling() else function
     return chosen
 
 

@@ -8,6 +8,7 @@ target_compile_options(detr_operations PRIVATE -O2)  # a small match is mostly t
 target_include_directories(detr_operations SYSTEM PRIVATE ${TORCH_INCLUDE_DIRS})
 target_compile_definitions(detr_operations PRIVATE TORCH_TARGET_VERSION=0x020a000000000000)
 target_link_libraries(detr_operations PRIVATE detr_kernels_cpu detr_matcher_cpu torch_cpu)
+target_link_options(detr_operations PRIVATE LINKER:--as-needed)  # other builds of torch have other libraries
 if(DETR_WITH_CUDA)
   target_link_libraries(detr_operations PRIVATE detr_kernels_cuda detr_matcher_cuda torch_cuda)
   target_compile_definitions(detr_operations PRIVATE USE_CUDA)

@@ -7,11 +7,13 @@
 
 #include "kernels/sizes.h"
 #include "matcher/threads.h"
+#include "tools/python/operations/operands.h"
 
 namespace detr::python {
 namespace {
 
 using matching::CostRows;
+using Match = std::tuple<Tensor, Tensor>;
 
 // What a tensor [..., B, Q, *] and its images' counts of targets come to.
 struct Problems {
@@ -45,22 +47,6 @@ struct Problems {
   Tensor counts;
 };
 
-CostOptions options_of(double class_weight, double l1_weight, double giou_weight, bool focal, double alpha,
-                       double gamma) {
-  const CostOptions options{focal ? ClassCost::kFocal : ClassCost::kSoftmax,
-                            static_cast<float>(class_weight),
-                            static_cast<float>(l1_weight),
-                            static_cast<float>(giou_weight),
-                            static_cast<float>(alpha),
-                            static_cast<float>(gamma)};
-  for (const float value : {options.class_weight, options.l1_weight, options.giou_weight, options.focal_gamma}) {
-    require(std::isfinite(value) && value >= 0, "expected weights and a gamma of 0 or more, found ", value);
-  }
-  require(options.class_weight + options.l1_weight + options.giou_weight > 0, "the three weights are all 0");
-  require(!focal || (alpha >= 0 && alpha <= 1), "expected an alpha from 0 to 1, found ", alpha);
-  return options;
-}
-
 class CostOperands {
  public:
   CostOperands(const Tensor& logits, const Tensor& boxes, const Tensor& labels, const Tensor& target_boxes,
@@ -82,7 +68,6 @@ class CostOperands {
             target_boxes_.const_data_ptr<float>(),
             problems.counts.const_data_ptr<int64_t>()};
     require(args.classes > 0, "expected at least one logit");
-    if (labels_.is_cpu()) check_labels();
   }
 
   Problems problems;
@@ -94,18 +79,18 @@ class CostOperands {
     return labels.size(1);
   }
 
-  void check_labels() const {
-    for (int64_t image = 0; image < args.shape.batch; ++image) {
-      for (int64_t t = 0; t < args.target_counts[image]; ++t) {
-        const int64_t label = args.target_labels[(image * args.shape.max_targets) + t];
-        require(label >= 0 && label < args.classes, "target ", t, " of image ", image, " has label ", label,
-                "; expected 0 to ", args.classes - 1);
-      }
-    }
-  }
-
   Tensor logits_, boxes_, labels_, target_boxes_;
 };
+
+void check_labels(const matching::CostArgs& args) {
+  for (int64_t image = 0; image < args.shape.batch; ++image) {
+    for (int64_t t = 0; t < args.target_counts[image]; ++t) {
+      const int64_t label = args.target_labels[(image * args.shape.max_targets) + t];
+      require(label >= 0 && label < args.classes, "target ", t, " of image ", image, " has label ", label,
+              "; expected 0 to ", args.classes - 1);
+    }
+  }
+}
 
 struct SolveOperands {
   SolveOperands(const Problems& problems, int64_t copies)
@@ -144,6 +129,7 @@ Tensor cost_rows(const CostOperands& cost) {
     return result;
   }
 #endif
+  check_labels(cost.args);
   for_each_problem(shape, [&](int64_t first, int64_t last) { matching::cost_cpu(cost.args, rows, first, last); });
   return result;
 }
@@ -182,6 +168,17 @@ Match assign(const Tensor& cost, const Tensor& counts, int64_t copies) {
   return solve(problems, dense(torch::stable::transpose(cost, -1, -2), ScalarType::Float), copies);
 }
 
+Match match(const Tensor& logits, const Tensor& boxes, const Tensor& labels, const Tensor& target_boxes,
+            const Tensor& counts, double class_weight, double l1_weight, double giou_weight, bool focal, double alpha,
+            double gamma, int64_t copies) {
+  const CostOperands cost(logits, boxes, labels, target_boxes, counts,
+                          options_of(class_weight, l1_weight, giou_weight, focal, alpha, gamma));
+  if (!logits.is_cpu()) return solve(cost.problems, cost_rows(cost), copies);
+  const SolveOperands found(cost.problems, copies);
+  match_on_cpu(cost.args, found.args);
+  return {found.query_of_target, found.failed};
+}
+
 template <typename Library>
 void implement_matching(Library& library) {
   library.impl("cost_matrix", TORCH_BOX(&cost_matrix));
@@ -191,16 +188,25 @@ void implement_matching(Library& library) {
 
 }  // namespace
 
-Match match(const Tensor& logits, const Tensor& boxes, const Tensor& labels, const Tensor& target_boxes,
-            const Tensor& counts, double class_weight, double l1_weight, double giou_weight, bool focal, double alpha,
-            double gamma, int64_t copies) {
-  const CostOperands cost(logits, boxes, labels, target_boxes, counts,
-                          options_of(class_weight, l1_weight, giou_weight, focal, alpha, gamma));
-  if (!logits.is_cpu()) return solve(cost.problems, cost_rows(cost), copies);
-  const SolveOperands found(cost.problems, copies);
-  for_each_problem(cost.problems.shape,
-                   [&](int64_t first, int64_t last) { matching::match_cpu(cost.args, found.args, first, last); });
-  return {found.query_of_target, found.failed};
+CostOptions options_of(double class_weight, double l1_weight, double giou_weight, bool focal, double alpha,
+                       double gamma) {
+  const CostOptions options{focal ? ClassCost::kFocal : ClassCost::kSoftmax,
+                            static_cast<float>(class_weight),
+                            static_cast<float>(l1_weight),
+                            static_cast<float>(giou_weight),
+                            static_cast<float>(alpha),
+                            static_cast<float>(gamma)};
+  for (const float value : {options.class_weight, options.l1_weight, options.giou_weight, options.focal_gamma}) {
+    require(std::isfinite(value) && value >= 0, "expected weights and a gamma of 0 or more, found ", value);
+  }
+  require(options.class_weight + options.l1_weight + options.giou_weight > 0, "the three weights are all 0");
+  require(!focal || (alpha >= 0 && alpha <= 1), "expected an alpha from 0 to 1, found ", alpha);
+  return options;
+}
+
+void match_on_cpu(const matching::CostArgs& cost, const matching::SolveArgs& solve) {
+  check_labels(cost);
+  for_each_problem(cost.shape, [&](int64_t first, int64_t last) { matching::match_cpu(cost, solve, first, last); });
 }
 
 STABLE_TORCH_LIBRARY_FRAGMENT(detr_cpp, library) {

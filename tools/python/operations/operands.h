@@ -27,11 +27,15 @@ inline std::ostream& operator<<(std::ostream& out, Sizes sizes) {
 
 // Python knows our errors by their first word, since releases of torch give them different types.
 template <typename... Parts>
-void require(bool holds, const Parts&... parts) {
-  if (holds) return;
+[[noreturn]] void refuse(const Parts&... parts) {
   std::ostringstream text;
   ((text << "detr_cpp: ") << ... << parts);
   throw std::invalid_argument(text.str());
+}
+
+template <typename... Parts>
+void require(bool holds, const Parts&... parts) {
+  if (!holds) refuse(parts...);
 }
 
 inline Tensor dense(const Tensor& tensor, ScalarType type) {
