@@ -256,16 +256,3 @@ assert not [line for line in open("/proc/self/maps") if {str(ROOT)!r} in line or
         run("new/bin/detr", "extract", report, "--model=run")
         == detr("extract", report, "--model", tmp_path / "run").stdout
     )
-
-
-@pytest.mark.slow
-def test_the_matcher_installs_from_a_git_url(tmp_path):
-    """Of what is committed."""
-    install = [sys.executable, "-m", "pip", "install", "--no-build-isolation", "--no-deps", "--target", tmp_path]
-    compiler = Path((ROOT / "build/environment").read_text().split()[1]) / "bin"
-    tools = {"CXX": compiler / "x86_64-conda-linux-gnu-g++", "CMAKE_PREFIX_PATH": compiler.parent}
-    subprocess.run([*install, f"git+{ROOT.as_uri()}#subdirectory=tools/python"], env=os.environ | tools, check=True)
-    script = "import torch, detr_matcher as m; print(m.__file__, m.linear_sum_assignment(1 - torch.eye(2)[None]))"
-    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert printed.startswith(str(tmp_path))
-    assert "[[0, 1]]" in printed

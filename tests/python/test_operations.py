@@ -97,6 +97,13 @@ def test_the_self_test_passes_sound_kernels(device):
     assert _deformable._agrees_with_cpu(torch.device(device))
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_device_is_tried_outside_what_is_compiled():
+    passes = _operations.self_tested(_deformable._agrees_with_cpu, "it is slower")
+    compiled = torch.compile(lambda x: x + passes(x.device), fullgraph=True, backend="aot_eager")
+    assert compiled(torch.zeros(())) == 1
+
+
 def test_a_device_whose_kernels_fail_gets_one_warning():
     def absent(device):
         raise NotImplementedError

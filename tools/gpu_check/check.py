@@ -19,8 +19,7 @@ from steps import ROOT, Host, Part, Step
 KIT = ROOT / "build/gpu-kit"
 BUILD = ROOT / "build/gpu-check"
 LIBRARIES = BUILD / "libraries"
-MATCHER = BUILD / "python"
-PACKAGE = BUILD / "package"
+PACKAGE = BUILD / "cmake/package"
 
 
 def check_program(part: Part) -> None:
@@ -63,7 +62,6 @@ def build_programs(step: Step) -> None:
         "CMAKE_UNITY_BUILD_BATCH_SIZE": 4,
         "DETR_FONT_DIR": LIBRARIES / "fonts",
         "DETR_BUILD_TESTS": "ON",
-        "DETR_PYTHON": sys.executable,
         "DETR_WITH_DLIB": "OFF",
         "DETR_WITH_MPI": "OFF",
     }
@@ -71,17 +69,8 @@ def build_programs(step: Step) -> None:
         step.run(
             "cmake", "-B", BUILD / "cmake", "-G", "Ninja", *(f"-D{name}={value}" for name, value in settings.items())
         )
-    step.run("ninja", "--quiet", "-C", BUILD / "cmake", "-k", 0, "detr_cli", "tensor_tests", "detr_python")
-    # The module finds its libraries where it was built, so the package needs none of them.
-    shutil.copytree(ROOT / "tools/package/detr_cpp", PACKAGE / "detr_cpp", dirs_exist_ok=True)
-    for module in BUILD.glob("cmake/tools/package/_native*.so"):
-        shutil.copy(module, PACKAGE / "detr_cpp")
-
-
-def build_matcher(step: Step) -> None:
-    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--no-deps", "--upgrade"]
-    folder = f"--config-settings=build-dir={BUILD}/wheel"
-    step.run(*pip, "--target", MATCHER, folder, ROOT / "tools/python", CMAKE_PREFIX_PATH=LIBRARIES)
+    targets = ["detr_cli", "tensor_tests", "detr_python", "detr_operations"]
+    step.run("ninja", "--quiet", "-C", BUILD / "cmake", "-k", 0, *targets)
 
 
 def render_tables(step: Step) -> None:
@@ -96,10 +85,10 @@ def prepare(part: Part, built: bool) -> bool:
         if not archives:
             sys.exit(f"error: {KIT} holds no libraries. Run ./run gpu-kit again.")
         unpack(archives[0], LIBRARIES)
-        paths = [str(MATCHER), str(PACKAGE), str(LIBRARIES / "python"), os.environ.get("PYTHONPATH")]
+        paths = [str(PACKAGE), str(LIBRARIES / "python"), os.environ.get("PYTHONPATH")]
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         sys.path.append(str(LIBRARIES / "python"))
-        part.run_together({"programs": build_programs, "Python operations": build_matcher})
+        part.run("programs", build_programs)
     return part.run("rendered tables", render_tables)
 
 

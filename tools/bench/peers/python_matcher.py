@@ -3,7 +3,6 @@
 import argparse
 import statistics
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import detr_cpp
@@ -19,14 +18,14 @@ def compare(file: Path) -> str:
         {"labels": labels[:count].clone(), "boxes": boxes[:count].clone()}
         for labels, boxes, count in zip(problem.labels, problem.target_boxes, problem.counts, strict=True)
     ]
-    ours = partial(detr_cpp.HungarianMatcher(1, 5, 2), outputs, targets)
+    matcher = detr_cpp.HungarianMatcher(1, 5, 2)
 
     def padded() -> Pairs:
         problem.labels = pad_sequence([target["labels"] for target in targets], batch_first=True)
         problem.target_boxes = pad_sequence([target["boxes"] for target in targets], batch_first=True)
         return problem.match_in_pytorch()
 
-    calls: list[Callable[[], Pairs]] = [ours, padded]
+    calls: list[Callable[[], Pairs]] = [lambda: matcher(outputs, targets), padded]
     for call in calls:
         problem.check(str(call), call())
     turns = [[microseconds_of(call, False) for call in calls] for _ in range(3 * TURNS)]

@@ -129,7 +129,7 @@ def _checked(name: str, given: Predictions, architecture: str) -> Predictions:
     return {key: given[key].float() if given[key].is_floating_point() else given[key] for key in keys}
 
 
-@torch.compiler.assume_constant_result
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator, unused-ignore]
 def _constant_settings(recipe: str, settings: tuple[str, ...]) -> tuple[tuple[str, Any], ...]:
     """As pairs, since torch.compile cannot look into a constant dictionary."""
     return tuple(loss_settings(recipe, settings).items())
