@@ -1,125 +1,141 @@
 // Targets and matches as PyTorch's trainers have them: a list with an entry for each image. A small match takes less
-// time than a few of libtorch's calls, so on the CPU this makes none.
-#include <ATen/EmptyTensor.h>
-#include <ATen/ops/pad_sequence.h>
-#include <torch/csrc/utils/pybind.h>
+// time than making a few tensors, so this makes only those that it returns.
+#include <bit>
+#include <utility>
+#include <valarray>
 
-#include "matcher/matcher.h"
-#include "tools/package/native/calls.h"
+#include "tools/python/operations/matching.h"
+#include "tools/python/operations/operands.h"
 
-namespace detr::package {
+namespace detr::python {
 namespace {
 
+// The rows may be of any type, and on any device.
 template <typename T>
-at::Tensor padded_rows(const std::vector<at::Tensor>& rows, at::IntArrayRef sizes, at::Device device) {
-  constexpr at::ScalarType kType = c10::CppTypeToScalarType<T>::value;
-  std::vector<at::Tensor> plain = rows;
-  for (at::Tensor& row : plain) {
-    if (row.scalar_type() != kType || row.device() != device || !row.is_contiguous())
-      row = row.detach().to(device, kType).contiguous();
+std::vector<T> padded_rows(const Tensors& rows, int64_t each, ScalarType type, const Tensor& on_cpu) {
+  std::vector<T> padded(rows.size() * each);
+  T* next = padded.data();
+  const auto add = [&](const Tensor& row) {
+    std::copy_n(static_cast<const T*>(row.const_data_ptr()), row.numel(), std::exchange(next, next + each));
+  };
+  for (const Tensor& row : rows) {
+    if (row.is_cpu() && row.scalar_type() == type && row.is_contiguous()) {
+      add(row);
+    } else {
+      add(dense(torch::stable::to(row, on_cpu.device()), type));
+    }
   }
-  if (!device.is_cpu()) return at::pad_sequence(plain, /*batch_first=*/true);
-  at::Tensor padded = at::detail::empty_cpu(sizes, kType);
-  const int64_t each = padded.numel() / sizes[0];
-  T* next = padded.data_ptr<T>();
-  for (const at::Tensor& row : plain)
-    next = std::fill_n(std::copy_n(row.const_data_ptr<T>(), row.numel(), next), each - row.numel(), T());
   return padded;
 }
 
-Targets padded_targets(const std::vector<at::Tensor>& labels, const std::vector<at::Tensor>& boxes, at::Device device) {
-  const auto images = std::ssize(labels);
-  TORCH_CHECK_VALUE(images > 0 && boxes.size() == labels.size(), "expected the labels and boxes of at least one image");
-  const at::Tensor counts = at::detail::empty_cpu({images}, at::kLong);
-  int64_t most = 0;
-  for (int64_t i = 0; i < images; ++i) {
-    const int64_t count = labels[i].numel();
-    TORCH_CHECK_VALUE(
-        labels[i].dim() == 1 && (count == 0 ? boxes[i].numel() == 0 : boxes[i].sizes().equals({count, 4})), "image ", i,
-        ": expected labels [n] and boxes [n, 4], found ", labels[i].sizes(), " and ", boxes[i].sizes());
-    counts.data_ptr<int64_t>()[i] = count;
-    most = std::max(most, count);
+std::vector<int64_t> counts_of(const Tensors& labels, const Tensors& boxes) {
+  std::vector<int64_t> counts(labels.size());
+  for (size_t i = 0; i < labels.size(); ++i) {
+    const Sizes of_labels = labels[i].sizes();
+    const Sizes of_boxes = boxes[i].sizes();
+    require(of_labels.size() == 1 && (of_labels[0] == 0 ? boxes[i].numel() == 0 : of_boxes.equals({of_labels[0], 4})),
+            "image ", i, ": expected labels [n] and boxes [n, 4], found ", of_labels, " and ", of_boxes);
+    counts[i] = of_labels[0];
   }
-  return {padded_rows<int64_t>(labels, {images, most}, device), padded_rows<float>(boxes, {images, most, 4}, device),
-          device.is_cpu() ? counts : counts.to(device)};
+  return counts;
 }
 
 // A part of a vector, which shares its memory.
-at::Tensor part_of(const at::Tensor& whole, int64_t first, int64_t count) {
-  at::Tensor part =
-      at::detail::make_tensor<c10::TensorImpl>(c10::Storage(whole.storage()), whole.key_set(), whole.dtype());
-  part.unsafeGetTensorImpl()->set_sizes_contiguous({count});
-  part.unsafeGetTensorImpl()->set_storage_offset(first);
-  return part;
+Tensor part_of(const Tensor& whole, int64_t first, int64_t count) {
+  const int64_t stride = 1;
+  AtenTensorHandle part = nullptr;
+  TORCH_ERROR_CODE_CHECK(aoti_torch__reinterpret_tensor(whole.get(), 1, &count, &stride, first, &part));
+  return Tensor(part);
 }
 
-// For each image, as SciPy gives them: its matched queries in order, and their targets.
-py::list pairs_of(const at::Tensor& query_of_target) {
-  const int64_t width = query_of_target.size(1);
-  const at::Tensor all = at::detail::empty_cpu({2 * query_of_target.numel()}, at::kLong);
-  auto* values = all.data_ptr<int64_t>();
-  py::list pairs(query_of_target.size(0));
-  for (int64_t image = 0, first = 0; image < query_of_target.size(0); ++image, first += 2 * width) {
-    const int64_t* queries = query_of_target.const_data_ptr<int64_t>() + (image * width);
-    int64_t count = 0;
-    for (int64_t target = 0; target < width; ++target) {
-      if (queries[target] < 0) continue;
-      int64_t place = 0;  // counted, since a sort of so few would be mostly wrong guesses of its branches
-      for (int64_t other = 0; other < width; ++other)
-        place += static_cast<uint64_t>(queries[other]) < static_cast<uint64_t>(queries[target]) ? 1 : 0;
-      values[first + place] = queries[target];
-      values[first + width + place] = target;
-      ++count;
+// Two for each image, as SciPy gives them: its matched queries in order, and their targets.
+Tensors pairs_of(const matching::Shape& shape, int64_t copies, const int64_t* query_of_target, const bool* failed,
+                 const Tensor& on_cpu) {
+  constexpr int64_t kBits = 64;
+  const int64_t width = copies * shape.max_targets;
+  const Tensor all = allocate({2 * shape.problems * width}, ScalarType::Long, on_cpu);
+  auto* values = all.mutable_data_ptr<int64_t>();
+  Tensors parts;
+  parts.reserve(2 * shape.problems);
+  // A bit for each query puts them in order. A sort of so few would be mostly wrong guesses of its branches.
+  std::vector<uint64_t> is_matched((shape.queries / kBits) + 1);
+  std::vector<int32_t> target_of_query(shape.queries);
+  for (int64_t image = 0, first = 0; image < shape.problems; ++image, first += 2 * width) {
+    require(!failed[image], "a cost of image ", image, " is NaN or infinite");
+    for (int64_t copy = 0; copy < copies; ++copy) {
+      for (int32_t target = 0; target < shape.max_targets; ++target) {
+        const int64_t query = *query_of_target++;
+        if (query < 0) continue;
+        is_matched[query / kBits] |= uint64_t{1} << (query % kBits);
+        target_of_query[query] = target;
+      }
     }
-    pairs[image] = py::make_tuple(part_of(all, first, count), part_of(all, first + width, count));
+    int64_t count = 0;
+    for (int64_t word = 0; word < std::ssize(is_matched); ++word) {
+      for (uint64_t bits = std::exchange(is_matched[word], 0); bits != 0; bits &= bits - 1, ++count) {
+        const int64_t query = (word * kBits) + std::countr_zero(bits);
+        values[first + count] = query;
+        values[first + width + count] = target_of_query[query];
+      }
+    }
+    parts.push_back(part_of(all, first, count));
+    parts.push_back(part_of(all, first + width, count));
   }
-  return pairs;
+  return parts;
 }
 
-Targets targets_in(const py::sequence& targets, at::Device device) {
-  static const py::handle label_keys[] = {py::str("labels").release(),
-                                          py::str("class_labels").release()};  // NOLINT(modernize-avoid-c-arrays)
-  static const py::handle boxes_key = py::str("boxes").release();
-  std::vector<at::Tensor> labels;
-  std::vector<at::Tensor> boxes;
-  for (const py::object target : targets) {
-    labels.push_back(
-        target[label_keys[PySequence_Contains(target.ptr(), label_keys[1].ptr()) > 0 ? 1 : 0]].cast<at::Tensor>());
-    boxes.push_back(target[boxes_key].cast<at::Tensor>());
-  }
-  return padded_targets(labels, boxes, device);
+Tensors pairs(const Tensor& query_of_target, const Tensor& failed, int64_t copies) {
+  const Sizes sizes = query_of_target.sizes();
+  require(!sizes.empty() && copies > 0 && sizes.back() % copies == 0, "expected a match [..., ", copies,
+          " * targets], found ", sizes);
+  const Tensor matched = operand("queries", query_of_target, sizes, ScalarType::Long, failed);
+  const Tensor flags = operand("failed", failed, sizes.slice(0, sizes.size() - 1), ScalarType::Bool, failed);
+  const auto* queries = matched.const_data_ptr<int64_t>();
+  const int64_t last =
+      matched.numel() > 0 ? std::max<int64_t>(*std::max_element(queries, queries + matched.numel()), 0) : 0;
+  require(last < kLongestSide, "expected queries below ", kLongestSide, ", found ", last);
+  return pairs_of({.problems = flags.numel(), .queries = last + 1, .max_targets = sizes.back() / copies}, copies,
+                  queries, flags.const_data_ptr<bool>(), flags);
 }
 
-py::list match_lists(const at::Tensor& logits, const at::Tensor& boxes, const py::sequence& targets,
-                     const std::array<float, 6>& costs) {
-  TORCH_CHECK_VALUE(logits.dim() == 3 && logits.size(0) == static_cast<int64_t>(targets.size()),
-                    "matcher: expected logits [", targets.size(), ", Q, C], found ", logits.sizes());
-  if (logits.size(0) == 0) return py::list(0);
-  const Targets padded = targets_in(targets, logits.device());
-  Match found;
-  {
-    const py::gil_scoped_release released;
-    found = match(
-        logits, boxes, padded,
-        {costs[0] != 0 ? ClassCost::kFocal : ClassCost::kSoftmax, costs[1], costs[2], costs[3], costs[4], costs[5]});
-    if (!logits.is_cpu()) found = {found.query_of_target.cpu(), found.failed.cpu()};
-  }
-  for (int64_t image = 0; image < logits.size(0); ++image) {
-    TORCH_CHECK_VALUE(!found.failed.const_data_ptr<bool>()[image], "matcher: a cost of image ", image,
-                      " is NaN or infinite.");
-  }
-  return pairs_of(found.query_of_target);
+Tensors match_lists(const Tensor& logits, const Tensor& boxes, const Tensors& labels, const Tensors& target_boxes,
+                    double class_weight, double l1_weight, double giou_weight, bool focal, double alpha, double gamma) {
+  const auto images = std::ssize(labels);
+  const Sizes sizes = logits.sizes();
+  require(logits.is_cpu() && target_boxes.size() == labels.size(),
+          "expected logits on the CPU, and boxes for all labels");
+  require(sizes.size() == 3 && sizes[0] == images && sizes[2] > 0, "expected logits [", images, ", Q, C], found ",
+          sizes);
+  if (images == 0) return {};
+  const Tensor dense_logits = dense(logits, ScalarType::Float);
+  const Tensor dense_boxes = operand("boxes", boxes, {images, sizes[1], 4}, ScalarType::Float, logits);
+  const std::vector<int64_t> counts = counts_of(labels, target_boxes);
+  const matching::Shape shape{images, images, sizes[1], std::ranges::max(counts)};
+  require(std::max(shape.queries, shape.max_targets) <= kLongestSide, "expected at most ", kLongestSide,
+          " queries and as many targets");
+  const auto padded_labels = padded_rows<int64_t>(labels, shape.max_targets, ScalarType::Long, logits);
+  const auto padded_boxes = padded_rows<float>(target_boxes, 4 * shape.max_targets, ScalarType::Float, logits);
+  std::vector<int64_t> query_of_target(padded_labels.size());
+  std::valarray<bool> failed(images);
+  match_on_cpu({shape, sizes[2], options_of(class_weight, l1_weight, giou_weight, focal, alpha, gamma),
+                Precision::kFloat, dense_logits.const_data_ptr(), dense_boxes.const_data_ptr(), padded_labels.data(),
+                padded_boxes.data(), counts.data()},
+               {shape, 1, counts.data(), query_of_target.data(), &failed[0]});
+  return pairs_of(shape, 1, query_of_target.data(), &failed[0], logits);
 }
 
 }  // namespace
 
-void bind_lists(py::module_& module) {
-  module.def("match_lists", match_lists);
-  module.def("pad_targets",
-             [](const std::vector<at::Tensor>& labels, const std::vector<at::Tensor>& boxes, const at::Tensor& like) {
-               const Targets targets = padded_targets(labels, boxes, like.device());
-               return std::vector{targets.labels, targets.boxes, targets.counts};
-             });
+STABLE_TORCH_LIBRARY_FRAGMENT(detr_cpp, library) {
+  library.def("pairs(Tensor query_of_target, Tensor failed, int copies) -> Tensor[]");
+  library.def(
+      "match_lists(Tensor logits, Tensor boxes, Tensor[] labels, Tensor[] target_boxes, float cost_class, "
+      "float cost_bbox, float cost_giou, bool focal, float alpha, float gamma) -> Tensor[]");
 }
 
-}  // namespace detr::package
+STABLE_TORCH_LIBRARY_IMPL(detr_cpp, CPU, library) { library.impl("pairs", TORCH_BOX(&pairs)); }
+STABLE_TORCH_LIBRARY_IMPL(detr_cpp, CompositeExplicitAutograd, library) {
+  library.impl("match_lists", TORCH_BOX(&match_lists));
+}
+
+}  // namespace detr::python
