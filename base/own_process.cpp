@@ -5,7 +5,6 @@
 #include <atomic>
 #include <climits>
 #include <csignal>
-#include <cstdlib>
 
 namespace detr {
 namespace {
@@ -23,8 +22,6 @@ void take_over_process() {
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
 #endif
   std::signal(SIGXFSZ, SIG_IGN);  // so that a file past its limit fails as on a full disk
-  // Images are shared out among our own threads; OpenCV's would only fight them.
-  setenv("OPENCV_FOR_THREADS_NUM", "1", 1);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet
 }
 
 bool is_own_process() { return process_is_own; }

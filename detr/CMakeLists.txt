@@ -80,7 +80,7 @@ if(DETR_WITH_OPENCV)
 
   detr_library(detr_onnx
     SOURCES onnx/arithmetic_rules.cpp onnx/export.cpp onnx/free_numbers.cpp onnx/graph.cpp onnx/layer_rules.cpp
-            onnx/shape_rules.cpp onnx/signatures.cpp onnx/trace.cpp onnx/translation.cpp
+            onnx/own_rules.cpp onnx/shape_rules.cpp onnx/signatures.cpp onnx/trace.cpp onnx/translation.cpp
     PRIVATE detr_core detr_kernels detr_predict opencv_imgproc)
   target_compile_options(detr_onnx PRIVATE -O0)  # it only lists what a network does
 

@@ -8,6 +8,9 @@ detr_library(detr_kernels_cpu
           muon/cpu.cpp neighbour_attention/cpu.cpp norm_relu/cpu.cpp quality_loss/cpu.cpp residual/cpu.cpp tokens/cpu.cpp
   PRIVATE detr_highway)
 detr_compile_apart(detr_kernels_cpu)
+if(DETR_TABLES_ONLY)
+  return()
+endif()
 
 detr_library(detr_kernels
   SOURCES ${twin_sources} attention/attention.cpp compare.cpp convolution/convolution.cpp frozen_weights.cpp twins.cpp

@@ -14,7 +14,7 @@ if(DETR_ONNXRUNTIME)
   cmake_path(GET DETR_ONNXRUNTIME PARENT_PATH beside)
   find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h HINTS ${beside}/../include REQUIRED
             PATH_SUFFIXES onnxruntime onnxruntime/core/session)
-  detr_library(detr_sessions SOURCES onnx_session.cpp PRIVATE detr_base ${CMAKE_DL_LIBS})
+  detr_library(detr_sessions SOURCES onnx_session.cpp own_operators.cpp PRIVATE detr_base detr_kernels_cpu ${CMAKE_DL_LIBS})
   target_include_directories(detr_sessions SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 else()
   detr_library(detr_sessions SOURCES onnx_absent.cpp)

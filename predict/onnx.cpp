@@ -34,8 +34,9 @@ class OnnxNetwork {
 
   // The file may have been changed by another tool.
   [[nodiscard]] std::span<const float> checked(const OnnxTensor& output, const std::vector<int64_t>& sizes) const {
-    if (output.sizes == sizes) return output.floats();
-    throw InputError("{}: expected an output of the sizes {}, found {}.\nExport the model again.", source_, sizes,
+    const auto* floats = std::get_if<0>(&output.values);
+    if (output.sizes == sizes && floats != nullptr && floats->data() != nullptr) return *floats;
+    throw InputError("{}: expected an output of float32 {}, found {}.\nExport the model again.", source_, sizes,
                      output.sizes);
   }
 
@@ -56,7 +57,7 @@ std::vector<Detection> detect_by(const OnnxNetwork& network, const OnnxCard& car
     encoded = encode_words({{{words, {0, 0, 1.0 * image.cols, 1.0 * image.rows}}}}, card.word_features);
   const std::vector<OnnxTensor> outputs =
       network.run(picture_inputs({&input, 1}, card, std::move(encoded)), {}, kPictureOutputs);
-  const int64_t queries = std::ssize(outputs[1].floats()) / 4;
+  const int64_t queries = outputs[1].sizes.size() > 1 ? outputs[1].sizes[1] : 0;
   return detections_of(network.checked(outputs[0], {1, queries, std::ssize(card.classes) + (card.softmax ? 1 : 0)}),
                        network.checked(outputs[1], {1, queries, 4}), card, image.cols, image.rows);
 }

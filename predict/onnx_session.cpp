@@ -6,6 +6,7 @@
 
 #include "base/installed.h"
 #include "base/messages.h"
+#include "predict/own_operators.h"
 
 namespace detr {
 namespace {
@@ -44,14 +45,58 @@ Ort::Value borrowed(const OnnxTensor& tensor) {
       tensor.values);
 }
 
-OnnxTensor floats_in(Ort::Value given) {
-  const auto value = std::make_shared<Ort::Value>(std::move(given));
-  const Ort::TensorTypeAndShapeInfo about = value->GetTensorTypeAndShapeInfo();
-  if (about.GetElementType() != ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT)
-    throw Ort::Exception("an output is not float32", ORT_INVALID_GRAPH);
-  std::vector<int64_t> sizes(about.GetDimensionsCount());
-  Ort::ThrowOnError(Ort::GetApi().GetDimensions(about, sizes.data(), sizes.size()));
-  return {sizes, std::span<const float>(value->GetTensorMutableData<float>(), about.GetElementCount()), value};
+// The C++ wrappers would call functions that are newer than kRuntimeVersion.
+OnnxTensor view_of(const OrtValue* value) {
+  const Ort::TensorTypeAndShapeInfo about = Ort::ConstValue(value).GetTensorTypeAndShapeInfo();
+  OnnxTensor tensor{std::vector<int64_t>(about.GetDimensionsCount())};
+  Ort::ThrowOnError(Ort::GetApi().GetDimensions(about, tensor.sizes.data(), tensor.sizes.size()));
+  void* data = nullptr;
+  Ort::ThrowOnError(Ort::GetApi().GetTensorMutableData(const_cast<OrtValue*>(value), &data));
+  if (about.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT) {
+    tensor.values = std::span(static_cast<const float*>(data), about.GetElementCount());
+  } else if (about.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64) {
+    tensor.values = std::span(static_cast<const int64_t*>(data), about.GetElementCount());
+  }
+  return tensor;
+}
+
+// NOLINTBEGIN(readability-identifier-naming): ONNX Runtime calls these by name
+struct OwnKernel {
+  OwnOperator::Kernel run;
+
+  void Compute(OrtKernelContext* given) const {
+    const Ort::KernelContext context(given);
+    std::vector<OnnxTensor> inputs;
+    while (inputs.size() < context.GetInputCount()) inputs.push_back(view_of(context.GetInput(inputs.size())));
+    run(inputs, [&](const auto& sizes) { return context.GetOutput(0, sizes).template GetTensorMutableData<float>(); });
+  }
+};
+
+// With any number of inputs, of any type.
+struct RegisteredOperator : Ort::CustomOpBase<RegisteredOperator, OwnKernel> {
+  explicit RegisteredOperator(const OwnOperator& given) : own(given) { version = kRuntimeVersion; }
+
+  void* CreateKernel(const OrtApi& /*api*/, const OrtKernelInfo* /*info*/) const { return new OwnKernel{own.make()}; }
+  [[nodiscard]] const char* GetName() const { return own.name; }
+  static size_t GetInputTypeCount() { return 1; }
+  static auto GetInputType(size_t /*i*/) { return ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED; }
+  static auto GetInputCharacteristic(size_t /*i*/) { return INPUT_OUTPUT_VARIADIC; }
+  static bool GetVariadicInputHomogeneity() { return false; }
+  static size_t GetOutputTypeCount() { return 1; }
+  static auto GetOutputType(size_t /*i*/) { return ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT; }
+
+  const OwnOperator& own;
+};
+// NOLINTEND(readability-identifier-naming)
+
+// Never destroyed, since a session may outlive any static.
+OrtCustomOpDomain* own_domain() {
+  static OrtCustomOpDomain* const domain = [] {
+    Ort::CustomOpDomain made(kOwnOperators);
+    for (const OwnOperator& own : own_operators()) made.Add(new RegisteredOperator(own));
+    return made.release();
+  }();
+  return domain;
 }
 
 }  // namespace
@@ -73,6 +118,7 @@ OnnxSession::Loaded& OnnxSession::loaded(int threads) const {
   options.SetIntraOpNumThreads(threads).DisableMemPattern().DisableCpuMemArena();
   options.AddConfigEntry("session.force_spinning_stop", "1");
   if (!shared_weights_.empty()) {
+    options.Add(own_domain());
     options.AddExternalInitializersFromFilesInMemory({kSharedWeightsFile}, {const_cast<char*>(shared_weights_.data())},
                                                      {shared_weights_.size()});
   }
@@ -92,8 +138,10 @@ std::vector<OnnxTensor> OnnxSession::run(const OnnxInputs& inputs, std::vector<c
   }
   std::vector<OnnxTensor> results;
   for (Ort::Value& value :
-       model.session.Run({}, names.data(), values.data(), names.size(), outputs.data(), outputs.size()))
-    results.push_back(floats_in(std::move(value)));
+       model.session.Run({}, names.data(), values.data(), names.size(), outputs.data(), outputs.size())) {
+    results.push_back(view_of(value));
+    results.back().owner = std::make_shared<Ort::Value>(std::move(value));
+  }
   return results;
 } catch (const Ort::Exception& error) {
   if (std::string_view(error.what()).find("bad_alloc") != std::string_view::npos) throw std::bad_alloc();

@@ -18,6 +18,7 @@ struct OnnxTensor {
   std::shared_ptr<const void> owner;  // if the values need one
 
   [[nodiscard]] std::span<const float> floats() const { return std::get<0>(values); }
+  [[nodiscard]] std::span<const int64_t> wholes() const { return std::get<1>(values); }
 };
 
 using OnnxInputs = std::vector<std::pair<const char*, OnnxTensor>>;
@@ -34,11 +35,12 @@ bool has_onnx_runtime();
 // Safe to use from several threads. With one thread a call, it also survives a fork.
 class OnnxSession {
  public:
-  // Both views must outlive it. `source` names the model in errors.
+  // Both views must outlive it. Only a graph with shared weights has our own operators. `source` names the model in
+  // errors.
   OnnxSession(std::string source, std::string_view graph, std::string_view shared_weights = {})
       : source_(std::move(source)), graph_(graph), shared_weights_(shared_weights) {}
 
-  // The outputs of those names, which are floats; or without names, the first.
+  // The outputs of those names, or without names the first.
   [[nodiscard]] std::vector<OnnxTensor> run(const OnnxInputs& inputs, std::vector<const char*> outputs,
                                             int threads) const;
 

@@ -22,6 +22,8 @@ int default_threads() {
 void set_up_process(int threads) {
   take_over_process();
   allocate_tensors_by_malloc();
+  // Images are shared out among our own threads; OpenCV's would only fight them.
+  setenv("OPENCV_FOR_THREADS_NUM", "1", 1);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet
   static const LoggedWarnings for_this_thread;
   threads = threads > 0 ? threads : default_threads();
   set_thread_count(threads > 0 ? threads : thread_count());

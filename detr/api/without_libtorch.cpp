@@ -1,5 +1,6 @@
 // Takes the place of all that needs libtorch, in the program `detr` and the Python package.
 #include <atomic>
+#include <opencv2/core/utility.hpp>
 
 #include "base/files.h"
 #include "base/own_process.h"
@@ -13,7 +14,10 @@ namespace detr {
 namespace {
 
 std::atomic<int>& chosen_threads() {
-  static std::atomic<int> threads{usual_threads()};
+  static std::atomic<int> threads = [] {
+    cv::setNumThreads(1);  // images are shared out among our own threads, and OpenCV's would only fight them
+    return usual_threads();
+  }();
   return threads;
 }
 
@@ -21,7 +25,7 @@ std::atomic<int>& chosen_threads() {
 
 void set_up_process(int threads) {
   take_over_process();
-  if (threads > 0) set_thread_count(threads);
+  set_thread_count(threads > 0 ? threads : thread_count());
 }
 
 int thread_count() { return chosen_threads(); }

@@ -48,8 +48,9 @@ onnx::Port port_of(const std::string& name, const onnx::TracedTensor& tensor, co
 onnx::Graph graph_of(const Model& model, const onnx::Signature& signature, std::string_view shared_weights) {
   std::array<onnx::Tensors, onnx::kExamples> examples;
   for (size_t i = 0; i < examples.size(); ++i) examples.at(i) = onnx::tensors_of(signature.examples[i]);
-  const onnx::Trace trace = onnx::trace(signature.forward, examples,
-                                        [](const std::string& name) { return onnx::all_rules().contains(name); });
+  const onnx::Rules& rules = onnx::all_rules(/*own=*/!shared_weights.empty());
+  const onnx::Trace trace =
+      onnx::trace(signature.forward, examples, [&](const std::string& name) { return rules.contains(name); });
   onnx::Graph graph;
   onnx::Values inputs;
   for (const auto& input : signature.examples[0]) {

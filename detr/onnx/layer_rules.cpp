@@ -79,14 +79,12 @@ Value resampled(const Step& step, const std::string& mode) {
 
 // Each entry adds its row of the weights to a row of the result.
 Value sparse_product(const Step& step) {
-  const std::optional<Step> sparse = step.maker(0, "_sparse_coo_tensor_unsafe");
-  step.require(sparse.has_value(), "its input is made of indices and values");
+  const Step sparse = step.sparse_maker(0);
   const auto indices = [&](int axis) {
-    return step.node("Gather", {sparse.value().in(0), step.scalar(axis, Element::kInt64)});
+    return step.node("Gather", {sparse.in(0), step.scalar(axis, Element::kInt64)});
   };
   const auto as_column = [&](const Value& line) { return step.node("Unsqueeze", {line, step.ints({1})}); };
-  const Value parts =
-      step.node("Mul", {step.node("Gather", {step.in(1), indices(1)}), as_column(sparse.value().in(1))});
+  const Value parts = step.node("Mul", {step.node("Gather", {step.in(1), indices(1)}), as_column(sparse.in(1))});
   const Value start =
       step.node("Expand", {step.has(2) ? step.in(2) : step.scalar(0), step.free_ints(step.result().sizes)});
   const Value rows = step.node("Expand", {as_column(indices(0)), step.node("Shape", {parts})});

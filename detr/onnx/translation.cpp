@@ -18,13 +18,15 @@ Element element_of(at::ScalarType type) {
   return at::isFloatingType(type) ? Element::kFloat : Element::kInt64;
 }
 
-const Rules& all_rules() {
-  static const Rules rules = [] {
-    Rules made;
-    for (const auto add : {add_arithmetic_rules, add_shape_rules, add_layer_rules}) add(made);
-    return made;
+const Rules& all_rules(bool own) {
+  static const std::array<Rules, 2> rules = [] {
+    Rules standard;
+    for (const auto add : {add_arithmetic_rules, add_shape_rules, add_layer_rules}) add(standard);
+    std::array both = {standard, standard};
+    add_own_rules(both[1]);
+    return both;
   }();
-  return rules;
+  return rules.at(own ? 1 : 0);
 }
 
 Translation::Translation(const Trace& trace, Graph& graph, const Values& inputs, SharedWeights shared)
@@ -70,8 +72,9 @@ Value Translation::value(TensorId id) {
   if (!values_[id].empty()) return values_[id];
   if (!tensor.call) return values_[id] = graph_.node("Reshape", {ints(tensor.from_host), ints(tensor.sizes)});
   const Call& call = trace_.calls[*tensor.call];
-  const auto rule = all_rules().find(call.name);
-  if (rule == all_rules().end())
+  const Rules& rules = all_rules(shares_weights());
+  const auto rule = rules.find(call.name);
+  if (rule == rules.end())
     throw InputError("this network cannot be written as ONNX: the export has no rule for ATen's {}.", call.name);
   // First, so that their sizes are known.
   for (const Argument& argument : call.arguments) {
@@ -123,6 +126,12 @@ std::optional<Step> Step::maker(size_t i, const std::string& name) const {
   const std::optional<size_t> call = tensor(i).call;
   if (!call || translation_.trace().calls[*call].name != name) return {};
   return Step(translation_, translation_.trace().calls[*call]);
+}
+
+Step Step::sparse_maker(size_t i) const {
+  const std::optional<Step> sparse = maker(i, "_sparse_coo_tensor_unsafe");
+  require(sparse.has_value(), "its input is made of indices and values");
+  return sparse.value();
 }
 
 double Step::number(size_t i) const {

@@ -55,6 +55,8 @@ class Step {
 
   // The call that made a tensor, if it has that name.
   [[nodiscard]] std::optional<Step> maker(size_t i, const std::string& name) const;
+  // That of a sparse one, whose arguments are its indices and its values.
+  [[nodiscard]] Step sparse_maker(size_t i) const;
 
   // For what ONNX needs to be the same for any input.
   [[nodiscard]] std::string text(size_t i) const { return i < call_.arguments.size() ? argument(i).text : ""; }
@@ -92,9 +94,11 @@ class Step {
 // A rule gives a call's outputs.
 using Rules = std::map<std::string, std::function<Values(const Step&)>>;
 
-const Rules& all_rules();
+// With `own`, our kernels stay whole, as operators that only our runtime has.
+const Rules& all_rules(bool own);
 void add_arithmetic_rules(Rules& rules);
 void add_shape_rules(Rules& rules);
 void add_layer_rules(Rules& rules);
+void add_own_rules(Rules& rules);
 
 }  // namespace detr::onnx

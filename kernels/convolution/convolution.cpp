@@ -10,6 +10,7 @@
 #include "kernels/apply.h"
 #include "kernels/convolution/launch.h"
 #include "kernels/frozen_weights.h"
+#include "kernels/named_twin.h"
 #include "kernels/shared_gradient.h"
 #include "kernels/twins.h"
 
@@ -99,9 +100,7 @@ class WinogradPasses {
   template <typename Work>
   void for_each_block(int64_t first, int64_t last, const Work& work) const {
     if (first == last) return;
-    // A block reads all the filters, so it is worth more cache where they are large. These are the fastest measured.
-    const int64_t most = shape_.both_axes ? std::clamp<int64_t>(shape_.in * 3 / 8, 24, 144) : 72;
-    const int64_t count = round_up(divide_up(last - first, divide_up(last - first, most)), 6);
+    const int64_t count = shape_.block_slots(last - first);
     const at::Tensor inputs = floats(shape_.input_plane(count));
     const at::Tensor outputs = floats(shape_.output_plane(count));
     for (; first < last; first += count) {
@@ -214,8 +213,13 @@ bool suits_kernels(const at::Tensor& input, const at::Tensor& weight, const Conv
 }  // namespace
 
 at::Tensor convolution(const at::Tensor& input, const at::Tensor& weight, const ConvolutionOptions& options) {
-  if (!suits_kernels(input, weight, options) || !runs_on_cpu(Kernel::kConvolution, input)) {
-    return convolution_reference(input, weight, options);
+  const auto twin = [&] { return convolution_reference(input, weight, options); };
+  if (!suits_kernels(input, weight, options)) return twin();
+  if (!runs_on_cpu(Kernel::kConvolution, input)) {
+    return named_twin(input.size(1) <= kMostImageChannels ? "detr::patches" : "detr::winograd",
+                      {input, weight, options.bias, options.shortcut, options.stride[0], options.stride[1],
+                       options.padding, options.relu},
+                      twin);
   }
   const bool turns = options.stride[0] > options.stride[1];
   std::optional<at::Tensor> shortcut;

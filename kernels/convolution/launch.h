@@ -1,6 +1,8 @@
 // What the convolutions' kernels take: pointers and sizes, no torch.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/sizes.h"
 
 namespace detr::convolution_kernel {
@@ -35,6 +37,12 @@ struct Winograd {
   [[nodiscard]] int64_t out_width() const { return divide_up(width, stride); }
   [[nodiscard]] int64_t strip_slots() const { return both_axes ? divide_up(width, 4) : out_width() + 1; }
   [[nodiscard]] int64_t slots() const { return images * divide_up(height, 4) * strip_slots(); }
+
+  // How many of `count` slots a block takes. It reads all the filters, so it is worth more cache where they are large.
+  [[nodiscard]] int64_t block_slots(int64_t count) const {
+    const int64_t most = both_axes ? std::clamp<int64_t>(in * 3 / 8, 24, 144) : 72;  // the fastest measured
+    return round_up(divide_up(count, divide_up(count, most)), 6);
+  }
 
   // In floats. Strides are odd numbers of cache lines where they can be, so that rows do not share a few cache sets.
   [[nodiscard]] int64_t filter_plane() const {

@@ -8,6 +8,7 @@
 #include "kernels/frozen_weights.h"
 #include "kernels/linear_max/launch.h"
 #include "kernels/linear_max/linear_max.h"
+#include "kernels/named_twin.h"
 #include "kernels/shared_gradient.h"
 #include "kernels/sizes.h"
 #include "kernels/twins.h"
@@ -82,8 +83,11 @@ at::Tensor line_pool(const at::Tensor& map, const at::Tensor& weight, const at::
     return apply_function<LinePoolFunction>(map.contiguous(), weight.contiguous(), bias.contiguous(),
                                             hint.defined() ? std::optional(hint.contiguous()) : std::nullopt);
   }
-  const at::Tensor points = hint.defined() ? map.add(hint.unsqueeze(1)).relu_() : map;
-  return at::cat({linear_max(points, weight, bias), points.mean(2)}, -1);
+  const auto twin = [&] {
+    const at::Tensor points = hint.defined() ? map.add(hint.unsqueeze(1)).relu_() : map;
+    return at::cat({linear_max(points, weight, bias), points.mean(2)}, -1);
+  };
+  return suits ? named_twin("detr::line_pool", {map, weight, bias, hint}, twin) : twin();
 }
 
 }  // namespace detr

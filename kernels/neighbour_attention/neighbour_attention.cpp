@@ -4,6 +4,7 @@
 #include <ATen/ops/zeros_like.h>
 
 #include "kernels/apply.h"
+#include "kernels/named_twin.h"
 #include "kernels/neighbour_attention/launch.h"
 #include "kernels/twins.h"
 
@@ -48,12 +49,8 @@ struct NeighbourAttentionFunction : torch::autograd::Function<NeighbourAttention
   }
 };
 
-}  // namespace
-
-at::Tensor neighbour_attention(const at::Tensor& nodes, const at::Tensor& relations, const at::Tensor& from,
-                               const at::Tensor& to) {
-  if (runs_on_cpu(Kernel::kAttention, nodes))
-    return apply_function<NeighbourAttentionFunction>(nodes.contiguous(), relations.contiguous(), from, to);
+at::Tensor neighbour_attention_twin(const at::Tensor& nodes, const at::Tensor& relations, const at::Tensor& from,
+                                    const at::Tensor& to) {
   constexpr int64_t kWidth = neighbour_attention_kernel::kHeadWidth;
   const std::vector<at::Tensor> own = nodes.view({nodes.size(0), 3, -1, kWidth}).unbind(1);
   const std::vector<at::Tensor> added = relations.view({-1, 2, 1, kWidth}).unbind(1);
@@ -64,6 +61,16 @@ at::Tensor neighbour_attention(const at::Tensor& nodes, const at::Tensor& relati
   const at::Tensor powers = (logits - most.index_select(0, from)).exp();
   const at::Tensor weights = powers / none.index_add(0, from, powers).index_select(0, from);
   return at::zeros_like(own[2]).index_add(0, from, weights * (own[2].index_select(0, to) + added[1])).flatten(1);
+}
+
+}  // namespace
+
+at::Tensor neighbour_attention(const at::Tensor& nodes, const at::Tensor& relations, const at::Tensor& from,
+                               const at::Tensor& to) {
+  if (runs_on_cpu(Kernel::kAttention, nodes))
+    return apply_function<NeighbourAttentionFunction>(nodes.contiguous(), relations.contiguous(), from, to);
+  return named_twin("detr::neighbour_attention", {nodes, relations, from, to},
+                    [&] { return neighbour_attention_twin(nodes, relations, from, to); });
 }
 
 }  // namespace detr

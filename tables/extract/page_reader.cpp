@@ -1,4 +1,6 @@
 // TableReader's way through a document's page: by its words where those can be read, and else by its picture.
+#include "base/unicode.h"
+#include "data/characters.h"
 #include "tables/extract/layout_tables.h"
 #include "tables/extract/reader.h"
 #include "tables/extract/words_in.h"
@@ -33,6 +35,12 @@ std::vector<Word> look_closer(const Page& page, const std::vector<Word>& words, 
   if (besides.upside_down) region.turn = Turn::kUpsideDown;
   std::erase_if(besides.marks, [&](const Word& mark) { return !words_in(mark.box, words, 0.9).empty(); });
   return besides.marks;
+}
+
+// Where all are such, and nothing else is printed, the finder could only find what the layout model reads.
+bool is_plain_word(const Word& word) {
+  return !word.confidence && !is_sideways(turn_of({&word, 1})) &&
+         std::ranges::none_of(code_points(word.text), is_unnamed);
 }
 
 }  // namespace
@@ -70,12 +78,13 @@ bool TableReader::needs_its_picture(const Sheet& sheet, const Region& region) co
 
 std::vector<ExtractedTable> TableReader::read(const Page& page, const std::string& source) const {
   const Sheet sheet{{}, page.words(), true, finder_.has_value(), source};
-  std::vector<Region> pictured = find_regions(page, sheet);
   if (!options_.layout || options_.ocr == Ocr::kAlways || !are_readable(sheet.words))
-    return read_pictured(page, sheet, pictured);
+    return read_pictured(page, sheet, find_regions(page, sheet));
   const double threshold = options_.finder_threshold > 0 ? options_.finder_threshold : kUsualLayoutThreshold;
   LayoutTables layout(*options_.layout, UprightPage(page), finder_ ? threshold : 0);
-  if (!layout.is_read()) return read_pictured(page, sheet, pictured);
+  if (!layout.is_read()) return read_pictured(page, sheet, find_regions(page, sheet));
+  std::vector<Region> pictured;
+  if (!std::ranges::all_of(sheet.words, is_plain_word) || page.may_have_print()) pictured = find_regions(page, sheet);
   if (by_layout_.has(kBelieveTags) && layout.size() > 0) {
     for (std::vector<Cell>& tagged : page.tagged_tables()) layout.consider_tags(std::move(tagged));
   }

@@ -42,6 +42,9 @@ class Page {
   // As read_table_tags gives them.
   [[nodiscard]] virtual std::vector<std::vector<Cell>> tagged_tables() const { return {}; }
 
+  // False only if all that can be read is among its words.
+  [[nodiscard]] virtual bool may_have_print() const { return true; }
+
   // What else there is to read in that area.
   [[nodiscard]] virtual Besides besides_words(const Box& /*area*/) const { return {}; }
 };

@@ -13,6 +13,8 @@
 namespace detr {
 namespace {
 
+constexpr int kFewestPrintedMarks = 8;
+
 cv::Rect2d as_rect(const Box& box) { return {box.x, box.y, box.w, box.h}; }
 
 // Text that is clipped runs up to its cell's edge. Ending it a little sooner keeps it apart from the next cell's.
@@ -109,8 +111,16 @@ class PdfPage final : public Page {
     return read_table_tags(content_.page(), content_.objects());
   }
 
+  // Print may also be drawn as outlines, or be a scan in many strips.
+  [[nodiscard]] bool may_have_print() const override {
+    const auto could_hold_a_table = [&](const PdfObject& object) {
+      return object.type == pdfium::kImage && object.box.area() > 0.005 * size().area();
+    };
+    return std::ranges::any_of(content_.objects(), could_hold_a_table) ||
+           count_printed_marks({{}, size()}, sight_.without_text) >= kFewestPrintedMarks;
+  }
+
   [[nodiscard]] Besides besides_words(const Box& area) const override {
-    constexpr int kFewestPrintedMarks = 8;
     Besides found{find_marks(content_, sight_.without_text, as_rect(area), words_)};
     int64_t printed = 0;
     for (const PdfObject& object : content_.objects()) {

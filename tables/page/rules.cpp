@@ -22,6 +22,7 @@ void each_edge_across(const cv::Mat1b& grey, const cv::Mat1b& text, double least
     const uint8_t* above = grey[y - 1];
     const uint8_t* below = grey[y + 1];
     const uint8_t* hidden = text[y];
+    if (std::equal(above, above + grey.cols, below)) continue;
     for (int x = 0, from = 0, sign = 0; x <= grey.cols; ++x) {
       const int step = x < grey.cols && hidden[x] == 0 ? below[x] - above[x] : 0;
       const int here = (step > kFaintestEdge ? 1 : 0) - (step < -kFaintestEdge ? 1 : 0);

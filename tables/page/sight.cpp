@@ -138,16 +138,13 @@ int count_printed_marks(const cv::Rect2d& area, const View& view) {
   if (grey.empty()) return 0;
   cv::Mat ink;
   cv::morphologyEx(grey, ink, cv::MORPH_BLACKHAT, cv::Mat::ones(7, 7, CV_8U));
-  cv::Mat labels;
-  cv::Mat1i marks;
-  cv::Mat centres;
-  int count = 0;
-  for (int i = cv::connectedComponentsWithStats(ink > kFaintestMark, labels, marks, centres) - 1; i > 0; --i) {
-    const int width = marks(i, cv::CC_STAT_WIDTH);
-    const int height = marks(i, cv::CC_STAT_HEIGHT);
-    count += height >= 5 && height <= 25 && width >= 3 && width <= 12 * height ? 1 : 0;
-  }
-  return count;
+  std::vector<std::vector<cv::Point>> outlines;
+  cv::findContours(ink > kFaintestMark, outlines, cv::RETR_LIST, cv::CHAIN_APPROX_SIMPLE);
+  return static_cast<int>(std::ranges::count_if(outlines, [](const std::vector<cv::Point>& outline) {
+    const auto [width, height] = cv::boundingRect(outline).size();
+    const bool is_hole = cv::contourArea(outline, true) > 0;
+    return !is_hole && height >= 5 && height <= 25 && width >= 3 && width <= 12 * height;
+  }));
 }
 
 }  // namespace detr
