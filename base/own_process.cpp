@@ -5,6 +5,7 @@
 #include <atomic>
 #include <climits>
 #include <csignal>
+#include <cstdlib>
 
 namespace detr {
 namespace {
@@ -22,6 +23,8 @@ void take_over_process() {
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
 #endif
   std::signal(SIGXFSZ, SIG_IGN);  // so that a file past its limit fails as on a full disk
+  // Or OpenCV would list each folder of libraries, in search of threads that we do not want.
+  setenv("OPENCV_PARALLEL_BACKEND", "none", 1);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet
 }
 
 bool is_own_process() { return process_is_own; }

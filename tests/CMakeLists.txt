@@ -117,4 +117,5 @@ detr_tests(sanitized_tests
 # `./run test` builds these as users do. Here they are for the linters.
 if(DETR_WITH_OPENCV)
   add_subdirectory(../examples examples EXCLUDE_FROM_ALL)
+  add_subdirectory(../examples/tables tables_example EXCLUDE_FROM_ALL)
 endif()

@@ -135,8 +135,7 @@ void add_layer_rules(Rules& rules) {
     return Values{s.node("GridSample", {s.in(0), s.in(1)}, {{"align_corners", s.whole(4)}})};
   };
   rules["detr::sparse_linear"] = [](const Step& s) { return Values{sparse_product(s)}; };
-  // Its user takes it apart again.
-  rules["_sparse_coo_tensor_unsafe"] = [](const Step& s) { return Values{s.in(1)}; };
+  rules["_sparse_coo_tensor_unsafe"] = rules.at("zeros");  // only its sizes are used: the rule above takes it apart
 }
 
 }  // namespace detr::onnx

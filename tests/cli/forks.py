@@ -2,11 +2,9 @@
 
 import multiprocessing
 import sys
-from pathlib import Path
-from unittest import mock
 
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(["detr_cpp.__main__", "detr_cpp._onnx", __name__])
+CONTEXT.set_forkserver_preload(["detr_cpp.__main__", "torch", __name__])
 
 
 class Fork:
@@ -39,10 +37,8 @@ def detector():
 
 
 def save(folder):
-    detector()._native.save(folder)
+    detector().save(folder)
 
 
 def export_onnx(file):
-    """Tracing and checking take seconds, and write nothing."""
-    with mock.patch.multiple("detr_cpp._onnx", _traced=lambda *_: bytes(5_000_000), _check=lambda *_: None):
-        detector().export_onnx(Path(file))
+    detector().export_onnx(file)

@@ -12,7 +12,7 @@ STORED = Path(__file__).resolve().parents[1] / "stored"
 
 
 def changed_copy(model, folder, **changes):
-    detr_cpp.Detector(model)._native.save(folder)
+    detr_cpp.Detector(model).save(folder)
     card = json.loads((folder / "config.json").read_text()) | changes
     (folder / "config.json").write_text(json.dumps(card))
     return card

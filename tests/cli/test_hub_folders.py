@@ -2,7 +2,6 @@
 
 import json
 
-import detr_cpp
 import numpy as np
 import pytest
 import torch
@@ -61,15 +60,6 @@ def test_a_padded_rt_detr_predicts_goes_back_and_fine_tunes(detr, few_tables, pi
     detr("train", "--config=rtdetr-r18", "--init", folder, "--data", few_tables, "--out", tmp_path / "run", "--steps=1")
     recipe = json.loads((tmp_path / "run/recipe.json").read_text())
     assert recipe["preprocessing"] == PADDED["pad_size"] | {"filter": "bilinear"}
-
-
-@pytest.mark.slow
-def test_padding_goes_into_onnx(exported, tmp_path):
-    """An export raises unless ONNX Runtime gives our own results."""
-    change(exported / "preprocessor_config.json", **PADDED)
-    for folder in [exported, saved(random_model("rtdetr-tiny"), tmp_path / "theirs", **PADDED)]:
-        detr_cpp.Detector(folder).export_onnx(folder / "model.onnx")
-        assert b"max_height" in (folder / "model.onnx").read_bytes()
 
 
 @pytest.mark.parametrize("size", ["rtdetr-tiny", "dfine-tiny"])

@@ -24,8 +24,8 @@ def assert_no_relative_search_path(*files):
 
 
 def test_nothing_is_loaded_from_the_current_folder(detr, tmp_path, monkeypatch):
-    modules = [file for name in ["package", "python"] for file in (ROOT / "build" / name).rglob("*.so*")]
-    assert_no_relative_search_path(detr.program, *modules)
+    modules = list((ROOT / "build/package").rglob("*.so*"))
+    assert_no_relative_search_path(detr.program, detr.program + "-torch", *modules)
     for name in ["libzip.so.5", "libc.so.6", "libpdfium.so"]:
         (tmp_path / name).write_text("junk")
     monkeypatch.chdir(tmp_path)
@@ -36,6 +36,16 @@ def test_a_program_that_predicts_links_neither_mpi_nor_curl():
     libraries = printed_by("ldd", ROOT / "build/examples/application")
     assert "libtorch" in libraries
     assert not re.search("lib(curl|mpi)", libraries)
+
+
+def test_an_application_reads_tables_without_libtorch(detr, tmp_path):
+    cmake, compiler = f"{DEPENDENCIES}/bin/cmake", f"{DEPENDENCIES}/bin/x86_64-conda-linux-gnu-g++"
+    options = [f"-DCMAKE_PREFIX_PATH={ROOT}/build/installed;{DEPENDENCIES}", f"-DCMAKE_CXX_COMPILER={compiler}"]
+    printed_by(cmake, "-S", ROOT / "examples/tables", "-B", tmp_path, "-DCMAKE_DISABLE_FIND_PACKAGE_Torch=ON", *options)
+    printed_by(cmake, "--build", tmp_path)
+    assert "libtorch" not in printed_by("ldd", tmp_path / "tables_to_csv")
+    pdf = write_report(tmp_path / "a.pdf", [page_with(cells_of(0))])
+    assert printed_by(tmp_path / "tables_to_csv", pdf) == detr("extract", pdf, "--format=csv").stdout != ""
 
 
 def test_an_installed_copy_needs_nothing_of_the_builder(detr, tmp_path, monkeypatch):
@@ -52,6 +62,7 @@ def test_an_installed_copy_needs_nothing_of_the_builder(detr, tmp_path, monkeypa
     moved = (tmp_path / "a").rename(tmp_path / "moved")
     monkeypatch.setattr(detr, "program", str(moved / "bin/detr"))
     monkeypatch.setenv("DETR_PDFIUM", "libpdfium.so")  # as where the builder's is missing
+    monkeypatch.setenv("DETR_ONNXRUNTIME", "libonnxruntime.so.1")
     monkeypatch.setenv("LD_DEBUG", "files")
     monkeypatch.setenv("LD_DEBUG_OUTPUT", str(tmp_path / "loaded"))
     try:

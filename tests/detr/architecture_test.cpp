@@ -20,6 +20,7 @@ class InkCentre final : public Network {
  public:
   InkCentre(const Settings& model, int64_t logits)
       : answers_(model.choice("role", {"answer", "helper"}) == "answer"),
+        habit_(model.text("habit")),
         logits_(register_parameter("scores", at::zeros({logits}))),
         matrix_(register_parameter("matrix", at::zeros({16, 16}))) {}
 
@@ -31,11 +32,22 @@ class InkCentre final : public Network {
     if (is_training()) seen = {product.scalar_type(), pixels.size(1), inputs.targets->counts.sum().item<int64_t>()};
     const at::Tensor ink = pixels.size(1) == 1 ? pixels.select(1, 0) > 0.5 : pixels.select(1, 0) < 0;
     const at::Tensor boxes = at::cat({centre_of(ink), (product.slice(1, 0, 2) / 4).sigmoid()}, 1);
-    return {{logits_.expand({batch, 1, -1}), boxes.unsqueeze(1), !answers_}};
+    return {{logits_.expand({batch, 1, -1}), with_habit(boxes, inputs.images).unsqueeze(1), !answers_}};
   }
 
  private:
+  // What an export cannot follow.
+  [[nodiscard]] at::Tensor with_habit(const at::Tensor& boxes, const at::Tensor& images) const {
+    if (is_training()) return boxes;
+    if (habit_ == "view") boxes.select(1, 0).mul_(2);
+    if (habit_ == "bytes") return boxes * images.to(at::kFloat).mean() / 255;
+    if (habit_ == "item") return boxes / boxes.max().item<double>();
+    if (habit_ == "root") return boxes / std::sqrt(images.size(1));
+    return habit_ == "atan" || (habit_ == "branch" && boxes.size(0) > 2) ? boxes.atan() : boxes;
+  }
+
   bool answers_;
+  std::string habit_;
   at::Tensor logits_, matrix_;
 };
 
@@ -63,7 +75,7 @@ class WithSeven final : public Criterion {
 
 Architecture ink_centre(const std::string& name) {
   return {.name = name,
-          .defaults = R"({"model": {"role": "answer"}, "loss": {"fickle": false}})",
+          .defaults = R"({"model": {"role": "answer", "habit": "none"}, "loss": {"fickle": false}})",
           .network = [](const Settings& model, int64_t logits) { return std::make_shared<InkCentre>(model, logits); },
           .criterion = [](const Settings& loss,
                           const LossOptions& options) { return std::make_shared<WithSeven>(loss, options); }};
@@ -140,6 +152,31 @@ TEST_F(Architectures, MayChooseTheirOwnDetections) {
   EXPECT_THAT(detect(),
               testing::ElementsAre(testing::Field(&Detection::score, 0.75), testing::Field(&Detection::score, 0.25)));
   EXPECT_THAT([&] { train_briefly("out of range"); }, is_refused_with("labels [N] from 0 to 0"));
+}
+
+TEST_F(Architectures, ExportToOnnxAtAnySize) {
+  train_briefly("ink");
+  detector().export_to(ExportFormat::kOnnx, folder_ / "ink.onnx");
+  cv::Mat wide(40, 100, CV_8U, cv::Scalar(255));
+  wide(cv::Rect(60, 10, 20, 20)) = 0;
+  const Box found = Detector(folder_ / "ink.onnx").detect(wide, 0).at(0).box;
+  const Box expected = detector().detect(wide, 0).at(0).box;
+  EXPECT_NEAR(found.x, expected.x, 1e-3);
+  EXPECT_NEAR(found.h, expected.h, 1e-3);
+}
+
+TEST_F(Architectures, AreNotExportedIfTheGraphWouldBeWrong) {
+  const auto refused = [&](const std::string& name, const std::vector<std::string>& settings, const std::string& why) {
+    train_briefly(name, settings);
+    EXPECT_THAT([&] { detector().export_to(ExportFormat::kOnnx, folder_ / "a.onnx"); }, is_refused_with(why));
+    EXPECT_FALSE(is_file(folder_ / "a.onnx"));
+  };
+  refused("twice", {}, "postprocess");
+  for (const auto& [habit, why] :
+       {std::pair("bytes", "of its own results"), std::pair("branch", "depends on its input"),
+        std::pair("item", "on the host"), std::pair("view", "in place"), std::pair("atan", "no rule for ATen's atan"),
+        std::pair("root", "works out a number")})
+    refused("ink", {std::string("model.habit=") + habit}, why);
 }
 
 TEST_F(Architectures, HaveTheirMistakesNamed) {
