@@ -7,9 +7,6 @@
 namespace detr {
 namespace {
 
-// A larger weight's products outlast its packing, and a copy would only take memory.
-constexpr int64_t kMostKeptValues = 1 << 17;
-
 thread_local FrozenWeights* in_use = nullptr;
 
 }  // namespace
@@ -23,7 +20,7 @@ FrozenWeights::Use::Use(FrozenWeights* weights) : before_(std::exchange(in_use, 
 FrozenWeights::Use::~Use() { in_use = before_; }
 
 at::Tensor FrozenWeights::kept(const at::Tensor& weight, Derived kind, c10::function_ref<at::Tensor()> make) {
-  if (in_use == nullptr || weight.numel() > kMostKeptValues) return {};
+  if (in_use == nullptr) return {};
   std::vector<int64_t> key = {std::bit_cast<intptr_t>(weight.const_data_ptr()), static_cast<int64_t>(kind)};
   for (const at::IntArrayRef numbers : {weight.sizes(), weight.strides()})
     key.insert(key.end(), numbers.begin(), numbers.end());
