@@ -7,6 +7,9 @@ namespace detr {
 void take_over_process();
 bool is_own_process();
 
+// Its part that tunes malloc.
+void keep_freed_memory();
+
 // From here on, freed buffers of any size are kept for the next step. For after the data set is read.
 void keep_large_buffers();
 

@@ -2,7 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include <atomic>
+
 #include "base/files.h"
+#include "base/forks.h"
 #include "base/messages.h"
 #include "base/threads.h"
 #include "data/images/prepare.h"
@@ -15,6 +18,24 @@
 namespace detr {
 namespace {
 
+// The built-in models' sessions of one thread last as long as the process, so that the workers of every call share
+// them.
+struct LastingSessions {
+  std::mutex mutex;
+  std::map<std::string, OnnxSession> by_model;
+};
+
+LastingSessions& lasting_sessions() {
+  static auto* const sessions = new LastingSessions;  // never destroyed: their library may end first
+  return *sessions;
+}
+
+const OnnxSession& lasting_session(const std::string& model, const BuiltinModel& builtin) {
+  const NoFork working;
+  const std::scoped_lock lock(lasting_sessions().mutex);
+  return lasting_sessions().by_model.try_emplace(model, model, builtin.graph, builtin.weights).first->second;
+}
+
 class OnnxNetwork {
  public:
   OnnxNetwork(const std::string& model, std::function<int()> threads)
@@ -22,14 +43,16 @@ class OnnxNetwork {
         threads_(std::move(threads)),
         builtin_(builtin_model(model).value_or(BuiltinModel())),
         file_(builtin_.weights.empty() ? read_bytes(model) : ""),
-        session_(model, graph(), builtin_.weights) {}
+        session_(model, graph(), builtin_.weights),
+        on_one_thread_(builtin_.weights.empty() ? session_ : lasting_session(model, builtin_)) {}
 
   [[nodiscard]] std::string_view graph() const { return builtin_.weights.empty() ? file_ : builtin_.graph; }
 
   [[nodiscard]] std::vector<OnnxTensor> run(OnnxInputs inputs, const OnnxInputs& more,
                                             std::span<const char* const> outputs) const {
     inputs.insert(inputs.end(), more.begin(), more.end());
-    return session_.run(inputs, {outputs.begin(), outputs.end()}, sharing_out() ? 1 : threads_());
+    const int threads = sharing_out() ? 1 : threads_();
+    return (threads == 1 ? on_one_thread_ : session_).run(inputs, {outputs.begin(), outputs.end()}, threads);
   }
 
   // The file may have been changed by another tool.
@@ -46,6 +69,7 @@ class OnnxNetwork {
   BuiltinModel builtin_;
   std::string file_;
   OnnxSession session_;
+  const OnnxSession& on_one_thread_;
 };
 
 std::vector<Detection> detect_by(const OnnxNetwork& network, const OnnxCard& card, const cv::Mat& image,
@@ -98,7 +122,21 @@ OnnxModel load_onnx(const std::string& model, const std::function<int()>& thread
   const auto detect = [network, card](const cv::Mat& image, const std::vector<Word>& words) {
     return detect_by(*network, *card, image, words);
   };
-  return {card, {card, detect, layout}};
+  Predictor predictor(card, detect, layout);
+  predictor.allow_forks();
+  return {card, predictor};
+}
+
+void prepare_onnx_for_workers() try {
+  const NoFork loading;
+  preload_onnx_runtime();
+  // A program that extracts only once would wait for models that its pages may not need.
+  static std::atomic<bool> was_called{false};
+  if (!was_called.exchange(true)) return;
+  const std::scoped_lock lock(lasting_sessions().mutex);
+  for (const auto& [model, session] : lasting_sessions().by_model) session.prepare();
+} catch (const std::exception&) {
+  return;  // running the model will say what is wrong
 }
 
 Predictor onnx_predictor(const std::string& model, int threads) {
@@ -112,7 +150,7 @@ Backend onnx_backend(int threads) {
     return loaded.at(model);
   };
   return {load, [count](size_t items, const std::function<void(size_t)>& work) { share_out(items, count, work); },
-          describe_failure};
+          describe_failure, count};
 }
 
 }  // namespace detr

@@ -6,6 +6,10 @@ namespace detr {
 
 bool has_onnx_runtime() { return false; }
 
+void preload_onnx_runtime() {}
+
+void OnnxSession::prepare() const {}
+
 std::vector<OnnxTensor> OnnxSession::run(const OnnxInputs& /*inputs*/, std::vector<const char*> /*outputs*/,
                                          int /*threads*/) const {
   throw Error(source_ + ": this build has no ONNX Runtime.\nBuild with -DDETR_ONNXRUNTIME=PATH/libonnxruntime.so.");

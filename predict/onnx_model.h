@@ -16,4 +16,7 @@ struct OnnxModel {
 // `threads` says how many an image may have, unless images are being shared out.
 OnnxModel load_onnx(const std::string& model, const std::function<int()>& threads);
 
+// Loads what each worker that is forked from now on would else load for itself. It throws nothing.
+void prepare_onnx_for_workers();
+
 }  // namespace detr

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <onnxruntime_cxx_api.h>
 
+#include "base/forks.h"
 #include "base/installed.h"
 #include "base/messages.h"
 #include "predict/own_operators.h"
@@ -108,6 +109,10 @@ struct OnnxSession::Loaded {
 
 bool has_onnx_runtime() { return true; }
 
+void preload_onnx_runtime() { onnx_environment(); }
+
+void OnnxSession::prepare() const { std::ignore = loaded(1); }
+
 OnnxSession::Loaded& OnnxSession::loaded(int threads) const {
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<Loaded>& made = by_threads_[threads];
@@ -128,6 +133,7 @@ OnnxSession::Loaded& OnnxSession::loaded(int threads) const {
 
 std::vector<OnnxTensor> OnnxSession::run(const OnnxInputs& inputs, std::vector<const char*> outputs, int threads) const
     try {
+  const NoFork working;
   Loaded& model = loaded(threads);
   if (outputs.empty()) outputs.push_back(model.first_output.c_str());
   std::vector<const char*> names;

@@ -32,6 +32,9 @@ inline constexpr const char* kOwnOperators = "detr";
 // Whether this build can run ONNX at all.
 bool has_onnx_runtime();
 
+// Running a model does this too.
+void preload_onnx_runtime();
+
 // Safe to use from several threads. With one thread a call, it also survives a fork.
 class OnnxSession {
  public:
@@ -43,6 +46,9 @@ class OnnxSession {
   // The outputs of those names, or without names the first.
   [[nodiscard]] std::vector<OnnxTensor> run(const OnnxInputs& inputs, std::vector<const char*> outputs,
                                             int threads) const;
+
+  // Does now what the first run with one thread would.
+  void prepare() const;
 
  private:
   struct Loaded;

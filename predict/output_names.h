@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <string>
 #include <vector>
 
 namespace detr {
@@ -30,8 +31,8 @@ class OutputNames {
  private:
   std::filesystem::path folder_;
   std::vector<std::filesystem::path> mirrored_;
-  std::set<std::filesystem::path> taken_;
-  std::map<std::filesystem::path, int> all_taken_up_to_;  // by the first name of the series
+  std::set<std::string> taken_;                 // paths would take several times the memory
+  std::map<std::string, int> all_taken_up_to_;  // by the first name of the series
 };
 
 }  // namespace detr

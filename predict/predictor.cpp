@@ -1,11 +1,13 @@
 #include "predict/predictor.h"
 
+#include "base/forks.h"
 #include "data/images/prepare.h"
 #include "predict/card.h"
 
 namespace detr {
 
 std::vector<Detection> Predictor::detect(const cv::Mat& image, double threshold, const std::vector<Word>& words) const {
+  const NoFork working;
   std::vector<Detection> found = run_(image, words);
   std::erase_if(found, [&](const Detection& detection) { return detection.score < threshold; });
   return found;

@@ -32,6 +32,11 @@ class Predictor {
   // The image as the network gets it: RGB or grey, and resized.
   [[nodiscard]] cv::Mat prepare(const cv::Mat& image) const;
 
+  // Says that the model also runs in a forked process, on one thread, once that has called `first`. One on a GPU does
+  // not.
+  void allow_forks(std::function<void()> first = [] {}) { after_fork_ = std::move(first); }
+  [[nodiscard]] const std::function<void()>& after_fork() const { return after_fork_; }  // empty if it does not
+
  protected:
   Predictor() = default;
 
@@ -39,6 +44,7 @@ class Predictor {
   std::shared_ptr<const Card> card_;
   Run run_;
   std::shared_ptr<const LayoutModel> layout_;
+  std::function<void()> after_fork_;
 };
 
 // What runs models, such as detr.h's torch_backend.
@@ -48,6 +54,8 @@ struct Backend {
   std::function<void(size_t count, const std::function<void(size_t)>& work)> for_each;
   // An exception's message for a user.
   std::function<std::string(const std::exception& error)> describe = &std::exception::what;
+  // The processes that `extract` may fork in place of those threads, if its models allow it.
+  int workers = 0;
 };
 
 }  // namespace detr

@@ -18,13 +18,15 @@ detr_library(detr_tables
           extract/labelled_pages.cpp extract/layout_tables.cpp extract/page_reader.cpp layout/decode.cpp layout/features.cpp layout/grouping.cpp
           layout/lessons.cpp layout/neighbours.cpp layout/phrases.cpp layout/placed.cpp layout/upright_page.cpp
           layout/tagged.cpp layout/walls.cpp
+          extract/fingerprint.cpp extract/page_bytes.cpp
           extract/page_values.cpp values/codes.cpp values/column.cpp values/date.cpp values/locales.cpp values/marks.cpp
           values/names.cpp values/number.cpp values/orders.cpp values/pattern.cpp values/signs.cpp values/totals.cpp
           values/values.cpp
           pointing/obey.cpp pointing/parts_of_pages.cpp pointing/stencil.cpp pointing/templates.cpp
   PUBLIC detr_pages detr_predict
-  PRIVATE ICU::i18n ICU::uc libzip::zip opencv_imgproc pugixml::pugixml simdjson::simdjson)
+  PRIVATE cereal::cereal ICU::i18n ICU::uc libzip::zip opencv_imgproc pugixml::pugixml simdjson::simdjson)
 detr_public_name(detr_tables tables)
+target_link_options(detr_tables INTERFACE LINKER:--build-id)  # for extract/fingerprint.cpp
 # A fused multiply-add would break GriTS's ties.
 set_property(SOURCE score/grits.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=off)
 

@@ -17,11 +17,16 @@ struct InputPage {
   [[nodiscard]] std::string name() const;
 };
 
+// The seconds for which a worker may make no headway with one page. Each line that OCR reads is headway.
+inline constexpr double kUsualTimeout = 300;
+
 struct PageChoice {
   std::string pages;  // of each document, such as 1,4-7 or 10-; empty for all
   std::string password;
   // For a PDF that the password does not open. An empty answer gives up.
   std::function<std::string(const std::filesystem::path& file)> ask_password;
+  double timeout = kUsualTimeout;  // for opening a PDF
+  int workers = 0;                 // that open them; 0 is one a core
 };
 
 // Throws unless it is such a text as PageChoice::pages.
@@ -38,6 +43,12 @@ std::string template_text(std::span<const TableArea> areas);
 std::vector<InputPage> list_pages(const std::vector<std::filesystem::path>& inputs, const PageChoice& choice = {},
                                   const GivenWords& words = {});
 
+// Its two steps. The first gives one entry for each file, and opens none. The second puts each document's pages in its
+// place, and leaves other entries as they are. PDFs are opened in workers.
+std::vector<InputPage> list_inputs(const std::vector<std::filesystem::path>& inputs, const GivenWords& words = {});
+std::vector<InputPage> pages_of(std::vector<InputPage> inputs, const PageChoice& choice = {},
+                                const GivenWords& words = {});
+
 // Each file that extract would read, once.
 std::vector<std::filesystem::path> files_of(std::span<const InputPage> pages);
 
@@ -53,7 +64,15 @@ struct Extraction {
   bool one_header = false;  // as with_one_header does
   bool text = false;        // no cell gets a value
   std::string locale;       // as read_values takes it
+  double timeout = kUsualTimeout;
 };
+
+// Stands for this build, its readers of PDFs and scans, and the files of the models. Empty if that cannot be told, as
+// for a model from the hub.
+std::string fingerprint_of_program_and_models(const Extraction& extraction);
+
+// Stands for a file's content. Empty if it is a pipe, or cannot be read.
+std::string fingerprint_of_file(const std::filesystem::path& file);
 
 // With the defaults that `extraction` leaves open.
 TableExtractor extractor_for(const Extraction& extraction, const Backend& backend);
@@ -66,7 +85,8 @@ struct PageResult {
 };
 
 // Gives each page's result to `on_page`, in order and one at a time. A page that fails costs no other its tables.
-// `drawings`, if there are any, say where to draw each page that has cells.
+// `drawings`, if there are any, say where to draw each page that has cells. If the backend and the models allow it,
+// pages are read in forked processes, and a crash or a hang is such a failure: docs/extraction.md.
 void extract(std::vector<InputPage> pages, const Extraction& extraction, const Backend& backend,
              const std::function<void(PageResult)>& on_page, std::span<const std::filesystem::path> drawings = {});
 

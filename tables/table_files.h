@@ -17,6 +17,12 @@ class TableFiles {
   TableFiles(const std::filesystem::path& folder, const std::vector<std::filesystem::path>& inputs,
              const std::vector<std::filesystem::path>& files_read, TableFormat format, bool overwrite = false);
 
+  // `recipe` stands for all that the source's tables depend on, its content too. If they were written whole by that
+  // recipe, and are unchanged, this gives their files, which may be none. Else a whole `write` of it records the
+  // recipe.
+  std::optional<std::vector<std::filesystem::path>> already_written(const std::filesystem::path& source,
+                                                                    std::string_view recipe);
+
   // Takes the place of all that was written from that source before, and has not been changed since. If any other
   // file is in the way, it writes nothing and throws, unless it may overwrite.
   std::vector<std::filesystem::path> write(const std::filesystem::path& source, std::span<const ExtractedTable> tables,
@@ -25,10 +31,15 @@ class TableFiles {
  private:
   class Record;
 
+  Record& record_for(const std::filesystem::path& source);
+
   OutputNames names_;
   TableFormat format_;
   bool overwrite_;
-  std::set<std::filesystem::path> sources_;
+  std::set<std::string> sources_;
+  std::filesystem::path done_list_;
+  std::set<uint64_t> done_;                  // each a hash of a recipe, a source and the files that came of them
+  std::map<std::string, uint64_t> recipes_;  // by source
   std::map<std::filesystem::path, std::shared_ptr<Record>> records_;  // by folder
 };
 

@@ -98,6 +98,9 @@ class Document {
  public:
   explicit Document(const std::filesystem::path& file, const std::string& password = "");
 
+  // A PDF that is known to have so many pages. It is not opened until one is read.
+  Document(const std::filesystem::path& pdf, const std::string& password, int pages);
+
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] int pages() const;
 

@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "detr/detr.h"
@@ -29,17 +30,62 @@ std::string ask_password(const fs::path& file) {
   return typed != nullptr ? typed : "";
 }
 
-void run(ExtractFlags options) {
+// All that can change a table, except the input. A new flag counts unless it is named here. Empty if nothing may be
+// skipped.
+std::string recipe_of_call(const CLI::App& command, const ExtractFlags& options, const Extraction& extraction) {
+  const std::set<std::string> idle = {"images",     "--out",           "--overwrite", "--password",
+                                      "--template", "--password-file", "--threads",   "--timeout"};
+  const auto* words = std::get_if<fs::path>(&options.words.source);
+  // Which page of one words file an image gets can depend on the other images.
+  if (!options.draw.empty() || (words != nullptr && is_existing_file(*words))) return "";
+  std::string recipe = fingerprint_of_program_and_models(extraction);
+  if (recipe.empty()) return "";
+  for (const CLI::Option* flag : command.get_options()) {
+    if (!idle.contains(flag->get_name())) recipe += fmt::format("\n{}", flag->results());
+  }
+  for (const auto& [box, columns, pages] : extraction.options.pointing.areas) {
+    recipe += fmt::format("\n{} {} {} {} {}", box.x, box.y, box.w, box.h, columns);
+    for (const Range range : pages) recipe += fmt::format(" {}-{}", range.first, range.end);
+  }
+  return recipe;
+}
+
+// The pages that are still to be read.
+std::vector<InputPage> pages_left(std::vector<InputPage> inputs, const ExtractFlags& options, const std::string& recipe,
+                                  TableOutput& output) {
+  const auto recipe_of = [&](const fs::path& file) {
+    std::vector<fs::path> read = options.words.files_for({file});
+    read.push_back(file);
+    std::string all = recipe;
+    for (const fs::path& part : read) {
+      const std::string content = fingerprint_of_file(part);
+      if (content.empty()) return content;
+      all += '\n' + content;
+    }
+    return all;
+  };
+  if (!recipe.empty()) output.skip_finished(inputs, recipe_of);
+  return pages_of(std::move(inputs), options.choice, options.words);
+}
+
+void run(const CLI::App& command, ExtractFlags options) {
   if (!options.password_file.empty()) options.choice.password = read_password(options.password_file);
   options.choice.ask_password = ask_password;
   options.extraction.pointing = options.pointing.parse(options.inputs);
   options.extraction.ocr = kOcrChoices.at(options.ocr);
-  std::vector<InputPage> pages = list_pages(options.inputs, options.choice, options.words);
-  std::vector<fs::path> files_read = files_of(pages);
+  options.choice.workers = options.threads;
+  const Extraction extraction{options.model, options.detector, options.extraction,
+                              options.words, options.join,     options.one_header,
+                              options.text,  options.locale,   options.choice.timeout};
+  std::vector<InputPage> inputs = list_inputs(options.inputs, options.words);
+  std::vector<fs::path> files_read = files_of(inputs);
   std::ranges::move(options.words.files_for(files_read), std::back_inserter(files_read));
-  TableOutput output(options.output, options.json, options.inputs, files_read, pages.size() > 1);
-  OutputNames names(options.draw, options.inputs, files_read);
-  std::vector<fs::path> sources;
+  TableOutput output(options.output, options.json, options.inputs, files_read);
+  OutputNames names(options.draw, options.inputs, std::exchange(files_read, {}));
+  std::vector<InputPage> pages = pages_left(
+      std::move(inputs), options, output.can_skip() ? recipe_of_call(command, options, extraction) : "", output);
+  if (pages.size() > 1) output.name_each_source();
+  std::vector<std::string> sources;
   std::vector<fs::path> drawings;
   for (const InputPage& input : pages) {
     sources.push_back(input.file);
@@ -47,7 +93,7 @@ void run(ExtractFlags options) {
     drawings.push_back(
         names.next_drawing(input.file, input.page == 0 ? ".png" : fmt::format("-page-{}.png", input.page)));
   }
-  FolderRun folder({sources.begin(), sources.end()}, std::ranges::any_of(pages, &InputPage::page) ? "pages" : "images");
+  FolderRun folder(sources, std::ranges::any_of(pages, &InputPage::page) ? "pages" : "images");
   const auto on_page = [&](PageResult result) {
     const size_t index = result.index;
     const bool failed = result.failed;
@@ -57,8 +103,6 @@ void run(ExtractFlags options) {
     };
     folder.deliver(index, report, failed);
   };
-  const Extraction extraction{options.model, options.detector,   options.extraction, options.words,
-                              options.join,  options.one_header, options.text,       options.locale};
   folder.run([&] { extract(std::move(pages), extraction, torch_backend(options.device), on_page, drawings); },
              [&] { output.close(); });
   if (output.failed()) throw AlreadyReported();
@@ -69,7 +113,7 @@ void run(ExtractFlags options) {
 void add_extract(CLI::App& parent) {
   const auto options = std::make_shared<ExtractFlags>();
   CLI::App& command = add_command(parent, "extract", "Turn PDFs, scans and images of tables into cells with text",
-                                  *options, [options] { run(*options); });
+                                  *options, [&parent, options] { run(*parent.get_subcommand("extract"), *options); });
   add_model_option(command, "--model", options->model, "The model of rows and columns (default: builtin)");
   add_model_option(command, "--detector", options->detector,
                    "The model that finds a page's tables (default: builtin-pages, except for a crop of one table)");
@@ -117,6 +161,11 @@ void add_extract(CLI::App& parent) {
       ->type_name("NAME,...")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command
+      .add_option("--timeout", options->choice.timeout,
+                  fmt::format("Give up on a page that makes no headway for so long (default: {})", kUsualTimeout))
+      ->type_name("SECONDS")
+      ->check(between(0.1, 1e9));
   add_image_options(command, *options);
   command.get_option("images")
       ->description("PDF, TIFF and image files, or folders of them")

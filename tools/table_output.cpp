@@ -23,13 +23,42 @@ void note_doubts(const ExtractedTable& found) {
 }  // namespace
 
 TableOutput::TableOutput(const TableOutputOptions& options, bool json, const std::vector<fs::path>& inputs,
-                         const std::vector<fs::path>& files_read, bool titled)
+                         const std::vector<fs::path>& files_read)
     : json_(json),
       splits_spans_(options.span_text_once && (options.format == "csv" || options.format == "markdown")),
       format_(kFormats.at(options.format)),
-      document_(json ? TableFormat::kJson : format_, titled) {
+      document_(json ? TableFormat::kJson : format_) {
   if (options.out.empty() && format_ != TableFormat::kXlsx) return;  // a workbook is no text to print
   files_.emplace(options.out.empty() ? "." : options.out, inputs, files_read, format_, options.overwrite);
+}
+
+void TableOutput::skip_finished(std::vector<InputPage>& inputs,
+                                const std::function<std::string(const fs::path&)>& recipe_of) {
+  std::vector<InputPage> left;
+  for (InputPage& input : inputs) {
+    std::optional<std::vector<fs::path>> written;
+    try {
+      if (const std::string recipe = recipe_of(input.file); files_ && !recipe.empty())
+        written = files_->already_written(input.file, recipe);
+    } catch (const Error&) {
+      written.reset();  // writing its files will say what is wrong
+    }
+    if (!written) {
+      left.push_back(std::move(input));
+      continue;
+    }
+    for (const fs::path& file : *written) skipped_[left.size()] += file.string() + '\n';
+  }
+  if (left.size() < inputs.size()) {
+    log_message(LogLevel::kInfo, fmt::format("Skipping {} of {} files, whose results are there already.",
+                                             inputs.size() - left.size(), inputs.size()));
+  }
+  inputs = std::move(left);
+  print_skipped();
+}
+
+void TableOutput::print_skipped() {
+  if (const auto names = skipped_.extract(inputs_read_)) print_result(names.mapped());
 }
 
 void TableOutput::add(const fs::path& source, PageResult result) {
@@ -45,7 +74,10 @@ void TableOutput::add(const fs::path& source, PageResult result) {
   source_ = source;
   std::ranges::move(result.tables, std::back_inserter(tables_));
   pages_failed_ |= result.failed;
-  if (result.ends_file) write(std::exchange(pages_failed_, false) ? Coverage::kPagesFailed : Coverage::kWhole);
+  if (!result.ends_file) return;
+  write(std::exchange(pages_failed_, false) ? Coverage::kPagesFailed : Coverage::kWhole);
+  ++inputs_read_;
+  print_skipped();
 }
 
 void TableOutput::close() {

@@ -24,7 +24,7 @@ Backend torch_backend(const std::string& device) {
   const auto load = [device, loaded = std::map<std::string, Detector>()](const std::string& model) mutable {
     return loaded.try_emplace(model, model, device).first->second;
   };
-  return {load, for_each_image, describe};
+  return {load, for_each_image, describe, thread_count()};
 }
 
 std::vector<std::vector<Detection>> Detector::detect_all(const std::vector<cv::Mat>& images, double threshold) const {

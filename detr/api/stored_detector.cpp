@@ -43,6 +43,7 @@ Runner load_runner(const std::string& model, const std::string& device) {
   if (stored.card && reads_layout(stored.card->model)) chosen = "cpu";
   Runner runner = runner_of(Model(stored, chosen));
   if (chosen != "cpu") compare_prediction_with_cpu(*runner.model);
+  if (chosen == "cpu") runner.predictor.allow_forks([] { set_thread_count(1); });  // OpenMP's threads are not there
   runner.source = source;
   return runner;
 }

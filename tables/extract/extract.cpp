@@ -1,11 +1,18 @@
 // The loop over pages, for every caller.
 #include <fmt/ranges.h>
 
+#include <opencv2/core/utility.hpp>
 #include <utility>
 
 #include "base/files.h"
+#include "base/forks.h"
 #include "base/in_order.h"
 #include "base/messages.h"
+#include "base/own_process.h"
+#include "base/threads.h"
+#include "base/workers.h"
+#include "predict/onnx_model.h"
+#include "tables/extract/page_bytes.h"
 #include "tables/extract/page_values.h"
 #include "tables/extraction.h"
 
@@ -111,24 +118,61 @@ std::string naming(const InputPage& input, const std::string& fault) {
   return input.fault || fault.starts_with(input.file.string()) ? fault : input.name() + ": " + fault;
 }
 
-}  // namespace
+using ReadOne = std::function<ReadPage(size_t index)>;
+using TakeOne = std::function<void(size_t index, ReadPage page)>;
 
-TableExtractor extractor_for(const Extraction& extraction, const Backend& backend) {
+void read_in_threads(size_t count, const Backend& backend, const ReadOne& read, const TakeOne& take) {
+  InOrder in_order;
+  backend.for_each(count, [&](size_t i) {
+    const NoFork working;
+    in_order.add(i, [&, i, page = read(i)]() mutable { take(i, std::move(page)); });
+  });
+}
+
+void read_in_workers(std::span<InputPage> pages, std::span<const Predictor> models, int workers, double timeout,
+                     const ReadOne& read, const TakeOne& take) {
+  if (!pages.empty()) prepare_onnx_for_workers();
+  std::optional<SharingOut> one_thread;
+  Jobs jobs{pages.size(), workers, timeout};
+  jobs.start = [&] {
+    one_thread.emplace();
+    cv::setNumThreads(1);  // its threads are not in this process
+    keep_freed_memory();
+    for (const Predictor& model : models) model.after_fork()();
+  };
+  jobs.work = [&, closed = size_t{0}](size_t i) mutable {
+    for (; closed < i; ++closed) pages[closed].document.reset();  // other workers may have read its last pages
+    return page_to_bytes(read(i));
+  };
+  jobs.are_alike = [&](size_t a, size_t b) { return pages[a].page > 0 && pages[a].file == pages[b].file; };
+  run_in_workers(jobs, [&](size_t i, const JobResult& done) {
+    const NoFork working;
+    ReadPage page = done.mishap.empty() ? page_from_bytes(done.bytes) : ReadPage{{.failed = true}};
+    if (!done.mishap.empty())
+      page.result.messages.push_back({LogLevel::kError, printable(done.error_of(pages[i].name()))});
+    take(i, std::move(page));
+  });
+}
+
+// `models` gets all that it uses.
+TableExtractor extractor_and_models(const Extraction& extraction, const Backend& backend,
+                                    std::vector<Predictor>& models) {
+  const NoFork loading;
   const auto loaded = [&](const ModelChoice& choice, const std::string& usual) {
     const auto* name = std::get_if<std::string>(&choice);
-    if (name == nullptr) return std::get<Predictor>(choice);
-    return backend.load(name->empty() ? usual : *name);
+    if (name == nullptr) return models.emplace_back(std::get<Predictor>(choice));
+    return models.emplace_back(backend.load(name->empty() ? usual : *name));
   };
   Predictor structure = loaded(extraction.model, "builtin");
   ExtractOptions options = extraction.options;
-  if (structure.layout()) options.layout = std::exchange(structure, backend.load("builtin")).layout();
+  if (structure.layout()) options.layout = std::exchange(structure, loaded({}, "builtin")).layout();
   const auto* named = std::get_if<std::string>(&extraction.finder);
   const auto is_builtin = [](const ModelChoice& choice, std::string_view usual) {
     const auto* name = std::get_if<std::string>(&choice);
     return name != nullptr && (name->empty() || *name == usual);
   };
   if (!options.layout && is_builtin(extraction.model, "builtin") && is_builtin(extraction.finder, "builtin-pages"))
-    options.layout = backend.load("builtin-layout").layout();
+    options.layout = loaded({}, "builtin-layout").layout();
   options.takes_crops |= named != nullptr && named->empty();
   if (extraction.words.any() && options.ocr == Ocr::kAuto) options.ocr = Ocr::kNever;
   if (named != nullptr && *named == "none") return TableExtractor(structure, nullptr, options);
@@ -136,41 +180,52 @@ TableExtractor extractor_for(const Extraction& extraction, const Backend& backen
   return TableExtractor(structure, &finder, options);
 }
 
+}  // namespace
+
+TableExtractor extractor_for(const Extraction& extraction, const Backend& backend) {
+  std::vector<Predictor> models;
+  return extractor_and_models(extraction, backend, models);
+}
+
 void extract(std::vector<InputPage> pages, const Extraction& extraction, const Backend& backend,
              const std::function<void(PageResult)>& on_page, std::span<const fs::path> drawings) {
   PageValues values(extraction, on_page);
-  const TableExtractor extractor = extractor_for(extraction, backend);
+  std::vector<Predictor> models;
+  const TableExtractor extractor = extractor_and_models(extraction, backend, models);
   if (extraction.options.ocr == Ocr::kNever && !extraction.words.any() &&
       !std::ranges::all_of(pages, &InputPage::page)) {
     note("The cells of images will be empty. For text, use --ocr auto, or give --words.");
   }
-  const auto read = [&](size_t i, std::vector<Word>& words) {
+  const auto read = [&](size_t i) {
     const InputPage& input = pages[i];
-    PageResult result{.index = i, .failed = true};
-    result.ends_file = i + 1 == pages.size() || pages[i + 1].page <= input.page || pages[i + 1].file != input.file;
+    ReadPage page{{.failed = true}};
+    PageResult& result = page.result;
     try {
       const HeldMessages held(result.messages);
       if (input.fault) std::rethrow_exception(input.fault);
       result.tables =
-          input.document ? read_page(input, extractor, words) : read_picture(input, extractor, extraction.words);
+          input.document ? read_page(input, extractor, page.words) : read_picture(input, extractor, extraction.words);
       result.failed = false;
       if (!drawings.empty()) draw_page(input, result.tables, drawings[i]);
     } catch (const std::exception& error) {
       result.messages.push_back({LogLevel::kError, naming(input, backend.describe(error))});
     }
     pages[i].document.reset();  // its last page closes the file
-    return result;
+    return page;
   };
   Sequel sequel(extraction.join, values);
-  InOrder in_order;
+  const auto take = [&](size_t i, ReadPage page) {
+    page.result.index = i;
+    page.result.ends_file =
+        i + 1 == pages.size() || pages[i + 1].page <= pages[i].page || pages[i + 1].file != pages[i].file;
+    sequel.add(pages[i], std::move(page.result), page.words);
+  };
+  // A bare layout model does not say whether it allows forks.
+  const auto allows_forks = [](const Predictor& model) { return model.after_fork() != nullptr; };
+  const bool forks = backend.workers > 0 && !extraction.options.layout && std::ranges::all_of(models, allows_forks);
   try {
-    backend.for_each(pages.size(), [&](size_t i) {
-      std::vector<Word> words;
-      PageResult result = read(i, words);
-      in_order.add(i, [&, i, result = std::move(result), words = std::move(words)]() mutable {
-        sequel.add(pages[i], std::move(result), words);
-      });
-    });
+    forks ? read_in_workers(pages, models, backend.workers, extraction.timeout, read, take)
+          : read_in_threads(pages.size(), backend, read, take);
   } catch (const Interrupted&) {
     sequel.flush();
     values.flush();

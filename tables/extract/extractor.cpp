@@ -1,3 +1,4 @@
+#include "base/forks.h"
 #include "base/messages.h"
 #include "tables/extract/reader.h"
 #include "tables/pointing/obey.h"
@@ -8,6 +9,9 @@ namespace detr {
 
 Document::Document(const fs::path& file, const std::string& password)
     : name_(file.string()), file_(is_pdf_file(file) ? open_pdf(file, password) : open_scan(file)) {}
+
+Document::Document(const fs::path& pdf, const std::string& password, int pages)
+    : name_(pdf.string()), file_(open_pdf(pdf, password, pages)) {}
 
 int Document::pages() const { return file_->count(); }
 
@@ -36,12 +40,14 @@ TableExtractor::TableExtractor(const Predictor& structure, const Predictor* find
 
 std::vector<ExtractedTable> TableExtractor::extract(const cv::Mat& image, const std::vector<Word>& words,
                                                     const std::string& source) const {
+  const NoFork working;
   return read_as_pointed(ImageAsPage(image, words), 1, options_, source,
                          [&](const Page& part) { return reader_->read(part.picture(0), part.words(), source); });
 }
 
 std::vector<ExtractedTable> TableExtractor::extract_page(const Document& document, int page,
                                                          std::vector<Word>* words) const {
+  const NoFork working;
   const std::unique_ptr<Page> seen = document.page(page);
   if (words != nullptr) *words = seen->words();
   const std::string source = fmt::format("{}, page {}", document.name(), page);

@@ -1,5 +1,6 @@
 #include "tables/table_files.h"
 
+#include <fstream>
 #include <iomanip>
 #include <ranges>
 #include <sstream>
@@ -9,12 +10,22 @@
 #include "base/text.h"
 
 namespace detr {
+namespace {
+
+constexpr std::array kTableEndings = {".html", ".csv", ".md", ".json", ".xlsx"};  // by TableFormat
+constexpr std::string_view kDoneLineStart = "1 ";                                 // its version
+
+uint64_t with_file(uint64_t hash, const fs::path& file, uint64_t checksum) {
+  return fnv1a(fmt::format("{} {} {}", hash, checksum, file.filename().string()));
+}
+
+}  // namespace
 
 // What was ever written into one folder. Lines are only added, so that several processes may share it.
 class TableFiles::Record {
  public:
   struct Entry {
-    fs::path file, source;
+    std::string file, source;  // paths would take several times the memory
     uint64_t checksum = 0;
     bool whole = false;
 
@@ -27,8 +38,10 @@ class TableFiles::Record {
       std::istringstream fields{std::string(line)};
       Entry entry;
       int version = 0;
-      if (fields >> version >> entry.file >> entry.source >> entry.whole >> entry.checksum && version == kVersion) {
-        remember({folder_ / entry.file.filename(), real_path(folder_ / entry.source), entry.checksum, entry.whole});
+      if (fields >> version >> std::quoted(entry.file) >> std::quoted(entry.source) >> entry.whole >> entry.checksum &&
+          version == kVersion) {
+        remember({folder_ / fs::path(entry.file).filename(), real_path(folder_ / entry.source), entry.checksum,
+                  entry.whole});
       }
     }
   }
@@ -45,9 +58,9 @@ class TableFiles::Record {
   // Those that are still as they were written.
   [[nodiscard]] std::vector<Entry> written_from(const fs::path& source, std::string_view ending) {
     std::vector<Entry> entries;
-    for (const fs::path& file : by_source_[source]) {
+    for (const fs::path file : by_source_[source]) {
       const Entry* entry = file.extension() == ending ? entry_of(file) : nullptr;
-      if (entry != nullptr && entry->source == source) entries.push_back(*entry);
+      if (entry != nullptr && entry->source == source.native()) entries.push_back(*entry);
     }
     return entries;
   }
@@ -57,8 +70,8 @@ class TableFiles::Record {
     if (const Entry* present = entry_of(entry.file); present != nullptr && *present == entry) return;
     std::ostringstream line;
     line << '\n'  // in case the last line was cut off
-         << kVersion << ' ' << entry.file.filename() << ' ' << path_from(folder_, entry.source) << ' ' << entry.whole
-         << ' ' << entry.checksum;
+         << kVersion << ' ' << fs::path(entry.file).filename() << ' ' << path_from(folder_, entry.source) << ' '
+         << entry.whole << ' ' << entry.checksum;
     make_folder(folder_);
     append_bytes(folder_ / kName, line.str());
     remember(entry);
@@ -74,24 +87,49 @@ class TableFiles::Record {
   }
 
   fs::path folder_;
-  std::map<fs::path, std::vector<Entry>> by_file_;
-  std::map<fs::path, std::set<fs::path>> by_source_;
+  std::map<std::string, std::vector<Entry>> by_file_;
+  std::map<std::string, std::set<std::string>> by_source_;
 };
 
 TableFiles::TableFiles(const fs::path& folder, const std::vector<fs::path>& inputs,
                        const std::vector<fs::path>& files_read, TableFormat format, bool overwrite)
-    : names_(folder, inputs, files_read), format_(format), overwrite_(overwrite) {
+    : names_(folder, inputs, files_read), format_(format), overwrite_(overwrite), done_list_(folder / ".detr-done") {
   for (const fs::path& file : files_read) sources_.insert(real_path(file));
+  std::ifstream list(done_list_);
+  for (std::string line; std::getline(list, line);) {
+    uint64_t hash = 0;
+    if (line.starts_with(kDoneLineStart) && std::istringstream(line.substr(kDoneLineStart.size())) >> hash)
+      done_.insert(hash);
+  }
+}
+
+TableFiles::Record& TableFiles::record_for(const fs::path& source) {
+  const fs::path folder = names_.folder_for(source);
+  if (!records_.contains(folder)) records_[folder] = std::make_shared<Record>(folder);
+  return *records_[folder];
+}
+
+std::optional<std::vector<fs::path>> TableFiles::already_written(const fs::path& source, std::string_view recipe) {
+  const std::string ending = kTableEndings.at(static_cast<size_t>(format_));
+  // Some formats name the source as it was given.
+  uint64_t hash = recipes_[source] = fnv1a(fmt::format("{}\n{}\n{}", source.string(), ending, recipe));
+  std::vector<Record::Entry> entries = record_for(source).written_from(real_path(source), ending);
+  std::ranges::stable_sort(entries, {}, [](const Record::Entry& entry) { return entry.file.size(); });  // 9 before 10
+  for (const Record::Entry& entry : entries) hash = with_file(hash, entry.file, entry.checksum);
+  const auto is_taken = [&](const Record::Entry& entry) { return names_.is_taken(entry.file); };
+  if (!done_.contains(hash) || std::ranges::any_of(entries, is_taken)) return std::nullopt;
+  std::vector<fs::path> files;
+  files.reserve(entries.size());
+  for (const Record::Entry& entry : entries)
+    files.push_back(names_.next(source, ending, [&](const fs::path& name) { return name == entry.file; }));
+  return files;
 }
 
 std::vector<fs::path> TableFiles::write(const fs::path& source, std::span<const ExtractedTable> tables,
                                         Coverage coverage) {
-  constexpr std::array kEndings = {".html", ".csv", ".md", ".json", ".xlsx"};  // by TableFormat
-  const std::string ending = kEndings.at(static_cast<size_t>(format_));
-  const fs::path origin = real_path(source);
-  const fs::path folder = names_.folder_for(source);
-  if (!records_.contains(folder)) records_[folder] = std::make_shared<Record>(folder);
-  Record& record = *records_[folder];
+  const std::string ending = kTableEndings.at(static_cast<size_t>(format_));
+  const std::string origin = real_path(source);
+  Record& record = record_for(source);
   const std::vector<Record::Entry> earlier = record.written_from(origin, ending);
   // A part of a result neither looks like the whole, nor takes its place.
   const bool apart = coverage == Coverage::kInterrupted ||
@@ -114,7 +152,7 @@ std::vector<fs::path> TableFiles::write(const fs::path& source, std::span<const 
     throw InputError(
         "{}: its tables are not written, since {} {}.\nChoose another --out, or add --overwrite to replace it.",
         source.string(), file.string(),
-        entry != nullptr ? "has those of " + entry->source.string() : "is someone's own, or has been changed");
+        entry != nullptr ? "has those of " + entry->source : "is someone's own, or has been changed");
   }
   // The first comes last, so that where it stands the others do too.
   for (size_t i = files.size(); i-- > 0;) {
@@ -124,6 +162,11 @@ std::vector<fs::path> TableFiles::write(const fs::path& source, std::span<const 
   if (apart || (coverage != Coverage::kWhole && files.empty())) return files;
   for (const Record::Entry& entry : earlier) {
     if (!names_.is_taken(entry.file)) remove_file(entry.file);
+  }
+  if (const auto recipe = recipes_.extract(source); recipe && coverage == Coverage::kWhole) {
+    uint64_t hash = recipe.mapped();
+    for (size_t i = 0; i < files.size(); ++i) hash = with_file(hash, files[i], fnv1a(contents[i]));
+    if (done_.insert(hash).second) append_bytes(done_list_, fmt::format("\n{}{}", kDoneLineStart, hash));
   }
   return files;
 }

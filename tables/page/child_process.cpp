@@ -14,6 +14,7 @@
 
 #include "base/messages.h"
 #include "base/text.h"
+#include "base/worker_process.h"
 
 namespace detr {
 namespace {
@@ -68,6 +69,7 @@ std::string output_of(const std::vector<std::string>& command, const std::vector
       kill(-child.pid().first, SIGKILL);
       throw InputError("{}: it printed nothing for {} seconds, and was stopped.", command[0], patience.count());
     }
+    report_headway();
     if (wanted == reproc::event::exit) break;
     const bool is_output = (events & reproc::event::out) != 0;
     std::array<uint8_t, 1U << 14U> buffer{};

@@ -66,7 +66,11 @@ class Locked : public Error {
   using Error::Error;
 };
 
-std::unique_ptr<PagedFile> open_pdf(const fs::path& file, const std::string& password);
+// So that workers need not each do it. If PDFium is missing, opening a PDF says so.
+void start_pdfium();
+
+// Given its `pages`, it does not open the file yet.
+std::unique_ptr<PagedFile> open_pdf(const fs::path& file, const std::string& password, int pages = 0);
 std::unique_ptr<PagedFile> open_scan(const fs::path& file);
 
 // By its name or its first bytes.

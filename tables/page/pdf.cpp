@@ -1,4 +1,6 @@
 // Opening a PDF.
+#include <unistd.h>
+
 #include "base/messages.h"
 #include "tables/page/pdf_page.h"
 
@@ -28,37 +30,44 @@ Owned open_file(const fs::path& file, const std::string& password) {
 
 class PdfFile final : public PagedFile {
  public:
-  PdfFile(fs::path file, std::string password) : file_(std::move(file)), password_(std::move(password)) {
+  PdfFile(std::string file, std::string password, int count)
+      : file_(std::move(file)), password_(std::move(password)), count_(count) {
+    if (count_ > 0) return;
     const Owned document = open_file(file_, password_);
     count_ = Access()->count_pages(document.get());
-    if (count_ < 1)
-      throw InputError("{}: the PDF has no pages, or is damaged.\nCopy or download it again.", file_.string());
+    if (count_ < 1) throw InputError("{}: the PDF has no pages, or is damaged.\nCopy or download it again.", file_);
   }
 
   [[nodiscard]] int count() const override { return count_; }
 
   [[nodiscard]] std::unique_ptr<Page> page(int index) const override {
-    return as_seen({opened(), index, fmt::format("{}, page {}", file_.string(), index + 1)});
+    return as_seen({opened(), index, fmt::format("{}, page {}", file_, index + 1)});
   }
 
  private:
   Owned opened() const {
     const Access pdf;
-    if (!document_ || ++pages_read_ % kPagesAnOpening == 0) document_ = open_file(file_, password_);
+    // A forked process would share the place in the file with its parent.
+    if (opened_by_ != getpid() || ++pages_read_ % kPagesAnOpening == 0) document_ = open_file(file_, password_);
+    opened_by_ = getpid();
     return document_;
   }
 
-  fs::path file_;
-  std::string password_;
+  std::string file_, password_;
   int count_;
   mutable Owned document_;
+  mutable pid_t opened_by_ = 0;
   mutable int pages_read_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<PagedFile> open_pdf(const fs::path& file, const std::string& password) {
-  return std::make_unique<PdfFile>(file, password);
+void start_pdfium() try { const Access pdf; } catch (const Error&) {
+  return;
+}
+
+std::unique_ptr<PagedFile> open_pdf(const fs::path& file, const std::string& password, int pages) {
+  return std::make_unique<PdfFile>(file, password, pages);
 }
 
 bool is_pdf_file(const fs::path& file) {

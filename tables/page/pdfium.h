@@ -5,6 +5,8 @@
 #include <memory>
 #include <mutex>
 
+#include "base/forks.h"
+
 namespace detr::pdfium {
 
 using Handle = void*;
@@ -156,6 +158,7 @@ class Access {
   const Library* operator->() const { return library_; }
 
  private:
+  NoFork no_fork_;
   std::unique_lock<std::recursive_mutex> lock_;
   const Library* library_;
 };

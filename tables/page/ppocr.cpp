@@ -7,6 +7,7 @@
 #include "base/installed.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "base/worker_process.h"
 #include "data/characters.h"
 #include "predict/onnx_card.h"
 #include "predict/onnx_session.h"
@@ -84,6 +85,7 @@ std::vector<std::vector<Word>> read_by_ppocr(std::span<const cv::Mat> lines) {
   std::vector<std::vector<Word>> read;
   for (const cv::Mat& line : lines) {
     std::vector<Word>& words = read.emplace_back(recogniser->read(line));
+    report_headway();
     int64_t letters = 0;
     for (const Word& word : words) letters += std::ssize(code_points(word.text));
     for (Word& word : words) {

@@ -89,6 +89,7 @@ Backend for_single_pages(Backend backend) {
   backend.for_each = [](size_t count, const std::function<void(size_t)>& work) {
     for (size_t i = 0; i < count; ++i) work(i);
   };
+  backend.workers = 0;
   return backend;
 }
 

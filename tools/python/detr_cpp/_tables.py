@@ -176,6 +176,7 @@ def extract_tables(
     keep_blank_rows: bool = False,
     without: str | Sequence[str] = (),
     device: object = None,
+    timeout: float = 300,
 ) -> Tables:
     """The tables of PDFs, scans, images and folders, in order. The keywords are the flags of `detr extract`.
 
@@ -185,6 +186,8 @@ def extract_tables(
         raise Error(f'ocr: expected "auto", "always" or "never", found {ocr!r}.')
     if page and words is None:
         raise Error("page: this is the page of a words file. Choose a document's with pages.")
+    if not timeout > 0:
+        raise Error(f"timeout: expected a number of seconds above 0, found {timeout!r}.")
     models = [model or "builtin", *([detector] if detector and detector != "none" else [])]
     library = library_for_all(models, device_name(device))
     first, second = (x._handle(library) if isinstance(x, Detector) else path(x) for x in (model, detector))
@@ -219,6 +222,7 @@ def extract_tables(
         drop_leaders=bool(drop_leaders),
         keep_blank_rows=bool(keep_blank_rows),
         without=as_list(without),
+        timeout=float(min(timeout, 1e9)),
         device=device_name(device),
     )
     tables.errors = errors_among(messages)

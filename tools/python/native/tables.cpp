@@ -94,7 +94,8 @@ Extraction extraction_of(const Json& request) {
           .join = request.at("join"),
           .one_header = request.at("one_header"),
           .text = request.at("text"),
-          .locale = request.at("locale")};
+          .locale = request.at("locale"),
+          .timeout = request.at("timeout")};
 }
 
 // Emits each page's tables, and what its reading had to say.
@@ -107,9 +108,13 @@ Json extract_all(const Json& request, const Emit& emit) {
     if (picture.file().empty()) {
       pages.push_back({.image = picture.read(Colour::kBgr)});
     } else {
-      std::ranges::move(list_pages({picture.file()}, {request.at("pages"), request.at("password")}, extraction.words),
-                        std::back_inserter(pages));
+      std::ranges::move(list_inputs({picture.file()}, extraction.words), std::back_inserter(pages));
     }
+  }
+  {
+    const HeldMessages held(messages);
+    const PageChoice choice{request.at("pages"), request.at("password"), {}, extraction.timeout, thread_count()};
+    pages = pages_of(std::move(pages), choice, extraction.words);
   }
   extraction.words.files_for(files_of(pages));
   extract(std::move(pages), extraction, torch_backend(request.at("device")), [&](const PageResult& result) {
