@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs the pinned conda-forge environments of this folder into the user's cache. Source it.
+# Installs the pinned conda-forge environments of this folder into the user's cache, and builds with them. Source it.
 
 environments=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 cache=${DETR_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/detr-cpp}
@@ -58,4 +58,40 @@ environment() {
     touch "$prefix/.complete"
   ) 9>"$cache/lock" || exit 1
   echo "$prefix"
+}
+
+# Prints cpu or cuda. CUDA 13 needs driver 580 or later.
+chosen_device() {
+  local driver
+  if [[ -n ${DETR_DEVICE:-} ]]; then
+    [[ $DETR_DEVICE == cpu || $DETR_DEVICE == cuda ]] || fail "DETR_DEVICE is \"$DETR_DEVICE\"; expected cpu or cuda."
+    echo "$DETR_DEVICE"
+    return
+  fi
+  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null | head -n 1) || true
+  if [[ ! $driver =~ ^[0-9]+\. ]]; then
+    echo cpu
+  elif ((${driver%%.*} >= 580)); then
+    echo cuda
+  else
+    say "NVIDIA driver $driver is older than the 580 that CUDA 13 needs: building for the CPU."
+    echo cpu
+  fi
+}
+
+# A compiler that reads libtorch's headers takes up to 1.5 GB.
+compilers_at_once() {
+  [[ -z ${DETR_JOBS:-} ]] || { echo "$DETR_JOBS" && return; }
+  awk -v cores="$(nproc)" '/^MemAvailable/ { n = int($2 / 1500000); print (n < 1 ? 1 : n < cores ? n : cores) }' \
+    /proc/meminfo
+}
+
+# use_environment PREFIX DEVICE: puts its programs on the PATH, and leaves CMake's options for its compilers in $toolchain.
+use_environment() {
+  local compiler=$1/bin/x86_64-conda-linux-gnu
+  export PATH=$1/bin:$PATH CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+  toolchain=(-G Ninja -DCMAKE_C_COMPILER="$compiler-gcc" -DCMAKE_CXX_COMPILER="$compiler-g++"
+    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+  [[ $2 == cpu ]] || toolchain+=(-DCMAKE_CUDA_COMPILER="$1/bin/nvcc" -DCMAKE_CUDA_COMPILER_LAUNCHER=ccache
+    -DCMAKE_CUDA_HOST_COMPILER="$compiler-g++")
 }
