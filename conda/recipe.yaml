@@ -10,6 +10,7 @@ build:
   script:
     - cmake -B build-conda -G Ninja ${CMAKE_ARGS} -DCMAKE_INSTALL_PREFIX=$PREFIX -DDETR_FONT_DIR=$PREFIX/fonts
       -DDETR_PDFIUM=$PREFIX/lib/python3.13/site-packages/pypdfium2_raw/libpdfium.so -DDETR_TESSERACT=$PREFIX/bin/tesseract
+      -DDETR_ONNXRUNTIME=$PREFIX/lib/libonnxruntime.so.1
     - cmake --build build-conda --parallel $CPU_COUNT
     - cmake --install build-conda
 
@@ -37,6 +38,7 @@ requirements:
     - libxml2-devel
     - libzip
     - nlohmann_json
+    - onnxruntime-cpp 1.24.* *cpu
     - openmpi 5.0.*
     - openssl
     - pugixml
@@ -49,6 +51,7 @@ requirements:
     - font-ttf-dejavu
     - font-ttf-opensans
     - font-ttf-ubuntu
+    - onnxruntime-cpp 1.24.* *cpu
     - pypdfium2 5.13.* py313*
     - tesseract 5.5.*
     # What find_package(detr) looks for.
@@ -63,6 +66,8 @@ tests:
       - detr data synth --out tables --count 20
       - detr train --config table --data tables --out run --steps 5
       - detr predict --model run tables/images
+      - detr export --model run --to onnx --out model.onnx
+      - detr predict --model model.onnx tables/images
       - detr extract tables/images --ocr always --format csv
 
 about:
