@@ -7,8 +7,7 @@ namespace detr {
 
 // An empty path leaves the build's own.
 struct Resources {
-  std::filesystem::path fonts;         // the folder that tables are rendered with
-  std::filesystem::path certificates;  // the authorities that a download trusts, unless the environment names others
+  std::filesystem::path fonts;                                   // the folder that tables are rendered with
   std::filesystem::path pdfium, onnx_runtime, ppocr, tesseract;  // unless the environment names others
 };
 

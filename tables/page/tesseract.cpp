@@ -16,7 +16,8 @@ namespace detr {
 namespace {
 
 constexpr const char* kTesseractRemedy =
-    "Reading text from a picture needs Tesseract. Set DETR_TESSERACT to one that works, or use --ocr never.";
+    "Reading text from a picture needs Tesseract. Set DETR_TESSERACT to one that works, or use --ocr never. With pip, "
+    "detr-cpp[ocr] reads the Latin script, Chinese and Japanese without it, if no --language is given.";
 
 std::string run_tesseract(std::vector<std::string> arguments, std::string_view input = {}) try {
   constexpr std::chrono::seconds kPatience{30};  // it prints after each line of text

@@ -85,7 +85,9 @@ def new_user(tmp_path):
 def built(made_once):
     def wheel(package):
         script = ROOT / "tools/python/wheel/build.sh"
-        (file,) = made_once(package, lambda out: subprocess.run([script, out, package], env=BUILDERS, check=True)).iterdir()
+        (file,) = made_once(
+            package, lambda out: subprocess.run([script, out, package], env=BUILDERS, check=True)
+        ).iterdir()
         return file
 
     return wheel
@@ -115,8 +117,7 @@ def check_contents(wheel, folder):
     assert {"opencv", "highway", "icu", "libtiff"} <= {owner.name for owner in licences.iterdir()}
     for about in licences.glob("*/ABOUT"):
         assert len(list(about.parent.iterdir())) > 1
-        choices = about.read_text().split(": ")[1].split(" OR ")
-        assert any(not re.search(r"\bA?GPL", one) or "WITH GCC-exception" in one for one in choices), about
+        assert not re.search(r"\bA?GPL(?!-3.0-only WITH GCC-exception)", about.read_text()), about
 
 
 def test_the_wheel_holds_only_what_it_may(built, tmp_path):

@@ -8,7 +8,6 @@
 
 #include "base/log.h"
 #include "base/messages.h"
-#include "base/resources.h"
 #include "base/text.h"
 
 namespace detr::hub {
@@ -45,7 +44,6 @@ class Transfer {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
     }
-    if (!resources().certificates.empty()) set(CURLOPT_CAINFO, resources().certificates.c_str());
     for (const char* name : {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) {
       if (const char* bundle = std::getenv(name); bundle != nullptr && *bundle != 0) set(CURLOPT_CAINFO, bundle);
     }

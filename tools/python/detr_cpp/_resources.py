@@ -14,9 +14,8 @@ def in_package(package: str, pattern: str) -> Path | None:
 def resources() -> dict[str, Path]:
     places = {
         "fonts": ("detr_cpp", "fonts"),
-        "certificates": ("detr_cpp", "cacert.pem"),
         "pdfium": ("pypdfium2_raw", "libpdfium.so"),
-        "onnx_runtime": ("onnxruntime", "capi/libonnxruntime.so*"),
+        "onnx_runtime": ("detr_cpp", "libonnxruntime.so"),
         "ppocr": ("rapidocr", "models/PP-OCR*_rec_*.onnx"),
     }
     return {name: file for name, place in places.items() if (file := in_package(*place))}

@@ -40,8 +40,7 @@ class OwnCtrlC {
 
 Json set_up(const Json& request, const Emit& /*emit*/) {
   const auto path = [&](const char* name) { return path_of(request.at("resources").value(name, Json::array())); };
-  set_resources(
-      {path("fonts"), path("certificates"), path("pdfium"), path("onnx_runtime"), path("ppocr"), path("tesseract")});
+  set_resources({path("fonts"), path("pdfium"), path("onnx_runtime"), path("ppocr"), path("tesseract")});
   set_log_sink(
       [log = std::bit_cast<Listener>(request.at("log").get<uintptr_t>())](LogLevel level, std::string_view text) {
         if (level != LogLevel::kProgress) log(json_text({static_cast<int>(level), text}).c_str());

@@ -29,7 +29,9 @@ async def install_micromamba(prefix: Path) -> None:
 
 def get_requires_for_build_wheel(config_settings: object = None) -> list[str]:
     if (found := f"{platform.system()} {platform.machine()} {platform.libc_ver()[0]}") != "Linux x86_64 glibc":
-        raise SystemExit(f"error: detr-cpp's package is for Linux x86_64 glibc, not {found}. Use CMake: docs/building.md.")
+        raise SystemExit(
+            f"error: detr-cpp's package is for Linux x86_64 glibc, not {found}. Use CMake: docs/building.md."
+        )
     return [] if has_package_manager() else ["py-rattler>=0.30,<0.31"]
 
 

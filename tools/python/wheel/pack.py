@@ -16,7 +16,7 @@ PLATFORM = "manylinux_2_28_x86_64"
 # `import torch` has loaded these, and a process must have only one of each.
 OF_TORCH = ["libtorch*", "libc10*", "libgomp*", "libcuda*", "libcusparse*"]
 # The packages of conda-forge that are compiled into our own libraries, as headers or archives.
-COMPILED_IN = {"cereal", "cli11", "cpp-httplib", "dlib-cpp", "libstdcxx", "libtorch", "nlohmann_json", "yaml-cpp-static"}
+COMPILED_IN = "cereal cli11 cpp-httplib dlib-cpp libstdcxx libtorch nlohmann_json yaml-cpp-static"
 
 
 def run_module(*command: object, **variables: str) -> None:
@@ -41,8 +41,11 @@ def with_libraries(tree: Path, environments: list[Path], scratch: Path) -> Path:
 
 def copy_conda_licences(files: set[str], environments: list[Path], folder: Path) -> None:
     """Of the packages that have these files, and of those that are compiled in."""
-    wanted = files | COMPILED_IN
-    for record in (json.loads(file.read_text()) for prefix in environments for file in prefix.glob("conda-meta/*.json")):
+    # FreeType's licences are in another package than its library. Of the two that it offers, we take its own.
+    wanted = {"freetype" if "libfreetype" in file else file for file in files} | set(COMPILED_IN.split())
+    for record in (
+        json.loads(file.read_text()) for prefix in environments for file in prefix.glob("conda-meta/*.json")
+    ):
         if not (own := wanted & {record["name"], *record["files"]}):
             continue
         wanted -= own
@@ -50,8 +53,9 @@ def copy_conda_licences(files: set[str], environments: list[Path], folder: Path)
         texts = [*unpacked.glob("info/licenses"), *unpacked.glob("share/licenses")]
         if not texts:
             sys.exit(f"error: {unpacked} has no licence. If it was cleaned away, delete {environments[-1]} too.")
-        shutil.copytree(texts[0], target)
-        (target / "ABOUT").write_text(f"{record['name']} {record['version']} of conda-forge: {record['license']}\n")
+        shutil.copytree(texts[0], target, ignore=shutil.ignore_patterns("GPLv2.TXT"))
+        licence = record["license"].removeprefix("GPL-2.0-only OR ")
+        (target / "ABOUT").write_text(f"{record['name']} {record['version']} of conda-forge: {licence}\n")
     if wanted:
         sys.exit(f"error: found no package, and so no licence, for {', '.join(sorted(wanted))}.")
 
