@@ -17,6 +17,8 @@ PLATFORM = "manylinux_2_28_x86_64"
 OF_TORCH = ["libtorch*", "libc10*", "libgomp*", "libcuda*", "libcusparse*"]
 # The packages of conda-forge that are compiled into our own libraries, as headers or archives.
 COMPILED_IN = "cereal cli11 cpp-httplib dlib-cpp libstdcxx libtorch nlohmann_json yaml-cpp-static"
+# Tables are rendered only in regular, bold and italic type.
+UNUSED_FONTS = "*Math* *Light* *Extra* *SemiBold* *BoldItalic* *BoldOblique* *wght* *-BI.* Ubuntu-[LMT]*"
 
 
 def run_module(*command: object, **variables: str) -> None:
@@ -80,7 +82,10 @@ def main() -> None:
         left_out = shutil.ignore_patterns("__pycache__")
         shutil.copytree(options.package, tree / name, ignore=left_out, ignore_dangling_symlinks=True)
         for added, path in options.add:
-            (shutil.copytree if Path(path).is_dir() else shutil.copy)(path, tree / name / added)
+            if Path(path).is_dir():
+                shutil.copytree(path, tree / name / added, ignore=shutil.ignore_patterns(*UNUSED_FONTS.split()))
+            else:
+                shutil.copy(path, tree / name / added)
         about = write_dist_info(name, tree)
         (about / "WHEEL").write_text("Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-linux_x86_64\n")
         tree = with_libraries(tree, options.environments, Path(temporary))
