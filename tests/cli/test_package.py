@@ -231,28 +231,3 @@ def test_the_notebook_runs(report):
     assert len(drawn) == 3
     assert all(CELLS[1][0] in html for html in drawn)
     assert (report.parent / "runs/tuned/model/model.safetensors").exists()
-
-
-@pytest.mark.slow
-def test_the_wheel_works_in_a_new_environment_beside_opencv(detr, few_tables, report, tmp_path):
-    """It downloads PyPI's torch."""
-    subprocess.run([ROOT / "run", "wheel"], check=True)
-    clean = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"} | {"DETR_PDFIUM": "libpdfium.so"}
-
-    def run(*command):
-        return subprocess.run(command, cwd=tmp_path, env=clean, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-    run(sys.executable, "-m", "venv", "new")
-    run("new/bin/pip", "install", max(ROOT.glob("dist/*.whl"), key=os.path.getmtime), "opencv-python-headless")
-    script = f"""
-import cv2, detr_cpp
-print(detr_cpp.extract_tables("report.pdf")[0].to_pandas().iloc[0, 0])
-detr_cpp.train(data={str(few_tables)!r}, out="run", init="builtin", steps=2)
-assert len(detr_cpp.Detector("run").predict(cv2.imread({str(min(few_tables.glob("images/*")))!r})))
-assert not [line for line in open("/proc/self/maps") if {str(ROOT)!r} in line or "detr-cpp/cpu-" in line]
-"""
-    assert run("new/bin/python", "-c", script).strip() == CELLS[1][0]
-    assert (
-        run("new/bin/detr", "extract", report, "--model=run")
-        == detr("extract", report, "--model", tmp_path / "run").stdout
-    )

@@ -69,7 +69,7 @@ def build_programs(step: Step) -> None:
         step.run(
             "cmake", "-B", BUILD / "cmake", "-G", "Ninja", *(f"-D{name}={value}" for name, value in settings.items())
         )
-    targets = ["detr_cli", "tensor_tests", "detr_python", "detr_operations"]
+    targets = ["detr_cli", "tensor_tests", "detr_python", "detr_python_train", "detr_operations"]
     step.run("ninja", "--quiet", "-C", BUILD / "cmake", "-k", 0, *targets)
 
 

@@ -155,7 +155,9 @@ def python_tests(step: Step) -> None:
 
 def has_ptx(step: Step) -> None:
     step.needs_gpu()
-    step.expect(".ptx" in step.run("cuobjdump", "--list-ptx", step.host.programs / "detr"), "newer cards have no code")
+    step.expect(
+        ".ptx" in step.run("cuobjdump", "--list-ptx", step.host.programs / "detr-torch"), "newer cards have no code"
+    )
 
 
 def sanitize(tool: str, pattern: str, step: Step) -> None:

@@ -44,9 +44,10 @@ def build_wheel(wheel_directory: str, config_settings: object = None, metadata_d
         out, manager = Path(temporary, "out"), Path(temporary, "manager")
         if not has_package_manager():
             asyncio.run(install_micromamba(manager))
-        path = f"{os.environ['PATH']}:{manager}/bin"
+        # CUDA takes gigabytes, and ties the result to one build of torch, so it is only for those who ask.
+        variables = {"DETR_DEVICE": "cpu", **os.environ, "PATH": f"{os.environ['PATH']}:{manager}/bin"}
         command = ["bash", str(ROOT / "tools/python/wheel/build.sh"), str(out), chosen_package()]
-        if status := subprocess.call(command, env=os.environ | {"PATH": path}):
+        if status := subprocess.call(command, env=variables):
             raise SystemExit(status)
         (wheel,) = out.glob("*.whl")
         shutil.copy(wheel, wheel_directory)

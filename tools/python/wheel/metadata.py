@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-if sys.version_info >= (3, 11):  # noqa: UP036
+if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
