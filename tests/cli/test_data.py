@@ -23,7 +23,7 @@ def boxes_of_voc(files):
     for entry in (entry for file in files for entry in ElementTree.parse(file).findall("object")):
         x0, y0, x1, y1 = (float(entry.findtext(f"bndbox/{tag}")) for tag in ["xmin", "ymin", "xmax", "ymax"])
         if x1 > x0 and y1 > y0:
-            boxes[entry.findtext("name"), *(round(v, 3) for v in [x0, y0, x1 - x0, y1 - y0])] += 1
+            boxes[(entry.findtext("name"), *(round(v, 3) for v in [x0, y0, x1 - x0, y1 - y0]))] += 1
     return boxes
 
 

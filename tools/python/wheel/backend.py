@@ -20,11 +20,17 @@ def has_package_manager() -> bool:
     return any(map(shutil.which, ["micromamba", "mamba", "conda"]))
 
 
-async def install_micromamba(prefix: Path) -> None:
+async def install_micromamba() -> Path:
+    """Returns its folder, which must last: the packages that it unpacks there have the licences for later builds."""
     import rattler
 
+    cache = subprocess.check_output(
+        ["bash", "-c", 'source environments/setup.sh && echo "$cache"'], cwd=ROOT, text=True
+    )
+    prefix = Path(cache.strip(), "micromamba")
     records = await rattler.solve(["conda-forge"], ["micromamba"], virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, prefix, show_progress=False)
+    return prefix / "bin"
 
 
 def get_requires_for_build_wheel(config_settings: object = None) -> list[str]:
@@ -40,16 +46,16 @@ def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: o
 
 
 def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
-    with tempfile.TemporaryDirectory() as temporary:
-        out, manager = Path(temporary, "out"), Path(temporary, "manager")
-        if not has_package_manager():
-            asyncio.run(install_micromamba(manager))
-        # CUDA takes gigabytes, and ties the result to one build of torch, so it is only for those who ask.
-        variables = {"DETR_DEVICE": "cpu", **os.environ, "PATH": f"{os.environ['PATH']}:{manager}/bin"}
-        command = ["bash", str(ROOT / "tools/python/wheel/build.sh"), str(out), chosen_package()]
-        if status := subprocess.call(command, env=variables):
+    # CUDA takes gigabytes, and ties the result to one build of torch, so it is only for those who ask.
+    variables = {"DETR_DEVICE": "cpu", **os.environ}
+    if not has_package_manager():
+        variables["PATH"] += f":{asyncio.run(install_micromamba())}"
+    with tempfile.TemporaryDirectory() as out:
+        if status := subprocess.call(
+            ["bash", ROOT / "tools/python/wheel/build.sh", out, chosen_package()], env=variables
+        ):
             raise SystemExit(status)
-        (wheel,) = out.glob("*.whl")
+        (wheel,) = Path(out).glob("*.whl")
         shutil.copy(wheel, wheel_directory)
     return wheel.name
 

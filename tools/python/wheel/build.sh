@@ -21,9 +21,9 @@ once() {
   exec 9>"$made.lock"
   flock 9
   if [[ ! -e $made/.complete ]]; then
-    say "Making $made, with its log in $made.log"
+    say "Making $made"
     rm -rf "$made"
-    "${@:3}" "$made" >"$made.log" 2>&1
+    "${@:3}" "$made" >&2
     touch "$made/.complete"
   fi
   echo "$made"
@@ -69,6 +69,9 @@ options=("${toolchain[@]}" -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE
   -DCMAKE_PREFIX_PATH="$opencv;$prefix" -DICU_ROOT="$icu" -DCMAKE_MODULE_LINKER_FLAGS="$linking"
   -DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON -DFETCHCONTENT_SOURCE_DIR_HIGHWAY="$highway"
   -DDETR_ONNXRUNTIME:STRING=libonnxruntime.so.1 -DDETR_WITH_MPI=OFF)
+mkdir -p "$folder"
+exec 9>"$folder/lock"
+flock 9
 if [[ $(cat "$folder/options" 2>/dev/null) != "$PWD ${options[*]}" ]]; then
   cmake --fresh -S . -B "$folder" --log-level=ERROR "${options[@]}" >&2
   echo "$PWD ${options[*]}" >"$folder/options"
