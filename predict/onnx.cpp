@@ -18,8 +18,8 @@
 namespace detr {
 namespace {
 
-// The built-in models' sessions of one thread last as long as the process, so that the workers of every call share
-// them.
+// The built-in models' sessions last as long as the process, so that the workers of every call share them. They have
+// one thread, as our own operators do.
 struct LastingSessions {
   std::mutex mutex;
   std::map<std::string, OnnxSession> by_model;
@@ -43,16 +43,16 @@ class OnnxNetwork {
         threads_(std::move(threads)),
         builtin_(builtin_model(model).value_or(BuiltinModel())),
         file_(builtin_.weights.empty() ? read_bytes(model) : ""),
-        session_(model, graph(), builtin_.weights),
-        on_one_thread_(builtin_.weights.empty() ? session_ : lasting_session(model, builtin_)) {}
+        of_file_(model, file_),
+        session_(builtin_.weights.empty() ? of_file_ : lasting_session(model, builtin_)) {}
 
   [[nodiscard]] std::string_view graph() const { return builtin_.weights.empty() ? file_ : builtin_.graph; }
 
   [[nodiscard]] std::vector<OnnxTensor> run(OnnxInputs inputs, const OnnxInputs& more,
                                             std::span<const char* const> outputs) const {
     inputs.insert(inputs.end(), more.begin(), more.end());
-    const int threads = sharing_out() ? 1 : threads_();
-    return (threads == 1 ? on_one_thread_ : session_).run(inputs, {outputs.begin(), outputs.end()}, threads);
+    const int threads = sharing_out() || !builtin_.weights.empty() ? 1 : threads_();
+    return session_.run(inputs, {outputs.begin(), outputs.end()}, threads);
   }
 
   // The file may have been changed by another tool.
@@ -68,8 +68,8 @@ class OnnxNetwork {
   std::function<int()> threads_;
   BuiltinModel builtin_;
   std::string file_;
-  OnnxSession session_;
-  const OnnxSession& on_one_thread_;
+  OnnxSession of_file_;
+  const OnnxSession& session_;
 };
 
 std::vector<Detection> detect_by(const OnnxNetwork& network, const OnnxCard& card, const cv::Mat& image,
