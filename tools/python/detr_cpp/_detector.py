@@ -44,7 +44,8 @@ class Detector:
     def _load(self, library: Library) -> Any:
         loaded = library.work("load", model=path(self._model), device=self._device or "cpu" * bool(self._handles))
         self._handles[library] = loaded["handle"]
-        weakref.finalize(self, library.call, "release", detector=loaded["handle"]).atexit = False
+        release: Any = weakref.finalize(self, library.call, "release", detector=loaded["handle"])
+        release.atexit = False  # another thread may still be using it
         return loaded["classes"]
 
     def _handle(self, library: Library) -> int:
