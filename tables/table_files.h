@@ -32,6 +32,8 @@ class TableFiles {
   class Record;
 
   Record& record_for(const std::filesystem::path& source);
+  void record_as_done(const std::filesystem::path& source, std::span<const std::filesystem::path> files,
+                      std::span<const std::string> contents);
 
   OutputNames names_;
   TableFormat format_;

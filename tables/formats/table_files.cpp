@@ -125,6 +125,15 @@ std::optional<std::vector<fs::path>> TableFiles::already_written(const fs::path&
   return files;
 }
 
+void TableFiles::record_as_done(const fs::path& source, std::span<const fs::path> files,
+                                std::span<const std::string> contents) {
+  const auto recipe = recipes_.extract(source);
+  if (!recipe) return;
+  uint64_t hash = recipe.mapped();
+  for (size_t i = 0; i < files.size(); ++i) hash = with_file(hash, files[i], fnv1a(contents[i]));
+  if (done_.insert(hash).second) append_bytes(done_list_, fmt::format("\n{}{}", kDoneLineStart, hash));
+}
+
 std::vector<fs::path> TableFiles::write(const fs::path& source, std::span<const ExtractedTable> tables,
                                         Coverage coverage) {
   const std::string ending = kTableEndings.at(static_cast<size_t>(format_));
@@ -163,11 +172,7 @@ std::vector<fs::path> TableFiles::write(const fs::path& source, std::span<const 
   for (const Record::Entry& entry : earlier) {
     if (!names_.is_taken(entry.file)) remove_file(entry.file);
   }
-  if (const auto recipe = recipes_.extract(source); recipe && coverage == Coverage::kWhole) {
-    uint64_t hash = recipe.mapped();
-    for (size_t i = 0; i < files.size(); ++i) hash = with_file(hash, files[i], fnv1a(contents[i]));
-    if (done_.insert(hash).second) append_bytes(done_list_, fmt::format("\n{}{}", kDoneLineStart, hash));
-  }
+  if (coverage == Coverage::kWhole) record_as_done(source, files, contents);
   return files;
 }
 

@@ -23,6 +23,7 @@ class Detr:
     def __call__(self, *arguments, status=0):
         result = subprocess.run(self.command(*arguments), capture_output=True, text=True, timeout=1200, check=False)
         assert result.returncode in ({0, 1} if status is None else {status}), result.stderr
+        assert "the process that was reading it" not in result.stderr  # a worker's crash must not pass for bad input
         return result
 
     def json(self, *arguments):

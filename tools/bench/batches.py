@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests/cli"))
-from reports import cells_of, page_with, write_report
+from reports import cells_of, page_with, write_report  # type: ignore[import-not-found]
 
 # It keeps no table past its hundred documents, as a program with many would not.
 FROM_PYTHON = """
