@@ -7,10 +7,11 @@ endif()
 detr_library(detr_data_images
   SOURCES images/depth.cpp images/draw.cpp images/header.cpp images/image.cpp images/prepare.cpp
           images/rearrange.cpp images/resample.cpp images/scan.cpp images/skew.cpp images/text_height.cpp
-          images/drawing_file.cpp images/ink.cpp images/listing.cpp images/paper.cpp
+          images/drawing_file.cpp images/font.cpp images/ink.cpp images/lettering.cpp images/listing.cpp images/paper.cpp
           characters.cpp words/scripts.cpp
   PUBLIC detr_data_base opencv_core
-  PRIVATE ICU::uc libdeflate::libdeflate_shared opencv_imgproc opencv_imgcodecs)
+  PRIVATE Freetype::Freetype ICU::uc libdeflate::libdeflate_shared opencv_imgproc opencv_imgcodecs)
+set_property(SOURCE images/font.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
 
 detr_library(detr_data_annotations
   SOURCES annotations/adopt.cpp annotations/box_forms.cpp annotations/box_repair.cpp annotations/coco.cpp
@@ -32,7 +33,6 @@ detr_library(detr_data_synth
           synth/synth.cpp synth/page_parts.cpp synth/pages.cpp synth/texts.cpp synth/typeset.cpp synth/wear.cpp
   PUBLIC detr_data_images
   PRIVATE detr_data_annotations Freetype::Freetype opencv_imgproc)
-set_property(SOURCE synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
 
 detr_library(detr_data
   SOURCES batching/augment.cpp batching/loader.cpp batching/mirroring.cpp batching/padded.cpp batching/photographs.cpp

@@ -71,7 +71,7 @@ if(DETR_WITH_OPENCV)
   detr_sanitized_copy(detr_sanitized_plain address,undefined
     detr_base detr_data_base detr_data_images detr_data_annotations detr_data_synth detr_data
     detr_card detr_predict detr_pages detr_tables detr_plain detr_hub)
-  set_property(SOURCE ../data/synth/synth.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
+  set_property(SOURCE ../data/images/font.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
   detr_tests(plain_tests
     SOURCES base/unicode_test.cpp data/augmentation_test.cpp data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp
             data/words_test.cpp data/writing_test.cpp tables/alignment_test.cpp tables/cell_text_test.cpp

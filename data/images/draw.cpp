@@ -3,25 +3,47 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <map>
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
+#include <span>
+
+#include "base/unicode.h"
 #include "data/images/image.h"
+#include "data/images/lettering.h"
 
 namespace detr {
 namespace {
 
 constexpr int kComfortableSide = 1400;
-constexpr int kLegendLine = 24;
-constexpr int kLegendWidth = 360;
+constexpr double kPaper = 240;  // of the margins and the legend
 
-// Okabe and Ito's colours, which colour-blind readers can tell apart; blue, green, red.
+// Okabe and Ito's seven, which colour-blind readers can tell apart. Each further one is the least like those before it.
+std::vector<cv::Vec3b> make_palette() {
+  constexpr int kLevels = 7, kStep = 38;  // short of white, which would not show on paper
+  std::vector<cv::Vec3b> colours = {{60, 60, 60},  {0, 94, 213},    {178, 114, 0}, {115, 158, 0},
+                                    {0, 159, 230}, {167, 121, 204}, {233, 180, 86}};
+  const size_t given = colours.size();
+  for (int i = 0; i < kLevels * kLevels * kLevels; ++i) {
+    const cv::Vec3i levels(i % kLevels, i / kLevels % kLevels, i / kLevels / kLevels);
+    if (cv::sum(levels)[0] > 2 && cv::sum(levels)[0] < 15) colours.emplace_back(levels * kStep);
+  }
+  std::vector<double> nearest(colours.size(), HUGE_VAL);
+  for (size_t i = 0; i < colours.size(); ++i) {
+    const auto rest = std::span(nearest).subspan(i);
+    const size_t next = i < given ? i : i + (std::ranges::max_element(rest) - rest.begin());
+    std::swap(colours[i], colours[next]);
+    std::swap(nearest[i], nearest[next]);
+    for (size_t later = i + 1; later < colours.size(); ++later)
+      nearest[later] = std::min(nearest[later], cv::norm(cv::Vec3d(colours[later]) - cv::Vec3d(colours[i])));
+  }
+  return colours;
+}
+
 cv::Scalar colour_of(int category) {
-  constexpr std::array<std::array<double, 3>, 7> kColours = {
-      {{60, 60, 60}, {0, 94, 213}, {178, 114, 0}, {115, 158, 0}, {0, 159, 230}, {167, 121, 204}, {233, 180, 86}}};
-  const auto& [blue, green, red] = kColours[category % kColours.size()];
-  return {blue, green, red};
+  static const std::vector<cv::Vec3b> kPalette = make_palette();
+  return kPalette[category % kPalette.size()];
 }
 
 // Rows, columns and cells tile a table, so filling them would tint it all. The other classes mark areas.
@@ -30,19 +52,157 @@ bool is_filled(const Category& category) {
                                                       category.name) == kTableClasses.begin() + 3;
 }
 
-void draw_box(cv::Mat& canvas, const Detection& detection, double zoom, bool filled) {
-  const int thickness = std::max(2, std::max(canvas.cols, canvas.rows) / 1000);
-  // Drawn inside the box, so that the outlines of neighbours stay apart.
-  const Box& box = detection.box;
-  const cv::Point inset(thickness, thickness);
-  const cv::Rect outline(cv::Point(cv::Point2d(box.x, box.y) * zoom) + inset,
-                         cv::Point(cv::Point2d(box.x + box.w, box.y + box.h) * zoom) - inset);
-  const cv::Rect visible = outline & cv::Rect({}, canvas.size());
-  if (filled && !visible.empty()) {
-    cv::Mat area = canvas(visible);
-    cv::addWeighted(area, 0.75, cv::Mat(area.size(), area.type(), colour_of(detection.category)), 0.25, 0, area);
+bool is_column(const Category& category) { return category.name == "table column"; }
+bool is_row_or_header(const Category& category) {
+  return category.name == "table row" || (category.name.starts_with("table ") && category.name.ends_with(" header"));
+}
+
+std::string shown_name(const Category& category) {
+  constexpr size_t kLongestName = 32;
+  const std::u32string letters = code_points(single_spaced(category.name));
+  const std::string name = utf8_of(letters.substr(0, kLongestName)) + (letters.size() > kLongestName ? "..." : "");
+  if (!name.empty() && can_be_lettered(name)) return name;
+  const std::string by_id = "class " + to_json_text(category.id);
+  return can_be_lettered(by_id) ? by_id : "class";
+}
+
+// Boxes and their tags on a BGR picture.
+class Drawing {
+ public:
+  Drawing(cv::Mat picture, double zoom, const std::vector<Category>& categories)
+      : canvas_(std::move(picture)),
+        used_({}, canvas_.size()),
+        zoom_(zoom),
+        thickness_(std::max(2, std::max(canvas_.cols, canvas_.rows) / 1000)),
+        line_(std::max(16, std::max(canvas_.cols, canvas_.rows) / 70)),
+        categories_(categories) {}
+
+  void outline(const std::vector<Detection>& detections) {
+    for (const Detection& detection : detections) {
+      // Drawn inside the box, so that the outlines of neighbours stay apart.
+      const cv::Point inset(thickness_, thickness_);
+      const cv::Rect box = place_of(detection);
+      const cv::Rect edge(box.tl() + inset, box.br() - inset);
+      const cv::Rect visible = edge & used_;
+      if (is_filled(categories_.at(detection.category)) && !visible.empty()) {
+        cv::Mat area = canvas_(visible);
+        cv::addWeighted(area, 0.75, cv::Mat(area.size(), area.type(), colour_of(detection.category)), 0.25, 0, area);
+      }
+      cv::rectangle(canvas_, edge.tl(), edge.br(), colour_of(detection.category), thickness_);
+    }
   }
-  cv::rectangle(canvas, outline.tl(), outline.br(), colour_of(detection.category), thickness);
+
+  // For the tags of a table's rows and columns, which would hide its text. What stays empty is cut off.
+  void add_margins() {
+    cv::copyMakeBorder(canvas_, canvas_, 0, (kTiers + 1) * line_, 0, 32 * line_, cv::BORDER_CONSTANT,
+                       cv::Scalar::all(kPaper));
+  }
+
+  // No tag covers another, and earlier detections choose first. Gives the number of those that found no room.
+  int tag(const std::vector<Detection>& detections) {
+    taken_ = cv::Mat::zeros(canvas_.size(), CV_8U);
+    std::map<int, cv::Mat> names;
+    int untagged = 0;
+    for (const Detection& detection : detections) {
+      const cv::Scalar colour = colour_of(detection.category);
+      cv::Mat& name = names[detection.category];
+      if (name.empty()) name = lettered(shown_name(categories_.at(detection.category)), line_, colour);
+      cv::Mat whole;
+      cv::Mat score;
+      if (std::isnan(detection.score)) {
+        whole = name;
+      } else {
+        score = lettered(fmt::format("{:.2f}", detection.score), line_, colour);
+        cv::hconcat(name, score, whole);
+      }
+      if (!put(whole, detection) && (score.empty() || !put(score, detection))) ++untagged;
+    }
+    return untagged;
+  }
+
+  [[nodiscard]] cv::Mat with_legend(const std::vector<Detection>& detections, int untagged) const {
+    std::map<int, int> counts;
+    for (const Detection& detection : detections) ++counts[detection.category];
+    const cv::Scalar paper = cv::Scalar::all(kPaper);
+    std::vector<cv::Mat> entries;
+    for (const auto& [category, count] : counts) {
+      cv::hconcat(std::vector{cv::Mat(line_, line_, CV_8UC3, colour_of(category)),
+                              lettered(shown_name(categories_[category]), line_, paper),
+                              lettered(fmt::format("({})", count), line_, paper)},
+                  entries.emplace_back());
+    }
+    if (untagged > 0) entries.push_back(lettered(fmt::format("no room to name {}", untagged), line_, paper));
+    const int gap = line_ / 2;
+    cv::Size slot(1, line_ + gap);
+    for (const cv::Mat& entry : entries) slot.width = std::max(slot.width, entry.cols + (2 * gap));
+    const int per_line = std::max(used_.width / slot.width, 1);
+    const int lines = (static_cast<int>(entries.size()) + per_line - 1) / per_line;
+    cv::Mat all(used_.height + gap + (lines * slot.height), std::max(used_.width, slot.width), CV_8UC3, paper);
+    canvas_(used_).copyTo(all(used_));
+    for (int i = 0; i < std::ssize(entries); ++i) {
+      const cv::Point corner(gap + (i % per_line * slot.width), used_.height + gap + (i / per_line * slot.height));
+      entries[i].copyTo(all({corner, entries[i].size()}));
+    }
+    return all;
+  }
+
+ private:
+  static constexpr int kTiers = 3;
+
+  [[nodiscard]] cv::Rect place_of(const Detection& detection) const {
+    const Box& box = detection.box;
+    return {cv::Point(cv::Point2d(box.x, box.y) * zoom_), cv::Point(cv::Point2d(box.x + box.w, box.y + box.h) * zoom_)};
+  }
+
+  // The top left corners that a tag may have, best first.
+  [[nodiscard]] std::vector<cv::Point> corners_for(const Detection& detection, int width) const {
+    const cv::Rect box = place_of(detection);
+    const Category& category = categories_[detection.category];
+    std::vector<cv::Point> corners;
+    if (is_row_or_header(category)) {
+      for (int step = 0; step < 16; ++step)
+        corners.emplace_back(box.br().x + (step * line_), box.y + ((box.height - line_) / 2));
+    } else if (is_column(category)) {
+      for (int tier = 0; tier < kTiers; ++tier)
+        corners.emplace_back(box.x + ((box.width - width) / 2), box.br().y + (tier * (line_ + 1)));
+    } else {
+      for (const int y : {box.y + thickness_ - line_, box.br().y - thickness_, box.y + thickness_}) {
+        corners.emplace_back(box.x + (thickness_ / 2), y);
+        corners.emplace_back(box.br().x - width, y);
+      }
+    }
+    return corners;
+  }
+
+  bool put(const cv::Mat& tag, const Detection& detection) {
+    if (tag.cols > canvas_.cols || tag.rows > canvas_.rows) return false;
+    for (const cv::Point corner : corners_for(detection, tag.cols)) {
+      const cv::Rect place(std::clamp(corner.x, 0, canvas_.cols - tag.cols),
+                           std::clamp(corner.y, 0, canvas_.rows - tag.rows), tag.cols, tag.rows);
+      if (cv::countNonZero(taken_(place)) > 0) continue;
+      taken_(place).setTo(1);
+      tag.copyTo(canvas_(place));
+      used_ |= place;
+      return true;
+    }
+    return false;
+  }
+
+  cv::Mat canvas_, taken_;
+  cv::Rect used_;  // of the canvas
+  double zoom_;
+  int thickness_, line_;
+  const std::vector<Category>& categories_;
+};
+
+Drawing outlined(const cv::Mat& image, const std::vector<Detection>& detections,
+                 const std::vector<Category>& categories) {
+  const double zoom = std::clamp(kComfortableSide / std::max(image.cols, image.rows), 1, 3);
+  cv::Mat canvas;
+  cv::resize(in_colour(image, Colour::kBgr, "draw_detections"), canvas, {}, zoom, zoom, cv::INTER_CUBIC);
+  Drawing drawing(canvas, zoom, categories);
+  drawing.outline(detections);
+  return drawing;
 }
 
 }  // namespace
@@ -54,35 +214,27 @@ cv::Mat draw_labels(const Sample& sample, const std::vector<Category>& categorie
 std::vector<Detection> as_detections(const std::vector<Object>& objects) {
   std::vector<Detection> detections;
   detections.reserve(objects.size());
-  for (const Object& object : objects) detections.push_back({object.box, 1, object.category, 0});
+  for (const Object& object : objects) detections.push_back({object.box, NAN, object.category, 0});
   return detections;
+}
+
+cv::Mat draw_outlines(const cv::Mat& image, const std::vector<Detection>& detections,
+                      const std::vector<Category>& categories) {
+  return outlined(image, detections, categories).with_legend(detections, 0);
 }
 
 cv::Mat draw_detections(const cv::Mat& image, const std::vector<Detection>& detections,
                         const std::vector<Category>& categories) {
-  const double zoom = std::clamp(kComfortableSide / std::max(image.cols, image.rows), 1, 3);
-  cv::Mat canvas;
-  cv::resize(in_colour(image, Colour::kBgr, "draw_detections"), canvas, {}, zoom, zoom, cv::INTER_CUBIC);
-  std::map<int, int> counts;
-  for (const Detection& detection : detections) {
-    draw_box(canvas, detection, zoom, is_filled(categories.at(detection.category)));
-    ++counts[detection.category];
-  }
+  Drawing drawing = outlined(image, detections, categories);
+  if (std::ranges::any_of(categories, is_row_or_header)) drawing.add_margins();
+  const int untagged = drawing.tag(detections);
+  return drawing.with_legend(detections, untagged);
+}
 
-  const int per_line = std::max(canvas.cols / kLegendWidth, 1);
-  const int lines = (static_cast<int>(counts.size()) + per_line - 1) / per_line;
-  const int top = canvas.rows + 8;
-  cv::copyMakeBorder(canvas, canvas, 0, (lines * kLegendLine) + 8, 0, std::max(kLegendWidth - canvas.cols, 0),
-                     cv::BORDER_CONSTANT, cv::Scalar::all(240));
-  int place = 0;
-  for (const auto& [category, count] : counts) {
-    const cv::Point corner(8 + (place % per_line * kLegendWidth), top + (place / per_line * kLegendLine));
-    cv::rectangle(canvas, cv::Rect(corner, cv::Size(16, 16)), colour_of(category), cv::FILLED);
-    cv::putText(canvas, fmt::format("{} ({})", categories[category].name, count), corner + cv::Point(24, 14),
-                cv::FONT_HERSHEY_SIMPLEX, 0.55, cv::Scalar::all(0), 1, cv::LINE_AA);
-    ++place;
-  }
-  return canvas;
+void draw_on_frame(cv::Mat& frame, const std::vector<Detection>& detections, const std::vector<Category>& categories) {
+  Drawing drawing(frame, 1, categories);
+  drawing.outline(detections);
+  drawing.tag(detections);
 }
 
 }  // namespace detr

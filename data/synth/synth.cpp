@@ -2,7 +2,6 @@
 
 #include "base/messages.h"
 #include "base/parallel.h"
-#include "base/resources.h"
 #include "base/unfinished.h"
 #include "data/annotations/voc.h"
 #include "data/data.h"
@@ -15,13 +14,6 @@ namespace detr {
 namespace {
 
 constexpr int64_t kValidationEvery = 10;
-
-// conda rewrites the path within the program, so the compiler must not know its length.
-fs::path default_fonts() {
-  if (!resources().fonts.empty()) return resources().fonts;
-  const char* const volatile folder = DETR_FONT_DIR;
-  return static_cast<const char*>(folder);
-}
 
 std::vector<synth::Kind> kinds_named(const std::vector<std::string>& names) {
   using synth::Kind;

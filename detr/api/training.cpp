@@ -6,6 +6,7 @@
 #include "data/annotations/adopt.h"
 #include "data/batching/loader.h"
 #include "data/batching/mirroring.h"
+#include "data/images/draw.h"
 #include "detr/api/internals.h"
 #include "detr/process.h"
 #include "detr/report/run_report.h"
@@ -71,15 +72,15 @@ cv::Mat Config::draw_augmented(const Sample& sample, const std::vector<Category>
   cv::Mat image;
   cv::cvtColor(cv::Mat(size, grey ? CV_8UC1 : CV_8UC3, batch.pixels.data()), image,
                grey ? cv::COLOR_GRAY2BGR : cv::COLOR_RGB2BGR);
-  std::vector<Detection> labels;
+  std::vector<Object> labels;
   for (int64_t i = 0; i < batch.counts[0]; ++i) {
     const double width = batch.boxes[(4 * i) + 2];
     const double height = batch.boxes[(4 * i) + 3];
     const Box box{(batch.boxes[4 * i] - (width / 2)) * size.width,
                   (batch.boxes[(4 * i) + 1] - (height / 2)) * size.height, width * size.width, height * size.height};
-    labels.push_back({box, 1, static_cast<int>(batch.labels[i]), 0});
+    labels.push_back({box, 0, static_cast<int>(batch.labels[i])});
   }
-  return draw_detections(image, labels, categories);
+  return draw_detections(image, as_detections(labels), categories);
 }
 
 std::string TrainResult::json(const fs::path& run) const {

@@ -1,4 +1,4 @@
-#include "data/data.h"
+#include "data/images/draw.h"
 #include "tables/tables.h"
 
 namespace detr {
@@ -15,7 +15,7 @@ cv::Mat draw_cells(const cv::Mat& image, std::span<const ExtractedTable> tables)
     }
     for (const Word& word : found.unplaced) marks.push_back({word.box, 1, 4, 0});
   }
-  return draw_detections(image, marks, kinds);
+  return draw_outlines(image, marks, kinds);
 }
 
 }  // namespace detr
