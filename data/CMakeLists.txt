@@ -8,9 +8,9 @@ detr_library(detr_data_images
   SOURCES images/depth.cpp images/draw.cpp images/header.cpp images/image.cpp images/prepare.cpp
           images/rearrange.cpp images/resample.cpp images/scan.cpp images/skew.cpp images/text_height.cpp
           images/drawing_file.cpp images/font.cpp images/ink.cpp images/lettering.cpp images/listing.cpp images/paper.cpp
-          characters.cpp words/scripts.cpp
+          characters.cpp programs.cpp video/ffmpeg.cpp video/reader.cpp video/writer.cpp words/scripts.cpp
   PUBLIC detr_data_base opencv_core
-  PRIVATE Freetype::Freetype ICU::uc libdeflate::libdeflate_shared opencv_imgproc opencv_imgcodecs)
+  PRIVATE Freetype::Freetype ICU::uc libdeflate::libdeflate_shared opencv_imgproc opencv_imgcodecs reproc++)
 set_property(SOURCE images/font.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=\"${DETR_FONT_DIR}\"")
 
 detr_library(detr_data_annotations

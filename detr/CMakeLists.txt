@@ -71,8 +71,8 @@ if(DETR_WITH_OPENCV)
 
   # Predicting and scoring, whatever runs the model. detr_light and detr_library each hold these objects.
   add_library(detr_scoring OBJECT
-    api/detector.cpp api/evaluation.cpp api/prelabels.cpp eval/evaluate.cpp eval/mistakes.cpp eval/table_scores.cpp
-    eval/trained_images.cpp report/detector_sections.cpp report/evaluation_report.cpp report/pictures.cpp)
+    api/detector.cpp api/evaluation.cpp api/prelabels.cpp api/video.cpp eval/evaluate.cpp eval/mistakes.cpp
+    eval/table_scores.cpp eval/trained_images.cpp report/detector_sections.cpp report/evaluation_report.cpp report/pictures.cpp)
   target_link_libraries(detr_scoring PUBLIC detr_plain detr_data detr_tables opencv_imgproc OpenSSL::Crypto)
   detr_defaults(detr_scoring)
 

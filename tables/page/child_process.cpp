@@ -1,30 +1,21 @@
 #include "tables/page/child_process.h"
 
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <memory>
-#include <reproc++/reproc.hpp>
 
 #include "base/messages.h"
 #include "base/text.h"
 #include "base/worker_process.h"
+#include "data/programs.h"
 
 namespace detr {
 namespace {
-
-std::vector<char*> c_strings(const std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::ranges::transform(texts, pointers.begin(),
-                         [](const std::string& text) { return const_cast<char*>(text.c_str()); });
-  return pointers;
-}
 
 // Unlike a pipe, it cannot raise SIGPIPE in a program that is not ours.
 auto file_in_memory(std::string_view bytes) {
@@ -33,32 +24,12 @@ auto file_in_memory(std::string_view bytes) {
   return file;
 }
 
-[[noreturn]] void become(char* const* arguments, char* const* variables, pid_t parent) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  setpgid(0, 0);  // so that Ctrl-C lets the work in hand finish
-  if (getppid() == parent) execvpe(arguments[0], arguments, variables);
-  dprintf(STDERR_FILENO, "it cannot be run: %m.");
-  _exit(1);
-}
-
 }  // namespace
 
 std::string output_of(const std::vector<std::string>& command, const std::vector<std::string>& more_variables,
                       std::string_view input, std::chrono::seconds patience) {
-  std::vector<std::string> all_variables = more_variables;
-  for (char** variable = environ; *variable != nullptr; ++variable) all_variables.emplace_back(*variable);
-  const std::vector<char*> arguments = c_strings(command);
-  const std::vector<char*> variables = c_strings(all_variables);
   const auto source = file_in_memory(input);
-  reproc::options options;
-  options.redirect.in.file = source.get();
-  options.redirect.err.type = reproc::redirect::pipe;
-  options.stop.first = {reproc::stop::kill, reproc::infinite};
-  const pid_t parent = getpid();
-  reproc::process child;
-  const auto [is_child, fault] = child.fork(options);
-  if (fault) throw InputError("{}: it cannot be run: {}.", command[0], fault.message());
-  if (is_child) become(arguments.data(), variables.data(), parent);
+  reproc::process child = start_program(command, more_variables, fileno(source.get()));
 
   std::array<std::string, 2> printed;  // its output and its errors
   for (int open = reproc::event::out | reproc::event::err | reproc::event::exit; open != 0;) {

@@ -69,18 +69,13 @@ class Detector:
         self, images: Sequence[Image], threshold: float = 0.5, words: Sequence[Words | None] | None = None
     ) -> list[Detections]:
         """Faster than one at a time. If an image fails, the Error's `results` has the others', and None for it."""
-        import numpy as np
-
         pictures = [picture_of(image) for image in images]
         words = [None] * len(pictures) if words is None else list(words)
         if len(words) != len(pictures):
             raise Error(f"words: expected an entry for each of the {len(pictures)} images, found {len(words)}.")
         given = [words_of(own) for own in words]
         results = self._work("predict", images=pictures, words=given, threshold=share("threshold", threshold))
-        found, messages = [], [result["messages"] for result in results]
-        for rows in (np.array(result["rows"], float).reshape(-1, 6) for result in results):
-            labels = rows[:, 5].astype(np.int64)
-            found.append(Detections(rows[:, :4].copy(), rows[:, 4].copy(), labels, [self.classes[i] for i in labels]))
+        found, messages = [self._detections(one["rows"]) for one in results], [one["messages"] for one in results]
         said = [message for own in messages for message in own]
         if errors := errors_among(said):
             error = Error("\n".join(errors))
@@ -89,6 +84,23 @@ class Detector:
             raise error
         pass_on(said)
         return found
+
+    def predict_video(self, video: PathLike, threshold: float = 0.5) -> list[tuple[float, Detections]]:
+        """Each frame's time in seconds, and what is found in it. It needs the program ffmpeg."""
+        frames: list[tuple[float, Detections]] = []
+
+        def keep(frame: Any) -> None:
+            frames.append((frame["time"], self._detections(frame["rows"])))
+
+        self._work("predict_video", keep, video=path(video), threshold=share("threshold", threshold))
+        return frames
+
+    def _detections(self, numbers: list[float]) -> Detections:
+        import numpy as np
+
+        rows = np.array(numbers, float).reshape(-1, 6)
+        labels = rows[:, 5].astype(np.int64)
+        return Detections(rows[:, :4].copy(), rows[:, 4].copy(), labels, [self.classes[i] for i in labels])
 
     def prepare(self, image: Image) -> "np.ndarray[Any, Any]":
         """The bytes [H, W, channels] that the network gets."""

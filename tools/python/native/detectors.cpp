@@ -1,5 +1,6 @@
 #include <bit>
 
+#include "detr/video.h"
 #include "tools/python/native/calls.h"
 
 namespace detr::package {
@@ -18,7 +19,15 @@ Json release_detector(const Json& request, const Emit& /*emit*/) {
   return {};
 }
 
-// For each image, its messages, and for each of its detections in turn the corners, the score and the class.
+// For each detection in turn the corners, the score and the class.
+std::vector<double> rows_of(const std::vector<Detection>& found) {
+  std::vector<double> rows;
+  for (const auto& [box, score, category, image] : found)
+    rows.insert(rows.end(), {box.x, box.y, box.x + box.w, box.y + box.h, score, 1.0 * category});
+  return rows;
+}
+
+// For each image, its messages and its rows.
 Json predict_pictures(const Json& request, const Emit& /*emit*/) {
   const Detector& detector = detector_of(request.at("detector"));
   const std::vector<Picture> pictures(request.at("images").begin(), request.at("images").end());
@@ -35,10 +44,7 @@ Json predict_pictures(const Json& request, const Emit& /*emit*/) {
       return {};
     }
   };
-  const auto keep = [&](size_t i, const std::vector<Detection>& found) {
-    for (const auto& [box, score, category, image] : found)
-      rows[i].insert(rows[i].end(), {box.x, box.y, box.x + box.w, box.y + box.h, score, 1.0 * category});
-  };
+  const auto keep = [&](size_t i, const std::vector<Detection>& found) { rows[i] = rows_of(found); };
   if (pictures.size() != 1) {
     detector.detect_each(pictures.size(), read, keep, request.at("threshold"));
   } else if (const std::optional<ImageAndWords> only = read(0)) {  // it has all the threads
@@ -47,6 +53,14 @@ Json predict_pictures(const Json& request, const Emit& /*emit*/) {
   Json all = Json::array();
   for (size_t i = 0; i < pictures.size(); ++i) all.push_back({{"rows", rows[i]}, {"messages", listed(messages[i])}});
   return all;
+}
+
+Json predict_video(const Json& request, const Emit& emit) {
+  detect_in_video(detector_of(request.at("detector")), {path_of(request.at("video")), request.at("threshold")},
+                  [&](const VideoFrame& frame, const std::vector<Detection>& found) {
+                    emit({{"time", frame.time}, {"rows", rows_of(found)}});
+                  });
+  return {};
 }
 
 // Python copies the pixels while they live.
@@ -77,6 +91,7 @@ void add_detector_calls(Calls& calls) {
   calls.insert({{"load", load_detector},
                 {"release", release_detector},
                 {"predict", predict_pictures},
+                {"predict_video", predict_video},
                 {"prepare", prepare_picture},
                 {"evaluate", evaluate_detector}});
   calls["require_runnable"] = [](const Json& request, const Emit&) {
