@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "data/data.h"
 #include "tools/commands.h"
@@ -7,18 +8,38 @@
 namespace detr::cli {
 namespace {
 
-// Of each, on a terminal or in a log. --json has them all.
+// Of each, on a terminal or in a log. --all and --json have them all.
 constexpr size_t kMostShown = 200;
 
 struct DataCheckFlags : CommonOptions {
   fs::path path;
   size_t queries = 0;
+  bool all = false;
 };
 
-void show(LogLevel level, std::string_view kind, const std::vector<std::string>& lines) {
-  for (size_t i = 0; i < std::min(lines.size(), kMostShown); ++i) log_message(level, lines[i]);
-  if (lines.size() > kMostShown)
-    log_message(LogLevel::kInfo, fmt::format("{} more {}s are listed by --json.", lines.size() - kMostShown, kind));
+// Faults of one kind have one remedy, which is their last line. Of a fault without one, only names in quotes may differ.
+std::string kind_of(const std::string& fault) {
+  if (const size_t line = fault.rfind('\n'); line != std::string::npos) return fault.substr(line);
+  const size_t quote = fault.find('"');
+  return quote == std::string::npos ? fault : fault.substr(0, quote) + fault.substr(fault.rfind('"'));
+}
+
+std::vector<std::string> each_kind_once(const std::vector<std::string>& faults) {
+  std::map<std::string, size_t> counts;
+  for (const std::string& fault : faults) ++counts[kind_of(fault)];
+  std::vector<std::string> lines;
+  for (const std::string& fault : faults) {
+    const size_t count = std::exchange(counts[kind_of(fault)], 0);
+    if (count > 0) lines.push_back(count == 1 ? fault : fmt::format("{}\n{} more like it: --all lists them.", fault, count - 1));
+  }
+  return lines;
+}
+
+void show(LogLevel level, std::string_view kind, const std::vector<std::string>& lines, bool all) {
+  const size_t shown = all ? lines.size() : std::min(lines.size(), kMostShown);
+  for (size_t i = 0; i < shown; ++i) log_message(level, lines[i]);
+  if (lines.size() > shown)
+    log_message(LogLevel::kInfo, fmt::format("{} more {}s are listed by --all.", lines.size() - shown, kind));
 }
 
 size_t count_left_out(const FileAccount& account) {
@@ -59,8 +80,8 @@ void run(const DataCheckFlags& options) {
   }
   text += text_of_account("image", findings.image_files) + text_of_account("label", findings.label_files);
   text += fmt::format("{} errors, {} warnings\n", findings.errors.size(), findings.warnings.size());
-  show(LogLevel::kWarning, "warning", findings.warnings);
-  show(LogLevel::kError, "error", findings.errors);
+  show(LogLevel::kWarning, "warning", options.all ? findings.warnings : each_kind_once(findings.warnings), options.all);
+  show(LogLevel::kError, "error", findings.errors, options.all);
   options.print({{"images", dataset.samples.size()},
                  {"objects", objects},
                  {"classes", classes},
@@ -81,8 +102,9 @@ void add_data_check(CLI::App& parent) {
                                   [options] { run(*options); });
   command.add_option("path", options->path, "A data set's folder or a COCO file")->required()->type_name("PATH");
   command
-      .add_option("--queries", options->queries, "Name images with more objects (default: 125 for tables, else 100)")
+      .add_option("--queries", options->queries, "Warn of images with more objects (default: 125 for tables, else what `detector` would have)")
       ->check(between(1, 1e9));
+  command.add_flag("--all", options->all, "List every warning, and not only the first of each kind");
   add_strict_option(command, *options);
 }
 

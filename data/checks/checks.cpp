@@ -8,7 +8,8 @@
 namespace detr {
 namespace {
 
-constexpr size_t kTableTransformerQueries = 125, kDetrQueries = 100;
+// Of the recipes tatr-structure and detector.
+constexpr size_t kTableTransformerQueries = 125, kDetectorQueries = 150;
 
 }  // namespace
 
@@ -29,11 +30,12 @@ CheckedDataset check_dataset(const fs::path& path, const CheckOptions& options) 
   }
   check_files(dataset, load.threads, findings);
   const bool tables = find_category(dataset.categories, {0, "table row"}) >= 0;
-  const size_t usual_queries = tables ? kTableTransformerQueries : kDetrQueries;
-  for (const auto& lines : {check_labels(dataset).lines(), unused_classes(dataset),
-                            images_over(dataset, options.queries > 0 ? options.queries : usual_queries)}) {
+  const size_t usual_queries = tables ? kTableTransformerQueries : queries_for(dataset, kDetectorQueries);
+  for (const auto& lines : {check_labels(dataset).lines(), unused_classes(dataset)}) {
     findings.warnings.insert(findings.warnings.end(), lines.begin(), lines.end());
   }
+  const std::string crowded = too_few_queries(dataset, options.queries > 0 ? options.queries : usual_queries);
+  if (!crowded.empty()) findings.warnings.push_back(crowded);
   CheckedDataset checked{std::move(dataset), std::move(findings.errors), std::move(findings.warnings)};
   if (!layout.parts.empty()) account_for_files(path, layout, checked);
   return checked;

@@ -16,8 +16,11 @@ struct LabelFaults {
 // From the labels alone, and so quickly.
 LabelFaults check_labels(const Dataset& dataset);
 
-// A line for each image with more objects than that.
-std::vector<std::string> images_over(const Dataset& dataset, size_t queries);
+// One warning for all the training images with more objects than that, or an empty text.
+std::string too_few_queries(const Dataset& dataset, size_t queries);
+
+// At least `least`, and enough for 99 training images in 100: every step would pay for the rare crowded one.
+size_t queries_for(const Dataset& dataset, size_t least);
 
 // A line for each class that no object has.
 std::vector<std::string> unused_classes(const Dataset& dataset);

@@ -76,10 +76,10 @@ void check_files(const Dataset& dataset, int threads, Findings& findings) {
     if (verdicts[i].picture == 0 || first.path == sample.path)
       continue;  // check_labels names a file that is used twice
     findings.warnings.push_back(
-        fmt::format("{} is a duplicate of {}{}.\nRemove one.", sample.path, first.path,
+        fmt::format("{} is a duplicate of {}{}", sample.path, first.path,
                     first.split == sample.split
-                        ? ""
-                        : fmt::format(": the same image is in two splits, {} and {}, which flatters the scores",
+                        ? ".\nRemove one."
+                        : fmt::format(": the same image is in two splits, {} and {}, which flatters the scores.\nRemove it from one.",
                                       split_name(first.split), split_name(sample.split))));
   }
 }

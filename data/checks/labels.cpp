@@ -16,6 +16,12 @@ constexpr double kLoosePixels = 3, kLooseShare = 0.25;
 
 const std::string& title_of(const Sample& sample) { return sample.path.empty() ? sample.name : sample.path; }
 
+bool is_trained_on(const Sample& sample) { return sample.split != Split::kVal && sample.split != Split::kTest; }
+
+size_t to_learn(const Sample& sample) {
+  return is_trained_on(sample) ? std::ranges::count(sample.objects, false, &Object::crowd) : 0;
+}
+
 std::string describe(const Box& box) {
   return fmt::format("({:g}, {:g}) to ({:g}, {:g})", box.x, box.y, box.x + box.w, box.y + box.h);
 }
@@ -79,7 +85,7 @@ std::vector<std::string> LabelFaults::lines(size_t most) const {
   for (const std::vector<std::string>* kind : {&in_two_splits, &twice_labelled, &table_lines}) {
     std::copy_n(kind->begin(), std::min(kind->size(), most), std::back_inserter(all));
     if (kind->size() > most) {
-      all.push_back(fmt::format("{} more like that. `detr data check` lists them all.", kind->size() - most));
+      all.push_back(fmt::format("{} more like that. `detr data check --all` lists them all.", kind->size() - most));
     }
   }
   return all;
@@ -97,23 +103,32 @@ LabelFaults check_labels(const Dataset& dataset) {
   return faults;
 }
 
-std::vector<std::string> images_over(const Dataset& dataset, size_t queries) {
-  std::vector<std::string> faults;
+std::string too_few_queries(const Dataset& dataset, size_t queries) {
+  const auto crowded = std::ranges::count_if(dataset.samples, [&](const Sample& one) { return to_learn(one) > queries; });
+  if (crowded == 0) return {};
+  const Sample& worst = *std::ranges::max_element(dataset.samples, {}, to_learn);
+  return fmt::format(
+      "{} has {} objects, so a model with {} queries cannot learn {} of them.{}\nRaise model.queries. The `table` "
+      "recipe has no such limit for rows and columns.",
+      title_of(worst), to_learn(worst), queries, to_learn(worst) - queries,
+      crowded > 1 ? fmt::format(" In all, {} training images have too many.", crowded) : "");
+}
+
+size_t queries_for(const Dataset& dataset, size_t least) {
+  constexpr size_t kStep = 50, kMostFitted = 900;
+  std::vector<size_t> counts;
   for (const Sample& sample : dataset.samples) {
-    const size_t count = std::ranges::count(sample.objects, false, &Object::crowd);
-    if (count <= queries) continue;
-    faults.push_back(
-        fmt::format("{} has {} objects, so a model with {} queries cannot learn {} of them.\nRaise model.queries. The "
-                    "`table` recipe has no such limit for rows and columns.",
-                    title_of(sample), count, queries, count - queries));
+    if (is_trained_on(sample)) counts.push_back(to_learn(sample));
   }
-  return faults;
+  std::ranges::sort(counts, std::greater());
+  const size_t wanted = counts.empty() ? 0 : counts[counts.size() / 100];
+  return wanted <= least ? least : std::max(least, std::min((wanted + kStep - 1) / kStep * kStep, kMostFitted));
 }
 
 std::vector<std::string> unused_classes(const Dataset& dataset) {
   std::vector<bool> used(dataset.categories.size());
   for (const Sample& sample : dataset.samples) {
-    if (sample.split == Split::kVal || sample.split == Split::kTest) continue;
+    if (!is_trained_on(sample)) continue;
     for (const Object& object : sample.objects) used[object.category] = true;
   }
   std::vector<std::string> faults;

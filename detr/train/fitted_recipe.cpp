@@ -10,6 +10,7 @@
 #include "base/messages.h"
 #include "base/random.h"
 #include "data/batching/mirroring.h"
+#include "data/checks/checks.h"
 #include "detr/config/defaults.h"
 #include "detr/eval/detect.h"
 #include "detr/eval/evaluate.h"
@@ -112,6 +113,14 @@ std::vector<FittedSetting> sizes_of_start(const Recipe& recipe, const std::optio
   return settings;
 }
 
+// These choose their queries among proposals, so no weight depends on how many there are.
+void fit_queries(const Recipe& recipe, const Dataset& train, std::vector<FittedSetting>& settings) {
+  if (!std::set<std::string>{"vit", "rtdetr", "dfine"}.contains(recipe.model.architecture->name)) return;
+  auto queries = std::ranges::find(settings, "queries", &FittedSetting::key);  // those of --init
+  if (queries == settings.end()) queries = settings.insert(queries, {"model", "queries", recipe.model.traits.queries});
+  queries->value = queries_for(train, queries->value.get<size_t>());
+}
+
 // A file has the flip of the recipe that it changes, whether its author thought of it or not. So only --set insists.
 bool goes_without_flip(const Recipe& recipe, const std::vector<Category>& classes, const Json& resumed) {
   if (recipe.augmentation.flip == 0 || recipe.assigned.contains("augmentation.flip")) return false;
@@ -135,6 +144,7 @@ TrainRequest with_recipe_fitted(TrainRequest request, const TrainingData& data, 
   std::vector<FittedSetting> settings =
       table_tuning(request, data, request.scores_start ? start : std::nullopt, resumes, group);
   std::ranges::move(sizes_of_start(recipe, start, resumes), std::back_inserter(settings));
+  fit_queries(recipe, data.train, settings);
   if (recipe.model.traits.splits_batches)
     settings.push_back({"train", "batch_size", batch_size_for(request, data, group)});
   std::erase_if(settings,

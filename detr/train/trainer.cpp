@@ -44,9 +44,11 @@ constexpr double kSmallestSample = 200;
 // Of a budget of minutes, for the scoring at its end. If that takes more, the run is late rather than untrained.
 constexpr double kMostForClosing = 0.75;
 
-// With fewer steps than this, no recipe learns much. It is said after so many seconds of training.
+// With fewer steps than this, no recipe learns much. It is said after so many seconds and steps of training,
+// since the first steps are the slowest.
 constexpr double kFewestUsefulSteps = 100;
 constexpr double kSecondsToJudgeSpeed = 5;
+constexpr int64_t kStepsToJudgeSpeed = 10;
 
 LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen, int pad_to, bool calm) {
   const Recipe& recipe = request.recipe;
@@ -176,7 +178,10 @@ class Trainer {
   }
 
   void warn_if_budget_is_short() {
-    const bool can_judge = position().training_seconds >= kSecondsToJudgeSpeed || done() >= 1;
+    // A CPU may keep a frozen backbone's features, and then the first passes say nothing of the later ones' speed.
+    const bool may_speed_up = request_.device == "cpu" && recipe_.optimizer.backbone_lr_scale == 0;
+    const bool can_judge = done() >= 1 || (!may_speed_up && position().steps >= kStepsToJudgeSpeed &&
+                                           position().training_seconds >= kSecondsToJudgeSpeed);
     if (state_.budget.seconds == 0 || !can_judge || std::exchange(judged_speed_, true)) return;
     const double steps = static_cast<double>(position().steps) / std::min(done(), 1.0);
     if (steps >= kFewestUsefulSteps) return;
@@ -465,6 +470,7 @@ TrainResult run_training(TrainRequest request) {
   const StoredRun* resumed = checkpoint.empty() ? nullptr : &stored;
   record_training_images(data, seen_before(request, resumed));
   TrainRequest fitted = with_recipe_fitted(std::move(request), data, resumed, *group);
+  warn_of_too_few_queries(data, fitted.recipe);
   add_replay(data, fitted.recipe.train.replay);
   Trainer trainer(fitted, data, *group, folder ? &*folder : nullptr, resumed);
   std::string().swap(checkpoint);

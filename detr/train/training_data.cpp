@@ -240,9 +240,12 @@ Dataset sample_of_validation(const TrainingData& data, size_t count) {
 void check_for_recipe(const TrainingData& data, const Recipe& recipe, bool resumes) {
   if (recipe.model.traits.word_features > 0) check_words(data.train);
   if (recipe.train.keep_best != "ap" && !resumes) require_tables_with_words(data.val);
+}
+
+void warn_of_too_few_queries(const TrainingData& data, const Recipe& recipe) {
   if (recipe.model.traits.queries == 0) return;
-  const std::vector<std::string> crowded = images_over(data.train, static_cast<int>(recipe.model.traits.queries));
-  if (!crowded.empty()) warn("{}\nTraining images with too many: {}.", crowded[0], crowded.size());
+  if (const std::string fault = too_few_queries(data.train, recipe.model.traits.queries); !fault.empty())
+    warn("{}", fault);
 }
 
 }  // namespace detr

@@ -34,4 +34,7 @@ Dataset sample_of_validation(const TrainingData& data, size_t count);
 // Throws or warns if the data lacks what the recipe needs.
 void check_for_recipe(const TrainingData& data, const Recipe& recipe, bool resumes);
 
+// For the recipe as it has been fitted to the data.
+void warn_of_too_few_queries(const TrainingData& data, const Recipe& recipe);
+
 }  // namespace detr
