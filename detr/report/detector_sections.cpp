@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/text.h"
 #include "detr/report/pictures.h"
 #include "detr/report/plot.h"
@@ -43,9 +45,9 @@ std::string class_section(const Dataset& truth, const Scores& scores, const std:
   return html + "</table>" + (plot.lines.empty() ? "" : to_svg(plot)) + "</div>\n";
 }
 
-std::string threshold_section(const Dataset& truth, const std::vector<Detection>& detections) {
-  const std::map<double, Count> counts = counts_by_threshold(truth, detections);
-  const auto best = std::ranges::max_element(counts, {}, [](const auto& item) { return item.second.f1(); });
+using BestThreshold = std::map<double, Count>::const_iterator;
+
+std::string threshold_section(const std::map<double, Count>& counts, BestThreshold best) {
   if (best->second.right == 0) return "<h2>The best threshold</h2>\n<p>No detection is right at any.</p>\n";
   Plot plot{.title = "Of all classes", .x_label = "threshold", .y_label = "share", .linear_x = true, .shares = true};
   for (const auto& [threshold, count] : counts) {
@@ -58,6 +60,40 @@ std::string threshold_section(const Dataset& truth, const std::vector<Detection>
       "<h2>The best threshold</h2>\n<div class=\"pair\"><p>With <code>--threshold {:g}</code>, F1 is at its highest: "
       "{:.3f}, from a precision of {} and a recall of {}.</p>{}</div>\n",
       best->first, best->second.f1(), share_text(right, wrong), share_text(right, missed), to_svg(plot));
+}
+
+// Precision says little of pictures that show none of the classes, since most data sets have none such.
+std::string false_alarm_section(const Dataset& truth, const std::vector<Detection>& detections,
+                                const std::set<double>& thresholds) {
+  constexpr size_t kFewestEmptyImages = 20;
+  std::vector<std::set<int>> labelled(truth.samples.size());
+  for (size_t i = 0; i < labelled.size(); ++i) {
+    for (const Object& object : truth.samples[i].objects) labelled[i].insert(object.category);
+  }
+  const size_t empty = std::ranges::count_if(labelled, &std::set<int>::empty);
+  std::string html =
+      "<h2>False alarms</h2>\n<table><tr><th>threshold</th><th>empty images with a detection</th><th>images with a "
+      "detection of a class that they lack</th></tr>\n";
+  bool has_alarms = false;
+  for (const double threshold : thresholds) {
+    std::set<int> alarmed;
+    for (const auto& [box, score, category, image] : detections) {
+      if (score >= threshold && !labelled[image].contains(category)) alarmed.insert(image);
+    }
+    const auto in_empty = std::ranges::count_if(alarmed, [&](int image) { return labelled[image].empty(); });
+    has_alarms |= in_empty > 0;
+    html += fmt::format("<tr><td>{:g}</td><td>{} of {}</td><td>{} of {}</td></tr>\n", threshold, in_empty, empty,
+                        alarmed.size(), labelled.size());
+  }
+  html += "</table>\n";
+  if (!has_alarms && empty >= kFewestEmptyImages) return html;
+  return html + fmt::format(
+                    "<p>{} Add empty pictures, which show your kind of scene but none of the classes: to the training "
+                    "images, so that the model learns to find nothing, and at least {} to the validation images. In "
+                    "YOLO's layout each needs an empty <code>.txt</code> file.</p>\n",
+                    has_alarms ? "The model finds objects where there are none."
+                               : "Too few images are empty to tell how often the model finds objects where there are none.",
+                    kFewestEmptyImages);
 }
 
 std::string confusion_section(const Dataset& truth, const Confusion& confusion) {
@@ -96,7 +132,11 @@ std::string confusion_section(const Dataset& truth, const Confusion& confusion) 
 
 std::string detector_sections(const Dataset& truth, const std::vector<Detection>& detections, const Scores& scores,
                               const Tally& counts, double threshold) {
-  return class_section(truth, scores, counts.by_class, threshold) + threshold_section(truth, detections) +
+  const std::map<double, Count> by_threshold = counts_by_threshold(truth, detections);
+  const auto best = std::ranges::max_element(by_threshold, {}, [](const auto& item) { return item.second.f1(); });
+  const bool is_of_tables = find_category(truth.categories, {0, "table row"}) >= 0;  // every crop holds a table
+  return class_section(truth, scores, counts.by_class, threshold) + threshold_section(by_threshold, best) +
+         (is_of_tables ? "" : false_alarm_section(truth, detections, {threshold, best->second.right > 0 ? best->first : threshold})) +
          confusion_section(truth, confusion_of(truth, counts));
 }
 
