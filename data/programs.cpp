@@ -30,14 +30,14 @@ std::vector<char*> c_strings(const std::vector<std::string>& texts) {
 }  // namespace
 
 reproc::process start_program(const std::vector<std::string>& command, const std::vector<std::string>& more_variables,
-                              int input) {
+                              std::FILE* input) {
   std::vector<std::string> all_variables = more_variables;
   for (char** variable = environ; *variable != nullptr; ++variable) all_variables.emplace_back(*variable);
   const std::vector<char*> arguments = c_strings(command);
   const std::vector<char*> variables = c_strings(all_variables);
   reproc::options options;
-  options.redirect.in.type = input == 0 ? reproc::redirect::discard : reproc::redirect::handle_;
-  options.redirect.in.handle = input;
+  options.redirect.in.type = input == nullptr ? reproc::redirect::discard : reproc::redirect::file_;
+  options.redirect.in.file = input;
   options.redirect.err.type = reproc::redirect::pipe;
   options.stop.first = {reproc::stop::kill, reproc::infinite};
   const pid_t parent = getpid();

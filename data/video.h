@@ -2,6 +2,8 @@
 // outlive it.
 #pragma once
 
+#include <cstdio>
+
 #include "data/data.h"
 
 namespace detr {
@@ -55,7 +57,7 @@ class VideoWriter {
 
   std::filesystem::path file_, partial_, source_;
   cv::Size size_;
-  int socket_ = -1;
+  std::shared_ptr<std::FILE> socket_;
   int64_t last_tick_ = -1;
   std::unique_ptr<Ffmpeg> ffmpeg_;
 };

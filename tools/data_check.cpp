@@ -17,7 +17,8 @@ struct DataCheckFlags : CommonOptions {
   bool all = false;
 };
 
-// Faults of one kind have one remedy, which is their last line. Of a fault without one, only names in quotes may differ.
+// Faults of one kind have one remedy, which is their last line. Of a fault without one, only names in quotes may
+// differ.
 std::string kind_of(const std::string& fault) {
   if (const size_t line = fault.rfind('\n'); line != std::string::npos) return fault.substr(line);
   const size_t quote = fault.find('"');
@@ -30,7 +31,8 @@ std::vector<std::string> each_kind_once(const std::vector<std::string>& faults) 
   std::vector<std::string> lines;
   for (const std::string& fault : faults) {
     const size_t count = std::exchange(counts[kind_of(fault)], 0);
-    if (count > 0) lines.push_back(count == 1 ? fault : fmt::format("{}\n{} more like it: --all lists them.", fault, count - 1));
+    if (count > 0)
+      lines.push_back(count == 1 ? fault : fmt::format("{}\n{} more like it: --all lists them.", fault, count - 1));
   }
   return lines;
 }
@@ -102,7 +104,8 @@ void add_data_check(CLI::App& parent) {
                                   [options] { run(*options); });
   command.add_option("path", options->path, "A data set's folder or a COCO file")->required()->type_name("PATH");
   command
-      .add_option("--queries", options->queries, "Warn of images with more objects (default: 125 for tables, else what `detector` would have)")
+      .add_option("--queries", options->queries,
+                  "Warn of images with more objects (default: 125 for tables, else what `detector` would have)")
       ->check(between(1, 1e9));
   command.add_flag("--all", options->all, "List every warning, and not only the first of each kind");
   add_strict_option(command, *options);

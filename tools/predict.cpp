@@ -68,7 +68,8 @@ class Prediction {
         folder_({files.begin(), files.end()}, images_.size() == files.size() ? "images" : "files") {
     options.words.files_for(images_);
     OutputNames names(options.draw, options.inputs, files);
-    for (const fs::path& file : files) drawings_.push_back(names.next_drawing(file, is_video_name(file) ? ".mp4" : ".png"));
+    for (const fs::path& file : files)
+      drawings_.push_back(names.next_drawing(file, is_video_name(file) ? ".mp4" : ".png"));
   }
 
   void run() {
@@ -181,7 +182,8 @@ void run(const PredictFlags& options) {
 
 void add_predict(CLI::App& parent) {
   const auto options = std::make_shared<PredictFlags>();
-  CLI::App& command = add_command(parent, "predict", "Find objects in images and videos", *options, [options] { run(*options); });
+  CLI::App& command =
+      add_command(parent, "predict", "Find objects in images and videos", *options, [options] { run(*options); });
   add_model_option(command, "--model", options->model)->required();
   command.add_option("--threshold", options->threshold, "The lowest score to report (default: 0.5)")
       ->check(between(0, 1));

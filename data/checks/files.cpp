@@ -75,12 +75,13 @@ void check_files(const Dataset& dataset, int threads, Findings& findings) {
     const Sample& first = *first_with.try_emplace(verdicts[i].picture, &sample).first->second;
     if (verdicts[i].picture == 0 || first.path == sample.path)
       continue;  // check_labels names a file that is used twice
-    findings.warnings.push_back(
-        fmt::format("{} is a duplicate of {}{}", sample.path, first.path,
-                    first.split == sample.split
-                        ? ".\nRemove one."
-                        : fmt::format(": the same image is in two splits, {} and {}, which flatters the scores.\nRemove it from one.",
-                                      split_name(first.split), split_name(sample.split))));
+    findings.warnings.push_back(fmt::format(
+        "{} is a duplicate of {}{}", sample.path, first.path,
+        first.split == sample.split
+            ? ".\nRemove one."
+            : fmt::format(
+                  ": the same image is in two splits, {} and {}, which flatters the scores.\nRemove it from one.",
+                  split_name(first.split), split_name(sample.split))));
   }
 }
 

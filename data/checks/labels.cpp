@@ -104,7 +104,8 @@ LabelFaults check_labels(const Dataset& dataset) {
 }
 
 std::string too_few_queries(const Dataset& dataset, size_t queries) {
-  const auto crowded = std::ranges::count_if(dataset.samples, [&](const Sample& one) { return to_learn(one) > queries; });
+  const auto crowded =
+      std::ranges::count_if(dataset.samples, [&](const Sample& one) { return to_learn(one) > queries; });
   if (crowded == 0) return {};
   const Sample& worst = *std::ranges::max_element(dataset.samples, {}, to_learn);
   return fmt::format(

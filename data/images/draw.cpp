@@ -115,7 +115,10 @@ class Drawing {
         score = lettered(fmt::format("{:.2f}", detection.score), line_, colour);
         cv::hconcat(name, score, whole);
       }
-      if (!put(whole, detection) && (score.empty() || !put(score, detection))) ++untagged;
+      // It would leave in doubt which column is meant.
+      const bool is_too_wide =
+          is_column(categories_[detection.category]) && whole.cols > place_of(detection).width + line_;
+      if ((is_too_wide || !put(whole, detection)) && (score.empty() || !put(score, detection))) ++untagged;
     }
     return untagged;
   }

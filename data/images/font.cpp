@@ -34,8 +34,7 @@ std::shared_ptr<FT_FaceRec_> open_face(const fs::path& file) {
   return {owner, face};
 }
 
-Font::Font(const fs::path& file, double pixels, double squeeze)
-    : face_(open_face(file)), squeeze_(squeeze) {
+Font::Font(const fs::path& file, double pixels, double squeeze) : face_(open_face(file)), squeeze_(squeeze) {
   if (!face_ || FT_Set_Char_Size(face_.get(), 0, std::lround(pixels * kSubpixels), 72, 72) != 0) {
     throw InputError("{}: cannot open the font.", file.string());
   }

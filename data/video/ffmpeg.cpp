@@ -13,7 +13,7 @@ constexpr std::string_view kInstallFfmpeg =
     "Video needs the program ffmpeg, 5.1 or later, on the PATH. Install it, as by `apt install ffmpeg` or `conda "
     "install -c conda-forge ffmpeg`.";
 
-reproc::process start_ffmpeg(const std::vector<std::string>& arguments, int input) {
+reproc::process start_ffmpeg(const std::vector<std::string>& arguments, std::FILE* input) {
   std::vector<std::string> command = {"ffmpeg", "-nostdin", "-loglevel", "error", "-xerror"};
   command.insert(command.end(), arguments.begin(), arguments.end());
   return start_program(command, {"AV_LOG_FORCE_NOCOLOR=1"}, input);
@@ -27,7 +27,7 @@ std::string ffmpeg_name(const fs::path& file) { return "file:" + fs::absolute(fi
 const std::string_view Ffmpeg::kTellTimes =
     R"(settb=AVTB,metadata=add:key=detr:value=1,metadata=print:key=detr:direct=1:file='pipe\:2')";
 
-Ffmpeg::Ffmpeg(const std::vector<std::string>& arguments, int input, std::string failure, std::string remedy)
+Ffmpeg::Ffmpeg(const std::vector<std::string>& arguments, std::FILE* input, std::string failure, std::string remedy)
     : process_(start_ffmpeg(arguments, input)), failure_(std::move(failure)), remedy_(std::move(remedy)) {}
 
 void Ffmpeg::fail(std::string_view reason) const {

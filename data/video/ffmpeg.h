@@ -18,7 +18,7 @@ class Ffmpeg {
   static const std::string_view kTellTimes;
 
   // An error says `failure`, then ffmpeg's reason, then `remedy`. `input` is as start_program takes it.
-  Ffmpeg(const std::vector<std::string>& arguments, int input, std::string failure, std::string remedy);
+  Ffmpeg(const std::vector<std::string>& arguments, std::FILE* input, std::string failure, std::string remedy);
 
   // Fills `bytes` from its output. False if that has ended, and ffmpeg has done well.
   bool read(std::span<uint8_t> bytes);

@@ -17,15 +17,14 @@ constexpr const char* kContainers = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,
 VideoReader::VideoReader(const fs::path& file) {
   if (!is_file(file)) throw InputError("{}: there is no such file. Only local files are read.", file.string());
   ffmpeg_ = std::make_unique<Ffmpeg>(
-      std::vector<std::string>{
-          // clang-format off
+      std::vector<std::string>{// clang-format off
           "-protocol_whitelist", "file", "-format_whitelist", kContainers, "-max_pixels", std::to_string(kMostPixels),
           "-i", ffmpeg_name(file), "-map", "0:V:0",  // a cover picture is no video
           "-vf", fmt::format("scale=iw*sar:ih,{}", Ffmpeg::kTellTimes),
           "-fps_mode", "passthrough", "-bsf:v", "setts=ts=N",  // none is dropped or repeated, even if two share a time
           "-pix_fmt", "rgb24", "-c:v", "ppm", "-f", "image2pipe", "pipe:1"},
       // clang-format on
-      0, file.string() + ": cannot read the video to its end",
+      nullptr, file.string() + ": cannot read the video to its end",
       "It is damaged, cut short or no video. `ffmpeg -i FILE mended.mp4` saves what there is.");
 }
 

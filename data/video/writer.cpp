@@ -16,6 +16,8 @@
 namespace detr {
 namespace {
 
+using OwnedFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
 constexpr int kTicksASecond = 60000;  // the usual frame rates divide it, 29.97 too
 
 std::string little_endian(uint64_t number, unsigned bytes) {
@@ -37,40 +39,34 @@ VideoWriter::VideoWriter(const fs::path& file, cv::Size size, fs::path source)
   std::array<int, 2> ends{};  // unlike a pipe, a socket need not raise SIGPIPE
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw InputError("{}: cannot write the video: {}.", file.string(), std::generic_category().message(errno));
-  try {
-    ffmpeg_ = std::make_unique<Ffmpeg>(
-        std::vector<std::string>{
-            // clang-format off
+  const OwnedFile input(fdopen(ends[1], "r"), std::fclose);
+  socket_ = OwnedFile(fdopen(ends[0], "w"), std::fclose);
+  if (!input || !socket_) throw std::bad_alloc();
+  ffmpeg_ = std::make_unique<Ffmpeg>(
+      std::vector<std::string>{// clang-format off
             "-copyts", "-f", "ivf", "-i", "pipe:0",
             "-fps_mode", "passthrough", "-enc_time_base", fmt::format("1:{}", kTicksASecond),
             "-bf", "0",  // with reordered frames, an uneven video's length is wrong
             "-preset", "veryfast", "-q:v", "3",  // the first is for H.264, and the second for an ffmpeg without it
             "-vf", "setparams=colorspace=smpte170m:range=tv",  // as OpenCV converts
             "-f", "mp4", "-y", ffmpeg_name(partial_)},
-        // clang-format on
-        ends[1], file.string() + ": cannot write the video", "Check the path, its permissions and the free space.");
-  } catch (...) {
-    for (const int end : ends) close(end);
-    throw;
-  }
-  close(ends[1]);
-  socket_ = ends[0];
+      // clang-format on
+      input.get(), file.string() + ": cannot write the video", "Check the path, its permissions and the free space.");
 }
 
 VideoWriter::~VideoWriter() {
   ffmpeg_.reset();
-  close(socket_);
   std::error_code ignored;
   fs::remove(partial_, ignored);
 }
 
 void VideoWriter::send(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t sent = ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    const ssize_t sent = ::send(fileno(socket_.get()), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (sent >= 0) {
       bytes.remove_prefix(sent);
     } else if (errno != EINTR) {
-      shutdown(socket_, SHUT_WR);
+      shutdown(fileno(socket_.get()), SHUT_WR);
       ffmpeg_->finish();
       ffmpeg_->fail("it ended early");
     }
@@ -94,7 +90,7 @@ void VideoWriter::add(const cv::Mat& image, double time) {
 }
 
 void VideoWriter::finish() {
-  shutdown(socket_, SHUT_WR);
+  shutdown(fileno(socket_.get()), SHUT_WR);
   ffmpeg_->finish();
   append_bytes(partial_, mark_for_video(partial_, source_));
   rename_file(partial_, file_);

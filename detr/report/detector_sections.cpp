@@ -91,8 +91,9 @@ std::string false_alarm_section(const Dataset& truth, const std::vector<Detectio
                     "<p>{} Add empty pictures, which show your kind of scene but none of the classes: to the training "
                     "images, so that the model learns to find nothing, and at least {} to the validation images. In "
                     "YOLO's layout each needs an empty <code>.txt</code> file.</p>\n",
-                    has_alarms ? "The model finds objects where there are none."
-                               : "Too few images are empty to tell how often the model finds objects where there are none.",
+                    has_alarms
+                        ? "The model finds objects where there are none."
+                        : "Too few images are empty to tell how often the model finds objects where there are none.",
                     kFewestEmptyImages);
 }
 
@@ -136,7 +137,9 @@ std::string detector_sections(const Dataset& truth, const std::vector<Detection>
   const auto best = std::ranges::max_element(by_threshold, {}, [](const auto& item) { return item.second.f1(); });
   const bool is_of_tables = find_category(truth.categories, {0, "table row"}) >= 0;  // every crop holds a table
   return class_section(truth, scores, counts.by_class, threshold) + threshold_section(by_threshold, best) +
-         (is_of_tables ? "" : false_alarm_section(truth, detections, {threshold, best->second.right > 0 ? best->first : threshold})) +
+         (is_of_tables
+              ? ""
+              : false_alarm_section(truth, detections, {threshold, best->second.right > 0 ? best->first : threshold})) +
          confusion_section(truth, confusion_of(truth, counts));
 }
 

@@ -6,8 +6,8 @@
 
 namespace detr {
 
-// Precision and recall by class, the best threshold, false alarms, and which classes are taken for which. `counts` are the tally at
-// `threshold`.
+// Precision and recall by class, the best threshold, false alarms, and which classes are taken for which. `counts` are
+// the tally at `threshold`.
 std::string detector_sections(const Dataset& truth, const std::vector<Detection>& detections, const Scores& scores,
                               const Tally& counts, double threshold);
 

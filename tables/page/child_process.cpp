@@ -29,7 +29,7 @@ auto file_in_memory(std::string_view bytes) {
 std::string output_of(const std::vector<std::string>& command, const std::vector<std::string>& more_variables,
                       std::string_view input, std::chrono::seconds patience) {
   const auto source = file_in_memory(input);
-  reproc::process child = start_program(command, more_variables, fileno(source.get()));
+  reproc::process child = start_program(command, more_variables, source.get());
 
   std::array<std::string, 2> printed;  // its output and its errors
   for (int open = reproc::event::out | reproc::event::err | reproc::event::exit; open != 0;) {

@@ -101,6 +101,24 @@ def test_crowded_images_placeholder_classes_and_bad_entries(detr, small_detr, tm
     )
 
 
+def test_each_kind_of_warning_is_said_once(detr, tmp_path):
+    for i in range(30):
+        noise_image((200, 200), i).save(tmp_path / f"{i}.png")
+        boxes = [f"0 {0.05 + j % 15 / 16} {0.05 + j // 15 / 16} 0.05 0.05" for j in range(160)]
+        (tmp_path / f"{i}.txt").write_text("\n".join([*boxes, boxes[0]]))
+    (tmp_path / "classes.txt").write_text("dot\ncat\ndog\n")
+    said = detr("data", "check", tmp_path).stderr
+    assert [said.count(words) for words in ["labelled twice", "29 more like", "not be learned", "queries"]] == [
+        1,
+        1,
+        1,
+        0,
+    ]
+    said = detr("data", "check", tmp_path, "--all", "--queries", 100).stderr
+    assert [said.count(words) for words in ["labelled twice", "not be learned", "100 queries"]] == [30, 2, 1]
+    assert "30 training images have too many" in said
+
+
 @pytest.mark.parametrize(
     "name",
     ["coco2017_images", "labelimg_raccoon", "labelimg_voc2coco", "roboflow_coco_chess", "voc_bccd", "cvat_padilla/voc"],

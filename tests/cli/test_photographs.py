@@ -111,6 +111,21 @@ def test_empty_images_one_class_and_500_objects_train(detr, train, tmp_path, rec
     assert ("Raise model.queries" in result.stderr) == (500 in counts)
 
 
+def test_the_queries_are_fitted_to_the_data(detr, train, tmp_path):
+    data = write_squares(tmp_path / "data", [170, 1])
+    call = [x for x in train("detector", data, "train.batch_size=2") if "model.queries" not in str(x)]
+    said = detr(*call, "--steps", 1).stderr
+    assert "model.queries=200" in said
+    assert "cannot learn" not in said
+    assert json.loads((tmp_path / "run/model/config.json").read_text())["model"]["queries"] == 200
+    assert "cannot learn" not in detr(*call, "--steps", 2, "--resume").stderr
+
+
+def test_a_run_that_keeps_features_warns_only_of_the_steps_that_it_took(detr, train, squares):
+    result = detr(*train("detector", squares), "--minutes", 0.01, "--json")
+    assert f"only about {json.loads(result.stdout)['steps']} steps" in result.stderr
+
+
 def test_a_label_equal_to_the_class_count_and_no_objects_at_all_are_refused(detr, train, tmp_path):
     data, recipe = write_squares(tmp_path / "data", [0, 0]), "dfine-n"
     assert "nothing to learn" in detr.error(*train(recipe, data), "--steps", 1)

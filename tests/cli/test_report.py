@@ -5,6 +5,7 @@ import shutil
 from html.parser import HTMLParser
 
 import pytest
+from PIL import Image
 from plain_tables import draw_plain_table
 
 EVAL = ["eval", "--model", "builtin", "--split", "all"]
@@ -79,3 +80,20 @@ def test_each_data_set_has_its_own_score(detr, few_tables, tables):
     for found, data in zip(both, [few_tables, tables], strict=True):
         alone = detr.json(*EVAL, "--grits", "--data", data)
         assert (found["name"], found["AP"], found["grits"]) == (str(data), alone["coco"]["AP"], alone["grits"])
+
+
+def test_false_alarms_are_counted_and_empty_pictures_advised(detr, tmp_path):
+    """Two pages with tables are labelled as empty, and one empty page is."""
+    data = tmp_path / "data"
+    data.mkdir()
+    for i in range(4):
+        page = Image.new("L", (1240, 1754), 255)
+        if i < 3:
+            draw_plain_table(tmp_path / "table.png", i, 9, 4)
+            page.paste(Image.open(tmp_path / "table.png"), (150, 300))
+        page.save(data / f"{i}.png")
+        (data / f"{i}.txt").write_text("0 0.4 0.25 0.5 0.2" if i == 0 else "")
+    (data / "classes.txt").write_text("table\ntable rotated\n")
+    detr("eval", "--model", "builtin-pages", "--split", "all", "--data", data, "--report", tmp_path / "report.html")
+    assert "<td>2 of 3</td><td>2 of 4</td>" in (tmp_path / "report.html").read_text()
+    assert "where there are none. Add empty pictures" in Page(tmp_path / "report.html").text
