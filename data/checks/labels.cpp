@@ -116,7 +116,8 @@ std::string too_few_queries(const Dataset& dataset, size_t queries) {
 }
 
 size_t queries_for(const Dataset& dataset, size_t least) {
-  constexpr size_t kStep = 50, kMostFitted = 900;
+  constexpr size_t kStep = 50;
+  constexpr size_t kMostFitted = 900;
   std::vector<size_t> counts;
   for (const Sample& sample : dataset.samples) {
     if (is_trained_on(sample)) counts.push_back(to_learn(sample));

@@ -21,7 +21,8 @@ constexpr double kPaper = 240;  // of the margins and the legend
 
 // Okabe and Ito's seven, which colour-blind readers can tell apart. Each further one is the least like those before it.
 std::vector<cv::Vec3b> make_palette() {
-  constexpr int kLevels = 7, kStep = 38;  // short of white, which would not show on paper
+  constexpr int kLevels = 7;
+  constexpr int kStep = 38;  // short of white, which would not show on paper
   std::vector<cv::Vec3b> colours = {{60, 60, 60},  {0, 94, 213},    {178, 114, 0}, {115, 158, 0},
                                     {0, 159, 230}, {167, 121, 204}, {233, 180, 86}};
   const size_t given = colours.size();
@@ -60,7 +61,7 @@ bool is_row_or_header(const Category& category) {
 std::string shown_name(const Category& category) {
   constexpr size_t kLongestName = 32;
   const std::u32string letters = code_points(single_spaced(category.name));
-  const std::string name = utf8_of(letters.substr(0, kLongestName)) + (letters.size() > kLongestName ? "..." : "");
+  std::string name = utf8_of(letters.substr(0, kLongestName)) + (letters.size() > kLongestName ? "..." : "");
   if (!name.empty() && can_be_lettered(name)) return name;
   const std::string by_id = "class " + to_json_text(category.id);
   return can_be_lettered(by_id) ? by_id : "class";
@@ -179,16 +180,19 @@ class Drawing {
 
   bool put(const cv::Mat& tag, const Detection& detection) {
     if (tag.cols > canvas_.cols || tag.rows > canvas_.rows) return false;
-    for (const cv::Point corner : corners_for(detection, tag.cols)) {
-      const cv::Rect place(std::clamp(corner.x, 0, canvas_.cols - tag.cols),
-                           std::clamp(corner.y, 0, canvas_.rows - tag.rows), tag.cols, tag.rows);
-      if (cv::countNonZero(taken_(place)) > 0) continue;
-      taken_(place).setTo(1);
-      tag.copyTo(canvas_(place));
-      used_ |= place;
-      return true;
-    }
-    return false;
+    const auto place_at = [&](cv::Point corner) {
+      return cv::Rect(std::clamp(corner.x, 0, canvas_.cols - tag.cols),
+                      std::clamp(corner.y, 0, canvas_.rows - tag.rows), tag.cols, tag.rows);
+    };
+    const std::vector<cv::Point> corners = corners_for(detection, tag.cols);
+    const auto vacant = std::ranges::find_if(
+        corners, [&](cv::Point corner) { return cv::countNonZero(taken_(place_at(corner))) == 0; });
+    if (vacant == corners.end()) return false;
+    const cv::Rect place = place_at(*vacant);
+    taken_(place).setTo(1);
+    tag.copyTo(canvas_(place));
+    used_ |= place;
+    return true;
   }
 
   cv::Mat canvas_, taken_;

@@ -16,7 +16,8 @@ std::vector<fs::path> images_in(const fs::path& input, bool (*also)(const fs::pa
   require_finished(input);
   std::vector<fs::path> files = list_tree(input);
   std::erase_if(files, [&](const fs::path& file) {
-    return !(is_image_name(file) || (also != nullptr && also(file))) || is_drawing(file);
+    const bool is_wanted = is_image_name(file) || (also != nullptr && also(file));
+    return !is_wanted || is_drawing(file);
   });
   if (!files.empty()) return files;
   throw InputError("{}: there are no {}JPEG, PNG, TIFF, WebP or BMP images in this folder or its subfolders.",

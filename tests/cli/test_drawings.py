@@ -13,9 +13,9 @@ from plain_tables import draw_plain_table
 @pytest.fixture
 def show(detr, tmp_path):
     def picture(names, boxes):
-        Image.new("RGB", (1400, 900), "white").save(tmp_path / "a.png")
+        Image.new("RGB", (2800, 900), "white").save(tmp_path / "a.png")
         coco = {
-            "images": [{"id": 0, "file_name": "a.png", "width": 1400, "height": 900}],
+            "images": [{"id": 0, "file_name": "a.png", "width": 2800, "height": 900}],
             "categories": [{"id": i + 1, "name": name} for i, name in enumerate(names)],
             "annotations": [{"id": i, "image_id": 0, "category_id": i + 1, "bbox": box} for i, box in enumerate(boxes)],
         }
@@ -34,7 +34,7 @@ def read(detr, tmp_path):
 
     def text(light_on_dark, language="eng"):
         dark = ImageOps.invert(light_on_dark.convert("L")).point(lambda value: min(255, value * 2))
-        ImageOps.expand(dark.resize((3 * dark.width, 3 * dark.height)), 20, 255).save(tmp_path / "tag.png")
+        ImageOps.expand(dark.resize((40 * dark.width // dark.height, 40)), 20, 255).save(tmp_path / "tag.png")
         command = [program, tmp_path / "tag.png", "-", "--psm", "6", "-l", language]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
 
@@ -47,12 +47,12 @@ def read(detr, tmp_path):
         ("penguin", "eng", ""),
         ("Белка", "rus", ""),
         ("שלום", "heb", ""),
-        ("سمكة", "ara", ""),
+        ("سيارة كبيرة", "ara", ""),
         ("कुत्ता", "eng", "class 1"),
     ],
 )
 def test_a_box_has_its_name_or_else_its_id(show, read, name, language, shown):
-    above = show([name], [[100, 100, 300, 200]]).crop((100, 82, 400, 99))
+    above = show([name], [[100, 100, 300, 200]]).crop((100, 62, 400, 99))
     assert read(above.crop(ImageOps.invert(above).getbbox()), language) == (shown or name)
 
 

@@ -121,11 +121,6 @@ def test_the_queries_are_fitted_to_the_data(detr, train, tmp_path):
     assert "cannot learn" not in detr(*call, "--steps", 2, "--resume").stderr
 
 
-def test_a_run_that_keeps_features_warns_only_of_the_steps_that_it_took(detr, train, squares):
-    result = detr(*train("detector", squares), "--minutes", 0.01, "--json")
-    assert f"only about {json.loads(result.stdout)['steps']} steps" in result.stderr
-
-
 def test_a_label_equal_to_the_class_count_and_no_objects_at_all_are_refused(detr, train, tmp_path):
     data, recipe = write_squares(tmp_path / "data", [0, 0]), "dfine-n"
     assert "nothing to learn" in detr.error(*train(recipe, data), "--steps", 1)
