@@ -84,7 +84,7 @@ bool can_be_lettered(const std::string& text) {
 }
 
 cv::Mat lettered(const std::string& text, int height, const cv::Scalar& ground) {
-  const bool is_light = ground.dot({0.114, 0.587, 0.299}) > 140;
+  const bool is_light = ground.dot(cv::Scalar(0.114, 0.587, 0.299)) > 140;
   const cv::Vec3b ink = cv::Vec3b::all(is_light ? 0 : 255);
   const cv::Point start(height / 5, cvRound(0.76 * height));
   const std::string ordered = in_drawing_order(text);

@@ -56,6 +56,11 @@ def test_a_box_has_its_name_or_else_its_id(show, read, name, language, shown):
     assert read(above.crop(ImageOps.invert(above).getbbox()), language) == (shown or name)
 
 
+def test_the_legend_is_dark_on_light(show, read):
+    picture = show(["penguin"], [[100, 100, 300, 200]])
+    assert read(ImageOps.invert(picture.crop((62, 915, 400, 965)))) == "penguin (1)"
+
+
 def test_forty_classes_have_forty_colours(show):
     boxes = [[20 + 170 * (i % 8), 40 + 170 * (i // 8), 120, 100] for i in range(40)]
     picture = show([f"c{i}" for i in range(40)], boxes)
