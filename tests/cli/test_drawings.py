@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -47,13 +48,21 @@ def read(detr, tmp_path):
         ("penguin", "eng", ""),
         ("Белка", "rus", ""),
         ("שלום", "heb", ""),
-        ("سيارة كبيرة", "ara", ""),
         ("कुत्ता", "eng", "class 1"),
     ],
 )
 def test_a_box_has_its_name_or_else_its_id(show, read, name, language, shown):
     above = show([name], [[100, 100, 300, 200]]).crop((100, 62, 400, 99))
     assert read(above.crop(ImageOps.invert(above).getbbox()), language) == (shown or name)
+
+
+def test_arabic_letters_are_joined(show):
+    """Tesseract reads so short a text poorly."""
+    letters = [("SEEN", "INITIAL"), ("MEEM", "MEDIAL"), ("KAF", "FINAL")]
+    joined = "".join(unicodedata.lookup(f"ARABIC LETTER {letter} {form} FORM") for letter, form in letters)
+    plain = unicodedata.normalize("NFKC", joined)
+    pictures = [show([name], [[100, 100, 300, 200]]).tobytes() for name in (plain, joined, plain[::-1])]
+    assert pictures[0] == pictures[1] != pictures[2]
 
 
 def test_the_legend_is_dark_on_light(show, read):
