@@ -88,7 +88,7 @@ class DatasetWriter {
 void write_dataset(const std::filesystem::path& folder, const Dataset& dataset, DatasetFormat format, int threads = 0);
 
 struct CheckOptions {
-  size_t queries = 0;  // images with more objects are named; 0 is 125 for tables, and else 100
+  size_t queries = 0;  // the most objects in an image; 0 is 125 for tables, and else as for `detector`
   bool strict = false;
   int threads = 0;
 };
@@ -168,7 +168,7 @@ bool is_drawing(const std::filesystem::path& path);
 // Whether write_drawing wrote it for that source, and it has not been changed since.
 bool is_drawing_of(const std::filesystem::path& path, const std::filesystem::path& source);
 
-// A BGR copy, enlarged if it is small, with each detection outlined in its class's colour, and a legend below.
+// A BGR copy, enlarged if it is small, with each detection outlined and tagged in colour, and a legend below.
 cv::Mat draw_detections(const cv::Mat& image, const std::vector<Detection>& detections,
                         const std::vector<Category>& categories);
 

@@ -21,7 +21,10 @@ struct Runner {
   std::filesystem::path source;
 
   void detect_each(size_t count, const Detector::Read& read, const Detector::Found& found) const {
-    if (in_batches) return in_batches(count, read, found);
+    if (in_batches) {
+      in_batches(count, read, found);
+      return;
+    }
     for_each_image(count, [&](size_t i) {
       if (const std::optional<ImageAndWords> page = read(i))
         found(i, predictor.detect(page->image, -HUGE_VAL, page->words));

@@ -113,11 +113,12 @@ std::vector<FittedSetting> sizes_of_start(const Recipe& recipe, const std::optio
   return settings;
 }
 
-// These choose their queries among proposals, so no weight depends on how many there are.
+// Only where queries are chosen among proposals, so that no weight depends on how many there are.
 void fit_queries(const Recipe& recipe, const Dataset& train, std::vector<FittedSetting>& settings) {
-  if (!std::set<std::string>{"vit", "rtdetr", "dfine"}.contains(recipe.model.architecture->name)) return;
+  const Traits& traits = recipe.model.traits;
+  if (!traits.sized_by_init || traits.queries_setting != "model.queries" || !traits.query_embedding.empty()) return;
   auto queries = std::ranges::find(settings, "queries", &FittedSetting::key);  // those of --init
-  if (queries == settings.end()) queries = settings.insert(queries, {"model", "queries", recipe.model.traits.queries});
+  if (queries == settings.end()) queries = settings.insert(queries, {"model", "queries", traits.queries});
   queries->value = queries_for(train, queries->value.get<size_t>());
 }
 
