@@ -143,16 +143,17 @@ def test_eval_leaves_out_the_images_that_an_export_was_trained_on(detr, trained,
     assert json.loads(result.stdout)["coco"] == pytest.approx(json.loads(expected.stdout)["coco"], abs=1e-3)
 
 
-def test_format_1_opens():
+@pytest.mark.parametrize("file", ["onnx_v1.onnx", "onnx_v2.onnx"])
+def test_every_format_opens(file):
     image = np.random.default_rng(0).integers(0, 256, (90, 200), np.uint8)
-    then, now = (detr_cpp.Detector(STORED / name).predict(image, 0) for name in ("model_v1.onnx", "model_v1"))
+    then, now = (detr_cpp.Detector(STORED / name).predict(image, 0) for name in (file, "model_v1"))
     assert distances(rows_of(now)[:20], rows_of(then)).max() < 0.05
 
 
 def test_only_what_needs_libtorch_loads_it(detr, few_tables, tmp_path, monkeypatch):
     pdf, image = write_report(tmp_path / "a.pdf", [page_with(cells_of(0))]), min(few_tables.glob("images/*"))
     monkeypatch.setenv("LD_DEBUG", "files")
-    for call in [["extract", pdf], ["predict", image, "--model", STORED / "model_v1.onnx"]]:
+    for call in [["extract", pdf], ["predict", image, "--model", STORED / "onnx_v1.onnx"]]:
         assert "libtorch_cpu" not in detr(*call).stderr
     assert "libtorch_cpu" in detr("predict", image, "--model", STORED / "model_v1").stderr
     monkeypatch.delenv("LD_DEBUG")
@@ -167,7 +168,7 @@ def test_only_what_needs_libtorch_loads_it(detr, few_tables, tmp_path, monkeypat
 
 @pytest.mark.sanitized
 def test_a_file_that_is_not_our_export_is_refused(detr, tmp_path):
-    whole, file, image = (STORED / "model_v1.onnx").read_bytes(), tmp_path / "a.onnx", STORED / "run_v1/data/a.pgm"
+    whole, file, image = (STORED / "onnx_v1.onnx").read_bytes(), tmp_path / "a.onnx", STORED / "run_v1/data/a.pgm"
 
     def changed(**metadata):
         model = onnx.load_from_string(whole)
