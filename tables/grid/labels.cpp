@@ -73,7 +73,8 @@ std::vector<Detection> as_table_parts(std::vector<Detection> detections, const s
 }
 
 Table table_of_labels(const Sample& sample, const std::vector<int>& parts, const std::vector<Word>& words) {
-  const std::vector<Detection> labelled = as_detections(sample.objects);
+  std::vector<Detection> labelled = as_detections(sample.objects);
+  for (Detection& label : labelled) label.score = 1;
   return build_table(as_table_parts(labelled, parts), 1, words, sample.path.empty() ? sample.name : sample.path).table;
 }
 
