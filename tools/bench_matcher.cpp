@@ -10,7 +10,7 @@ namespace detr::cli {
 namespace {
 
 struct BenchMatcherFlags : CommonOptions {
-  bench::MatcherRequest request{.workloads = {"tables", "coco", "rtdetr", "dense", "many", "trained"},
+  bench::MatcherRequest request{.workloads = {"tables", "coco", "rtdetr", "rfdetr", "dense", "many", "trained"},
                                 .variants = {"flat", "padded", "dlib", "fused"}};
   fs::path plot;
 };

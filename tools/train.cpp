@@ -51,7 +51,7 @@ void add_train(CLI::App& parent) {
       .add_option("--config", options->config,
                   "layout, for PDFs; table, table-words, table-detection, tatr-structure, tatr-detection; for "
                   "photographs detector, "
-                  "rtdetr-r18, rtdetr-r50, dfine-n, dfine-s, detr-r50; or a JSON file of changes")
+                  "rfdetr-n, rfdetr-s, rtdetr-r18, rtdetr-r50, dfine-n, dfine-s, detr-r50; or a JSON file of changes")
       ->required()
       ->type_name("NAME|FILE");
   command.add_option("--data", training.data, "A data set's folder or a COCO file; may be repeated")

@@ -9,6 +9,7 @@ Architecture axial_architecture();
 Architecture detr_architecture();
 Architecture dfine_architecture();
 Architecture layout_architecture();
+Architecture rfdetr_architecture();
 Architecture rtdetr_architecture();
 Architecture vit_architecture();
 

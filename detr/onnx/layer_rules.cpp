@@ -67,8 +67,8 @@ Value attended(const Step& step) {
   return step.node("MatMul", {step.node("Softmax", {logits}, {{"axis", -1}}), step.in(2)});
 }
 
-Value resampled(const Step& step, const std::string& mode) {
-  Attributes how = {{"mode", mode}};
+Value resampled(const Step& step, const std::string& mode, Attributes how = {}) {
+  how.emplace("mode", mode);
   if (mode == "nearest") {
     how.insert({{"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}});
   } else if (step.whole(2) != 0) {
@@ -130,6 +130,9 @@ void add_layer_rules(Rules& rules) {
   rules["upsample_nearest2d"] = [](const Step& s) { return Values{resampled(s, "nearest")}; };
   rules["upsample_bilinear2d"] = [](const Step& s) { return Values{resampled(s, "linear")}; };
   rules["upsample_bicubic2d"] = [](const Step& s) { return Values{resampled(s, "cubic")}; };
+  rules["_upsample_bicubic2d_aa"] = [](const Step& s) {
+    return Values{resampled(s, "cubic", {{"antialias", 1}, {"cubic_coeff_a", -0.5F}, {"exclude_outside", 1}})};
+  };
   rules["grid_sampler"] = [](const Step& s) {
     s.require(s.whole(2) == 0 && s.whole(3) == 0, "it is bilinear, with zeros outside");
     return Values{s.node("GridSample", {s.in(0), s.in(1)}, {{"align_corners", s.whole(4)}})};

@@ -36,7 +36,7 @@ class Architectures : public Registry<Architecture> {
 
 Architectures& architectures() {
   static Architectures known({axial_architecture(), detr_architecture(), dfine_architecture(), layout_architecture(),
-                              rtdetr_architecture(), vit_architecture()});
+                              rfdetr_architecture(), rtdetr_architecture(), vit_architecture()});
   return known;
 }
 

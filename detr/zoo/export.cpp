@@ -16,8 +16,7 @@ const Converter& exporter_of(const Model& model) {
   if (converter.exports && converter.exports(options.settings)) return converter;
   throw InputError(
       "neither transformers nor DETR's code can run this {} model{}.\nIts folder already holds safetensors. For "
-      "Python, "
-      "train with --config tatr-structure, tatr-detection, detr-r50, rtdetr-r18 or dfine-n.",
+      "Python, train with --config tatr-structure, tatr-detection, detr-r50, rfdetr-n, rtdetr-r18 or dfine-n.",
       options.architecture->name, converter.exports ? ", which has custom parts" : "");
 }
 

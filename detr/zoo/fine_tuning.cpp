@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/messages.h"
+#include "detr/models/backbones/dinov2.h"
 #include "detr/network.h"
 #include "detr/zoo/recipes.h"
 #include "detr/zoo/stored_model.h"
@@ -95,7 +96,9 @@ void take_backbone(const Checkpoint& stored, const Model& model) {
         "DINOv2. For a ResNet, use --config tatr-structure, or set model.backbone.",
         stored.file.string(), architecture.name);
   }
-  copy_all(stored, own);
+  Checkpoint fitted = stored;
+  fit_published_dino(fitted.tensors, own);
+  copy_all(fitted, own);
   note("--init: took the backbone. The transformer and the heads start at random.");
 }
 

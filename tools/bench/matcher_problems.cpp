@@ -43,6 +43,7 @@ std::vector<Problem> random_problems(const std::string& workload, const std::vec
       {"tables", {{1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64}, {125}, 1, 7, 20, 0.6}},
       {"coco", {{2, 4}, {100, 300, 900}, 6, 92, 5, 0.9}},
       {"rtdetr", {{2, 4, 16}, {300}, 7, 80, 5, 0.9, true}},
+      {"rfdetr", {{4}, {300}, 39, 91, 5, 0.9, true}},  // 13 groups of the proposals and of two layers
       {"dense", {{2, 8}, {900}, 1, 7, 500, 0}},
       {"many", {{2, 208}, {300}, 1, 7, 100, 0}}};
   const Workload& chosen = workloads.at(workload);

@@ -1,6 +1,7 @@
 // DINOv2 (Oquab et al., 2024): a vision transformer whose features suit most photographs as they are.
 #pragma once
 
+#include "detr/architecture.h"
 #include "detr/custom.h"
 #include "detr/models/layers/attention.h"
 
@@ -9,7 +10,21 @@ namespace detr {
 struct DinoOptions {
   int width, layers;
   std::vector<int64_t> taps;  // the layers whose tokens are used, from 1
+  // RF-DETR changes the rest.
+  int64_t patch = 14;
+  int64_t stored_side = 37;  // of the grid of positions
+  // Tokens attend within so many windows a side, which must divide the patches. The layer after a tap sees them all.
+  int64_t windows = 1;
+  bool antialiases = false;  // the positions, where it resizes them
+  bool sliced = false;       // as in Perceptron
 };
+
+// As --init names the one of that width, or empty.
+std::string published_dino(int width);
+
+// A published DINOv2's patch filters and positions, resized for a model `own` that has others. Both have "backbone."
+// before their names.
+void fit_published_dino(NamedTensors& published, const NamedTensors& own);
 
 class DinoV2 final : public BackboneModule {
  public:

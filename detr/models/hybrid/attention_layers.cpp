@@ -54,13 +54,14 @@ Memory::Memory(const std::vector<at::Tensor>& maps, const std::vector<int64_t>& 
 
 BoxSampler::BoxSampler(Scope scope, const DecoderOptions& options)
     : options_(options),
-      offsets_(
-          Dense(scope / "sampling_offsets", options.width, points_a_head(options) * options.heads * 2).with_zeros()),
-      weights_(Dense(scope / "attention_weights", options.width, options.heads * points_a_head(options)).with_zeros()) {
+      offsets_(Dense(scope / "sampling_offsets", options.width, points_a_head(options) * options.sampling_heads * 2)
+                   .with_zeros()),
+      weights_(Dense(scope / "attention_weights", options.width, options.sampling_heads * points_a_head(options))
+                   .with_zeros()) {
   // At first each head looks along a ray of its own, out to the box's edge.
   auto* offset = offsets_.bias.data_ptr<float>();
-  for (int head = 0; head < options.heads; ++head) {
-    const double angle = 2 * std::numbers::pi * head / options.heads;
+  for (int head = 0; head < options.sampling_heads; ++head) {
+    const double angle = 2 * std::numbers::pi * head / options.sampling_heads;
     const double longer = std::max(std::abs(std::cos(angle)), std::abs(std::sin(angle)));
     for (const int64_t points : options.points) {
       for (int step = 1; step <= points; ++step) {
@@ -80,18 +81,18 @@ at::Tensor BoxSampler::operator()(const at::Tensor& queries, const at::Tensor& b
   const std::vector<at::Tensor> centre_and_size = boxes.unsqueeze(2).unsqueeze(2).chunk(2, -1);
   // Spread over the points first: libtorch is slow where only a last axis of 2 runs on.
   const auto spread = [&](const at::Tensor& pairs) { return pairs.expand({-1, -1, -1, points, -1}).flatten(3); };
-  at::Tensor locations =
-      at::addcmul(spread(centre_and_size[0]), offsets_(queries).to(at::kFloat).unflatten(2, {options_.heads, -1}),
-                  spread(centre_and_size[1]) * reach.flatten())
-          .unflatten(3, {points, 2});
+  at::Tensor locations = at::addcmul(spread(centre_and_size[0]),
+                                     offsets_(queries).to(at::kFloat).unflatten(2, {options_.sampling_heads, -1}),
+                                     spread(centre_and_size[1]) * reach.flatten())
+                             .unflatten(3, {points, 2});
   if (options_.discrete) {
     const at::Tensor sides = for_each_point(levels, points, boxes, [](const SampledLevel& level, int axis) {
       return axis == 0 ? level.width : level.height;
     });
     locations = ((locations.detach() * sides).add_(0.5).floor_().clamp_min_(0).minimum(sides - 1) + 0.5) / sides;
   }
-  const at::Tensor weights = weights_(queries).unflatten(2, {options_.heads, points}).softmax(-1, at::kFloat);
-  return deformable_attention(values.unflatten(2, {options_.heads, -1}), locations, weights, levels);
+  const at::Tensor weights = weights_(queries).unflatten(2, {options_.sampling_heads, points}).softmax(-1, at::kFloat);
+  return deformable_attention(values.unflatten(2, {options_.sampling_heads, -1}), locations, weights, levels);
 }
 
 DeformableLayer::DeformableLayer(Scope scope, const DecoderOptions& options)
@@ -100,13 +101,16 @@ DeformableLayer::DeformableLayer(Scope scope, const DecoderOptions& options)
       value_(Dense(scope / "encoder_attn" / "value_proj", options.width, options.width).with_xavier_weights()),
       out_(Dense(scope / "encoder_attn" / "output_proj", options.width, options.width).with_xavier_weights()),
       residual_(scope / "encoder_attn_layer_norm", options.width, options.attention_dropout),
-      feed_forward_(feed_forward_block(scope, options.width, options.feed_forward, options.feed_forward_dropout)) {}
+      feed_forward_(feed_forward_block(scope, options.width, options.feed_forward, options.feed_forward_dropout)) {
+  feed_forward_.perceptron.sliced = options.sliced;
+}
 
 at::Tensor DeformableLayer::operator()(const Queries& queries, const at::Tensor& positions,
                                        const Memory& memory) const {
   const at::Tensor tokens = attention_(queries.tokens, positions, {.groups = queries.groups});
-  const at::Tensor sampled = out_(sampler_(tokens + positions, queries.boxes, value_(memory.tokens), memory.levels));
-  return feed_forward_(residual_.leave(tokens, sampled));
+  const at::Tensor by_image = (tokens + positions).reshape({queries.boxes.size(0), -1, tokens.size(2)});
+  const at::Tensor sampled = out_(sampler_(by_image, queries.boxes, value_(memory.tokens), memory.levels));
+  return feed_forward_(residual_.leave(tokens, sampled.reshape(tokens.sizes())));
 }
 
 at::Tensor logits_of_shares(const at::Tensor& shares) {

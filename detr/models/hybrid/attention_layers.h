@@ -20,8 +20,8 @@ struct Memory {
 };
 
 struct Queries {
-  at::Tensor tokens;
-  at::Tensor boxes;   // float32 [B, N, 4], with no gradient
+  at::Tensor tokens;  // [B, N, width]; or [B * G, N / G, width], and then each G-th of them attends only to itself
+  at::Tensor boxes;   // float32 [B, N, 4]
   at::Tensor groups;  // as in AttentionOptions
 };
 
@@ -63,5 +63,11 @@ inline at::Tensor chosen_rows(const at::Tensor& tokens, const at::Tensor& chosen
 
 // [H * W, 4]: a square of that side at each of a map's tokens.
 at::Tensor anchor_boxes(int64_t height, int64_t width, double side, at::Device device);
+
+// bool [N, 1]: those that propose nothing.
+inline at::Tensor anchors_at_edge(const at::Tensor& anchors) {
+  constexpr double kEdge = 0.01;
+  return ~(anchors.gt(kEdge) & anchors.lt(1 - kEdge)).all(1, /*keepdim=*/true);
+}
 
 }  // namespace detr

@@ -2,6 +2,7 @@
 
 #include "base/messages.h"
 #include "detr/config/hub_files.h"
+#include "detr/models/layers/dropout.h"
 
 namespace detr {
 namespace {
@@ -38,22 +39,6 @@ std::vector<HubKey> with_shared_keys(std::vector<HubKey> keys) {
                            {nullptr, "learn_initial_query", false},
                            {nullptr, "use_focal_loss", true}});
   return keys;
-}
-
-void read_keys(const Settings& config, const std::vector<HubKey>& keys, Json& model) {
-  for (const auto& [ours, theirs, usual] : keys) {
-    if (ours != nullptr) {
-      model[ours] = value_or(config, theirs, usual);
-    } else {
-      require_supported(config, theirs, usual);
-    }
-  }
-}
-
-void write_keys(const Settings& model, const std::vector<HubKey>& keys, Json& config) {
-  for (const HubKey& key : keys) {
-    if (key.ours != nullptr) config[key.theirs] = value_or(model, key.ours, key.usual);
-  }
 }
 
 // Of a model that takes the backbone's last `levels` stages.
@@ -117,6 +102,39 @@ Json value_or(const Settings& settings, const std::string& key, const Json& usua
   return settings.value(key).is_null() ? usual : settings.value(key);
 }
 
+void read_keys(const Settings& config, const std::vector<HubKey>& keys, Json& model) {
+  for (const auto& [ours, theirs, usual] : keys) {
+    if (ours != nullptr) {
+      model[ours] = value_or(config, theirs, usual);
+    } else {
+      require_supported(config, theirs, usual);
+    }
+  }
+}
+
+void write_keys(const Settings& model, const std::vector<HubKey>& keys, Json& config) {
+  for (const HubKey& key : keys) {
+    if (key.ours != nullptr) config[key.theirs] = value_or(model, key.ours, key.usual);
+  }
+}
+
+void warn_of_unused_dropout(const Settings& dino) {
+  for (const char* key : {"hidden_dropout_prob", "attention_probs_dropout_prob", "drop_path_rate"}) {
+    if (read_dropout(dino, key) > 0)
+      warn("{}: \"{}\" is not used: a DINOv2 gives features as in evaluation.", dino.source(), key);
+  }
+}
+
+Json hub_card(const Settings& config, const std::string& architecture, const Json& model, const Resizing& resizing,
+              int64_t classes) {
+  const std::vector<std::string> names = read_class_names(config, classes);
+  Json card =
+      own_card_within(config, architecture, names).value_or(card_json(architecture, model, resizing, numbered(names)));
+  card["model"] = model;
+  card["preprocessing"] = preprocessing_json(resizing);
+  return card;
+}
+
 Json read_hybrid_card(const fs::path& folder, const HubFamily& family, int64_t classes) {
   const std::string file = (folder / kCardFile).string();
   const Settings config(read_json_object(file), file);
@@ -129,12 +147,7 @@ Json read_hybrid_card(const fs::path& folder, const HubFamily& family, int64_t c
   read_levels(config, backbone, model);
   family.read(config, backbone, model);
   const Resizing resizing = read_processor(folder / kPreprocessorFile, model);
-  const std::vector<std::string> names = read_class_names(config, classes);
-  Json card = own_card_within(config, family.architecture, names)
-                  .value_or(card_json(family.architecture, model, resizing, numbered(names)));
-  card["model"] = model;
-  card["preprocessing"] = preprocessing_json(resizing);
-  return card;
+  return hub_card(config, family.architecture, model, resizing, classes);
 }
 
 void write_hybrid_card(const fs::path& folder, const HubFamily& family, const Settings& card) {

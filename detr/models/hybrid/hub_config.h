@@ -1,9 +1,10 @@
-// Between a model card and the config.json of transformers' RT-DETR or D-FINE.
+// Between a model card and the config.json of transformers' RT-DETR or D-FINE. RF-DETR uses its parts.
 #pragma once
 
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
+#include "data/options.h"
 
 namespace detr {
 
@@ -25,6 +26,16 @@ struct HubFamily {
 
 // The value of `key`, or `usual` if there is none.
 Json value_or(const Settings& settings, const std::string& key, const Json& usual);
+
+void read_keys(const Settings& config, const std::vector<HubKey>& keys, Json& model);
+void write_keys(const Settings& model, const std::vector<HubKey>& keys, Json& config);
+
+// For the configuration of a DINOv2, which here drops nothing.
+void warn_of_unused_dropout(const Settings& dino);
+
+// With the classes of `config`, and what it has kept of a card of ours.
+Json hub_card(const Settings& config, const std::string& architecture, const Json& model, const Resizing& resizing,
+              int64_t classes);
 
 Json read_hybrid_card(const fs::path& folder, const HubFamily& family, int64_t classes);
 void write_hybrid_card(const fs::path& folder, const HubFamily& family, const Settings& card);

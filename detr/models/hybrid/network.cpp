@@ -77,7 +77,6 @@ Memory HybridNetwork::encode(const Inputs& inputs) const {
 // All tokens are scored, but only the best go through the heads with gradients, which gives the same for far less.
 HybridNetwork::Proposals HybridNetwork::propose(const Memory& memory) const {
   constexpr double kFinestAnchor = 0.05;
-  constexpr double kEdge = 0.01;
   std::vector<at::Tensor> levels;
   levels.reserve(memory.levels.size());
   for (const SampledLevel& level : memory.levels) {
@@ -85,7 +84,7 @@ HybridNetwork::Proposals HybridNetwork::propose(const Memory& memory) const {
                                   memory.tokens.device()));
   }
   const at::Tensor anchors = at::cat(levels);
-  const at::Tensor at_edge = ~(anchors.gt(kEdge) & anchors.lt(1 - kEdge)).all(1, /*keepdim=*/true);
+  const at::Tensor at_edge = anchors_at_edge(anchors);
   const auto described = [&](const at::Tensor& tokens) { return proposal_norm_(proposal_layer_(tokens)); };
 
   at::Tensor chosen;

@@ -60,7 +60,7 @@ Traits hybrid_traits(const HybridOptions& options, const std::string& pretrained
 
 void require_same_hybrid(const Settings& stored, const Settings& wanted) {
   for (const char* key : {"backbone", "normalise_pixels", "heads", "encoder_heads", "points", "offset_scale",
-                          "edge_scale", "edge_reach"}) {
+                          "edge_scale", "edge_reach", "sampling_heads", "backbone_taps", "backbone_windows"}) {
     if (stored.value(key) == wanted.value(key)) continue;
     throw InputError("its architecture is not that of --config.\nSet model.{} to {}.", key,
                      json_text(stored.value(key)));

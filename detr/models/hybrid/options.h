@@ -17,6 +17,8 @@ struct DecoderOptions {
   double offset_scale = 0.5;
   bool discrete = false;  // the nearest token is taken, and not four
   Dropout attention_dropout, feed_forward_dropout;
+  int sampling_heads = heads;
+  bool sliced = false;  // as in Perceptron
 };
 
 struct HybridOptions {

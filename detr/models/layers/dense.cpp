@@ -5,6 +5,7 @@
 #include "detr/models/layers/autocast.h"
 #include "kernels/fused_mlp/fused_mlp.h"
 #include "kernels/layer_norm/layer_norm.h"
+#include "kernels/twins.h"
 
 namespace detr {
 
@@ -42,6 +43,21 @@ Perceptron::Perceptron(Scope scope, at::IntArrayRef widths) {
 }
 
 at::Tensor Perceptron::operator()(const at::Tensor& x, double dropout) const {
+  constexpr int64_t kSlice = 512;
+  if (!sliced || layers[0].bias.size(0) <= kSlice || !runs_on_cpu(Kernel::kFusedMlp, x)) return whole(x, dropout);
+  const auto weights = layers[0].weight.split(kSlice);
+  const auto biases = layers[0].bias.split(kSlice);
+  const auto last_weights = layers[1].weight.split(kSlice, 1);
+  at::Tensor sum;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const Dense last(last_weights[i], i == 0 ? layers[1].bias : at::zeros_like(layers[1].bias));
+    const at::Tensor part = Perceptron({Dense(weights[i], biases[i]), last}, gelu).whole(x, dropout);
+    sum = i == 0 ? part : sum.add_(part);
+  }
+  return sum;
+}
+
+at::Tensor Perceptron::whole(const at::Tensor& x, double dropout) const {
   if (gelu) return layers[1](at::dropout(at::gelu(layers[0](x)), dropout, /*train=*/true));
   const at::ScalarType type = Autocast::type_for(x);
   std::vector<MlpLayer> cast;

@@ -37,6 +37,11 @@ struct Perceptron {
 
   std::vector<Dense> layers;
   bool gelu = false;
+  // Of two layers: a CPU takes some hidden units at a time, so that weights too large for the fused kernel suit it.
+  bool sliced = false;
+
+ private:
+  [[nodiscard]] at::Tensor whole(const at::Tensor& x, double dropout) const;
 };
 
 // The result is float32.

@@ -39,6 +39,12 @@ at::Tensor normalised_pixels(const Inputs& inputs, at::ScalarType type) {
   return result.permute({0, 3, 1, 2});
 }
 
+at::Tensor stretched_to_multiples(const at::Tensor& pixels, int64_t step) {
+  const auto nearest = [&](int axis) { return std::max<int64_t>((pixels.size(axis) + (step / 2)) / step, 1) * step; };
+  if (nearest(2) == pixels.size(2) && nearest(3) == pixels.size(3)) return pixels;
+  return at::upsample_bilinear2d(pixels, {nearest(2), nearest(3)}, /*align_corners=*/false);
+}
+
 Images normalised(const Inputs& inputs) {
   const at::Tensor pixels = normalised_pixels(inputs, at::kFloat);
   const at::IntArrayRef size = pixels.sizes().slice(2);

@@ -14,4 +14,7 @@ at::Tensor inside_images(const at::Tensor& extents, at::IntArrayRef size, int64_
 // Images::pixels, channels last. Images that are floats are taken to be normalised already.
 at::Tensor normalised_pixels(const Inputs& inputs, at::ScalarType type);
 
+// With each side the nearest multiple of `step`.
+at::Tensor stretched_to_multiples(const at::Tensor& pixels, int64_t step);
+
 }  // namespace detr

@@ -1,12 +1,12 @@
 // The architecture of the recipe `detector`: a small DETR on DINOv2, for few images and little time.
 #include <nlohmann/json.hpp>
 
-#include "base/messages.h"
 #include "detr/config/defaults.h"
 #include "detr/config/hub_files.h"
 #include "detr/loss/terms.h"
 #include "detr/models/architectures.h"
 #include "detr/models/hybrid/criterion.h"
+#include "detr/models/hybrid/hub_config.h"
 #include "detr/models/vit/network.h"
 
 namespace detr {
@@ -30,15 +30,13 @@ VitOptions read_vit_options(const Settings& model) {
 
 Traits describe_vit(const Settings& model) {
   const VitOptions options = read_vit_options(model);
-  const std::map<int, std::string> sizes = {{384, "small"}, {768, "base"}, {1024, "large"}};
-  const auto size = sizes.find(options.backbone.width);
   return {.class_cost = ClassCost::kFocal,
           .clips_boxes = true,
           .queries = options.queries,
           .queries_setting = "model.queries",
           .prefers_bfloat16 = true,
           .class_layers = {"fine.classes", "coarse.classes", "decoder.classes"},
-          .pretrained = size != sizes.end() ? "hf:facebook/dinov2-" + size->second : "",
+          .pretrained = published_dino(options.backbone.width),
           .needs_pretrained = true,
           .sized_by_init = true};
 }
@@ -91,10 +89,7 @@ Json no_card_for_dino(const PublishedWeights& weights) {
   const Settings config(read_json_object(file), file.string());
   require_supported(config, "hidden_act", "gelu");
   require_supported(config, "layer_norm_eps", 1e-6);
-  for (const char* key : {"hidden_dropout_prob", "attention_probs_dropout_prob", "drop_path_rate"}) {
-    if (read_dropout(config, key) > 0)
-      warn("{}: \"{}\" is not used: a DINOv2 gives features as in evaluation.", file.string(), key);
-  }
+  warn_of_unused_dropout(config);
   if (config.has("hidden_size"))
     require_supported(config, "num_attention_heads", config.integer("hidden_size", 1, 1 << 16) / DinoV2::kHeadWidth);
   return nullptr;

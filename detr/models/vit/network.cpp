@@ -127,10 +127,7 @@ class VitDetector final : public Network {
   };
 
   static at::Tensor in_whole_patches(const at::Tensor& images) {
-    at::Tensor pixels = normalised_pixels({images}, at::kFloat);
-    const auto nearest = [&](int axis) { return (pixels.size(axis) + kFinePatch) / DinoV2::kPatch * DinoV2::kPatch; };
-    if (nearest(2) == pixels.size(2) && nearest(3) == pixels.size(3)) return pixels;
-    return at::upsample_bilinear2d(pixels, {nearest(2), nearest(3)}, /*align_corners=*/false);
+    return stretched_to_multiples(normalised_pixels({images}, at::kFloat), DinoV2::kPatch);
   }
 
   at::Tensor features(const at::Tensor& images, const at::Tensor& pixels) {
