@@ -65,11 +65,14 @@ GAINS = [("sampling_offsets", 0.05), ("bbox", 0.3), ("o_proj", 0.3), ("output_pr
 
 
 def random_model(size, model_type=None, names=("cat", "dog", "table"), **changes):
-    """Fresh heads are zero, and fresh norms all alike: either would hide a fault. So every tensor is drawn anew."""
     model_type = model_type or ("d_fine" if size.startswith("dfine") else "rt_detr_v2")
     settings = copy.deepcopy(SIZES[size]) | changes
     config = transformers.AutoConfig.for_model(model_type, id2label=dict(enumerate(names)), **settings)
-    model = transformers.AutoModelForObjectDetection.from_config(config)
+    return drawn_anew(transformers.AutoModelForObjectDetection.from_config(config))
+
+
+def drawn_anew(model):
+    """Fresh heads are zero, and fresh norms all alike: either would hide a fault."""
     generator = torch.Generator().manual_seed(0)
     for name, tensor in model.state_dict().items():
         if not tensor.is_floating_point() or name.endswith(("points_scale", ".up", ".reg_scale")):

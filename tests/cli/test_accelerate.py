@@ -12,6 +12,7 @@ import torch
 import transformers
 from detr_cpp import ops
 from hybrids import random_labels, random_model
+from rf_detrs import random_rf_detr
 from transformers.loss.loss_deformable_detr import DeformableDetrHungarianMatcher
 from transformers.loss.loss_for_object_detection import HungarianMatcher
 
@@ -34,6 +35,8 @@ MODELS = {
     "rt_detr": lambda: random_model("rtdetr-tiny", "rt_detr"),
     "rt_detr_v2": lambda: random_model("rtdetr-tiny"),
     "d_fine": lambda: random_model("dfine-tiny"),
+    "rf_detr": lambda: random_rf_detr("tiny"),
+    "rf_detr with one group and one layer": lambda: random_rf_detr("tiny", group_detr=1, auxiliary_loss=False),
 }
 
 
@@ -116,7 +119,7 @@ def test_the_models_own_loss_runs_once_for_each_kind_of_batch():
     assert calls == [False, True]
 
 
-@pytest.mark.parametrize("name", ["detr with every layer", "rt_detr_v2", "d_fine"])
+@pytest.mark.parametrize("name", ["detr with every layer", "rt_detr_v2", "d_fine", "rf_detr"])
 def test_it_trains_under_autocast(name):
     model = detr_cpp.accelerate(MODELS[name]().train())
     expected = step(model)[0].loss.item()

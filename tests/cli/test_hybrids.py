@@ -32,7 +32,7 @@ def probe(detr, model, pixels, labels, folder, *settings):
         spare = labels[0][theirs].new_zeros(9, *labels[0][theirs].shape[1:])
         batch[ours] = pad_sequence([*(x[theirs] for x in labels), spare], batch_first=True)[:-1]
     save_file(batch, folder / "batch")
-    recipe = "dfine-n" if model.config.model_type == "d_fine" else "rtdetr-r18"
+    recipe = {"d_fine": "dfine-n", "rf_detr": "rfdetr-n"}.get(model.config.model_type, "rtdetr-r18")
     files = [folder / "model", folder / "batch", folder / "out"]
     subprocess.run([detr.program + "_step_probe", *files, recipe, *settings], check=True)
     return load_file(folder / "out")

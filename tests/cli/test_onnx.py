@@ -15,6 +15,7 @@ import pytest
 from hybrids import random_model, saved
 from PIL import Image
 from reports import cells_of, page_with, write_report
+from rf_detrs import saved_rf_detr
 from test_hub_folders import PADDED, change
 from test_photographs import squares, tiny_dino, train  # noqa: F401
 
@@ -42,6 +43,9 @@ def model(request, detr, few_tables, small_detr, small_tatr, tmp_path):
         detr("export", "--model", small_tatr, "--to", "hf", "--out", tmp_path / "hf")
         change(tmp_path / "hf/preprocessor_config.json", **PADDED)
         return tmp_path / "hf"
+    if name.startswith("rfdetr-"):
+        saved_rf_detr(name.removeprefix("rfdetr-"), tmp_path / "hf")
+        return tmp_path / "hf"
     if name in HYBRIDS:
         size, changes, processing = HYBRIDS[name]
         return saved(random_model(size, **changes), tmp_path / "hf", **processing)
@@ -67,7 +71,7 @@ def exported(detr, model, folder):
 
 
 @pytest.mark.parametrize(
-    "model", ["table", "pages", "detr", "tatr", "padded-tatr", "detector", *HYBRIDS], indirect=True
+    "model", ["table", "pages", "detr", "tatr", "padded-tatr", "detector", *HYBRIDS, "rfdetr-tiny", "rfdetr-resized"], indirect=True
 )
 def test_onnx_runtime_gives_our_boxes(detr, model, request, few_tables, tmp_path):
     file = exported(detr, model, tmp_path / "out")

@@ -56,9 +56,11 @@ Recipe small(const std::string& name, std::vector<std::string> changes = {}) {
                    {"model.encoder_width=32", "model.denoising=4", "model.stage_widths=[16, 32, 32, 64]",
                     name.starts_with("dfine") ? "model.stage_inner_widths=[16, 16, 16, 16]" : "model.stem_width=16"});
   }
-  if (name == "detector")
+  if (name == "detector" || name == "rfdetr-n")
     changes.insert(changes.end(), {"model.backbone_width=64", "model.backbone_layers=1", "model.backbone_taps=[1]"});
-  if (!name.starts_with("table") && name != "pyramid")
+  if (name == "rfdetr-n")
+    changes.insert(changes.end(), {"model.groups=2", "model.feed_forward=32", "model.queries=9"});
+  else if (!name.starts_with("table") && name != "pyramid")
     changes.insert(changes.end(), {"model.encoder_layers=1", "model.decoder_layers=2", "model.queries=9"});
   return load_recipe(name, changes);
 }
@@ -292,7 +294,8 @@ TEST_P(RecordedStep, OnAGpuGivesTheLossesOfTheCpu) {
   recipe.train.cuda_graphs = false;
   expect_within(5e-3, losses_of(recipe, "cuda", 0), expected);
   if (!detr) return;
-  EXPECT_GT(fused_calls(denoises || GetParam() == "detector" ? Kernel::kDeformableAttention : Kernel::kConvRelu),
+  const bool samples = denoises || GetParam() == "detector" || GetParam() == "rfdetr-n";
+  EXPECT_GT(fused_calls(samples ? Kernel::kDeformableAttention : Kernel::kConvRelu),
             10);  // more than its self-test makes
   recipe.train.cuda_graphs = true;
   recipe.train.precision = TrainingPrecision::kBFloat16;
@@ -301,7 +304,7 @@ TEST_P(RecordedStep, OnAGpuGivesTheLossesOfTheCpu) {
 
 INSTANTIATE_TEST_SUITE_P(Recipes, RecordedStep,
                          testing::Values("table", "tatr-structure", "detr-r50", "pyramid", "rtdetr-r18", "dfine-n",
-                                         "detector"),
+                                         "rfdetr-n", "detector"),
                          [](const auto& recipe) { return recipe.param.substr(0, recipe.param.find('-')); });
 
 TEST(GraphsOnGpu, DropOtherValuesInEachReplay) {

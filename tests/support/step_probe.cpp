@@ -24,6 +24,7 @@ int main(int count, char** arguments) try {
   at::manual_seed(0);
   const std::vector<Predictions> sets =
       run_network(network, model.card(), {.images = batch.at("pixels"), .auxiliary = true, .targets = &targets});
+  found["first_set_boxes"] = sets.at(0).boxes.detach().contiguous();
   const Losses losses = make_criterion(load_recipe(arguments[4], {arguments + 5, arguments + count}))
                             ->losses(sets, targets, counts_of(targets));
   for (const Loss& loss : losses.named()) found["loss/" + loss.name] = loss.value.detach() * loss.weight;

@@ -22,6 +22,7 @@ Row = dict[str, Any]
 Pairs = list[tuple[Any, Any]]  # for each image, its matched queries and their targets
 
 WHOLE_PEER = "PyTorch + SciPy"
+GROUPS = 13  # of RF-DETR's queries
 
 # Each figure is the median of this many turns, ours and the peers' alternating, so that a busy spell on the
 # machine cannot fall on one side only.
@@ -158,6 +159,35 @@ class Bench:
         tenfold.unlink()
         return f"Ten times the batch of {file.stem} takes {large / small:.1f} times the time."
 
+    def beside_transformers(self, file: Path) -> str:
+        """Its matcher takes one layer a call, with the groups' queries side by side."""
+        from transformers.loss.loss_lw_detr import LwDetrHungarianMatcher
+
+        problem = Problem(file, self.options.device)
+        images, queries = problem.logits.shape[1:3]
+        logits, boxes = (
+            x.unflatten(0, (-1, GROUPS)).transpose(1, 2).flatten(2, 3) for x in (problem.logits, problem.boxes)
+        )
+        targets = [
+            {"class_labels": problem.labels[i, :count], "boxes": problem.target_boxes[i, :count]}
+            for i, count in enumerate(problem.counts[:images])
+        ]
+        matcher = LwDetrHungarianMatcher(class_cost=2, bbox_cost=5, giou_cost=2)
+
+        def theirs() -> list[Pairs]:
+            return [matcher({"logits": a, "pred_boxes": b}, targets, GROUPS) for a, b in zip(logits, boxes, strict=True)]
+
+        pairs = [
+            (chosen[chosen // queries == group] % queries, wanted[chosen // queries == group])
+            for layer in theirs()
+            for group in range(GROUPS)
+            for chosen, wanted in layer
+        ]
+        problem.check("transformers", pairs)
+        turns = [(self.ours(file)["microseconds"], microseconds_of(theirs, logits.is_cuda)) for _ in range(TURNS)]
+        ours, peer = map(statistics.median, zip(*turns, strict=True))
+        return f"For {file.stem} we take {ours:,.0f}, and transformers' matcher {peer:,.0f} ({peer / ours:.1f}x)."
+
 
 def table(rows: list[Row]) -> str:
     peers = list(dict.fromkeys(name for row in rows for name in row["microseconds"]))[3:]
@@ -208,9 +238,10 @@ def main() -> None:
         rows.append(bench.compare(file))
     rows.sort(key=lambda row: (row["name"], row["shape"]["batch"], row["shape"]["queries"]))
     growth = [bench.growth(file) for file in files if file.stem in ("tables-8x125", "tables-64x125")]
+    grouped = [bench.beside_transformers(file) for file in files if file.stem.startswith("rfdetr")]
 
     heading = f"Microseconds on {options.device} with {options.threads} threads; PyTorch {torch.__version__}."
-    report = "\n\n".join([heading, table(rows), *growth]) + "\n"
+    report = "\n\n".join([heading, table(rows), *growth, *grouped]) + "\n"
     (options.out / "matcher-peers.md").write_text(report)
     (options.out / "matcher-peers.json").write_text(json.dumps({"rows": rows}, indent=1))
     plot(rows, options.out / "matcher-peers.png")

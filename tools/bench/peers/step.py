@@ -18,7 +18,7 @@ from PIL import Image
 
 HEIGHT, WIDTH, ROWS, COLUMNS = 560, 1000, 15, 5
 MARGIN = 10
-SQUARE = 640  # the side of RT-DETR's and D-FINE's images
+SIDES = {"rfdetr-n": 384, "rfdetr-s": 512}  # RT-DETR's and D-FINE's images have 640
 CLASSES = [
     "table",
     "table column",
@@ -31,8 +31,9 @@ CLASSES = [
 Batch = dict[str, Any]
 
 
-def is_square(options: argparse.Namespace) -> bool:
-    return bool(options.config != "tatr-structure")
+def side_of(recipe: str) -> int:
+    """Of the square that its images are stretched to, or 0."""
+    return 0 if recipe == "tatr-structure" else SIDES.get(recipe, 640)
 
 
 def table_targets(device: torch.device) -> dict[str, torch.Tensor]:
@@ -61,7 +62,7 @@ def table_transformer() -> torch.nn.Module:
 def exported(recipe: str, detr: Path) -> torch.nn.Module:
     """Our recipe's own first weights, so that both sides train the same model."""
     with tempfile.TemporaryDirectory() as folder:
-        one_step = ["--steps=1", "--device=cpu", "--set=preprocessing.height=64", "--set=preprocessing.width=64"]
+        one_step = ["--steps=1", "--device=cpu", "--set=train.batch_size=1", "--set=train.max_validation_images=1"]
         for command in [
             ["data", "synth", "--out", "data", "--count=20"],
             ["train", "--config", recipe, "--data", "data", "--out", "run", *one_step],
@@ -73,7 +74,7 @@ def exported(recipe: str, detr: Path) -> torch.nn.Module:
 
 
 def make_model(options: argparse.Namespace) -> torch.nn.Module:
-    model = exported(options.config, options.detr) if is_square(options) else table_transformer()
+    model = exported(options.config, options.detr) if side_of(options.config) else table_transformer()
     model.to(options.device)
     for module in model.modules():
         if isinstance(module, torch.nn.Conv2d):
@@ -81,8 +82,8 @@ def make_model(options: argparse.Namespace) -> torch.nn.Module:
     return model.train()
 
 
-def made_up_batch(device: torch.device, size: int, square: bool) -> Batch:
-    shape = (SQUARE, SQUARE) if square else (HEIGHT, WIDTH)
+def made_up_batch(device: torch.device, size: int, square: int) -> Batch:
+    shape = (square, square) if square else (HEIGHT, WIDTH)
     return {
         "pixel_values": torch.randn(size, 3, *shape, device=device).contiguous(memory_format=torch.channels_last),
         "pixel_mask": torch.ones(size, *shape, dtype=torch.long, device=device),
@@ -90,20 +91,20 @@ def made_up_batch(device: torch.device, size: int, square: bool) -> Batch:
     }
 
 
-def read_table(file: Path, image_file: Path, square: bool) -> tuple[Image.Image, dict[str, torch.Tensor]]:
+def read_table(file: Path, image_file: Path, square: int) -> tuple[Image.Image, dict[str, torch.Tensor]]:
     """Cropped and scaled as the recipe does on average."""
     objects = ElementTree.parse(file).findall("object")
     tags = ["xmin", "ymin", "xmax", "ymax"]
     corners = torch.tensor([[float(entry.findtext(f"bndbox/{tag}", "")) for tag in tags] for entry in objects])
     first, last = corners[:, :2].amin(0) - MARGIN, corners[:, 2:].amax(0) + MARGIN
     image = Image.open(image_file).convert("RGB").crop([*first.tolist(), *last.tolist()])
-    image = image.resize([SQUARE if square else round(side * WIDTH / max(image.size)) for side in image.size])
+    image = image.resize([square or round(side * WIDTH / max(image.size)) for side in image.size])
     low, high = ((corners.view(-1, 2, 2) - first) / (last - first)).unbind(1)
     labels = torch.tensor([CLASSES.index(entry.findtext("name", "")) for entry in objects])
     return image, {"class_labels": labels, "boxes": torch.cat([(low + high) / 2, high - low], 1)}
 
 
-def real_batches(data: Path, count: int | None, size: int, device: torch.device, square: bool) -> Iterator[Batch]:
+def real_batches(data: Path, count: int | None, size: int, device: torch.device, square: int) -> Iterator[Batch]:
     """Of like shape, as ours are, though the original pairs images at random and so pads more."""
     files = sorted(data.glob("train/*.xml"))[:count]
     images_by_name = {image.stem: image for image in data.glob("images/*")}
@@ -127,7 +128,7 @@ def make_step(options: argparse.Namespace) -> Callable[[Batch], torch.Tensor]:
     """The images are on the device and normalised already, which spares the peer work that we time."""
     torch.manual_seed(0)
     device, mode = options.device, options.compile
-    many_shapes = options.data is not None and not is_square(options)
+    many_shapes = options.data is not None and not side_of(options.config)
     model = make_model(options)
     if mode:
         # Not the loss, which calls SciPy.
@@ -184,9 +185,9 @@ def measure(options: argparse.Namespace, size: int) -> float:
     step = make_step(options)
     if not options.data:
         return size / seconds_a_step(
-            step, made_up_batch(options.device, size, is_square(options)), options.seconds, options.wait
+            step, made_up_batch(options.device, size, side_of(options.config)), options.seconds, options.wait
         )
-    batches = list(real_batches(options.data, options.tables, size, options.device, is_square(options)))
+    batches = list(real_batches(options.data, options.tables, size, options.device, side_of(options.config)))
     # cuDNN plans for each new shape, which a long run would not notice.
     if options.compile or options.device.type == "cuda":
         images_a_second(step, batches)
@@ -196,7 +197,7 @@ def measure(options: argparse.Namespace, size: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--config", default="tatr-structure", help="or a recipe of RT-DETR or D-FINE")
+    parser.add_argument("--config", default="tatr-structure", help="or a recipe of RF-DETR, RT-DETR or D-FINE")
     parser.add_argument("--detr", type=Path, default=Path("build/bin/detr"), help="the program, which makes those")
     parser.add_argument("--device", type=torch.device, default="cpu")
     parser.add_argument("--batch", type=int, nargs="+", default=[2])

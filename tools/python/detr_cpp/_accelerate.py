@@ -6,7 +6,7 @@ Model = TypeVar("Model")
 
 
 def accelerate(model: Model) -> Model:
-    """Gives a DETR, Table Transformer, RT-DETR or D-FINE our matcher, losses and deformable attention, in place.
+    """Gives a DETR, Table Transformer, RT-DETR, D-FINE or RF-DETR our matcher, losses and sampling, in place.
 
     Its weights, outputs and loss stay the same. `loss_dict` then has each kind of term once, summed over the layers.
     The first batch also goes through the model's own loss, and raises an Error if ours differs.

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from detr_cpp._edge_losses import edge_losses
 from detr_cpp._errors import Error
-from detr_cpp._layer_losses import Pairing, layer_losses, with_pairs_set
+from detr_cpp._layer_losses import Pairing, aligned_losses, layer_losses, with_pairs_set
 from detr_cpp._loss_settings import loss_settings
 from detr_cpp._matcher import Targets
 from detr_cpp._padded import Costs, match
@@ -66,9 +66,15 @@ class _Criterion:
         self.add("giou", giou)
 
     def add_layers(self, logits: Tensor, boxes: Tensor, pairing: Pairing, factor: Tensor, prefix: str = "") -> None:
-        sums = layer_losses(logits, boxes, pairing, self.loss["label"]) * factor
+        self.add_sums(layer_losses(logits, boxes, pairing, self.loss["label"]) * factor, prefix)
+
+    def add_sums(self, sums: Tensor, prefix: str = "") -> None:
         for name, value in zip(("label", "l1", "giou"), sums.unbind(), strict=True):
             self.add(name, value, prefix)
+
+    def add_rfdetr(self, predictions: Predictions) -> None:
+        logits, boxes = predictions["logits"].flatten(0, 1), predictions["boxes"].flatten(0, 1)
+        self.add_sums(aligned_losses(logits, boxes, self.matched(logits, boxes)) * self.per_target)
 
     def trained_layers(self, given: Predictions, denoising: bool) -> list[Tensor]:
         """The logits and the boxes."""
@@ -124,8 +130,11 @@ def _checked(name: str, given: Predictions, architecture: str) -> Predictions:
     keys += ["labels", "wanted", "query", "copies"] if name == "denoising" else []
     if any(key not in given for key in keys) or ("edges" in given and "edges" not in keys):
         raise Error(f"set_loss: expected `{name}` of this recipe to have {keys}, found {list(given)}.")
-    if given["logits"].dim() != 4:
-        raise Error(f"set_loss: expected `{name}` to have logits [L, B, Q, C], found {list(given['logits'].shape)}.")
+    axes = "LGBQC" if architecture == "rfdetr" else "LBQC"
+    if given["logits"].dim() != len(axes):
+        raise Error(
+            f"set_loss: expected `{name}` to have logits [{', '.join(axes)}], found {list(given['logits'].shape)}."
+        )
     return {key: given[key].float() if given[key].is_floating_point() else given[key] for key in keys}
 
 
@@ -144,11 +153,11 @@ def set_loss(
     denoising: Predictions | None = None,
     target_count: Tensor | None = None,
 ) -> Losses:
-    """Matches every layer to the targets, and gives the losses of a recipe of DETR, RT-DETR or D-FINE.
+    """Matches every layer to the targets, and gives the losses of a recipe of DETR, RT-DETR, D-FINE or RF-DETR.
 
-    `predictions` has "logits" [L, B, Q, C] and "boxes" [L, B, Q, 4]; docs/python.md lists what D-FINE and `denoising`
-    add. `settings` change the recipe, as in "loss.giou_weight=1". Sums are divided by `target_count`, by default the
-    batch's own.
+    `predictions` has "logits" [L, B, Q, C] and "boxes" [L, B, Q, 4]; docs/python.md lists what D-FINE, RF-DETR and
+    `denoising` add. `settings` change the recipe, as in "loss.giou_weight=1". Sums are divided by `target_count`, by
+    default the batch's own.
     """
     loss = dict(_constant_settings(recipe, tuple(settings)))
     architecture, targets = loss["architecture"], Targets(*targets)
@@ -157,9 +166,12 @@ def set_loss(
         if "as_transformers" not in loss:
             raise Error(f"set_loss: the recipe {recipe} has no denoising queries. RT-DETR's and D-FINE's have.")
         denoising = _checked("denoising", denoising, architecture)
-    criterion = _Criterion(loss, targets, targets.counts.sum() if target_count is None else target_count)
+    count = targets.counts.sum() if target_count is None else target_count
+    criterion = _Criterion(loss, targets, count * predictions["logits"].shape[1] if architecture == "rfdetr" else count)
     if architecture == "detr":
         criterion.add_detr(predictions)
+    elif architecture == "rfdetr":
+        criterion.add_rfdetr(predictions)
     else:
         criterion.add_hybrid(predictions, denoising)
     return criterion.losses()

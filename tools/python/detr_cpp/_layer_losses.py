@@ -61,19 +61,36 @@ def iou_and_giou(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     return iou, iou - (hull - either) / hull.clamp_min(_SMALLEST_AREA)
 
 
+def _box_losses(boxes: Tensor, pairing: Pairing) -> tuple[Tensor, list[Tensor]]:
+    """Each pair's IoU, and the sums of the L1 and GIoU losses."""
+    found, wanted, matched = rows_of_pairs(boxes, pairing.query), wanted_boxes(pairing), pairing.query >= 0
+    iou, giou = iou_and_giou(found, wanted)
+    return iou.detach(), [((found - wanted).abs().sum(3) * matched).sum(), ((1 - giou) * matched).sum()]
+
+
 def _losses_in_torch(logits: Tensor, boxes: Tensor, pairing: Pairing, label: list[float]) -> Tensor:
     alpha, gamma, power, weighs_by_quality = label
-    query, matched = pairing.query, pairing.query >= 0
-    found, wanted = rows_of_pairs(boxes, query), wanted_boxes(pairing)
-    iou, giou = iou_and_giou(found, wanted)
-
+    query, (iou, of_boxes) = pairing.query, _box_losses(boxes, pairing)
     flat, index = logits.flatten(2), query * logits.shape[3] + pairing.labels
-    quality = iou.detach() ** power
+    quality = iou**power
     weights = alpha * flat.detach().sigmoid() ** gamma
     weights = with_pairs_set(weights, query, index, quality if weighs_by_quality else torch.ones_like(quality))
     scores = with_pairs_set(torch.zeros_like(flat), query, index, quality)
     labels = functional.binary_cross_entropy_with_logits(flat, scores, weights, reduction="sum")
-    return torch.stack([labels, ((found - wanted).abs().sum(3) * matched).sum(), ((1 - giou) * matched).sum()])
+    return torch.stack([labels, *of_boxes])
+
+
+def _loss_if_absent(logits: Tensor) -> Tensor:
+    return logits.sigmoid().square() * functional.softplus(logits)
+
+
+def aligned_losses(logits: Tensor, boxes: Tensor, pairing: Pairing) -> Tensor:
+    """As layer_losses, with the label loss of detr/models/rfdetr/criterion.cpp."""
+    matched, (iou, of_boxes) = pairing.query >= 0, _box_losses(boxes, pairing)
+    own = logits.flatten(2).gather(2, (pairing.query * logits.shape[3] + pairing.labels).where(matched, 0))
+    target = (own.detach().sigmoid() ** 0.25 * iou**0.75).clamp_min(0.01)
+    correction = functional.softplus(own) - target * own - _loss_if_absent(own)
+    return torch.stack([_loss_if_absent(logits).sum() + (correction * matched).sum(), *of_boxes])
 
 
 def layer_losses(logits: Tensor, boxes: Tensor, pairing: Pairing, label: str) -> Tensor:

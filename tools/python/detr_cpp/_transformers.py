@@ -39,6 +39,10 @@ def _earlier_layers(logits: Tensor, boxes: Tensor) -> list[dict[str, Tensor]]:
     return [{"logits": a, "pred_boxes": b} for a, b in zip(logits.detach()[:-1], boxes.detach()[:-1], strict=True)]
 
 
+def _unweighted(terms: Mapping[str, Tensor], weights: Mapping[str, float]) -> dict[str, Tensor]:
+    return {_THEIR_TERMS.get(name, "loss_ce"): x / (weights[name] or 1) for name, x in terms.items()}
+
+
 def _in_float32(given: Any) -> Any:
     return given.float() if isinstance(given, Tensor) and given.is_floating_point() else given
 
@@ -109,8 +113,8 @@ class DetrLoss(CheckedLoss):
         targets = ops.pad_targets(labels, logits)
         predictions = {"logits": every_logit, "boxes": every_box}
         total, terms = ops.set_loss(predictions, targets, "detr-r50", settings, target_count=self.divisor(targets))
-        unweighted = {_THEIR_TERMS.get(name, "loss_ce"): x / (self.weights[name] or 1) for name, x in terms.items()}
-        return total, unweighted, _earlier_layers(every_logit, every_box) if config.auxiliary_loss else None
+        earlier = _earlier_layers(every_logit, every_box) if config.auxiliary_loss else None
+        return total, _unweighted(terms, self.weights), earlier
 
 
 def _denoising_truth(targets: ops.Targets, copies: int) -> dict[str, Tensor]:
@@ -174,6 +178,43 @@ class HybridLoss(CheckedLoss):
         return total, named, earlier
 
 
+class RfDetrLoss(CheckedLoss):
+    def __init__(self, model: Any) -> None:
+        config = model.config
+        self.weights = {"label": config.class_loss_coefficient, "l1": config.bbox_loss_coefficient}
+        self.weights["giou"] = config.giou_loss_coefficient
+        costs = {"class_cost": 2 * self.weights["label"], "bbox_cost": self.weights["l1"]}
+        _require(config, costs | {"giou_cost": self.weights["giou"], "focal_alpha": 0.25})
+        settings = [f"loss.{name.replace('label', 'class')}_weight={x}" for name, x in self.weights.items()]
+        super().__init__(model, [settings])
+
+    def divisor(self, targets: ops.Targets) -> Tensor:
+        count = super().divisor(targets).float()
+        if not torch.distributed.is_available() or not torch.distributed.is_initialized():
+            return count
+        torch.distributed.all_reduce(count)
+        return count / torch.distributed.get_world_size()
+
+    def __call__(self, logits: Tensor, labels: Labels, *given: Any, **more: Any) -> Result:
+        config = given[2]
+        if logits.shape[1] != config.group_detr * config.num_queries:
+            return self.theirs(logits, labels, *given, **more)  # in evaluation, it cuts its one group into as many
+        return super().__call__(logits, labels, *given, **more)
+
+    def ours(self, settings: Sequence[str], logits: Tensor, labels: Labels, *given: Any, **more: Any) -> Result:
+        _, boxes, config, every_logit, every_box, proposed_logits, proposed_boxes = given
+        if not config.auxiliary_loss:
+            every_logit, every_box = logits[None], boxes[None]
+        predictions = {
+            key: torch.cat([proposed[None].float(), layers.float()]).unflatten(2, (config.group_detr, -1)).movedim(2, 1)
+            for key, proposed, layers in [("logits", proposed_logits, every_logit), ("boxes", proposed_boxes, every_box)]
+        }
+        targets = ops.pad_targets(labels, logits)
+        total, terms = ops.set_loss(predictions, targets, "rfdetr-n", settings, target_count=self.divisor(targets))
+        earlier = _earlier_layers(every_logit, every_box) if config.auxiliary_loss else None
+        return total, _unweighted(terms, self.weights), earlier
+
+
 def _sample_as_dfine(
     value: Tensor, shapes: Any, locations: Tensor, weights: Tensor, points: Sequence[int], *_: object
 ) -> Tensor:
@@ -214,13 +255,18 @@ def put_into(given: Any) -> None:
     model = model.module if isinstance(model, torch.nn.parallel.DistributedDataParallel) else model
     kind = getattr(getattr(model, "config", None), "model_type", None)
     detects = any(base.__name__.endswith("ForObjectDetection") for base in inspect.getmro(type(model)))
-    if not detects or kind not in ("detr", "table-transformer", "rt_detr", "rt_detr_v2", "d_fine"):
+    if not detects or kind not in ("detr", "table-transformer", "rt_detr", "rt_detr_v2", "d_fine", "rf_detr"):
         raise TypeError(
-            "accelerate: expected transformers' DETR, Table Transformer, RT-DETR or D-FINE for object detection, found "
-            f"{type(model).__name__}."
+            "accelerate: expected transformers' DETR, Table Transformer, RT-DETR, D-FINE or RF-DETR for object "
+            f"detection, found {type(model).__name__}."
         )
     if kind in ("detr", "table-transformer"):
         model.loss_function = DetrLoss(model)
+        return
+    if kind == "rf_detr":
+        model.loss_function = RfDetrLoss(model)
+        for layer in model.model.decoder.layers:
+            layer.cross_attn.attn = RtDetrSampling()
         return
     model.loss_function = HybridLoss(model)
     if getattr(model.config, "decoder_method", "default") != "default" and kind != "rt_detr":
