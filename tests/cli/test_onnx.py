@@ -71,7 +71,9 @@ def exported(detr, model, folder):
 
 
 @pytest.mark.parametrize(
-    "model", ["table", "pages", "detr", "tatr", "padded-tatr", "detector", *HYBRIDS, "rfdetr-tiny", "rfdetr-resized"], indirect=True
+    "model",
+    ["table", "pages", "detr", "tatr", "padded-tatr", "detector", *HYBRIDS, "rfdetr-tiny", "rfdetr-resized"],
+    indirect=True,
 )
 def test_onnx_runtime_gives_our_boxes(detr, model, request, few_tables, tmp_path):
     file = exported(detr, model, tmp_path / "out")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from peers import MEAN, DEVIATION, assert_same, our_detections
+from peers import DEVIATION, MEAN, assert_same, our_detections
 from PIL import Image
 from rf_detrs import SIZES, config_of, saved_rf_detr
 from safetensors.torch import load_file
@@ -136,7 +136,9 @@ def test_with_one_group_the_queries_that_predict_are_kept(detr, few_tables, tiny
 @pytest.mark.slow
 def test_it_learns_from_a_dinov2(detr, squares, tiny_dino, tmp_path):
     train = ["train", "--config", "rfdetr-n", "--data", squares, "--init", tiny_dino, *SMALL, *square(96)]
-    detr(*train, "--out", tmp_path, "--steps", 300, "--set=optimizer.learning_rate=2e-3", "--set=model.backbone_patch=8")
+    detr(
+        *train, "--out", tmp_path, "--steps", 300, "--set=optimizer.learning_rate=2e-3", "--set=model.backbone_patch=8"
+    )
     assert detr.json("eval", "--model", tmp_path, "--data", squares)["coco"]["AP50"] > 0.5
 
 

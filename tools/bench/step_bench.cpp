@@ -94,9 +94,11 @@ Json time_steps(const StepRequest& request, const std::string& config, const Rec
                     request.device);
   Stepper stepper(model, recipe);
   const Batch batch = made_up_batch(recipe, size, stepper.batch_padding());
+  // RF-DETR's proposals change places at any rate, which would hide what smaller steps learn.
+  const double rate = recipe.optimizer.learning_rate / (recipe.model.architecture->name == "rfdetr" ? 1 : 10);
   const auto take = [&](int64_t steps) {
     stepper.seed(0);  // or noise would hide what so few steps learn
-    for (int64_t i = 0; i < steps; ++i) stepper.step(batch, recipe.optimizer.learning_rate / 10);
+    for (int64_t i = 0; i < steps; ++i) stepper.step(batch, rate);
     return stepper.read_report();
   };
   const StepReport first = take(kWarmUpSteps);

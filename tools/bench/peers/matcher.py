@@ -175,7 +175,9 @@ class Bench:
         matcher = LwDetrHungarianMatcher(class_cost=2, bbox_cost=5, giou_cost=2)
 
         def theirs() -> list[Pairs]:
-            return [matcher({"logits": a, "pred_boxes": b}, targets, GROUPS) for a, b in zip(logits, boxes, strict=True)]
+            return [
+                matcher({"logits": a, "pred_boxes": b}, targets, GROUPS) for a, b in zip(logits, boxes, strict=True)
+            ]
 
         pairs = [
             (chosen[chosen // queries == group] % queries, wanted[chosen // queries == group])

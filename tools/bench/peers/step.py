@@ -134,7 +134,8 @@ def make_step(options: argparse.Namespace) -> Callable[[Batch], torch.Tensor]:
         # Not the loss, which calls SciPy.
         model.get_submodule("model").compile(mode=mode)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(trained, lr=5e-6, weight_decay=1e-4, fused=True)
+    rate = 1e-4 if options.config.startswith("rfdetr") else 5e-6  # as in `detr bench step`
+    optimizer = torch.optim.AdamW(trained, lr=rate, weight_decay=1e-4, fused=True)
 
     def step(batch: Batch) -> torch.Tensor:
         optimizer.zero_grad()

@@ -11,7 +11,13 @@ from detr_cpp._errors import Error
 _BUILT_IN = Path(__file__).with_name("configs")
 
 # Each architecture's other recipes say only how they differ from this one.
-_DEFAULTS = {"detr": "tatr-structure", "rtdetr": "rtdetr-r18", "dfine": "dfine-n", "rfdetr": "rfdetr-n", "vit": "detector"}
+_DEFAULTS = {
+    "detr": "tatr-structure",
+    "rtdetr": "rtdetr-r18",
+    "dfine": "dfine-n",
+    "rfdetr": "rfdetr-n",
+    "vit": "detector",
+}
 
 _CHOICES: dict[str, list[object]] = {
     "as_transformers": [False, True, 5.27],

@@ -207,7 +207,10 @@ class RfDetrLoss(CheckedLoss):
             every_logit, every_box = logits[None], boxes[None]
         predictions = {
             key: torch.cat([proposed[None].float(), layers.float()]).unflatten(2, (config.group_detr, -1)).movedim(2, 1)
-            for key, proposed, layers in [("logits", proposed_logits, every_logit), ("boxes", proposed_boxes, every_box)]
+            for key, proposed, layers in [
+                ("logits", proposed_logits, every_logit),
+                ("boxes", proposed_boxes, every_box),
+            ]
         }
         targets = ops.pad_targets(labels, logits)
         total, terms = ops.set_loss(predictions, targets, "rfdetr-n", settings, target_count=self.divisor(targets))
