@@ -1,5 +1,7 @@
 """RF-DETR against transformers, with the same weights."""
 
+# ruff: noqa: F811
+
 import copy
 import json
 from collections import Counter
