@@ -119,7 +119,7 @@ def test_a_device_whose_kernels_fail_gets_one_warning():
     ("recipe", "settings", "message"),
     [
         ("rtdetr-r19", [], "no such file or built-in recipe. The built-in ones are: detector, "),
-        ("table", [], 'one of detr, rtdetr, dfine, vit, found "axial"'),
+        ("table", [], 'one of detr, rtdetr, dfine, rfdetr, vit, found "axial"'),
         ("detr-r50", ["loss.giou=1"], 'no setting "loss.giou". Those of its loss are: .*giou_weight'),
         ("detr-r50", ["giou_weight=1"], "expected a setting such as"),
         ("detr-r50", ["loss.l1_weight=-1"], "a number from 0 to 1000, found -1"),

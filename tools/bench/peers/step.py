@@ -18,7 +18,8 @@ from PIL import Image
 
 HEIGHT, WIDTH, ROWS, COLUMNS = 560, 1000, 15, 5
 MARGIN = 10
-SIDES = {"rfdetr-n": 384, "rfdetr-s": 512}  # RT-DETR's and D-FINE's images have 640
+SQUARE = 640  # the side of RT-DETR's and D-FINE's images
+SIDES = {"rfdetr-n": 384, "rfdetr-s": 512}
 CLASSES = [
     "table",
     "table column",
@@ -33,7 +34,7 @@ Batch = dict[str, Any]
 
 def side_of(recipe: str) -> int:
     """Of the square that its images are stretched to, or 0."""
-    return 0 if recipe == "tatr-structure" else SIDES.get(recipe, 640)
+    return 0 if recipe == "tatr-structure" else SIDES.get(recipe, SQUARE)
 
 
 def table_targets(device: torch.device) -> dict[str, torch.Tensor]:
