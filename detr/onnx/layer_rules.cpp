@@ -60,7 +60,7 @@ Value attended(const Step& step) {
   const Value queries = step.node("Mul", {step.in(0), step.scalar(scale)});
   Value logits = step.node("MatMul", {queries, step.graph().transposed(step.in(1), {0, 1, 3, 2})});
   if (step.has(3) && step.tensor(3).type == at::kBool) {
-    logits = step.node("Where", {step.in(3), logits, step.scalar(-INFINITY)});
+    logits = step.node("Where", {step.in(3), logits, step.scalar(-HUGE_VAL)});
   } else {
     logits = plus_if_given(step, logits, step.in(3));
   }

@@ -41,7 +41,8 @@ cv::Mat made_up_table(cv::Size size, int channels, cv::RNG& random, PageWords& p
     for (int x = 14; x + 60 < size.width; x += pitch) {
       const std::string text = std::to_string(random.uniform(10, 10'000'000));
       cv::putText(image, text, {x, y + 13}, cv::FONT_HERSHEY_SIMPLEX, 0.35, cv::Scalar(20, 20, 120), 1, cv::LINE_AA);
-      page.words.push_back({{1.0 * x, y + 4.0, 7.0 * static_cast<double>(text.size()), 10}, text});
+      // Off the grid of pixels, or rounding would decide which tokens it covers.
+      page.words.push_back({{x + 0.37, y + 4.37, 7.0 * static_cast<double>(text.size()), 10}, text});
     }
   }
   return image;

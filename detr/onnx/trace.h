@@ -20,7 +20,7 @@ inline constexpr size_t kExamples = 4;
 using Number = std::array<double, kExamples>;
 using Numbers = std::vector<Number>;
 
-inline bool is_fixed(const Number& number) { return std::ranges::count(number, number[0]) == kExamples; }
+inline bool is_fixed(const Number& number) { return std::ranges::count(number, number[0]) == std::ssize(number); }
 
 // An index into Trace::tensors. An operation that works in place gives a new one.
 using TensorId = size_t;
