@@ -32,8 +32,10 @@ def recipe_of(step: Step, recipe: str) -> list[object]:
     chosen: list[object] = ["--config", recipe]
     if step.host.rehearsing and recipe.startswith(("rtdetr", "dfine", "detector")):
         chosen += ["--set=preprocessing.height=112", "--set=preprocessing.width=112"]
+    if step.host.rehearsing and recipe.startswith("rfdetr"):
+        chosen += ["--set=preprocessing.height=128", "--set=preprocessing.width=128", "--set=model.queries=50"]
     # No DINOv2 is published in this width, so it starts from random weights.
-    return [*chosen, "--set=model.backbone_width=128"] if recipe == "detector" else chosen
+    return [*chosen, "--set=model.backbone_width=128"] if recipe.startswith(("detector", "rfdetr")) else chosen
 
 
 def training(step: Step, recipe: str, *more: object) -> list[object]:
@@ -175,7 +177,7 @@ def check_program(part: Part, gpus: int, gigabytes_of_gpu: float) -> None:
         "Python operations": python_tests,
         "out of memory": functools.partial(run_out_of_memory, gigabytes_of_gpu),
     }
-    for recipe in sorted(file.stem for file in ROOT.glob("configs/*.json")):
+    for recipe in sorted({file.stem for file in ROOT.glob("configs/*.json")} - {"layout"}):  # that is for the CPU
         actions[f"train {recipe}"] = functools.partial(train_and_resume, recipe)
     part.run_together(actions | {"predict": predict, "extract": extract, "eval": evaluate, "PTX": has_ptx})
 
