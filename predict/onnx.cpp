@@ -144,13 +144,13 @@ Predictor onnx_predictor(const std::string& model, int threads) {
 }
 
 Backend onnx_backend(int threads) {
-  const int count = threads > 0 ? threads : usual_threads();
-  const auto load = [count, loaded = std::map<std::string, Predictor>()](const std::string& model) mutable {
-    if (!loaded.contains(model)) loaded.emplace(model, onnx_predictor(model, count));
+  if (threads <= 0) threads = usual_threads();
+  const auto load = [threads, loaded = std::map<std::string, Predictor>()](const std::string& model) mutable {
+    if (!loaded.contains(model)) loaded.emplace(model, onnx_predictor(model, threads));
     return loaded.at(model);
   };
-  return {load, [count](size_t items, const std::function<void(size_t)>& work) { share_out(items, count, work); },
-          describe_failure, count};
+  return {load, [threads](size_t count, const std::function<void(size_t)>& work) { share_out(count, threads, work); },
+          describe_failure, threads};
 }
 
 }  // namespace detr

@@ -185,17 +185,17 @@ std::string sign_of_marks(const Group& group, const Patches& marks, const std::v
   const auto is_level = [&](const Group& word) {
     return word.box.y <= centre_of(box).y && word.box.br().y > centre_of(box).y;
   };
-  const auto are_round = [&](double least_side) {
+  const auto are_round = [&](double least_side, double most_oblong) {
     return std::ranges::all_of(group.marks, [&](int mark) {
       const cv::Rect own = marks.box(mark);
       const auto [thin, wide] = std::minmax(own.width, own.height);
-      return thin >= least_side * height && wide < 1.6 * thin;
+      return thin >= least_side * height && wide < most_oblong * thin;
     });
   };
   if (std::ranges::none_of(words, is_level)) return "";
-  if (are_round(kLeastStar)) return group.marks.size() > 1 ? std::string(group.marks.size(), '*') : "";
+  if (are_round(kLeastStar, 1.6)) return group.marks.size() > 1 ? std::string(group.marks.size(), '*') : "";
   const bool is_narrow = box.width < kLeastStar * height && box.height > 0.5 * height && box.height < height;
-  if (is_narrow && group.marks.size() == 2 && are_round(0.1)) return ":";
+  if (is_narrow && group.marks.size() == 2 && are_round(0.1, 2.1)) return ":";  // some fonts' dots are oblong
   return box.width >= 0.3 * height && box.width >= 1.8 * box.height && group.marks.size() <= 2 ? "-" : "";
 }
 

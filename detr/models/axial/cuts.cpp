@@ -23,9 +23,10 @@ constexpr double kNoCut = 2;
 
 Bands find_bands(const at::Tensor& scores, const at::Tensor& centres, const at::Tensor& sizes, bool fixed_shapes) {
   const int64_t tokens = scores.size(1);
-  // Both counts are worked out in tensors, which an export to ONNX can follow.
+  // Both counts are worked out in tensors, so that an export to ONNX can follow them to item(). This one is the host's.
   const at::Tensor all = at::scalar_tensor(tokens, at::kLong);
-  const auto count = all.minimum(all.floor_divide(3) + kFewestQueries).clamp_max(kMostQueries).item<int64_t>();
+  const at::Tensor most = all.minimum(all.floor_divide(3) + kFewestQueries).clamp_max(kMostQueries);
+  const int64_t count = fixed_shapes ? *most.const_data_ptr<int64_t>() : most.item<int64_t>();
   const auto [best, queries] = scores.nan_to_num(0).topk(count);
   const at::Tensor centre = centres.gather(1, queries);
   const at::Tensor size = sizes.gather(1, queries);
