@@ -53,6 +53,7 @@ Config::Config(const std::string& /*name_or_file*/, const std::vector<std::strin
   throw NeedsLibtorch("a recipe");
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the other library's needs its recipe
 cv::Mat Config::draw_augmented(const Sample& /*sample*/, const std::vector<Category>& /*categories*/,
                                uint64_t /*seed*/) const {
   throw NeedsLibtorch("a recipe");

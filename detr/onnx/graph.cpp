@@ -84,7 +84,7 @@ Value Graph::named_tensor(std::string message) {
   return name;
 }
 
-Value Graph::constant(Element element, const Ints& sizes, std::string bytes) {
+Value Graph::constant(Element element, const Ints& sizes, std::string_view bytes) {
   return named_tensor(each_whole(1, sizes) + whole_field(2, static_cast<int>(element)) + text_field(9, bytes));
 }
 

@@ -36,7 +36,7 @@ class Graph {
   }
   Value transposed(const Value& value, const Ints& order);
 
-  Value constant(Element element, const Ints& sizes, std::string bytes);
+  Value constant(Element element, const Ints& sizes, std::string_view bytes);
   Value ints(const Ints& values);
 
   // Floats that lie at `offset` in the file kSharedWeightsFile.

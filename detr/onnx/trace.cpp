@@ -238,16 +238,20 @@ void merge_trace(Trace& all, const Trace& own, size_t example) {
   for (size_t i = 0; i < all.read_sizes.size(); ++i) all.read_sizes[i].second.at(example) = own.read_sizes[i].second[0];
 }
 
+bool takes_only_constants(const Trace& trace, const Call& call) {
+  const auto is_constant = [&](TensorId id) {
+    return ignores_values(call.name) || trace.tensors[id].constant.defined();
+  };
+  return std::ranges::all_of(call.arguments, [&](const Argument& argument) {
+    return std::ranges::all_of(argument.numbers, is_fixed) && std::ranges::all_of(argument.tensors, is_constant);
+  });
+}
+
 // What the inputs' sizes play a part in is not constant either.
 void keep_true_constants(Trace& trace) {
   for (TracedTensor& tensor : trace.tensors) {
     bool is_constant = tensor.from_host.empty() && std::ranges::all_of(tensor.sizes, is_fixed);
-    for (size_t i = 0; tensor.call && i < trace.calls[*tensor.call].arguments.size(); ++i) {
-      const Call& call = trace.calls[*tensor.call];
-      is_constant &= std::ranges::all_of(call.arguments[i].numbers, is_fixed);
-      for (const TensorId id : call.arguments[i].tensors)
-        is_constant &= ignores_values(call.name) || trace.tensors[id].constant.defined();
-    }
+    if (tensor.call) is_constant &= takes_only_constants(trace, trace.calls[*tensor.call]);
     if (!is_constant) tensor.constant.reset();
   }
 }
