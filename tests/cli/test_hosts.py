@@ -78,7 +78,7 @@ def test_a_host_dies_and_the_job_resumes_to_the_same_model(two, hosts, quick_tra
             while job.poll() is None and not model.exists():
                 time.sleep(0.01)
             doomed = processes_on(second)
-            assert "detr\n" in [Path(f"/proc/{pid}/comm").read_text() for pid in doomed]
+            assert "detr-torch\n" in [Path(f"/proc/{pid}/comm").read_text() for pid in doomed]
             for pid in doomed:
                 os.kill(pid, signal.SIGKILL)
             assert "images_seen" not in job.communicate(timeout=120)[0]
