@@ -107,6 +107,15 @@ fs::path resolve(std::string written, const fs::path& root) {
   return !written.empty() && fs::exists(root / written, ignored) ? root / written : fs::path();
 }
 
+// Such as "/", which would make a split of every picture on the machine.
+bool lies_above(const fs::path& source, const fs::path& base) {
+  std::error_code ignored;
+  for (fs::path above = base / "..";; above /= "..") {
+    if (fs::equivalent(source, above, ignored)) return true;
+    if (!is_folder(above) || fs::equivalent(above, "/", ignored)) return false;
+  }
+}
+
 // The last "images" of the path becomes "labels", if there is such a folder.
 fs::path labels_folder(const fs::path& images) {
   for (fs::path above = images; above.has_relative_path(); above = above.parent_path()) {
@@ -195,7 +204,7 @@ void add_described_parts(Layout& layout, const Description& description, const f
     if (trimmed(written).empty()) continue;
     fs::path source = resolve(written, base);
     if (source.empty()) source = resolve(written, root);
-    if (source.empty()) {
+    if (source.empty() || lies_above(source, base)) {
       // Not always a fault: Roboflow names splits that it did not export.
       layout.warnings.push_back(
           fmt::format("{}: the {} split's \"{}\" was not found in {}.\nCorrect the path, or remove it.",

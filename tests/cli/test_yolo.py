@@ -130,3 +130,15 @@ def test_a_written_set_has_the_splits_that_ultralytics_needs(detr, few_tables, t
     assert sorted([*train, *val]) == sorted(out.rglob("*.jpg"))
     if split == "none":
         assert detr.json("data", "check", out)["splits"] == {"all": 18}
+
+
+@pytest.mark.parametrize("above", ["/", ".."])
+def test_a_folder_above_the_set_is_no_split(detr, tmp_path, above):
+    (tmp_path / "set/train").mkdir(parents=True)
+    for file in ["set/train/a.png", "private.png"]:
+        noise_image((200, 100), 0).save(tmp_path / file)
+    (tmp_path / "set/train/a.txt").write_text(LABELS)
+    (tmp_path / "set/data.yaml").write_text(f"train: train\nval: {above}\n{NAMES}")
+    report = detr.json("data", "check", tmp_path / "set")
+    assert report["images"] == 1
+    assert any(f'"{above}" was not found' in warning for warning in report["warnings"])
