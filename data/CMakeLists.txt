@@ -1,4 +1,6 @@
-detr_library(detr_data_base SOURCES dataset.cpp PUBLIC detr_base)
+detr_library(detr_data_base SOURCES dataset.cpp mask_polygons.cpp masks.cpp placement.cpp PUBLIC detr_base)
+# A fused multiply-add would round an outline differently from pycocotools.
+target_compile_options(detr_data_base PRIVATE -ffp-contract=off)
 
 if(NOT DETR_WITH_OPENCV)
   return()
@@ -8,6 +10,7 @@ detr_library(detr_data_images
   SOURCES images/depth.cpp images/draw.cpp images/header.cpp images/image.cpp images/prepare.cpp
           images/rearrange.cpp images/resample.cpp images/scan.cpp images/skew.cpp images/text_height.cpp
           images/drawing_file.cpp images/font.cpp images/ink.cpp images/lettering.cpp images/listing.cpp images/paper.cpp
+          images/mask_pictures.cpp
           characters.cpp programs.cpp video/ffmpeg.cpp video/reader.cpp video/writer.cpp words/scripts.cpp
   PUBLIC detr_data_base opencv_core
   PRIVATE Freetype::Freetype ICU::uc libdeflate::libdeflate_shared opencv_imgproc opencv_imgcodecs reproc++)
@@ -15,7 +18,7 @@ set_property(SOURCE images/font.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=
 
 detr_library(detr_data_annotations
   SOURCES annotations/adopt.cpp annotations/box_forms.cpp annotations/box_repair.cpp annotations/coco.cpp
-          annotations/coco_writer.cpp annotations/losses.cpp
+          annotations/coco_masks.cpp annotations/coco_writer.cpp annotations/losses.cpp
           annotations/cvat.cpp annotations/html_file.cpp annotations/image_finder.cpp annotations/index.cpp
           annotations/index_encoding.cpp annotations/json_file.cpp annotations/json_list.cpp annotations/json_lists.cpp
           annotations/label_formats.cpp annotations/label_studio.cpp annotations/labelme.cpp annotations/layout.cpp
@@ -35,7 +38,7 @@ detr_library(detr_data_synth
   PRIVATE detr_data_annotations Freetype::Freetype opencv_imgproc)
 
 detr_library(detr_data
-  SOURCES batching/augment.cpp batching/loader.cpp batching/mirroring.cpp batching/padded.cpp batching/photographs.cpp
+  SOURCES batching/augment.cpp batching/echoes.cpp batching/loader.cpp batching/mirroring.cpp batching/padded.cpp batching/photographs.cpp
           batching/stretched.cpp batching/targets.cpp
   PUBLIC detr_data_annotations detr_data_images detr_data_synth)
 detr_public_name(detr_data data)

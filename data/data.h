@@ -11,7 +11,8 @@
 #include <opencv2/core/mat.hpp>
 
 #include "base/log.h"
-#include "data/types.h"
+#include "data/masks.h"
+#include "data/placement.h"
 
 namespace detr {
 
@@ -25,14 +26,15 @@ class ImageSource {
 };
 
 // Changes a BGR training image and its objects, before the recipe's own augmentation. Called from several threads.
-// A run resumes exactly only if all its random choices follow from `seed`.
+// A run resumes exactly only if all its random choices follow from `seed`. `placed` moves an object with its fields.
 using Transform = std::function<void(cv::Mat& image, std::vector<Object>& objects, uint64_t seed)>;
 
 struct ReadOptions {
   std::optional<Split> split;  // all by default
   bool strict = false;         // a bad box is an error, and is not repaired
   int threads = 0;
-  bool names_losses = false;  // warn of all that the labels hold and a Dataset cannot, such as masks
+  bool names_losses = false;  // warn of all that the labels hold and a Dataset cannot, such as attributes
+  bool masks = true;          // false passes over them, which saves time and memory
 };
 
 // A folder, COCO file or data.yaml, in any layout of docs/data.md. Images stay on disk.
@@ -167,6 +169,10 @@ bool is_drawing(const std::filesystem::path& path);
 
 // Whether write_drawing wrote it for that source, and it has not been changed since.
 bool is_drawing_of(const std::filesystem::path& path, const std::filesystem::path& source);
+
+// 255 inside, and else 0; and back, where all that is not 0 is inside.
+cv::Mat pixels_of(const Mask& mask);
+Mask mask_of_pixels(const cv::Mat& pixels);
 
 // A BGR copy, enlarged if it is small, with each detection outlined and tagged in colour, and a legend below.
 cv::Mat draw_detections(const cv::Mat& image, const std::vector<Detection>& detections,

@@ -11,6 +11,9 @@ namespace detr {
 inline constexpr std::array<std::string_view, 6> kTableClasses = {
     "table", "table column", "table row", "table column header", "table projected row header", "table spanning cell"};
 
+// Of a detection whose size is not its box's. pycocotools takes the mask's only if a result has no box.
+inline constexpr const char* kAreaField = "area";
+
 // For each of `wanted`, the index of the category of `among` with its name, or -1. Namesakes go to their own ids. A
 // class without any avoids one that no object has, or else that of id 0, which is Roboflow's placeholder.
 std::vector<int> match_categories(const std::vector<Category>& wanted, const Dataset& among);

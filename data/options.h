@@ -68,6 +68,9 @@ struct Augmentation {
   double iou_crop = 0;       // cut to a part that holds an object
   double mosaic = 0;         // joined with three others, in place of those two
   double calm_fraction = 0;  // the last part of the run, which goes without these four and without scaling
+
+  int tile = 0;    // if above 0, a larger image is first cut to a square of so many pixels
+  int echoes = 1;  // how often each batch is shown
 };
 
 }  // namespace detr

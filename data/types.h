@@ -22,6 +22,42 @@ struct Box {
   double x, y, w, h;
 };
 
+struct Point {
+  double x, y;
+};
+
+using Polygon = std::vector<Point>;
+
+// Which pixels of an image are an object's: those of its polygons if it has any, or else those of its runs. masks.h
+// works with it.
+struct Mask {
+  int width = 0, height = 0;  // of the image
+  std::vector<Polygon> polygons;
+  std::string counts;  // COCO's compressed RLE
+};
+
+// Clockwise, from the x axis.
+struct Angle {
+  double radians;
+};
+
+// What an object has beside its box and class. The kind says how it follows a crop, a flip or a mosaic: placement.h.
+using Field = std::variant<double, Angle, std::vector<Point>, Mask>;
+using Fields = std::vector<std::pair<std::string, Field>>;
+
+inline constexpr const char* kMaskField = "mask";
+
+// Null unless there is one of that name and kind.
+template <typename Kind>
+const Kind* find_field(const Fields& fields, std::string_view name) {
+  for (const auto& [own_name, field] : fields) {
+    if (own_name == name) return std::get_if<Kind>(&field);
+  }
+  return nullptr;
+}
+
+inline const Mask* find_mask(const Fields& fields) { return find_field<Mask>(fields, kMaskField); }
+
 struct Category {
   Id id;
   std::string name;
@@ -32,6 +68,7 @@ struct Object {
   double area;   // COCO's, which is the mask's where there is one; 0 stands for the box's
   int category;  // index into Dataset::categories
   bool crowd = false;
+  Fields fields;
 };
 
 enum class Split : uint8_t { kNone, kTrain, kVal, kTest };
@@ -58,7 +95,12 @@ struct Detection {
   double score;
   int category;  // index into the categories of the model or data set that it belongs to
   int image;     // index into Dataset::samples
+  Fields fields;
 };
+
+// For Predictor::with_tiles, beside a number of pixels.
+inline constexpr int kAutoTiles = -1, kNoTiles = 0;
+inline constexpr int kSmallestTile = 32;
 
 struct Word {
   Box box;  // in the image's pixels

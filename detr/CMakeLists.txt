@@ -19,7 +19,7 @@ set_property(SOURCE eval/coco_metrics.cpp PROPERTY COMPILE_OPTIONS -ffp-contract
 # The models, the loss and the training step: libtorch, but no OpenCV.
 detr_library(detr_core
   SOURCES api/process.cpp distributed/group.cpp distributed/meeting.cpp
-          loss/layer_losses.cpp loss/losses.cpp loss/pairs.cpp loss/set_loss.cpp loss/terms.cpp
+          loss/layer_losses.cpp loss/losses.cpp loss/masks.cpp loss/pairs.cpp loss/set_loss.cpp loss/terms.cpp
           runtime/allocator.cpp runtime/devices.cpp runtime/process.cpp runtime/thread_groups.cpp
           runtime/warnings.cpp train/agreement.cpp train/gradients.cpp train/graphs.cpp train/memory_limit.cpp
           train/graphs_$<IF:$<BOOL:${DETR_WITH_CUDA}>,cuda,absent>.cpp train/loss_sums.cpp
@@ -86,7 +86,8 @@ if(DETR_WITH_OPENCV)
 
   detr_library(detr_library
     SOURCES api/stored_detector.cpp api/tensors.cpp api/training.cpp eval/detect.cpp report/validation_report.cpp
-            train/first_state.cpp train/run_folder.cpp train/fitted_recipe.cpp train/replay.cpp train/trainer.cpp
+            train/first_state.cpp train/run_folder.cpp train/fitted_recipe.cpp train/fitted_size.cpp
+            train/replay.cpp train/trainer.cpp
             train/training_data.cpp train/validation.cpp train/lesson_loader.cpp
     PUBLIC detr_core detr_hub detr_scoring
     PRIVATE detr_matcher detr_onnx)

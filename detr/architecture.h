@@ -61,6 +61,12 @@ struct Traits {
   bool sized_by_init = false;
   bool records_words = false;  // forward heeds Inputs::recorded_words, so that a step with words can be a CUDA graph
   bool takes_unit_pixels = false;  // its colour images are bytes / 255, and not what `normalised` gives
+
+  // The extras that a Detection gets. In evaluation each has a number [L, B, Q], but kMaskField has logits
+  // [L, B, Q, h, w] over the whole image.
+  std::vector<std::string> fields;
+  int mask_stride = 0;  // the input's pixels to each side of a cell of the targets' masks; 0 reads no masks
+  int size_step = 0;    // if above 0, a built-in recipe fits its one size to the data, in multiples of this
 };
 
 // The keys of the "loss" section that every recipe has. The matcher and the loss share their weights, so that they

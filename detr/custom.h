@@ -27,6 +27,7 @@ struct Images {
 struct Outputs {
   at::Tensor logits;  // [B, Q, C] or [L, B, Q, C]
   at::Tensor boxes;   // [B, Q, 4] or [L, B, Q, 4]: (cx, cy, w, h), as shares of the image without its padding
+  std::map<std::string, at::Tensor> extras;  // as in Predictions, for a LossTerm
 };
 
 class DetectorModule : public torch::nn::Module {
@@ -46,6 +47,7 @@ struct ModelType {
   // Lets a training step be recorded as a CUDA graph: forward reads no tensor's value, copies nothing from the host,
   // and does no work on the host that a replay would leave out.
   bool capturable = false;
+  std::vector<std::string> fields;  // the extras, with a number for each query, that a Detection gets
 };
 
 // The name then serves as a Config's, and as a file's "architecture". Its other settings start as tatr-structure's.

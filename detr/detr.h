@@ -104,16 +104,19 @@ class Detector : public Predictor {
   // Runtime runs on the CPU.
   explicit Detector(const std::string& model, const std::string& device = "");
 
+  // As Predictor::with_tiles.
+  Detector(const Detector& other, int tiles);
+
   // As detect, for many images, on all threads; a GPU takes those of one shape together. What is found in an image does
   // not depend on the others, beyond a GPU's rounding.
   [[nodiscard]] std::vector<std::vector<Detection>> detect_all(const std::vector<cv::Mat>& images,
-                                                               double threshold = 0.5) const;
+                                                               std::optional<double> threshold = {}) const;
 
   // For more than memory holds. read(i) gives image i of `count`, or nothing to leave it out, and found(i, ...) gets
   // its detections. Both are called from several threads at once, in any order.
   using Read = std::function<std::optional<ImageAndWords>(size_t)>;
   using Found = std::function<void(size_t, std::vector<Detection>)>;
-  void detect_each(size_t count, const Read& read, const Found& found, double threshold = 0.5) const;
+  void detect_each(size_t count, const Read& read, const Found& found, std::optional<double> threshold = {}) const;
 
   // As a model folder. One that is there is replaced.
   void save(const std::filesystem::path& folder) const;

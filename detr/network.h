@@ -29,6 +29,8 @@ struct Inputs {
   bool fixed_shapes = false;              // no shape may depend on a value, and nothing may wait for the device
   const Targets* targets = nullptr;       // only in training
   WordTensors recorded_words;             // in place of `words` in a recorded step, with Traits::records_words
+  bool exact = false;                     // take no shortcut that rounds, such as int8
+  bool comes_again = true;                // false if the run will not show these images again
 };
 
 // Colour as Images describes it. Grey becomes [B, 1, H, W] of ink: 0 for white paper, and 1 for black.
@@ -39,7 +41,7 @@ struct Predictions {
   at::Tensor logits;       // [L, B, Q, C]
   at::Tensor boxes;        // [L, B, Q, 4]
   bool auxiliary = false;  // trained, but no part of the answer: proposals, or denoising queries
-  NamedTensors extras;     // for your own criterion
+  NamedTensors extras;     // for a criterion or a LossTerm. One that begins [B, Q] gets L, as the logits do
 };
 
 class Network : public torch::nn::Module {
@@ -116,7 +118,8 @@ class Criterion {
 // A recipe's, for a training loop of your own.
 std::shared_ptr<const Criterion> make_criterion(const Config& config);
 
-// The logits [B, Q, C] and boxes [B, Q, 4] of every query, on the CPU, for a stack of Detector::prepare's images.
+// The logits [B, Q, C] and boxes [B, Q, 4] of every query, and Traits::fields, on the CPU, for a stack of
+// Detector::prepare's images.
 Outputs raw_outputs(const Detector& detector, const at::Tensor& images);
 
 // What a criterion is made of. No shape depends on the data. The options' terms leave auxiliary sets alone.
@@ -124,9 +127,10 @@ Outputs raw_outputs(const Detector& detector, const at::Tensor& images);
 // bool [B, T]: false in the padding.
 at::Tensor real_targets(const Targets& targets);
 
-// Hungarian matching of each layer, with `copies` queries for each target.
+// Hungarian matching of each layer, with `copies` queries for each target. `add_costs` may add to the costs [L, B, Q,
+// T].
 Match match_predictions(const Predictions& predictions, const Targets& targets, const LossOptions& options,
-                        int64_t copies = 1);
+                        int64_t copies = 1, const std::function<void(const at::Tensor& costs)>& add_costs = {});
 
 // "label", "l1" and "giou" of the matched pairs, summed over layers, and the options' terms.
 Losses matched_losses(const Predictions& predictions, const Targets& targets, const Match& match,

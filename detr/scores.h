@@ -57,6 +57,7 @@ struct Scores {
   std::vector<SetScores> sets;         // empty if there is just one
   std::vector<ImageScores> per_image;  // only with a report or a baseline
   std::shared_ptr<const Scores> baseline;
+  std::optional<CocoMetrics> segm;  // of masks, if the detections and the truth have any
 
   // As `detr eval` prints them, without and with --json.
   [[nodiscard]] std::string text() const;

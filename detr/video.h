@@ -8,7 +8,7 @@ namespace detr {
 
 struct VideoDetection {
   std::filesystem::path file;
-  double threshold = 0.5;
+  std::optional<double> threshold;
   std::filesystem::path drawing;  // an MP4 file to write, with the boxes. It is replaced
 };
 

@@ -5,7 +5,7 @@ list(TRANSFORM operations APPEND /reference.cpp OUTPUT_VARIABLE twin_sources)
 
 detr_library(detr_kernels_cpu
   SOURCES ${cpu_sources} attention/cpu.cpp convolution/patches_cpu.cpp convolution/winograd_cpu.cpp layer_norm/cpu.cpp
-          muon/cpu.cpp neighbour_attention/cpu.cpp norm_relu/cpu.cpp quality_loss/cpu.cpp residual/cpu.cpp tokens/cpu.cpp
+          int8_encoder/cpu.cpp muon/cpu.cpp neighbour_attention/cpu.cpp norm_relu/cpu.cpp quality_loss/cpu.cpp residual/cpu.cpp tokens/cpu.cpp
   PRIVATE detr_highway)
 detr_compile_apart(detr_kernels_cpu)
 if(DETR_TABLES_ONLY)

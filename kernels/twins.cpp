@@ -14,7 +14,7 @@
 namespace detr {
 namespace {
 
-constexpr std::array<std::string_view, 15> kNames = {"matcher",
+constexpr std::array<std::string_view, 16> kNames = {"matcher",
                                                      "linear_max",
                                                      "fused_mlp",
                                                      "sparse_linear",
@@ -28,7 +28,8 @@ constexpr std::array<std::string_view, 15> kNames = {"matcher",
                                                      "tokens",
                                                      "layer_norm",
                                                      "deformable_attention",
-                                                     "quality_loss"};
+                                                     "quality_loss",
+                                                     "int8_encoder"};
 constexpr unsigned kAll = ~0U;
 
 // A bit for each kernel.

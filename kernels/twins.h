@@ -30,7 +30,8 @@ enum class Kernel : uint8_t {
   kTokens,
   kLayerNorm,
   kDeformableAttention,
-  kQualityLoss
+  kQualityLoss,
+  kInt8Encoder
 };
 
 // By select_twins, or by DETR_KERNELS: "aten" selects every twin, and "aten:linear_max,fused_mlp" those named.

@@ -1,4 +1,4 @@
-detr_library(detr_matcher_cpu SOURCES cost_cpu.cpp solve_cpu.cpp PRIVATE detr_highway)
+detr_library(detr_matcher_cpu SOURCES cost_cpu.cpp masks_cpu.cpp solve_cpu.cpp PRIVATE detr_highway)
 detr_compile_apart(detr_matcher_cpu)
 
 detr_library(detr_matcher
@@ -16,7 +16,7 @@ if(DETR_WITH_DLIB)
 endif()
 
 if(DETR_WITH_CUDA)
-  detr_library(detr_matcher_cuda SOURCES cost_cuda.cu solve_cuda.cu PRIVATE CUDA::cudart)
+  detr_library(detr_matcher_cuda SOURCES cost_cuda.cu masks_cuda.cu solve_cuda.cu PRIVATE CUDA::cudart)
   detr_compile_apart(detr_matcher_cuda)
   target_link_libraries(detr_matcher PRIVATE detr_matcher_cuda)
   set_property(SOURCE matcher.cpp APPEND PROPERTY COMPILE_DEFINITIONS DETR_WITH_CUDA)

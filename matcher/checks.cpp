@@ -89,6 +89,24 @@ void check_assign_arguments(const at::Tensor& cost, const at::Tensor& counts) {
   check_counts(counts, cost.size(-3), cost.size(-1), cost.device());
 }
 
+void check_mask_arguments(const at::Tensor& cost, const at::Tensor& logits, const at::Tensor& wanted,
+                          const at::Tensor& counts, const MaskCostOptions& options) {
+  check_assign_arguments(cost, counts);
+  for (const float weight : {options.mask_weight, options.dice_weight}) {
+    TORCH_CHECK_VALUE(std::isfinite(weight) && weight >= 0, "matcher: expected mask weights of 0 or more, found ",
+                      weight);
+  }
+  TORCH_CHECK_VALUE(
+      logits.defined() && wanted.defined() && logits.device() == cost.device() && wanted.device() == cost.device(),
+      "matcher: expected the masks' logits and targets, on ", cost.device());
+  const at::IntArrayRef leading = cost.sizes().slice(0, cost.dim() - 1);
+  TORCH_CHECK_VALUE(logits.dim() == cost.dim() && logits.sizes().slice(0, leading.size()) == leading &&
+                        logits.size(-1) > 0 && wanted.sizes().equals({cost.size(-3), cost.size(-1), logits.size(-1)}),
+                    "matcher: for costs ", cost.sizes(), ", expected the masks' logits ", leading,
+                    " x points and targets [", cost.size(-3), ", ", cost.size(-1), ", points]; found ", logits.sizes(),
+                    " and ", wanted.sizes());
+}
+
 void check_assign_options(const AssignOptions& options, int64_t queries, int64_t max_targets) {
   TORCH_CHECK_VALUE(options.copies >= 1, "matcher: expected at least 1 copy of each target, found ", options.copies);
   TORCH_CHECK_VALUE(queries <= kLongestSide && max_targets <= kLongestSide / options.copies,

@@ -21,6 +21,13 @@ at::Tensor cost_on_device(const at::Tensor& logits, const at::Tensor& boxes, con
       [&](CostRows<float> rows) { cost_cuda(operands.args(), rows, current_stream(logits.device())); });
 }
 
+void add_mask_costs_on_device(const at::Tensor& cost, const at::Tensor& logits, const at::Tensor& wanted,
+                              const at::Tensor& counts, const MaskCostOptions& options) {
+  const c10::DeviceGuard guard(cost.device());
+  const MaskCostOperands operands(cost, logits, wanted, counts, options);
+  add_mask_costs_cuda(operands.args(), operands.rows(), current_stream(cost.device()));
+}
+
 Match assign_on_device(const at::Tensor& cost, const at::Tensor& counts, int64_t copies) {
   const c10::DeviceGuard guard(cost.device());
   const CostView view(cost);
@@ -48,6 +55,12 @@ bool kernels_agree_with_twins(c10::Device device) {
       if (!cost.cpu().allclose(padded_cost(logits, boxes, targets, {class_cost}), 1e-4, 1e-4)) return false;
     }
   }
+
+  const at::Tensor masks = uniform({3, 9, 50}).mul(8).sub(4);
+  const at::Tensor wanted = uniform({3, 90, 50});
+  const at::Tensor of_masks = cost_on_device(masks.to(device), uniform({3, 9, 4}).to(device), moved, {}).zero_();
+  add_mask_costs_on_device(of_masks, masks.to(device), wanted.to(device), moved.counts, {});
+  if (!of_masks.cpu().allclose(padded_mask_cost(masks, wanted, targets.counts, {}), 1e-4, 1e-4)) return false;
 
   // Sums of these costs are exact, so the totals must be equal whichever way ties fall.
   const at::Tensor cost = at::randint(1000, {3, 70, 90}, generator, at::kFloat);

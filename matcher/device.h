@@ -7,9 +7,11 @@ namespace detr::matching {
 
 at::Tensor cost_on_device(const at::Tensor& logits, const at::Tensor& boxes, const Targets& targets,
                           const CostOptions& options);
+void add_mask_costs_on_device(const at::Tensor& cost, const at::Tensor& logits, const at::Tensor& wanted,
+                              const at::Tensor& counts, const MaskCostOptions& options);
 Match assign_on_device(const at::Tensor& cost, const at::Tensor& counts, int64_t copies);
 
-// Runs both kernels on small problems, and compares them with ATen's costs and the CPU's solver.
+// Runs the kernels on small problems, and compares them with ATen's costs and the CPU's solver.
 bool kernels_agree_with_twins(c10::Device device);
 
 }  // namespace detr::matching

@@ -38,6 +38,15 @@ struct CostRows {
   int64_t problem_stride, row_stride;
 };
 
+struct MaskCostArgs {
+  Shape shape;
+  int64_t points;
+  MaskCostOptions options;
+  const float* logits;  // [problems, Q, points]
+  const float* wanted;  // [batch, T, points]
+  const int64_t* target_counts;
+};
+
 struct SolveArgs {
   Shape shape;
   int64_t copies;
@@ -48,6 +57,7 @@ struct SolveArgs {
 
 // The CPU functions handle the problems [first, last). Rows that they write are padded to kMaxLanes.
 void cost_cpu(const CostArgs& args, CostRows<float> cost, int64_t first, int64_t last);
+void add_mask_costs_cpu(const MaskCostArgs& args, CostRows<float> cost, int64_t first, int64_t last);
 void solve_cpu(const SolveArgs& args, CostRows<const float> cost, int64_t first, int64_t last);
 void solve_dlib(const SolveArgs& args, CostRows<const float> cost, int64_t first, int64_t last);
 
@@ -56,6 +66,7 @@ void match_cpu(const CostArgs& cost_args, const SolveArgs& solve_args, int64_t f
 
 // The CUDA functions queue one kernel each; they neither allocate nor wait.
 void cost_cuda(const CostArgs& args, CostRows<float> cost, CudaStream stream);
+void add_mask_costs_cuda(const MaskCostArgs& args, CostRows<float> cost, CudaStream stream);
 void solve_cuda(const SolveArgs& args, CostRows<const float> cost, int32_t* workspace, CudaStream stream);
 
 // How many int32 of `workspace` solve_cuda needs: 0 while a problem's state fits in shared memory.

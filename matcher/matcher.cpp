@@ -86,6 +86,29 @@ at::Tensor cost_matrix(const at::Tensor& logits, const at::Tensor& boxes, const 
   return checked_cost(logits, boxes, targets, options);
 }
 
+void add_mask_costs(const at::Tensor& cost, const at::Tensor& logits, const at::Tensor& wanted,
+                    const at::Tensor& counts, const MaskCostOptions& options) {
+  matching::check_mask_arguments(cost, logits, wanted, counts, options);
+  const bool suits = matching::MaskCostOperands::suits(cost);
+#ifdef DETR_WITH_CUDA
+  if (suits && uses_cuda_kernels(cost.device())) {
+    matching::add_mask_costs_on_device(cost, logits, wanted, counts, options);
+    return;
+  }
+#endif
+  if (!suits || !cost.is_cpu() || twin_selected(Kernel::kMatcher)) {
+    cost.detach().add_(matching::padded_mask_cost(logits, wanted, counts, options));
+    return;
+  }
+  const matching::MaskCostOperands operands(cost, logits, wanted, counts, options);
+  Shape work = operands.args().shape;
+  work.queries *=
+      divide_up(operands.args().points, kMaxLanes);  // a vector of points costs about what a pair of boxes does
+  for_each_problem(work, [&](int64_t first, int64_t last) {
+    matching::add_mask_costs_cpu(operands.args(), operands.rows(), first, last);
+  });
+}
+
 Match assign(const at::Tensor& cost, const at::Tensor& counts, const AssignOptions& options) {
   matching::check_assign_arguments(cost, counts);
   matching::check_assign_options(options, cost.size(-2), cost.size(-1));

@@ -10,6 +10,9 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <map>
+#include <string>
+
 #include "matcher/options.h"
 
 namespace detr {
@@ -19,6 +22,9 @@ struct Targets {
   at::Tensor labels;  // [B, T] int64, in 0 .. C - 1
   at::Tensor boxes;   // [B, T, 4] floating point
   at::Tensor counts;  // [B] int64, in 0 .. T
+  // The objects' own, by name. A number or an angle is float32 [B, T], and points are [B, T, N, 2], in shares of the
+  // image. "mask" is uint8 [B, T, h, w] over the whole image, from 0 outside to 255 inside.
+  std::map<std::string, at::Tensor> fields;
 };
 
 struct Match {
@@ -33,6 +39,11 @@ struct Match {
 // [..., B, Q, 4] of any floating-point type. It is float32, 0 in the padding, and stored with Q contiguous.
 at::Tensor cost_matrix(const at::Tensor& logits, const at::Tensor& boxes, const Targets& targets,
                        const CostOptions& options = {});
+
+// Adds to a result of cost_matrix, from the masks' logits [..., B, Q, P] at P points, and how far each of those lies
+// inside each target, `wanted` [B, T, P], from 0 to 1.
+void add_mask_costs(const at::Tensor& cost, const at::Tensor& logits, const at::Tensor& wanted,
+                    const at::Tensor& counts, const MaskCostOptions& options = {});
 
 // The assignment of least total cost for each image of cost [..., B, Q, T], in float32 arithmetic.
 Match assign(const at::Tensor& cost, const at::Tensor& counts, const AssignOptions& options = {});

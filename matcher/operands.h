@@ -70,6 +70,45 @@ class CostOperands {
   CostArgs args_;
 };
 
+class MaskCostOperands {
+ public:
+  // `cost` has the layout that cost_matrix gives.
+  MaskCostOperands(const at::Tensor& cost, const at::Tensor& logits, const at::Tensor& wanted, const at::Tensor& counts,
+                   const MaskCostOptions& options)
+      : logits_(dense(logits, at::kFloat)),
+        wanted_(dense(wanted, at::kFloat)),
+        counts_(dense(counts, at::kLong)),
+        args_{shape_of(cost, cost.size(-1)),
+              logits.size(-1),
+              options,
+              logits_.const_data_ptr<float>(),
+              wanted_.const_data_ptr<float>(),
+              counts_.const_data_ptr<int64_t>()},
+        rows_{cost.data_ptr<float>(), cost.size(-1) * row_stride(cost), row_stride(cost)} {}
+
+  static int64_t row_stride(const at::Tensor& cost) { return round_up(cost.size(-2), kMaxLanes); }
+
+  // Whether the kernels can add to it.
+  static bool suits(const at::Tensor& cost) {
+    int64_t stride = row_stride(cost);
+    bool fits = cost.scalar_type() == at::kFloat && cost.stride(-2) == 1;
+    for (int64_t axis = cost.dim() - 1; axis >= 0; --axis) {
+      if (axis == cost.dim() - 2) continue;
+      fits &= cost.size(axis) == 1 || cost.stride(axis) == stride;
+      stride *= cost.size(axis);
+    }
+    return fits && cost.numel() > 0;
+  }
+
+  [[nodiscard]] const MaskCostArgs& args() const { return args_; }
+  [[nodiscard]] CostRows<float> rows() const { return rows_; }
+
+ private:
+  at::Tensor logits_, wanted_, counts_;
+  MaskCostArgs args_;
+  CostRows<float> rows_;
+};
+
 class SolveOperands {
  public:
   // `like` is [..., B, Q, *]: the logits or the costs.

@@ -21,6 +21,12 @@ struct CostOptions {
   float focal_gamma = 2;
 };
 
+// Of masks at sampled points: the mean binary cross-entropy, and 1 less the Dice coefficient.
+struct MaskCostOptions {
+  float mask_weight = 5;
+  float dice_weight = 5;
+};
+
 enum class Solver : uint8_t {
   kNative,  // rectangular shortest augmenting paths, on the device that holds the costs
   kDlib,    // dlib's square integer solver, on the host: far slower, and independent of ours

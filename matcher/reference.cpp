@@ -38,4 +38,16 @@ at::Tensor padded_cost(const at::Tensor& logits, const at::Tensor& boxes, const 
   return at::where(real.unsqueeze(1), cost, 0.0);
 }
 
+at::Tensor padded_mask_cost(const at::Tensor& logits, const at::Tensor& wanted, const at::Tensor& counts,
+                            const MaskCostOptions& options) {
+  const at::Tensor real = (at::arange(wanted.size(1), counts.options()) < counts.unsqueeze(1)).unsqueeze(1);
+  const at::Tensor found = logits.detach().to(at::kFloat);
+  const at::Tensor inside = wanted.detach().to(at::kFloat).transpose(1, 2);
+  const at::Tensor entropy =
+      -(at::log_sigmoid(found).matmul(inside) + at::log_sigmoid(-found).matmul(1 - inside)) / found.size(-1);
+  const at::Tensor chances = found.sigmoid();
+  const at::Tensor dice = ((2 * chances.matmul(inside)) + 1) / (chances.sum(-1, true) + inside.sum(1, true) + 1);
+  return at::where(real, (options.mask_weight * entropy) + (options.dice_weight * (1 - dice)), 0.0);
+}
+
 }  // namespace detr::matching

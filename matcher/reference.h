@@ -8,4 +8,8 @@ namespace detr::matching {
 at::Tensor padded_cost(const at::Tensor& logits, const at::Tensor& boxes, const Targets& targets,
                        const CostOptions& options);
 
+// What add_mask_costs adds.
+at::Tensor padded_mask_cost(const at::Tensor& logits, const at::Tensor& wanted, const at::Tensor& counts,
+                            const MaskCostOptions& options);
+
 }  // namespace detr::matching

@@ -21,4 +21,5 @@ else()
 endif()
 
 detr_library(detr_predict SOURCES given_words.cpp onnx.cpp onnx_card.cpp onnx_inputs.cpp output_names.cpp predictor.cpp
+          tiles.cpp
   PUBLIC detr_builtin detr_card detr_data_annotations detr_data_images detr_sessions)

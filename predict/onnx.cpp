@@ -80,10 +80,20 @@ std::vector<Detection> detect_by(const OnnxNetwork& network, const OnnxCard& car
   if (card.word_features > 0)
     encoded = encode_words({{{words, {0, 0, 1.0 * image.cols, 1.0 * image.rows}}}}, card.word_features);
   const std::vector<OnnxTensor> outputs =
-      network.run(picture_inputs({&input, 1}, card, std::move(encoded)), {}, kPictureOutputs);
+      network.run(picture_inputs({&input, 1}, card, std::move(encoded)), {}, picture_outputs(card));
   const int64_t queries = outputs[1].sizes.size() > 1 ? outputs[1].sizes[1] : 0;
+  std::vector<FieldValues> fields;
+  for (const std::string& name : card.fields) {
+    const OnnxTensor& output = outputs[2 + fields.size()];
+    const auto side = [&](size_t axis) {
+      return output.sizes.size() == 4 ? std::max<int64_t>(output.sizes[axis], 1) : 1;
+    };
+    fields.push_back(name == kMaskField
+                         ? FieldValues{network.checked(output, {1, queries, side(2), side(3)}), side(2), side(3)}
+                         : FieldValues{network.checked(output, {1, queries})});
+  }
   return detections_of(network.checked(outputs[0], {1, queries, std::ssize(card.classes) + (card.softmax ? 1 : 0)}),
-                       network.checked(outputs[1], {1, queries, 4}), card, image.cols, image.rows);
+                       network.checked(outputs[1], {1, queries, 4}), card, image.cols, image.rows, fields);
 }
 
 // Each call gives the half of the graph that it does not need the least that there can be.

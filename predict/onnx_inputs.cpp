@@ -34,6 +34,12 @@ OnnxTensor pixel_values(std::span<const cv::Mat> images, const PixelScale& scale
 
 }  // namespace
 
+std::vector<const char*> picture_outputs(const Card& card) {
+  std::vector<const char*> names = {"logits", "pred_boxes"};
+  for (const std::string& field : card.fields) names.push_back(field == kMaskField ? "pred_masks" : field.c_str());
+  return names;
+}
+
 OnnxInputs picture_inputs(std::span<const cv::Mat> images, const OnnxCard& card, WordBatch words) {
   OnnxInputs inputs = {{"pixel_values", pixel_values(images, card.pixels)}};
   if (card.word_features == 0) return inputs;

@@ -18,7 +18,8 @@ OnnxInputs picture_inputs(std::span<const cv::Mat> images, const OnnxCard& card,
 OnnxInputs node_inputs(const PageGraph& graph);
 OnnxInputs pair_inputs(const OnnxTensor& encoded, const NodePairs& pairs);
 
-inline constexpr std::array kPictureOutputs = {"logits", "pred_boxes"};
+// "logits", "pred_boxes", and one for each of the card's fields. They live as long as the card.
+std::vector<const char*> picture_outputs(const Card& card);
 inline constexpr std::array kLayoutOutputs = {"node_logits", "encoded", "pair_logits"};
 
 }  // namespace detr

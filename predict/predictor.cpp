@@ -1,17 +1,34 @@
 #include "predict/predictor.h"
 
 #include "base/forks.h"
+#include "base/messages.h"
 #include "data/images/prepare.h"
 #include "predict/card.h"
+#include "predict/tiles.h"
 
 namespace detr {
 
-std::vector<Detection> Predictor::detect(const cv::Mat& image, double threshold, const std::vector<Word>& words) const {
+std::vector<Detection> Predictor::detect(const cv::Mat& image, std::optional<double> threshold,
+                                         const std::vector<Word>& words) const {
   const NoFork working;
-  std::vector<Detection> found = run_(image, words);
-  std::erase_if(found, [&](const Detection& detection) { return detection.score < threshold; });
+  std::vector<Detection> found =
+      may_tile(image) ? detect_in_tiles(run_, *card_, image, words, tiles_) : run_(image, words);
+  std::erase_if(found,
+                [least = threshold.value_or(this->threshold())](const Detection& one) { return one.score < least; });
   return found;
 }
+
+double Predictor::threshold() const { return card_->least_score(); }
+
+Predictor Predictor::with_tiles(int side) const {
+  if (side != kAutoTiles && side != kNoTiles && side < kSmallestTile)
+    throw InputError("tiles: expected auto, never or at least {} pixels, found {}.", kSmallestTile, side);
+  Predictor copy = *this;
+  copy.tiles_ = side;
+  return copy;
+}
+
+bool Predictor::may_tile(const cv::Mat& image) const { return is_large_for(*card_, image.size(), tiles_); }
 
 const std::vector<Category>& Predictor::classes() const { return card_->classes; }
 

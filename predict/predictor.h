@@ -18,8 +18,15 @@ class Predictor {
       : card_(std::move(card)), run_(std::move(run)), layout_(std::move(layout)) {}
 
   // Of a grey, BGR or BGRA image: best first, in its pixels. `words` are for a model that reads them.
-  [[nodiscard]] std::vector<Detection> detect(const cv::Mat& image, double threshold = 0.5,
+  [[nodiscard]] std::vector<Detection> detect(const cv::Mat& image, std::optional<double> threshold = {},
                                               const std::vector<Word>& words = {}) const;
+
+  // What stands for a threshold that is not given: the one that its validation advised, or else 0.5.
+  [[nodiscard]] double threshold() const;
+
+  // A copy that reads larger pictures in tiles of that side. At first it goes by what the model learned from.
+  [[nodiscard]] Predictor with_tiles(int side) const;
+  [[nodiscard]] bool may_tile(const cv::Mat& image) const;
 
   [[nodiscard]] const Card& card() const { return *card_; }
   [[nodiscard]] const std::vector<Category>& classes() const;
@@ -45,6 +52,7 @@ class Predictor {
   Run run_;
   std::shared_ptr<const LayoutModel> layout_;
   std::function<void()> after_fork_;
+  int tiles_ = kAutoTiles;
 };
 
 // What runs models, such as detr.h's torch_backend.

@@ -1,6 +1,7 @@
 // Times `eval --truth --detections`, from the two files to the twelve figures, on data of the size of COCO's val2017.
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <numbers>
 
 #include "base/random.h"
 #include "base/stopwatch.h"
@@ -20,6 +21,7 @@ constexpr int kWidth = 640, kHeight = 480;
 
 struct BenchEvalFlags : CommonOptions {
   int images = 5000;
+  bool masks = false;
   fs::path save;
 };
 
@@ -73,38 +75,65 @@ std::vector<Detection> random_detections(const Dataset& truth, Random& random) {
   return detections;
 }
 
+// A lumpy ellipse within the box.
+Mask random_mask(const Box& box, Random& random) {
+  constexpr int kCorners = 24;  // as COCO's polygons have on average
+  Polygon outline;
+  for (int i = 0; i < kCorners; ++i) {
+    const double angle = 2 * std::numbers::pi * i / kCorners;
+    const double reach = random.uniform(0.45, 0.5);
+    outline.push_back({rounded(box.x + (box.w * (0.5 + (reach * std::cos(angle))))),
+                       rounded(box.y + (box.h * (0.5 + (reach * std::sin(angle)))))});
+  }
+  return {kWidth, kHeight, {outline}};
+}
+
+// Crowds and detections have runs, and other objects polygons.
+void add_masks(Dataset& truth, std::vector<Detection>& detections, Random& random) {
+  const auto fields_of = [&](const Box& box, bool as_runs) -> Fields {
+    const Mask mask = random_mask(box, random);
+    return {{kMaskField, as_runs ? mask_of_runs(kWidth, kHeight, runs_of(mask)) : mask}};
+  };
+  for (Sample& sample : truth.samples) {
+    for (Object& object : sample.objects) object.fields = fields_of(object.box, object.crowd);
+  }
+  for (Detection& found : detections) found.fields = fields_of(found.box, true);
+}
+
 void run(const BenchEvalFlags& options) {
   const TemporaryFolder scratch;
   const fs::path folder = options.save.empty() ? scratch / "files" : options.save;
   Random random{0};
-  const Dataset made = random_truth(options.images, random);
-  const std::vector<Detection> detections = random_detections(made, random);
+  Dataset made = random_truth(options.images, random);
+  std::vector<Detection> detections = random_detections(made, random);
+  if (options.masks) add_masks(made, detections, random);
   write_coco(folder / "truth.json", made);
   write_coco_detections(folder / "detections.json", detections, made);
 
-  const CocoMetrics expected = coco_metrics(made, detections);
+  const Json expected = to_json(score(made, detections));
   std::vector<std::pair<double, double>> seconds;  // in all, and for reading
   Scores scores{};
   for (int turn = 0; turn < kTurns; ++turn) {
     const Stopwatch watch;
     BoxRepair as_written(BadBoxes::kKeep);
+    if (options.masks) as_written.want_masks();
     const Dataset truth = read_coco(folder / "truth.json", as_written);
     const std::vector<Detection> read = read_coco_detections(folder / "detections.json", truth, thread_count());
     const double reading = watch.seconds();
     scores = score(truth, read);
     seconds.emplace_back(watch.seconds(), reading);
-    if (scores.metrics.figures != expected.figures) throw std::runtime_error("the files score unlike their content.");
+    if (to_json(scores) != expected) throw std::runtime_error("the files score unlike their content.");
   }
   std::ranges::sort(seconds);
   const auto [median, reading] = seconds[kTurns / 2];
-  const Json row = {{"name", "coco"},
+  const Json row = {{"name", options.masks ? "segm" : "coco"},
                     {"variant", "ours"},
                     {"device", "cpu"},
                     {"shape", {{"images", options.images}, {"detections", detections.size()}}},
                     {"microseconds", 1e6 * median},
                     {"reading_microseconds", 1e6 * reading},
                     {"default", true},
-                    {"coco", to_json(scores)["coco"]}};
+                    {"coco", expected[options.masks ? "segm" : "coco"]}};
   options.print({{"threads", thread_count()}, {"rows", Json::array({row})}},
                 fmt::format("{:.0f} ms for {} images and {} detections, {:.0f} ms of it for reading. AP {:.4f}.\n",
                             1e3 * median, options.images, detections.size(), 1e3 * reading, scores.metrics.ap()));
@@ -117,6 +146,7 @@ void add_bench_eval(CLI::App& parent) {
   CLI::App& command =
       add_command(parent, "eval", "Time COCO evaluation, parsing included", *options, [options] { run(*options); });
   command.add_option("--images", options->images, "With 100 detections each (default: 5000)")->check(between(1, 3e5));
+  command.add_flag("--masks", options->masks, "Score masks as well as boxes");
   command.add_option("--save", options->save, "Keep truth.json and detections.json in this folder")->type_name("DIR");
 }
 

@@ -25,7 +25,7 @@ std::vector<Detection> true_boxes(const Dataset& truth, bool shaken) {
   const auto shake = [&](double value) { return shaken ? value + random.uniform(-2, 2) : value; };
   std::vector<Detection> detections;
   for (int i = 0; i < std::ssize(truth.samples); ++i) {
-    for (const auto& [box, area, category, crowd] : truth.samples[i].objects) {
+    for (const auto& [box, area, category, crowd, fields] : truth.samples[i].objects) {
       if (shaken && random.chance(0.1)) continue;
       detections.push_back({{shake(box.x), shake(box.y), shake(box.w), shake(box.h)}, 1, category, i});
     }

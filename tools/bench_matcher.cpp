@@ -10,8 +10,9 @@ namespace detr::cli {
 namespace {
 
 struct BenchMatcherFlags : CommonOptions {
-  bench::MatcherRequest request{.workloads = {"tables", "coco", "rtdetr", "rfdetr", "dense", "many", "trained"},
-                                .variants = {"flat", "padded", "dlib", "fused"}};
+  bench::MatcherRequest request{
+      .workloads = {"tables", "coco", "rtdetr", "rfdetr", "masks", "dense", "many", "trained"},
+      .variants = {"flat", "padded", "dlib", "fused"}};
   fs::path plot;
 };
 

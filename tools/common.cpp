@@ -1,5 +1,7 @@
 #include "tools/common.h"
 
+#include <climits>
+
 #include <cstdio>
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -82,6 +84,22 @@ CLI::Option* add_model_option(CLI::App& command, const std::string& name, std::s
                   purpose + ": builtin, a run, a model or Hugging Face folder, hf:OWNER/NAME, or a .pth or .onnx file")
       ->type_name("MODEL")
       ->check(accepting([](const std::string& value) { return !value.empty(); }, "a model"));
+}
+
+CLI::Option* add_tiles_option(CLI::App& command, int& tiles) {
+  const auto side_of = [](const std::string& text) { return std::strtol(text.c_str(), nullptr, 10); };
+  const auto is_tiles = [=](const std::string& text) {
+    return text == "auto" || text == "never" ||
+           (text == std::to_string(side_of(text)) && side_of(text) >= kSmallestTile && side_of(text) <= INT_MAX);
+  };
+  const auto keep = [=, &tiles](const std::string& text) {
+    tiles = text == "auto" ? kAutoTiles : static_cast<int>(side_of(text));
+  };
+  return command
+      .add_option_function<std::string>("--tiles", keep,
+                                        "Read a large picture in tiles too: auto (the default), never, or their side")
+      ->type_name("auto|never|PIXELS")
+      ->check(accepting(is_tiles, fmt::format("auto, never or at least {} pixels", kSmallestTile)));
 }
 
 void add_device_option(CLI::App& command, CommonOptions& options) {

@@ -46,6 +46,7 @@ CLI::App& add_command(CLI::App& parent, const std::string& name, const std::stri
 
 CLI::Option* add_model_option(CLI::App& command, const std::string& name, std::string& model,
                               const std::string& purpose = "The model");
+CLI::Option* add_tiles_option(CLI::App& command, int& tiles);  // as Predictor::with_tiles takes it
 void add_device_option(CLI::App& command, CommonOptions& options);
 void add_strict_option(CLI::App& command, CommonOptions& options);
 void add_bench_options(CLI::App& command, double& seconds, fs::path& plot);

@@ -67,13 +67,18 @@ void run(const DataCheckFlags& options) {
   std::vector<int64_t> counts(dataset.categories.size());
   std::map<std::string_view, int64_t> splits;
   int64_t objects = 0;
+  int64_t masks = 0;
   for (const Sample& sample : dataset.samples) {
     ++splits[split_name(sample.split)];
     objects += std::ssize(sample.objects);
-    for (const Object& object : sample.objects) ++counts[object.category];
+    for (const Object& object : sample.objects) {
+      ++counts[object.category];
+      masks += find_mask(object.fields) != nullptr ? 1 : 0;
+    }
   }
 
-  std::string text = fmt::format("{} images with {} usable objects\n", dataset.samples.size(), objects);
+  std::string text = fmt::format("{} images with {} usable objects{}\n", dataset.samples.size(), objects,
+                                 masks > 0 ? fmt::format(", of which {} have masks", masks) : "");
   for (const auto& [name, count] : splits) text += fmt::format("{:>10}  images in {}\n", count, name);
   std::map<std::string, int64_t> classes;
   for (size_t i = 0; i < counts.size(); ++i) {
@@ -86,6 +91,7 @@ void run(const DataCheckFlags& options) {
   show(LogLevel::kError, "error", findings.errors, options.all);
   options.print({{"images", dataset.samples.size()},
                  {"objects", objects},
+                 {"masks", masks},
                  {"classes", classes},
                  {"splits", splits},
                  {"image_files", json_of_account(findings.image_files)},

@@ -10,6 +10,7 @@ namespace {
 struct EvalFlags : CommonOptions {
   std::string model, baseline;
   fs::path truth, detections;
+  int tiles = kAutoTiles;
   Evaluation evaluation;
 };
 
@@ -18,10 +19,12 @@ void run(EvalFlags& options) {
     throw CLI::ValidationError("give --model and --data, or --truth and --detections");
   }
   options.evaluation.strict = options.strict;
-  if (!options.baseline.empty()) options.evaluation.baseline.emplace(options.baseline, options.device);
-  const Scores scores = options.model.empty() ? evaluate_files(options.truth, options.detections,
-                                                               options.evaluation.max_detections, options.strict)
-                                              : evaluate(Detector(options.model, options.device), options.evaluation);
+  if (!options.baseline.empty())
+    options.evaluation.baseline.emplace(Detector(options.baseline, options.device), options.tiles);
+  const Scores scores =
+      options.model.empty()
+          ? evaluate_files(options.truth, options.detections, options.evaluation.max_detections, options.strict)
+          : evaluate({Detector(options.model, options.device), options.tiles}, options.evaluation);
   options.print(Json::parse(scores.json()), scores.text());
 }
 
@@ -29,8 +32,8 @@ void run(EvalFlags& options) {
 
 void add_eval(CLI::App& parent) {
   const auto options = std::make_shared<EvalFlags>();
-  CLI::App& command = add_command(parent, "eval", "Score a model, or a file of detections, by COCO's box metrics",
-                                  *options, [options] { run(*options); });
+  CLI::App& command = add_command(parent, "eval", "Score a model, or a file of detections, by COCO's metrics", *options,
+                                  [options] { run(*options); });
   CLI::Option* model = add_model_option(command, "--model", options->model);
   CLI::Option* data =
       command.add_option("--data", options->evaluation.data, "A data set's folder or a COCO file; may be repeated")
@@ -70,6 +73,7 @@ void add_eval(CLI::App& parent) {
       .add_option("--max-detections", options->evaluation.max_detections,
                   "Scored for each class of an image (default: 100)")
       ->check(between(1, 1e9));
+  add_tiles_option(command, options->tiles)->needs(model);
   add_device_option(command, *options);
   add_strict_option(command, *options);
 }

@@ -17,6 +17,7 @@ namespace {
 struct PredictFlags : ImageOptions {
   std::string model;
   double threshold = -1;  // not given
+  int tiles = kAutoTiles;
   fs::path labels;
   std::string format = "coco";
 };
@@ -31,11 +32,16 @@ struct ImageDetections {
 
 Json json_of(const ImageDetections& result, const std::vector<Category>& classes) {
   Json detections = Json::array();
-  for (const auto& [box, score, category, image] : result.detections) {
+  for (const auto& [box, score, category, image, fields] : result.detections) {
     detections.push_back({{"category_id", Json::parse(to_json_text(classes[category].id))},
                           {"label", classes[category].name},
                           {"score", score},
                           {"bbox", {box.x, box.y, box.w, box.h}}});
+    for (const auto& [name, field] : fields) {
+      if (const auto* number = std::get_if<double>(&field)) detections.back()[name] = *number;
+    }
+    if (const Mask* mask = find_mask(fields))
+      detections.back()["segmentation"] = {{"size", {mask->height, mask->width}}, {"counts", mask->counts}};
   }
   Json entry = {{"file", result.file.string()}};
   if (result.frame >= 0) entry.update({{"frame", result.frame}, {"time", result.time}});
@@ -48,7 +54,7 @@ std::string text_of(const ImageDetections& result, const std::vector<Category>& 
   std::string text = fmt::format("{}{}: {} x {}, {} detections\n", result.file.string(), frame, result.size.width,
                                  result.size.height, result.detections.size());
   if (!result.detections.empty()) text += "  score       x       y   width  height  class\n";
-  for (const auto& [box, score, category, image] : result.detections) {
+  for (const auto& [box, score, category, image, fields] : result.detections) {
     text += fmt::format("{:7.3f}{:8.1f}{:8.1f}{:8.1f}{:8.1f}  {}\n", score, box.x, box.y, box.w, box.h,
                         classes[category].name);
   }
@@ -62,7 +68,7 @@ class Prediction {
   Prediction(const Detector& detector, const PredictFlags& options, const std::vector<fs::path>& files)
       : detector_(detector),
         options_(options),
-        threshold_(options.threshold < 0 ? 0.5 : options.threshold),
+        threshold_(options.threshold < 0 ? detector.threshold() : options.threshold),
         files_(files),
         images_(files.begin(), std::ranges::find_if(files, is_video_name)),
         folder_({files.begin(), files.end()}, images_.size() == files.size() ? "images" : "files") {
@@ -157,7 +163,7 @@ class Prediction {
 };
 
 void run(const PredictFlags& options) {
-  const Detector detector(options.model, options.device);
+  const Detector detector(Detector(options.model, options.device), options.tiles);
   if (!options.labels.empty()) {
     for (const fs::path& video : list_videos(options.inputs)) {
       log_message(LogLevel::kWarning, fmt::format("{}: --save-labels takes no video.\nMake images of it, as by `ffmpeg "
@@ -185,8 +191,11 @@ void add_predict(CLI::App& parent) {
   CLI::App& command =
       add_command(parent, "predict", "Find objects in images and videos", *options, [options] { run(*options); });
   add_model_option(command, "--model", options->model)->required();
-  command.add_option("--threshold", options->threshold, "The lowest score to report (default: 0.5)")
+  command
+      .add_option("--threshold", options->threshold,
+                  "The lowest score to report (default: what its run advised, or 0.5)")
       ->check(between(0, 1));
+  add_tiles_option(command, options->tiles);
   add_image_options(command, *options);
   command.get_option("images")->description("Images, videos, or folders of them")->type_name("IMAGE|VIDEO|DIR");
   CLI::Option* labels = command

@@ -32,8 +32,14 @@ void check_objects(Sample& sample, size_t classes, BoxRepair& repair) {
     const std::optional<Box> box = repair.check(object.box, sample, place);
     if (!box) continue;
     object.box = *box;
+    if (const Mask* mask = find_mask(object.fields);
+        mask != nullptr && (mask->width != sample.width || mask->height != sample.height)) {
+      throw InputError(
+          "{}: expected a mask of the image's {} x {} pixels, found one of {} x {}.\nMove objects with `placed`.",
+          place(), sample.width, sample.height, mask->width, mask->height);
+    }
     if (object.area <= 0) object.area = box->w * box->h;
-    sample.objects.push_back(object);
+    sample.objects.push_back(std::move(object));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/limits.h"
+#include "data/mask_spans.h"
 
 namespace detr {
 namespace {
@@ -16,6 +17,11 @@ constexpr double kRounding = 0.5;
 constexpr int kFewPixels = 8;
 
 }  // namespace
+
+std::optional<Mask> mask_of_polygons(std::vector<Polygon> polygons, const Sample& sample) {
+  std::erase_if(polygons, [](const Polygon& polygon) { return polygon.size() < 3; });
+  return polygons.empty() ? std::nullopt : std::optional(Mask{sample.width, sample.height, std::move(polygons)});
+}
 
 void require_room_for_object(const Sample& sample, const std::function<std::string()>& place) {
   if (sample.objects.size() < kMostObjects) return;
@@ -56,12 +62,26 @@ void BoxRepair::drop(const std::string& fault) {
   ++dropped_;
 }
 
-void BoxRepair::record(const std::string& fault, std::string_view repair) {
+void BoxRepair::add_mask(Object& object, const ReadMask& read, const std::function<std::string()>& place,
+                         bool has_area) try {
+  std::optional<Mask> mask = wants_masks_ && read ? read() : std::nullopt;
+  if (!mask) return;
+  require_mask_size(mask->width, mask->height);
+  if (!has_area && mask->width > 0) object.area = mask_area(*mask);
+  object.fields.emplace_back(kMaskField, std::move(*mask));
+} catch (const InputError& error) {
+  const std::string fault = place() + ": " + error.what();
+  if (policy_ == BadBoxes::kKeep) throw InputError("{}\nFix the mask.", fault);
+  record(fault, "drop", "mask");
+  ++dropped_masks_;
+}
+
+void BoxRepair::record(const std::string& fault, std::string_view repair, std::string_view what) {
   if (policy_ == BadBoxes::kRefuse) {
-    throw InputError("{}\nFix the box, or run without --strict to {} it.", fault, repair);
+    throw InputError("{}\nFix the {}, or run without --strict to {} it.", fault, what, repair);
   }
   if (lists_all_) {
-    examples_.push_back(fmt::format("{}\nFix the box, or training will {} it.", fault, repair));
+    examples_.push_back(fmt::format("{}\nFix the {}, or training will {} it.", fault, what, repair));
   } else if (examples_.size() < kMostExamples) {
     examples_.push_back(fault);
   }
@@ -75,6 +95,7 @@ void BoxRepair::pass_over(const std::string& what) {
 BoxRepair BoxRepair::fresh() const {
   BoxRepair other(policy_, lists_all_);
   other.names_losses_ = names_losses_;
+  other.wants_masks_ = wants_masks_;
   return other;
 }
 
@@ -83,6 +104,7 @@ void BoxRepair::add(const BoxRepair& other) {
   for (const auto& [what, count] : other.losses_) losses_[what] += count;
   dropped_ += other.dropped_;
   clipped_ += other.clipped_;
+  dropped_masks_ += other.dropped_masks_;
   for (const std::string& example : other.examples_) {
     if (lists_all_ || examples_.size() < kMostExamples) examples_.push_back(example);
   }
@@ -92,8 +114,9 @@ void BoxRepair::add(const BoxRepair& other) {
 Findings BoxRepair::findings() const {
   Findings findings{errors_, examples_};
   if (examples_.empty() || lists_all_) return findings;
+  const std::string masks = dropped_masks_ > 0 ? fmt::format("; bad masks: {} dropped", dropped_masks_) : "";
   findings.warnings.push_back(
-      fmt::format("bad boxes: {} dropped, {} clipped. With --strict, each is an error.", dropped_, clipped_));
+      fmt::format("bad boxes: {} dropped, {} clipped{}. With --strict, each is an error.", dropped_, clipped_, masks));
   return findings;
 }
 
@@ -102,7 +125,7 @@ void BoxRepair::report() const {
   std::string lost;
   for (const auto& [what, count] : losses_) lost += fmt::format("{}{} ({})", lost.empty() ? "" : ", ", what, count);
   if (lost.empty()) return;
-  warn("not carried over: {}.\nOnly each object's class and upright box are. Keep the original labels.", lost);
+  warn("not carried over: {}.\nOnly each object's class, upright box and mask are. Keep the original labels.", lost);
 }
 
 }  // namespace detr

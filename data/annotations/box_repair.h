@@ -24,6 +24,12 @@ struct Findings {
   std::vector<std::string> errors, warnings;
 };
 
+// Throws an InputError that names no place if the mask is bad.
+using ReadMask = std::function<std::optional<Mask>()>;
+
+// Nothing if none of them has an area.
+std::optional<Mask> mask_of_polygons(std::vector<Polygon> polygons, const Sample& sample);
+
 // Throws if the sample has all the objects that it may. `place` names the next.
 void require_room_for_object(const Sample& sample, const std::function<std::string()>& place);
 
@@ -50,11 +56,16 @@ class BoxRepair {
   // For a shape that has no box, such as a point. `fault` names it.
   void drop(const std::string& fault);
 
+  // If masks are wanted, gives the object the one that `read` gives, and its area. A bad one is left out, with a
+  // warning.
+  void add_mask(Object& object, const ReadMask& read, const std::function<std::string()>& place, bool has_area = false);
+  void want_masks() { wants_masks_ = true; }
+
   // Of the boxes since the last require_form.
   BoxForms& forms() { return forms_; }
   void require_form(BoxForm due, const std::string& owner) { std::exchange(forms_, {}).require(due, owner); }
 
-  // Counts something that a Dataset cannot hold, such as "masks". Readers search for such only if it names_losses.
+  // Counts something that a Dataset cannot hold, such as "keypoints". Readers search for such only if it names_losses.
   void pass_over(const std::string& what);
   void name_losses() { names_losses_ = true; }
   [[nodiscard]] bool names_losses() const { return names_losses_; }
@@ -68,13 +79,13 @@ class BoxRepair {
   void report() const;
 
  private:
-  void record(const std::string& fault, std::string_view repair);
+  void record(const std::string& fault, std::string_view repair, std::string_view what = "box");
 
   BadBoxes policy_;
-  bool lists_all_, names_losses_ = false;
+  bool lists_all_, names_losses_ = false, wants_masks_ = false;
   BoxForms forms_;
   std::map<std::string, int64_t> losses_;
-  int64_t dropped_ = 0, clipped_ = 0;
+  int64_t dropped_ = 0, clipped_ = 0, dropped_masks_ = 0;
   std::vector<std::string> examples_, errors_;
 };
 

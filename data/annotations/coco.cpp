@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/unfinished.h"
+#include "data/annotations/coco_masks.h"
 #include "data/annotations/image_finder.h"
 #include "data/annotations/json_file.h"
 #include "data/annotations/json_list.h"
@@ -58,12 +59,24 @@ void for_each_entry(const JsonLists& file, std::string_view list, BoxRepair& rep
       outline.name(), outline.root().is_object() ? fmt::format("no list \"{}\"", list) : "no object");
 }
 
+std::optional<Mask> mask_of_entry(const JsonEntry& entry, const Sample& sample, bool checks_runs) try {
+  return read_segmentation(entry, sample, checks_runs);
+} catch (const InputError& error) {
+  throw InputError("{}: {}\nFix or remove the entry.", entry.place(), error.what());
+}
+
+// Or else that of its mask.
+Box box_of_entry(const JsonEntry& entry, const Sample& sample) {
+  const std::optional<Mask> mask = entry.has("bbox") ? std::nullopt : mask_of_entry(entry, sample, true);
+  return mask ? mask_bounds(*mask) : entry.box("bbox");
+}
+
 // CVAT keeps a box's turn about its centre apart.
 Box upright_box(const JsonEntry& annotation, const Sample& sample, BoxRepair& repair) {
   const std::optional<JsonEntry> attributes = annotation.inner("attributes");
   double degrees = 0;
   const bool turned = attributes && attributes->object()["rotation"].get(degrees) == simdjson::SUCCESS;
-  const Box box = annotation.box("bbox");
+  const Box box = box_of_entry(annotation, sample);
   if (turned && degrees != 0) repair.pass_over("rotation");
   repair.forms().count({box.x, box.y, box.w, box.h}, sample);
   return bounds_when_turned(box, turned ? degrees : 0);
@@ -135,26 +148,30 @@ IdIndex images_by_name(const Dataset& own, const Dataset& truth) {
   return index;
 }
 
-Detection detection_of(const JsonEntry& entry, const IdIndex& images, const IdIndex& categories) {
-  return {.box = entry.box("bbox"),
-          .score = entry.number("score"),
-          .category = categories.find(entry.id("category_id")),
-          .image = listed(images, entry, "image_id", "an image of the truth file")};
+Detection detection_of(const JsonEntry& entry, const Dataset& truth, const IdIndex& images, const IdIndex& categories) {
+  const int image = listed(images, entry, "image_id", "an image of the truth file");
+  Detection found{box_of_entry(entry, truth.samples[image]), entry.number("score"),
+                  categories.find(entry.id("category_id")), image};
+  if (std::optional<Mask> mask = mask_of_entry(entry, truth.samples[image], /*checks_runs=*/false)) {
+    if (!entry.has("bbox")) found.fields.emplace_back(kAreaField, mask_area(*mask));
+    found.fields.emplace_back(kMaskField, std::move(*mask));
+  }
+  return found;
 }
 
 // Nothing unless the file is a long list of results with no fault.
-std::optional<std::vector<Detection>> read_long_list(const fs::path& file, const IdIndex& images,
+std::optional<std::vector<Detection>> read_long_list(const fs::path& file, const Dataset& truth, const IdIndex& images,
                                                      const IdIndex& categories, int threads) {
   const JsonList list(file);
   std::vector<std::vector<Detection>> parts(list.parts());
   const bool read = list.read(threads, [&](size_t part, const JsonEntry& entry) {
-    if (parts[part].emplace_back(detection_of(entry, images, categories)).category < 0)
+    if (parts[part].emplace_back(detection_of(entry, truth, images, categories)).category < 0)
       entry.refuse("category_id", "known");
   });
   if (!read) return {};
   std::vector<Detection> detections;
   detections.reserve(std::transform_reduce(parts.begin(), parts.end(), size_t{0}, std::plus(), std::ranges::size));
-  for (const std::vector<Detection>& part : parts) detections.insert(detections.end(), part.begin(), part.end());
+  for (std::vector<Detection>& part : parts) std::ranges::move(part, std::back_inserter(detections));
   return detections;
 }
 
@@ -174,13 +191,16 @@ Dataset read_coco(const fs::path& file, BoxRepair& repair, const std::optional<I
   for_each_entry(json, "annotations", repair, [&](const JsonEntry& entry) {
     Sample& sample = dataset.samples[listed(images, entry, "image_id", "an id in \"images\"")];
     const int category = listed(categories, entry, "category_id", "an id in \"categories\"");
-    pass_over_rest(entry, {"id", "image_id", "category_id", "bbox", "area", "iscrowd"}, repair);
+    pass_over_rest(entry, {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "segmentation"}, repair);
     const std::optional<Box> box =
         repair.check(upright_box(entry, sample, repair), sample, [&] { return entry.place(); });
     if (!box) return;
     require_room_for_object(sample, [&] { return entry.place(); });
     sample.objects.push_back(
         {*box, entry.has("area") ? entry.number("area") : box->w * box->h, category, entry.flag("iscrowd")});
+    repair.add_mask(
+        sample.objects.back(), [&] { return read_segmentation(entry, sample); }, [&] { return entry.place(); },
+        entry.has("area"));
   });
   repair.require_form(BoxForm::kCornerAndSize, file.string());
   return dataset;
@@ -189,7 +209,7 @@ Dataset read_coco(const fs::path& file, BoxRepair& repair, const std::optional<I
 std::vector<Detection> read_coco_detections(const fs::path& file, const Dataset& truth, int threads) {
   IdIndex images(truth.samples);
   IdIndex categories(truth.categories);
-  if (auto detections = read_long_list(file, images, categories, threads)) return std::move(*detections);
+  if (auto detections = read_long_list(file, truth, images, categories, threads)) return std::move(*detections);
 
   const JsonLists json(file);
   BoxRepair as_written(BadBoxes::kKeep);
@@ -205,9 +225,9 @@ std::vector<Detection> read_coco_detections(const fs::path& file, const Dataset&
   std::vector<Detection> detections;
   std::set<Id> unknown;
   for_each_entry(json, bare ? "" : "annotations", as_written, [&](const JsonEntry& entry) {
-    const Detection detection = detection_of(entry, images, categories);
+    Detection detection = detection_of(entry, truth, images, categories);
     if (detection.category >= 0) {
-      detections.push_back(detection);
+      detections.push_back(std::move(detection));
     } else {
       unknown.insert(entry.id("category_id"));
     }

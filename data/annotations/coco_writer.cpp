@@ -35,6 +35,11 @@ class ListWriter {
 
 std::string box_text(const Box& box) { return fmt::format("[{}, {}, {}, {}]", box.x, box.y, box.w, box.h); }
 
+std::string segmentation_text(const Fields& fields) {
+  const Mask* mask = find_mask(fields);
+  return mask != nullptr ? R"(, "segmentation": )" + to_json_text(*mask) : "";
+}
+
 fs::path absolute_path(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
 
 // The deepest folder that holds every image found; empty if none was.
@@ -95,10 +100,11 @@ std::string coco_text(const fs::path& file, const Dataset& dataset) {
   for (const Sample& sample : dataset.samples) {
     for (const Object& object : sample.objects) {
       // From 1: pycocotools takes id 0 for "unmatched".
-      annotations.add(R"({{"id": {}, "image_id": {}, "category_id": {}, "bbox": {}, "area": {}, "iscrowd": {:d}}})",
+      annotations.add(R"({{"id": {}, "image_id": {}, "category_id": {}, "bbox": {}, "area": {}, "iscrowd": {:d}{}}})",
                       annotations.count() + 1, to_json_text(sample.id),
                       to_json_text(dataset.categories.at(object.category).id), box_text(object.box),
-                      object.area > 0 ? object.area : object.box.w * object.box.h, object.crowd);
+                      object.area > 0 ? object.area : object.box.w * object.box.h, object.crowd,
+                      segmentation_text(object.fields));
     }
   }
   annotations.close();
@@ -124,9 +130,9 @@ void write_coco_detections(const fs::path& file, const std::vector<Detection>& d
   std::string text;
   ListWriter list(text);
   for (const Detection& detection : detections) {
-    list.add(R"({{"image_id": {}, "category_id": {}, "bbox": {}, "score": {}}})",
+    list.add(R"({{"image_id": {}, "category_id": {}, "bbox": {}, "score": {}{}}})",
              to_json_text(dataset.samples[detection.image].id), to_json_text(dataset.categories[detection.category].id),
-             box_text(detection.box), detection.score);
+             box_text(detection.box), detection.score, segmentation_text(detection.fields));
   }
   list.close();
   write_file(file, text += '\n');

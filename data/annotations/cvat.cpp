@@ -5,12 +5,42 @@
 #include "data/annotations/shapes.h"
 #include "data/annotations/xml_file.h"
 #include "data/images/image.h"
+#include "data/images/mask_pictures.h"
+#include "data/limits.h"
 
 namespace detr {
 namespace {
 
+// CVAT's runs go along the rows of the box, from outside.
+Mask mask_of_cvat_runs(std::string_view runs, const Box& box, const Sample& sample) {
+  const auto refuse = [&] {
+    throw InputError("expected \"rle\" to be whole numbers that come to its {:g} x {:g} pixels, found \"{}\".", box.w,
+                     box.h, excerpt(runs));
+  };
+  if (box.w * box.h > kMostPixels || std::max({std::abs(box.x), std::abs(box.y), box.w, box.h}) > kLongestImageSide ||
+      std::min(box.w, box.h) < 1)
+    refuse();
+  cv::Mat1b part(static_cast<int>(box.h), static_cast<int>(box.w));
+  size_t filled = 0;
+  bool inside = true;
+  for (const std::string_view word : split(runs, ",")) {
+    const double run = parse_number(trimmed(word)).value_or(-1);
+    if (run < 0 || run != std::floor(run) || run > static_cast<double>(part.total() - filled)) refuse();
+    inside = !inside;
+    std::fill_n(part.data + filled, static_cast<size_t>(run), inside ? 1 : 0);
+    filled += static_cast<size_t>(run);
+  }
+  if (filled != part.total()) refuse();
+  return mask_of_part(part, {static_cast<int>(box.x), static_cast<int>(box.y)}, {sample.width, sample.height});
+}
+
+struct CvatShape {
+  Box box;
+  Polygon outline;  // of a polygon or an ellipse
+};
+
 // Nothing for a shape without an area.
-std::optional<Box> box_of_cvat_shape(const pugi::xml_node& shape, const std::function<std::string()>& where) {
+std::optional<CvatShape> read_cvat_shape(const pugi::xml_node& shape, const std::function<std::string()>& where) {
   const auto number_in = [&](std::string_view text, const char* name) {
     if (const std::optional<double> value = parse_number(text)) return *value;
     throw InputError("{}: expected a number such as 12.5 in {}, found \"{}\".", where(), name, excerpt(text));
@@ -19,18 +49,22 @@ std::optional<Box> box_of_cvat_shape(const pugi::xml_node& shape, const std::fun
   const std::string_view kind = shape.name();
   const double degrees = shape.attribute("rotation").empty() ? 0 : at("rotation");
   if (kind == "box") {
-    return bounds_when_turned({at("xtl"), at("ytl"), at("xbr") - at("xtl"), at("ybr") - at("ytl")}, degrees);
+    return CvatShape{bounds_when_turned({at("xtl"), at("ytl"), at("xbr") - at("xtl"), at("ybr") - at("ytl")}, degrees)};
   }
-  if (kind == "ellipse") return bounds_of_ellipse({at("cx"), at("cy")}, {at("rx"), at("ry")}, degrees);
-  if (kind == "mask") return Box{at("left"), at("top"), at("width"), at("height")};
+  if (kind == "ellipse") {
+    const Point centre{at("cx"), at("cy")};
+    const Point radii{at("rx"), at("ry")};
+    return CvatShape{bounds_of_ellipse(centre, radii, degrees), outline_of_ellipse(centre, radii, degrees)};
+  }
+  if (kind == "mask") return CvatShape{{at("left"), at("top"), at("width"), at("height")}};
   if (kind != "polygon") return {};
-  std::vector<Point> points;
+  Polygon points;
   for (const std::string_view pair : split(shape.attribute("points").value(), ";")) {
     const size_t comma = pair.find(',');
     points.push_back({number_in(pair.substr(0, comma), "points"),
                       number_in(comma == std::string_view::npos ? "" : pair.substr(comma + 1), "points")});
   }
-  return bounds_of(points);
+  return CvatShape{bounds_of(points), points};
 }
 
 Sample read_cvat_image(const XmlFile& file, const pugi::xml_node& image, const ImageFinder& finder, BoxRepair& repair,
@@ -45,7 +79,8 @@ Sample read_cvat_image(const XmlFile& file, const pugi::xml_node& image, const I
   for (const pugi::xml_node shape : image.children()) {
     const std::string_view kind = shape.name();
     if (shape.type() != pugi::node_element) continue;
-    if (kind != "box") repair.pass_over(fmt::format("{}s", excerpt(kind)));
+    if (kind != "box" && kind != "polygon" && kind != "ellipse" && kind != "mask")
+      repair.pass_over(fmt::format("{}s", excerpt(kind)));
     if (kind == "tag") continue;
     pass_over_rest(shape,
                    {"label", "source", "xtl", "ytl", "xbr", "ybr", "cx", "cy", "rx", "ry", "left", "top", "width",
@@ -56,8 +91,15 @@ Sample read_cvat_image(const XmlFile& file, const pugi::xml_node& image, const I
       return fmt::format("{}: the {} \"{}\"", file.place(shape), excerpt(shape.name()), excerpt(label));
     };
     repair.attempt([&] {
-      const std::optional<Box> box = box_of_cvat_shape(shape, where);
-      box ? add_object(sample, label, *box, repair, classes, where) : repair.drop(where() + " has no box.");
+      const std::optional<CvatShape> found = read_cvat_shape(shape, where);
+      if (!found) {
+        repair.drop(where() + " has no box.");
+        return;
+      }
+      add_object(sample, label, found->box, repair, classes, where, [&] {
+        return kind == "mask" ? mask_of_cvat_runs(shape.attribute("rle").value(), found->box, sample)
+                              : mask_of_polygons({found->outline}, sample);
+      });
     });
   }
   return sample;

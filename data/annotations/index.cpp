@@ -14,7 +14,7 @@ namespace detr {
 namespace {
 
 // Raise it when the encoding, the readers or the checks change: an index of another version is made anew.
-constexpr std::string_view kVersion = "detr index 4\n";
+constexpr std::string_view kVersion = "detr index 5\n";
 
 // Fewer are read and checked in a second or two.
 constexpr size_t kFewestImages = 1000;

@@ -16,6 +16,10 @@ struct IndexedDataset {
 void encode_index(const IndexedDataset& indexed, std::ostream& stream);
 IndexedDataset decode_index(std::istream& stream);
 
+// The same for what processes send each other.
+std::string encode_detections(const std::vector<Detection>& detections);
+std::vector<Detection> decode_detections(const std::string& bytes);
+
 class DatasetIndex {
  public:
   // Notes the state of the layout's files, so it must be made before they are read. `manner` stands for whatever else

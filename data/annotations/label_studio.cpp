@@ -61,16 +61,25 @@ std::vector<std::string> labels_of_region(const JsonEntry& region) {
   return labels;
 }
 
+// Of a polygon or an ellipse, and else empty.
+Polygon outline_of_region(const JsonEntry& value, const Sample& sample) {
+  const auto pixels = [&](Point point) { return Point{point.x * sample.width / 100, point.y * sample.height / 100}; };
+  if (value.has("radiusX")) {
+    return outline_of_ellipse(pixels({value.number("x"), value.number("y")}),
+                              pixels({value.number("radiusX"), value.number("radiusY")}),
+                              value.has("rotation") ? value.number("rotation") : 0);
+  }
+  Polygon points = value.has("points") ? value.points("points") : Polygon();
+  std::ranges::transform(points, points.begin(), pixels);
+  return points;
+}
+
 // Its numbers are percentages of the image, and a rectangle turns about its first corner.
 std::optional<Box> box_of_region(const JsonEntry& value, const Sample& sample) {
   const auto pixels = [&](Point point) { return Point{point.x * sample.width / 100, point.y * sample.height / 100}; };
   const auto at = [&](const char* x, const char* y) { return pixels({value.number(x), value.number(y)}); };
   const double degrees = value.has("rotation") ? value.number("rotation") : 0;
-  if (value.has("points")) {
-    std::vector<Point> points = value.points("points");
-    std::ranges::transform(points, points.begin(), pixels);
-    return bounds_of(points);
-  }
+  if (value.has("points")) return bounds_of(outline_of_region(value, sample));
   if (value.has("radiusX")) return bounds_of_ellipse(at("x", "y"), at("radiusX", "radiusY"), degrees);
   if (!value.has("height")) return {};
   const Point corner = at("x", "y");
@@ -101,9 +110,7 @@ void name_losses_of(const JsonEntry& region, BoxRepair& repair) {
     repair.pass_over(region.has("type") ? excerpt(region.text("type")) : "results with no region");
     return;
   }
-  if (value.has("points")) repair.pass_over("polygons");
-  if (value.has("radiusX")) repair.pass_over("ellipses");
-  if (value.has("rle")) repair.pass_over("masks");
+  if (value.has("rle")) repair.pass_over("brush strokes");
   if (value.has("keypointlabels")) repair.pass_over("keypoints");
   pass_over_rest(value,
                  {"x", "y", "width", "height", "points", "closed", "radiusX", "radiusY", "rle", "format", "labels",
@@ -135,7 +142,8 @@ void add_regions(Sample& sample, std::vector<JsonEntry> regions, const JsonEntry
         repair.drop(where() + (box ? " has no label." : " has no box."));
         return;
       }
-      for (const std::string& label : labels) add_object(sample, label, *box, repair, classes, where);
+      const auto mask = [&] { return mask_of_polygons({outline_of_region(value_of(region), sample)}, sample); };
+      for (const std::string& label : labels) add_object(sample, label, *box, repair, classes, where, mask);
     });
   }
 }

@@ -1,3 +1,4 @@
+#include <cereal/external/base64.hpp>
 #include <map>
 
 #include "base/text.h"
@@ -6,27 +7,50 @@
 #include "data/annotations/losses.h"
 #include "data/annotations/per_image.h"
 #include "data/images/image.h"
+#include "data/images/mask_pictures.h"
+#include "data/limits.h"
 
 namespace detr {
 namespace {
 
+std::string kind_of_shape(const JsonEntry& shape) {
+  return shape.has("shape_type") ? shape.text("shape_type") : "polygon";
+}
+
 // Points whose bounds are the shape's; none for a point or a line.
-std::vector<Point> outline_of(const JsonEntry& shape, BoxRepair& repair) {
-  const std::string kind = shape.has("shape_type") ? shape.text("shape_type") : "polygon";
-  if (kind != "rectangle") repair.pass_over(excerpt(kind) + "s");
-  pass_over_rest(shape, {"label", "points", "shape_type", "mask"}, repair);
+Polygon points_of_shape(const JsonEntry& shape, BoxRepair& repair) {
+  const std::string kind = kind_of_shape(shape);
+  if (kind != "rectangle" && kind != "polygon" && kind != "circle" && kind != "mask")
+    repair.pass_over(excerpt(kind) + "s");
+  pass_over_rest(shape, {"label", "points", "shape_type", "mask", "group_id"}, repair);
   if (kind.starts_with("point") || kind.starts_with("line")) return {};
-  std::vector<Point> points = shape.points("points");
+  Polygon points = shape.points("points");
   if (kind != "circle") return points;
   if (points.size() != 2) shape.refuse("points", "a centre and a point of the circle");
-  const auto [x, y] = points[0];
-  const double radius = std::hypot(points[1].x - x, points[1].y - y);
-  return {{x - radius, y - radius}, {x + radius, y + radius}};
+  const double radius = std::hypot(points[1].x - points[0].x, points[1].y - points[0].y);
+  return outline_of_ellipse(points[0], {radius, radius}, 0);
 }
 
 struct LabelledOutline {
-  std::string label, place;
-  std::vector<Point> points;
+  JsonEntry shape;  // its first
+  std::vector<Polygon> pieces;
+
+  [[nodiscard]] Box box() const {
+    Polygon all;
+    for (const Polygon& piece : pieces) all.insert(all.end(), piece.begin(), piece.end());
+    return bounds_of(all);
+  }
+
+  // A shape of the kind "mask" holds a PNG file of its box.
+  [[nodiscard]] std::optional<Mask> mask(const Sample& sample) const {
+    if (kind_of_shape(shape) == "rectangle") return {};
+    if (kind_of_shape(shape) != "mask" || !shape.has("mask")) return mask_of_polygons(pieces, sample);
+    const auto whole = [](double place) {
+      return static_cast<int>(std::clamp<double>(place, -kLongestImageSide, kLongestImageSide));
+    };
+    return mask_of_part(decode_image(cereal::base64::decode(shape.text("mask")), Colour::kGrey),
+                        {whole(box().x), whole(box().y)}, {sample.width, sample.height});
+  }
 };
 
 Sample read_labelme_file(const fs::path& path, const fs::path& folder, const ImageFinder& finder, BoxRepair& repair,
@@ -44,21 +68,26 @@ Sample read_labelme_file(const fs::path& path, const fs::path& folder, const Ima
   std::map<std::pair<std::string, std::string>, size_t> groups;
   for (const JsonEntry& shape : root.entries("shapes")) {
     repair.attempt([&] {
-      const std::vector<Point> points = outline_of(shape, repair);
+      const Polygon points = points_of_shape(shape, repair);
       if (points.empty()) {
         repair.drop(shape.place() + " has no box.");
         return;
       }
       size_t index = objects.size();
+      const std::string label = shape.text("label");
       if (shape.has("group_id") && shape.has("shape_type") && shape.text("shape_type") == "polygon") {
-        index = groups.try_emplace({shape.text("label"), shape.text("group_id")}, index).first->second;
+        index = groups.try_emplace({label, shape.text("group_id")}, index).first->second;
+      } else if (shape.has("group_id")) {
+        repair.pass_over("groups");
       }
-      if (index == objects.size()) objects.push_back({shape.text("label"), shape.place()});
-      objects[index].points.insert(objects[index].points.end(), points.begin(), points.end());
+      if (index == objects.size()) objects.push_back({shape});
+      objects[index].pieces.push_back(points);
     });
   }
   for (const LabelledOutline& object : objects) {
-    add_object(sample, object.label, bounds_of(object.points), repair, classes, [&] { return object.place; });
+    add_object(
+        sample, object.shape.text("label"), object.box(), repair, classes, [&] { return object.shape.place(); },
+        [&] { return object.mask(sample); });
   }
   return sample;
 }

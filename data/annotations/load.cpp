@@ -81,6 +81,7 @@ Dataset read_layout(const Layout& layout, const LoadOptions& options, BoxRepair&
   const auto read = [&](const LoadOptions& own, BoxRepair& policy) {
     return layout.format == LabelFormat::kCoco ? load_coco(layout, own, policy) : load_and_number(layout, own, policy);
   };
+  if (options.masks) repair.want_masks();
   Dataset dataset = read(options, repair);
   double white = find_white(dataset);
   if (white > 0 && !options.needed.empty() && layout.parts.size() > 1) {  // all of one split may be dark
@@ -103,7 +104,8 @@ Dataset load_dataset(const fs::path& path, const LoadOptions& options) {
 }
 
 Dataset read_dataset(const fs::path& path, const ReadOptions& options) {
-  LoadOptions load{policy_of(options.strict), threads_or_cores(options.threads), {}, options.names_losses};
+  LoadOptions load{
+      policy_of(options.strict), threads_or_cores(options.threads), {}, options.names_losses, options.masks};
   if (!options.split) return load_dataset(path, load);
   load.needed = {*options.split};
   Dataset dataset = select(load_dataset(path, load), *options.split);

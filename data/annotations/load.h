@@ -9,7 +9,7 @@ struct LoadOptions {
   int threads = 1;
   // The splits that the caller needs. If the data set has the first, others may be left unread.
   std::vector<Split> needed;
-  bool names_losses = false;
+  bool names_losses = false, masks = false;
 };
 
 // Reads the data set in a folder or COCO file, whatever its layout. Ids do not depend on what is needed.

@@ -24,12 +24,12 @@ int ClassIndex::index_of(std::string_view name) {
 }
 
 void add_object(Sample& sample, std::string_view label, const Box& box, BoxRepair& repair, ClassIndex& classes,
-                const std::function<std::string()>& place) {
+                const std::function<std::string()>& place, const ReadMask& read_mask) {
   require_room_for_object(sample, place);
   if (trimmed(label).empty()) throw InputError("{} has no label.\nGive it its class.", place());
   const int category = classes.index_of(trimmed(label));
   if (const auto kept = repair.check(box, sample, place))
-    sample.objects.push_back({*kept, kept->w * kept->h, category});
+    repair.add_mask(sample.objects.emplace_back(Object{*kept, kept->w * kept->h, category}), read_mask, place);
 }
 
 // Renamed files keep a stale name inside, so an image with the file's own stem comes first.

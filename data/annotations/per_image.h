@@ -22,7 +22,7 @@ class ClassIndex {
 
 // Adds the object, if its box passes. `place` names it.
 void add_object(Sample& sample, std::string_view label, const Box& box, BoxRepair& repair, ClassIndex& classes,
-                const std::function<std::string()>& place);
+                const std::function<std::string()>& place, const ReadMask& read_mask = {});
 
 // Sets the path and name of the image of `file`, which lies in or below `folder` and names `written`.
 void locate_image_of(const fs::path& file, const fs::path& folder, const std::string& written,

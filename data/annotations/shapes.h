@@ -1,4 +1,4 @@
-// The upright box round each shape that labelling tools draw.
+// The shapes that labelling tools draw, and the upright box round each.
 #pragma once
 
 #include <algorithm>
@@ -8,10 +8,6 @@
 #include "data/types.h"
 
 namespace detr {
-
-struct Point {
-  double x, y;
-};
 
 // Of no points, an empty box.
 inline Box bounds_of(const std::vector<Point>& points) {
@@ -50,6 +46,18 @@ inline Box bounds_of_ellipse(Point centre, Point radii, double degrees) {
   const auto [cosine, sine] = unit_vector(degrees);
   const Point reach{std::hypot(radii.x * cosine, radii.y * sine), std::hypot(radii.x * sine, radii.y * cosine)};
   return {centre.x - reach.x, centre.y - reach.y, 2 * reach.x, 2 * reach.y};
+}
+
+inline Polygon outline_of_ellipse(Point centre, Point radii, double degrees) {
+  constexpr int kCorners = 72;
+  const auto [cosine, sine] = unit_vector(degrees);
+  Polygon outline;
+  for (int i = 0; i < kCorners; ++i) {
+    const Point unit = unit_vector(360.0 * i / kCorners);
+    const Point own{radii.x * unit.x, radii.y * unit.y};
+    outline.push_back({centre.x + (own.x * cosine) - (own.y * sine), centre.y + (own.x * sine) + (own.y * cosine)});
+  }
+  return outline;
 }
 
 }  // namespace detr

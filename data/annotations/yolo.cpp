@@ -45,7 +45,7 @@ std::vector<double> numbers_of(std::string_view line, const Layout& layout, cons
         place, layout.key_point_numbers, numbers.size(), layout.names_file.string());
   }
   const bool has_key_points = layout.key_point_numbers > 0 || has_visible_key_points(numbers);
-  if (numbers.size() > 5) repair.pass_over(has_key_points ? "keypoints" : "masks' polygons, or boxes' rotation");
+  if (numbers.size() > 5 && has_key_points) repair.pass_over("keypoints");
   if (has_key_points) numbers.resize(5);
   if (numbers.size() < 5 || numbers.size() % 2 == 0) {
     throw InputError(
@@ -63,14 +63,20 @@ std::vector<double> numbers_of(std::string_view line, const Layout& layout, cons
   return numbers;
 }
 
+// Empty for a box.
+Polygon polygon_of(const std::vector<double>& numbers, double width, double height) {
+  Polygon points;
+  for (size_t i = 1; numbers.size() > 5 && i < numbers.size(); i += 2)
+    points.push_back({numbers[i] * width, numbers[i + 1] * height});
+  return points;
+}
+
 // In shares of the image.
 Box box_of(const std::vector<double>& numbers) {
   if (numbers.size() == 5) {
     return {numbers[1] - (numbers[3] / 2), numbers[2] - (numbers[4] / 2), numbers[3], numbers[4]};
   }
-  std::vector<Point> points;
-  for (size_t i = 1; i < numbers.size(); i += 2) points.push_back({numbers[i], numbers[i + 1]});
-  return bounds_of(points);
+  return bounds_of(polygon_of(numbers, 1, 1));
 }
 
 int class_number(double number, const Layout& layout, const std::string& place) {
@@ -111,7 +117,8 @@ Sample read_labels(const Layout& layout, const fs::path& file, const std::string
       const Box pixels{share.x * sample.width, share.y * sample.height, share.w * sample.width,
                        share.h * sample.height};
       if (const auto box = repair.check(pixels, sample, where)) {
-        sample.objects.push_back({*box, box->w * box->h, category});
+        const auto mask = [&] { return mask_of_polygons({polygon_of(numbers, sample.width, sample.height)}, sample); };
+        repair.add_mask(sample.objects.emplace_back(Object{*box, box->w * box->h, category}), mask, where);
       }
     });
   }

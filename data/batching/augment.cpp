@@ -73,6 +73,7 @@ cv::Mat framed_in_white(const cv::Mat& pixels, cv::Rect area, cv::Rect frame) {
 }
 
 void rearrange(cv::Mat& page, Sample& sample, const Augmentation& augmentation, Random& random) {
+  if (std::ranges::any_of(sample.objects, [](const Object& object) { return !object.fields.empty(); })) return;
   if (random.chance(augmentation.shuffle_rows)) shuffle_rows(page, sample.objects, random);
   if (augmentation.warp_columns > 0) warp_columns(page, sample.objects, augmentation.warp_columns, random);
   sample.width = page.cols;

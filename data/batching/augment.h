@@ -27,7 +27,8 @@ cv::Rect with_margin(cv::Rect area, double scale, Random& random);
 // The pixels of `area`, with white out to `frame`.
 cv::Mat framed_in_white(const cv::Mat& pixels, cv::Rect area, cv::Rect frame);
 
-// Shuffles the rows and warps the columns. The sample follows the page.
+// Shuffles the rows and warps the columns. The sample follows the page. Fields could not, so one with any is left
+// alone.
 void rearrange(cv::Mat& page, Sample& sample, const Augmentation& augmentation, Random& random);
 
 // Two patches of noise, each with that chance.

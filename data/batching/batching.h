@@ -8,7 +8,7 @@
 #include <stop_token>
 
 #include "base/random.h"
-#include "data/batching/loader.h"
+#include "data/batching/targets.h"
 
 namespace detr {
 
@@ -21,9 +21,5 @@ std::deque<Batch> stretched_batches(Samples window, const LoaderOptions& options
 // Sorts colour images by shape, and pads those of a batch at the bottom and right.
 std::deque<Batch> padded_batches(Samples window, const LoaderOptions& options, Random& random,
                                  const std::stop_token& stop);
-
-// Appends the next image's targets: what lies within `area` of the sample's objects, as shares of `frame`.
-void add_targets(const Sample& sample, const cv::Rect2d& area, const cv::Rect2d& frame, bool mirrored,
-                 const LoaderOptions& options, Batch& batch);
 
 }  // namespace detr

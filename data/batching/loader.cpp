@@ -125,6 +125,7 @@ Loader::Loader(const Dataset& dataset, const LoaderOptions& options)
       to_drop_(options.first_batch % batches_per_window(dataset, options)),
       next_to_build_(options.first_batch / batches_per_window(dataset, options)),
       next_to_use_(next_to_build_) {
+  options_.fields = fields_of_targets(dataset);
   options_.page_scales = std::make_shared<PageScales>(dataset.samples);
   options_.mirrored_classes = mirrored_classes(dataset.categories);
   for (int i = 0; i < options.workers; ++i) workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });

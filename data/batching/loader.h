@@ -30,7 +30,9 @@ struct LoaderOptions {
   int rank = 0, ranks = 1;
   bool skips_bad_images = false;  // another of its window takes the place of one that cannot be read, with a warning
   Transform transform;
-  // The loader makes these two.
+  int mask_stride = 0;  // the pixels to each side of a cell of the targets' masks; 0 gives none
+  // The loader makes these three.
+  std::vector<TargetField> fields;
   std::shared_ptr<PageScales> page_scales;
   std::map<int, int> mirrored_classes;
 };

@@ -46,10 +46,9 @@ View choose_view(const Sample& sample, const Resizing& resizing, const Augmentat
 // The sample's objects as far as they lie in the view's area, from the corner of its frame.
 Sample in_frame(const View& view) {
   Sample part{.width = view.frame.width, .height = view.frame.height};
-  for (Object object : view.sample->objects) {
-    const cv::Rect2d box = cv::Rect2d(object.box.x, object.box.y, object.box.w, object.box.h) & cv::Rect2d(view.area);
-    object.box = {box.x - view.frame.x, box.y - view.frame.y, box.width, box.height};
-    if (!box.empty()) part.objects.push_back(object);
+  for (const Object& object : view.sample->objects) {
+    if (auto moved = placed(object, placement_of(view.area, view.frame, view.frame.size(), false)))
+      part.objects.push_back(std::move(*moved));
   }
   return part;
 }
@@ -99,9 +98,10 @@ Batch assemble(std::span<const View> views, const LoaderOptions& options, int pa
     if (!with_words && augmentation.shuffle_rows + augmentation.warp_columns > 0) {  // words would be left behind
       Sample part = in_frame(view);
       rearrange(page, part, augmentation, random);
-      add_targets(part, cv::Rect({}, page.size()), cv::Rect({}, page.size()), view.mirrored, options, batch);
+      const cv::Rect whole({}, page.size());
+      add_targets(part, placement_of(whole, whole, view.size, view.mirrored), options, batch);
     } else {
-      add_targets(*view.sample, view.area, view.frame, view.mirrored, options, batch);
+      add_targets(*view.sample, placement_of(view.area, view.frame, view.size, view.mirrored), options, batch);
     }
     input_of(page, view, options, random).copyTo(cv::Mat(view.size, CV_8UC3, next, batch.width * 3));
     next += batch.height * batch.width * 3;

@@ -19,10 +19,8 @@ struct Piece {
   const Sample* sample;
   cv::Rect2d from, to;
 
-  [[nodiscard]] cv::Rect2d placed(const cv::Rect2d& box) const {
-    const cv::Point2d scale(to.width / from.width, to.height / from.height);
-    return {to.x + ((box.x - from.x) * scale.x), to.y + ((box.y - from.y) * scale.y), box.width * scale.x,
-            box.height * scale.y};
+  [[nodiscard]] Placement within(const Sample& result) const {
+    return {{from.x, from.y, from.width, from.height}, {to.x, to.y, to.width, to.height}, result.width, result.height};
   }
 };
 
@@ -54,29 +52,43 @@ cv::Rect2d iou_crop(const Sample& sample, const cv::Rect2d& area, Random& random
   return area;
 }
 
+// Most tiles lie round an object, since a large picture may have few.
+cv::Rect2d whole_or_tile(const Sample& sample, int side, Random& random) {
+  constexpr double kShareRoundObjects = 0.75;
+  if (side == 0) return whole_of(sample);
+  const cv::Size2d size(std::min(side, sample.width), std::min(side, sample.height));
+  if (sample.objects.empty() || !random.chance(kShareRoundObjects)) return at_random_in(whole_of(sample), size, random);
+  const cv::Rect2d tile = at_random_in(rectangle_of(random.pick(sample.objects)), size, random);
+  return {std::clamp(tile.x, 0.0, sample.width - size.width), std::clamp(tile.y, 0.0, sample.height - size.height),
+          size.width, size.height};
+}
+
 Piece zoomed_and_cropped(const Sample& sample, const Augmentation& augmentation, Random& random) {
   constexpr double kMostZoomOut = 4;
-  cv::Rect2d area = whole_of(sample);
+  cv::Rect2d area = whole_or_tile(sample, augmentation.tile, random);
+  const double longest = std::max(area.width, area.height);
   if (happens(augmentation.zoom_out, random))
     area = at_random_in(area, area.size() * random.uniform(1, kMostZoomOut), random);
   if (happens(augmentation.iou_crop, random)) area = iou_crop(sample, area, random);
-  const double scale = std::min(1.0, std::max(sample.width, sample.height) / std::max(area.width, area.height));
+  const double scale = std::min(1.0, longest / std::max(area.width, area.height));
   return {&sample,
           area,
           {0, 0, std::max(std::round(area.width * scale), 1.0), std::max(std::round(area.height * scale), 1.0)}};
 }
 
 // Four images meet at a point, each at half its size or more.
-std::vector<Piece> mosaic_of(const Sample& sample, std::span<const Sample* const> companions, Random& random) {
-  const cv::Point2d far = whole_of(sample).br();
+std::vector<Piece> mosaic_of(const Sample& sample, std::span<const Sample* const> companions, int tile,
+                             Random& random) {
+  const cv::Point2d far = whole_or_tile(sample, tile, random).size();
   const cv::Point2d middle{std::round(far.x * random.uniform(0.3, 0.7)), std::round(far.y * random.uniform(0.3, 0.7))};
   std::vector<Piece> pieces;
   for (const cv::Point2d corner : {cv::Point2d(), cv::Point2d(far.x, 0), cv::Point2d(0, far.y), far}) {
     const Sample* shown = pieces.empty() ? &sample : random.pick(companions);
     const cv::Rect2d to(corner, middle);
     if (to.empty()) continue;
-    const double most = std::min(shown->width / to.width, shown->height / to.height);
-    pieces.push_back({shown, at_random_in(whole_of(*shown), to.size() * (most * random.uniform(0.6, 1)), random), to});
+    const cv::Rect2d area = whole_or_tile(*shown, tile, random);
+    const double most = std::min(area.width / to.width, area.height / to.height);
+    pieces.push_back({shown, at_random_in(area, to.size() * (most * random.uniform(0.6, 1)), random), to});
   }
   return pieces;
 }
@@ -110,7 +122,8 @@ class Collage final : public ImageSource {
         return cv::Rect(cv::Point(box.tl()), cv::Point(box.br())) & cv::Rect({}, image.size());
       };
       const cv::Rect from = in_pixels(shown, source);
-      const cv::Rect to = in_pixels(piece.placed(shown), canvas);
+      const auto [x, y, w, h] = placed(Box{shown.x, shown.y, shown.width, shown.height}, piece.within(sample));
+      const cv::Rect to = in_pixels({x, y, w, h}, canvas);
       if (from.empty() || to.empty()) continue;
       cv::Mat pixels = resized(source(from), to.size());
       if (colours_) cv::transform(pixels, pixels, *colours_);
@@ -127,7 +140,8 @@ class Collage final : public ImageSource {
 }  // namespace
 
 bool changes_photographs(const Augmentation& augmentation) {
-  return augmentation.colour + augmentation.zoom_out + augmentation.iou_crop + augmentation.mosaic > 0;
+  return augmentation.colour + augmentation.zoom_out + augmentation.iou_crop + augmentation.mosaic + augmentation.tile >
+         0;
 }
 
 Augmentation calmed(Augmentation augmentation) {
@@ -139,7 +153,7 @@ Augmentation calmed(Augmentation augmentation) {
 Sample as_changed_photograph(const Sample& sample, std::span<const Sample* const> companions,
                              const Augmentation& augmentation, Random& random) {
   const std::vector<Piece> pieces = happens(augmentation.mosaic, random)
-                                        ? mosaic_of(sample, companions, random)
+                                        ? mosaic_of(sample, companions, augmentation.tile, random)
                                         : std::vector{zoomed_and_cropped(sample, augmentation, random)};
   const auto colours = happens(augmentation.colour, random) ? std::optional(random_colours(random)) : std::nullopt;
   if (!colours && pieces.size() == 1 && pieces[0].from == whole_of(sample)) return sample;
@@ -148,11 +162,11 @@ Sample as_changed_photograph(const Sample& sample, std::span<const Sample* const
   for (const Piece& piece : pieces) {
     changed.width = std::max(changed.width, cvRound(piece.to.br().x));
     changed.height = std::max(changed.height, cvRound(piece.to.br().y));
+  }
+  for (const Piece& piece : pieces) {
     for (const Object& object : piece.sample->objects) {
-      const cv::Rect2d shown = rectangle_of(object) & piece.from;
-      if (shown.area() < kLeastShareShown * rectangle_of(object).area()) continue;
-      const cv::Rect2d box = piece.placed(shown);
-      changed.objects.push_back({{box.x, box.y, box.width, box.height}, 0, object.category, object.crowd});
+      if ((rectangle_of(object) & piece.from).area() < kLeastShareShown * rectangle_of(object).area()) continue;
+      if (auto moved = placed(object, piece.within(changed))) changed.objects.push_back(std::move(*moved));
     }
   }
   return changed;

@@ -107,7 +107,7 @@ Batch assemble(std::span<const Crop> crops, const LoaderOptions& options, Random
     if (random.chance(augmentation.scan)) soil(pixels, random);
     erase_patches(pixels, augmentation.erase, random);
     batch.pixels.insert(batch.pixels.end(), pixels.data, pixels.data + pixels.total());
-    add_targets(crop.sample, crop.area, crop.frame, mirrored, options, batch);
+    add_targets(crop.sample, placement_of(crop.area, crop.frame, shape, mirrored), options, batch);
     words.push_back(crop.with_words ? words_in_frame(crop.sample, crop.frame, mirrored) : PageWords());
   }
   if (options.word_features > 0) batch.words = encode_words(words, options.word_features);

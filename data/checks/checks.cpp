@@ -14,7 +14,8 @@ constexpr size_t kTableTransformerQueries = 125, kDetectorQueries = 150;
 }  // namespace
 
 CheckedDataset check_dataset(const fs::path& path, const CheckOptions& options) {
-  const LoadOptions load{policy_of(options.strict), threads_or_cores(options.threads)};
+  const LoadOptions load{
+      .bad_boxes = policy_of(options.strict), .threads = threads_or_cores(options.threads), .masks = true};
   BoxRepair repair(load.bad_boxes, /*lists_all=*/true);
   Dataset dataset;
   Layout layout{};

@@ -7,7 +7,7 @@ namespace detr {
 
 // A line for each fault, by kind.
 struct LabelFaults {
-  std::vector<std::string> twice_labelled, in_two_splits, table_lines;
+  std::vector<std::string> twice_labelled, in_two_splits, table_lines, stray_masks;
 
   // Of each kind the first `most`, and how many more there are.
   [[nodiscard]] std::vector<std::string> lines(size_t most = SIZE_MAX) const;

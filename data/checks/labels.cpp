@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "data/checks/checks.h"
+#include "data/masks.h"
 
 namespace detr {
 namespace {
@@ -43,10 +44,29 @@ void find_twice_labelled(const Dataset& dataset, const Sample& sample, std::vect
   }
 }
 
+// As a mask in shares of the image is, or one with x and y exchanged.
+void find_stray_masks(const Dataset& dataset, const Sample& sample, std::vector<std::string>& faults) {
+  constexpr double kSlack = 3;  // in pixels
+  for (const Object& object : sample.objects) {
+    const Mask* mask = find_mask(object.fields);
+    if (mask == nullptr || mask->width == 0) continue;
+    const Box& box = object.box;
+    const Box own = mask_bounds(*mask);
+    const double across = std::max(std::abs(own.x - box.x), std::abs(own.x + own.w - box.x - box.w));
+    const double down = std::max(std::abs(own.y - box.y), std::abs(own.y + own.h - box.y - box.h));
+    if (across <= kSlack + (box.w / 2) && down <= kSlack + (box.h / 2)) continue;
+    faults.push_back(
+        fmt::format("{}: the \"{}\" from {} has a mask {}.\nGive the mask in the pixels of the same image as the box.",
+                    title_of(sample), excerpt(dataset.categories[object.category].name), describe(box),
+                    own.w > 0 ? "from " + describe(own) : "with no pixel"));
+  }
+}
+
 void find_gaps(const Sample& sample, int category, bool rows, std::vector<std::string>& faults) {
   std::vector<Box> lines;  // columns are turned into rows
-  for (const auto& [box, area, own, crowd] : sample.objects) {
-    if (own == category) lines.push_back(rows ? box : Box{box.y, box.x, box.h, box.w});
+  for (const Object& object : sample.objects) {
+    const Box& box = object.box;
+    if (object.category == category) lines.push_back(rows ? box : Box{box.y, box.x, box.h, box.w});
   }
   std::ranges::sort(lines, {}, &Box::y);
   for (size_t i = 1; i < lines.size(); ++i) {
@@ -82,7 +102,7 @@ std::vector<std::string> find_shared_files(const Dataset& dataset) {
 
 std::vector<std::string> LabelFaults::lines(size_t most) const {
   std::vector<std::string> all;
-  for (const std::vector<std::string>* kind : {&in_two_splits, &twice_labelled, &table_lines}) {
+  for (const std::vector<std::string>* kind : {&in_two_splits, &twice_labelled, &table_lines, &stray_masks}) {
     std::copy_n(kind->begin(), std::min(kind->size(), most), std::back_inserter(all));
     if (kind->size() > most) {
       all.push_back(fmt::format("{} more like that. `detr data check --all` lists them all.", kind->size() - most));
@@ -97,6 +117,7 @@ LabelFaults check_labels(const Dataset& dataset) {
   const int columns = find_category(dataset.categories, {0, std::string(kTableClasses[kColumnClass])});
   for (const Sample& sample : dataset.samples) {
     find_twice_labelled(dataset, sample, faults.twice_labelled);
+    find_stray_masks(dataset, sample, faults.stray_masks);
     find_gaps(sample, rows, /*rows=*/true, faults.table_lines);
     find_gaps(sample, columns, /*rows=*/false, faults.table_lines);
   }

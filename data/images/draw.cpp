@@ -12,6 +12,7 @@
 #include "base/unicode.h"
 #include "data/images/image.h"
 #include "data/images/lettering.h"
+#include "data/images/mask_pictures.h"
 
 namespace detr {
 namespace {
@@ -85,7 +86,9 @@ class Drawing {
       const cv::Rect box = place_of(detection);
       const cv::Rect edge(box.tl() + inset, box.br() - inset);
       const cv::Rect visible = edge & used_;
-      if (is_filled(categories_.at(detection.category)) && !visible.empty()) {
+      if (const Mask* mask = find_mask(detection.fields)) {
+        tint(*mask, colour_of(detection.category));
+      } else if (is_filled(categories_.at(detection.category)) && !visible.empty()) {
         cv::Mat area = canvas_(visible);
         cv::addWeighted(area, 0.75, cv::Mat(area.size(), area.type(), colour_of(detection.category)), 0.25, 0, area);
       }
@@ -158,6 +161,16 @@ class Drawing {
     return {cv::Point(cv::Point2d(box.x, box.y) * zoom_), cv::Point(cv::Point2d(box.x + box.w, box.y + box.h) * zoom_)};
   }
 
+  void tint(const Mask& mask, const cv::Scalar& colour) {
+    const Mask shown = placed(mask, scaling(mask.width, mask.height, used_.width, used_.height));
+    const Box bounds = mask_bounds(shown);
+    const cv::Rect area = cv::Rect2d(bounds.x, bounds.y, bounds.w, bounds.h);
+    if (area.empty()) return;
+    cv::Mat tinted;
+    cv::addWeighted(canvas_(area), 0.5, cv::Mat(area.size(), canvas_.type(), colour), 0.5, 0, tinted);
+    tinted.copyTo(canvas_(area), part_of_mask(shown, area));
+  }
+
   // The top left corners that a tag may have, best first.
   [[nodiscard]] std::vector<cv::Point> corners_for(const Detection& detection, int width) const {
     const cv::Rect box = place_of(detection);
@@ -221,7 +234,7 @@ cv::Mat draw_labels(const Sample& sample, const std::vector<Category>& categorie
 std::vector<Detection> as_detections(const std::vector<Object>& objects) {
   std::vector<Detection> detections;
   detections.reserve(objects.size());
-  for (const Object& object : objects) detections.push_back({object.box, NAN, object.category, 0});
+  for (const Object& object : objects) detections.push_back({object.box, NAN, object.category, 0, object.fields});
   return detections;
 }
 

@@ -11,6 +11,7 @@
 #include "data/data.h"
 #include "data/images/depth.h"
 #include "data/images/image.h"
+#include "data/images/mask_pictures.h"
 #include "data/words/words.h"
 
 namespace detr {
@@ -60,6 +61,7 @@ void write_coco_layout(const NewFolder& folder, Dataset dataset) {
 }
 
 void write_voc_layout(const NewFolder& folder, const Dataset& dataset) {
+  if (has_masks(dataset)) warn("not carried over: masks, which VOC's XML cannot hold.\nFor those, write COCO or YOLO.");
   std::map<Split, std::string> lists;
   for (const Sample& sample : dataset.samples) {
     folder.write("Annotations/" + stem_of_image(sample) + ".xml", voc_text(sample, dataset.categories));
@@ -101,14 +103,28 @@ std::string describe_splits(const NewFolder& folder, const Dataset& dataset) {
   return description;
 }
 
+// A polygon if it has a mask, and else a box.
+std::string yolo_line(const Object& object, const Sample& sample) {
+  const Mask* mask = find_mask(object.fields);
+  const Box& box = object.box;
+  Polygon pairs = mask != nullptr ? outline_of(*mask) : Polygon();
+  // Ultralytics refuses an image whose labels reach past it.
+  const auto is_outside = [&](Point point) {
+    return std::min({point.x, point.y, sample.width - point.x, sample.height - point.y}) < 0;
+  };
+  if (mask != nullptr && std::ranges::any_of(pairs, is_outside))
+    pairs = outline_of(mask_of_runs(mask->width, mask->height, runs_of(*mask)));
+  if (pairs.size() < 3) pairs = {{box.x + (box.w / 2), box.y + (box.h / 2)}, {box.w, box.h}};
+  std::string line = std::to_string(object.category);
+  for (const auto [x, y] : pairs) line += fmt::format(" {:.8f} {:.8f}", x / sample.width, y / sample.height);
+  return line + '\n';
+}
+
 // Ultralytics reads data.yaml, Label Studio classes.txt, and CVAT obj.names.
 void write_yolo_layout(const NewFolder& folder, const Dataset& dataset) {
   for (const Sample& sample : dataset.samples) {
     std::string lines;
-    for (const auto& [box, area, category, crowd] : sample.objects) {
-      lines += fmt::format("{} {:.8f} {:.8f} {:.8f} {:.8f}\n", category, (box.x + (box.w / 2)) / sample.width,
-                           (box.y + (box.h / 2)) / sample.height, box.w / sample.width, box.h / sample.height);
-    }
+    for (const Object& object : sample.objects) lines += yolo_line(object, sample);
     folder.write(yolo_folder("labels", sample.split) / (stem_of_image(sample) + ".txt"), lines);
   }
   std::string description = describe_splits(folder, dataset) + "names:\n";

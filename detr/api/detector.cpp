@@ -20,6 +20,12 @@ Detector::Detector(const std::string& model, const std::string& device)
   Predictor::operator=(runner_->predictor);
 }
 
+Detector::Detector(const Detector& other, int tiles) : Predictor(other.with_tiles(tiles)) {
+  const auto runner = std::make_shared<Runner>(*other.runner_);
+  runner->predictor = runner->predictor.with_tiles(tiles);
+  runner_ = runner;
+}
+
 Backend torch_backend(const std::string& device) {
   const auto load = [device, loaded = std::map<std::string, Detector>()](const std::string& model) mutable {
     return loaded.try_emplace(model, model, device).first->second;
@@ -27,7 +33,8 @@ Backend torch_backend(const std::string& device) {
   return {load, for_each_image, describe, thread_count()};
 }
 
-std::vector<std::vector<Detection>> Detector::detect_all(const std::vector<cv::Mat>& images, double threshold) const {
+std::vector<std::vector<Detection>> Detector::detect_all(const std::vector<cv::Mat>& images,
+                                                         std::optional<double> threshold) const {
   std::vector<std::vector<Detection>> all(images.size());
   detect_each(
       images.size(), [&](size_t i) { return ImageAndWords{images[i]}; },
@@ -35,9 +42,10 @@ std::vector<std::vector<Detection>> Detector::detect_all(const std::vector<cv::M
   return all;
 }
 
-void Detector::detect_each(size_t count, const Read& read, const Found& found, double threshold) const {
+void Detector::detect_each(size_t count, const Read& read, const Found& found, std::optional<double> threshold) const {
+  const double least = threshold.value_or(this->threshold());
   runner_->detect_each(count, read, [&](size_t i, std::vector<Detection> all) {
-    std::erase_if(all, [&](const Detection& detection) { return detection.score < threshold; });
+    std::erase_if(all, [&](const Detection& detection) { return detection.score < least; });
     all.shrink_to_fit();
     found(i, std::move(all));
   });

@@ -25,9 +25,11 @@ Split split_of(const Evaluation& evaluation) {
   throw InputError("evaluate: expected the split train, val, test or all, found \"{}\".", evaluation.split);
 }
 
-Dataset load_for(const fs::path& path, const Evaluation& evaluation) {
+Dataset load_for(const fs::path& path, const Evaluation& evaluation, const Card& card) {
   const Split split = split_of(evaluation);
-  LoadOptions load{policy_of(evaluation.strict), thread_count()};
+  LoadOptions load{.bad_boxes = policy_of(evaluation.strict),
+                   .threads = thread_count(),
+                   .masks = std::ranges::count(card.fields, kMaskField) > 0};
   if (split != Split::kNone) load.needed = {split};
   if (split == Split::kTrain) load.needed.push_back(Split::kVal);  // to know whether a tenth was held out
   return load_dataset(path, load);
@@ -100,7 +102,8 @@ Dataset truth_of(const Evaluation& evaluation, const Runner& scored, JoinedSets&
     sets.weights.push_back(1);
   };
   for (const fs::path& path : evaluation.data) {
-    add(scored.predictor.layout() ? read_labelled_pages(path, thread_count()) : load_for(path, evaluation),
+    add(scored.predictor.layout() ? read_labelled_pages(path, thread_count())
+                                  : load_for(path, evaluation, scored.predictor.card()),
         path.string());
   }
   for (const Dataset& own : evaluation.datasets) add(adopt(own, policy_of(evaluation.strict)), "the given data set");
@@ -204,9 +207,19 @@ Scores evaluate(const Detector& detector, const Evaluation& evaluation) {
 
 Scores evaluate_files(const fs::path& truth, const fs::path& detections, int max_detections, bool strict) {
   BoxRepair policy(strict ? BadBoxes::kRefuse : BadBoxes::kKeep);
-  const Dataset labels = read_coco(truth, policy);
+  // The truth's masks are read only if they are needed, which the first results nearly always tell.
+  constexpr size_t kFirstResults = 4096;
+  const bool starts_with_masks =
+      is_file(detections) && read_start(detections, kFirstResults).find("\"counts\"") != std::string::npos;
+  if (starts_with_masks) policy.want_masks();
+  Dataset labels = read_coco(truth, policy);
   check_limit(labels, max_detections);
-  return score(labels, read_coco_detections(detections, labels, thread_count()), max_detections);
+  const std::vector<Detection> found = read_coco_detections(detections, labels, thread_count());
+  if (!starts_with_masks && has_masks(found)) {
+    policy.want_masks();
+    labels = read_coco(truth, policy);
+  }
+  return score(labels, found, max_detections);
 }
 
 }  // namespace detr

@@ -53,8 +53,9 @@ Prelabels upright_crop(const cv::Mat& image, cv::Rect area, double scale, const 
 
 }  // namespace
 
-Prelabeller::Prelabeller(const Detector& detector, double threshold)
-    : detector_(detector), threshold_(threshold > 0 ? threshold : detector.card().threshold) {
+Prelabeller::Prelabeller(const Detector& detector, double threshold) : detector_(detector), threshold_(threshold) {
+  if (threshold <= 0)
+    threshold_ = detector.card().advised_threshold > 0 ? detector.threshold() : detector.card().threshold;
   if (table_parts_of(detector.classes()).empty()) return;
   Extraction extraction{.model = detector, .options = {.threshold = threshold_}};
   const Backend backend = torch_backend(Internals::of(detector).device);
@@ -75,7 +76,9 @@ Prelabels Prelabeller::label(const cv::Mat& image, const std::vector<Word>& word
   std::vector<Object> objects;
   double expected_mistakes = 0;
   for (const Detection& found : detector_.detect(image, std::min(threshold_, kFaintest), words)) {
-    if (found.score >= threshold_) objects.push_back({found.box, 0, found.category});
+    const Mask* mask = find_mask(found.fields);
+    if (found.score >= threshold_)
+      objects.push_back({found.box, mask != nullptr ? mask_area(*mask) : 0, found.category, false, found.fields});
     expected_mistakes += found.score >= threshold_ ? 1 - found.score : found.score;
   }
   return {{}, words, within_image(std::move(objects), image.size()), 1 / (1 + expected_mistakes)};

@@ -17,7 +17,8 @@ Outputs raw_outputs(const Detector& detector, const at::Tensor& images) {
   }
   const at::NoGradGuard no_gradients;
   return last_outputs(run_network(model.network(), model.card(),
-                                  {.images = images.to(at::Device(model.device())), .fixed_shapes = true}));
+                                  {.images = images.to(at::Device(model.device())), .fixed_shapes = true}),
+                      model.card().fields);
 }
 
 }  // namespace detr

@@ -66,7 +66,13 @@ cv::Mat Config::draw_augmented(const Sample& sample, const std::vector<Category>
   const Dataset one = adopt({categories, {sample}}, BadBoxes::kRepair);
   Augmentation augmentation = recipe_->augmentation;
   if (!recipe_->assigned.contains("augmentation.flip") && !why_not_to_mirror(categories).empty()) augmentation.flip = 0;
-  Batch batch = Loader(one, {1, seed, 1, recipe_->preprocessing, augmentation}).next();
+  Batch batch = Loader(one, {.batch_size = 1,
+                             .seed = seed,
+                             .workers = 1,
+                             .preprocessing = recipe_->preprocessing,
+                             .augmentation = augmentation,
+                             .mask_stride = has_masks(one) ? 1 : 0})
+                    .next();
   const cv::Size size(static_cast<int>(batch.width), static_cast<int>(batch.height));
   const bool grey = batch.extents.empty();
   cv::Mat image;
@@ -79,6 +85,9 @@ cv::Mat Config::draw_augmented(const Sample& sample, const std::vector<Category>
     const Box box{(batch.boxes[4 * i] - (width / 2)) * size.width,
                   (batch.boxes[(4 * i) + 1] - (height / 2)) * size.height, width * size.width, height * size.height};
     labels.push_back({box, 0, static_cast<int>(batch.labels[i])});
+    if (!has_masks(one)) continue;
+    const cv::Mat pixels(size, CV_8UC1, batch.fields.back().bytes.data() + (i * size.area()));
+    if (cv::countNonZero(pixels) > 0) labels.back().fields = {{kMaskField, mask_of_pixels(pixels)}};
   }
   return draw_detections(image, as_detections(labels), categories);
 }

@@ -22,7 +22,7 @@ constexpr std::string_view kEngineDefaults = R"({
     "contrast": 0.0, "drop_words": 0.0, "x_stretch": 0.0, "warp_columns": 0.0, "shuffle_rows": 0.0, "pad": 0.0,
     "scan": 0.0, "flip": 0.0, "object_crop": 0.0, "object_margins": [[10, 10]], "edge_crop": 0.0, "zoom_crop": 0.0,
     "min_scale": 1.0, "max_scale": 1.0, "erase": 0.0, "colour": 0.0, "zoom_out": 0.0, "iou_crop": 0.0, "mosaic": 0.0,
-    "calm_fraction": 0.0},
+    "calm_fraction": 0.0, "tile": 0, "echoes": 1},
   "optimizer": {"backbone_lr_scale": 1.0, "muon_lr_scale": 0.0, "beta1": 0.9, "beta2": 0.999,
     "decay_biases_and_norms": false, "drop_every": 1.0, "drop_factor": 1.0},
   "train": {"accumulate": 1, "log_every": 20, "max_validation_images": 2000, "keep_best": "ap", "patience": 0,
@@ -74,6 +74,12 @@ void upgrade_from_recipe_format_1(Json& file) {
   add_missing(file, {{"optimizer", {{"decay_biases_and_norms", file["architecture"] != "axial"}}}});
 }
 
+void upgrade_from_recipe_format_2(Json& file) {
+  if (file.size() != 7 || !file.contains(Json::json_pointer("/train/rank_timeout"))) return;  // a user's own
+  add_missing(file, {{"augmentation", {{"tile", 0}, {"echoes", 1}}}});
+  if (file["architecture"] == "vit") add_missing(file, {{"model", {{"int8", false}, {"masks", false}}}});
+}
+
 }  // namespace
 
 const std::map<std::string, std::string_view>& builtin_recipes() {
@@ -107,6 +113,7 @@ Json upgraded_recipe(const Settings& file) {
   Json json = file.json();
   json.erase("format_version");
   if (version == 1) upgrade_from_recipe_format_1(json);
+  if (version <= 2) upgrade_from_recipe_format_2(json);
   return json;
 }
 

@@ -11,7 +11,8 @@ ModelCard::ModelCard(ModelOptions options, const Preprocessing& images, std::vec
            options.uses_softmax(),
            options.traits.threshold,
            options.traits.word_features,
-           options.traits.clips_boxes},
+           options.traits.clips_boxes,
+           options.traits.fields},
       model(std::move(options)),
       held_out_from(std::move(held_out)) {}
 
@@ -27,6 +28,7 @@ ModelCard read_model_card(const Settings& card, const Architecture& architecture
     static_cast<Card&>(result) = read_card(card);
   }
   result.clips_boxes = result.model.traits.clips_boxes;
+  result.fields = result.model.traits.fields;
   result.held_out_from = read_held_out(card);
   return result;
 }

@@ -49,7 +49,9 @@ Augmentation read_augmentation(const Settings& settings) {
           .zoom_out = settings.number("zoom_out", 0, 1),
           .iou_crop = settings.number("iou_crop", 0, 1),
           .mosaic = settings.number("mosaic", 0, 1),
-          .calm_fraction = settings.number("calm_fraction", 0, 1)};
+          .calm_fraction = settings.number("calm_fraction", 0, 1),
+          .tile = settings.integer("tile", 0, 1 << 20),
+          .echoes = settings.integer("echoes", 1, 64)};
 }
 
 LossOptions read_loss(const Settings& settings, const ModelOptions& model) {

@@ -7,7 +7,9 @@
 #include <numeric>
 #include <span>
 
+#include "base/messages.h"
 #include "base/parallel.h"
+#include "data/mask_spans.h"
 
 namespace detr {
 namespace {
@@ -21,7 +23,79 @@ constexpr std::array<double, kAreas> kMostArea = {1e10, 32 * 32, 96 * 96, 1e10};
 double iou_threshold(int index) { return index == kThresholds - 1 ? 0.95 : (index * ((0.95 - 0.5) / 9)) + 0.5; }
 double recall_point(int index) { return index == kRecallPoints - 1 ? 1 : index * (1.0 / 100); }
 bool outside(double area, int range) { return area < kLeastArea[range] || area > kMostArea[range]; }
-bool is_ignored(const Object& object, int range) { return object.crowd || outside(object.area, range); }
+
+// The two ways to compare a detection with the objects of its image and class.
+class BoxOverlaps {
+ public:
+  static bool is_crowd(const Object& object) { return object.crowd; }
+  void start(std::span<const Object* const> objects, const Sample& /*sample*/) { objects_ = objects; }
+  void take(const Detection& detection) { box_ = detection.box; }
+  [[nodiscard]] double with(size_t object) const { return overlap(box_, *objects_[object]); }
+
+ private:
+  std::span<const Object* const> objects_;
+  Box box_{};
+};
+
+// Only masks that meet an object of their class are decoded.
+class MaskOverlaps {
+ public:
+  static bool is_crowd(const Object& object) { return object.crowd || find_mask(object.fields) == nullptr; }
+
+  void start(std::span<const Object* const> objects, const Sample& sample) {
+    sample_ = &sample;
+    objects_.clear();
+    for (const Object* object : objects) {
+      const Mask* mask = find_mask(object->fields);
+      const auto [x, y, w, h] = object->box;
+      objects_.push_back(region_of(
+          mask != nullptr ? *mask
+                          : Mask{sample.width, sample.height, {{{x, y}, {x + w, y}, {x + w, y + h}, {x, y + h}}}}));
+      objects_.back().is_crowd = is_crowd(*object);
+    }
+  }
+
+  void take(const Detection& detection) {
+    const Mask* mask = objects_.empty() ? nullptr : find_mask(detection.fields);
+    found_ = mask != nullptr ? region_of(*mask) : Region();
+  }
+
+  [[nodiscard]] double with(size_t object) const {
+    const Region& truth = objects_[object];
+    // Their sizes alone may rule out the lowest threshold.
+    if (2 * truth.area < found_.area || (!truth.is_crowd && 2 * found_.area < truth.area)) return 0;
+    const int64_t both = count_shared_pixels(found_.spans, truth.spans);
+    return both == 0 ? 0
+                     : static_cast<double>(both) /
+                           static_cast<double>(truth.is_crowd ? found_.area : found_.area + truth.area - both);
+  }
+
+ private:
+  struct Region {
+    PixelSpans spans;
+    int64_t area = 0;
+    bool is_crowd = false;
+  };
+
+  [[nodiscard]] Region region_of(const Mask& mask) const try {
+    if (mask.width == 0 || mask.height == 0)
+      throw InputError("expected the image's width and height, which polygons need.");
+    Region region{spans_of(mask)};
+    region.area = count_pixels(region.spans);
+    return region;
+  } catch (const InputError& error) {
+    throw InputError("a mask of the image with id {}: {}\nFix or remove it.", to_json_text(sample_->id), error.what());
+  }
+
+  const Sample* sample_ = nullptr;
+  std::vector<Region> objects_;
+  Region found_;
+};
+
+template <typename Overlaps>
+bool is_ignored(const Object& object, int range) {
+  return Overlaps::is_crowd(object) || outside(object.area, range);
+}
 
 // What became of one detection: a bit for each area range and IoU threshold.
 struct Outcome {
@@ -33,22 +107,30 @@ struct Outcome {
 };
 
 // Greedy matching within one class of one image, best detection first.
+template <typename Overlaps>
 class ImageMatcher {
  public:
-  void start(std::span<const Object* const> objects) {
+  void start(std::span<const Object* const> objects, const Sample& sample) {
+    overlaps_.start(objects, sample);
     objects_ = objects;
     taken_.assign(objects.size(), 0);
   }
 
   Outcome judge(const Detection& detection, int rank) {
     near_.clear();
+    overlaps_.take(detection);
     for (size_t i = 0; i < objects_.size(); ++i) {
-      const double iou = overlap(detection.box, *objects_[i]);
+      const double iou = overlaps_.with(i);
       if (iou >= iou_threshold(0)) near_.push_back({i, iou});
     }
     Outcome outcome{.score = detection.score, .rank = rank};
+    const auto* area = find_field<double>(detection.fields, kAreaField);
     for (int range = 0; range < kAreas; ++range) {
-      const bool out_of_range = outside(detection.box.w * detection.box.h, range);
+      const bool out_of_range = outside(area != nullptr ? *area : detection.box.w * detection.box.h, range);
+      if (near_.empty()) {
+        if (out_of_range) outcome.ignored |= Outcome::bit(range + 1, 0) - Outcome::bit(range, 0);
+        continue;
+      }
       for (int threshold = 0; threshold < kThresholds; ++threshold) {
         const uint64_t bit = Outcome::bit(range, threshold);
         if (take_best(range, threshold, /*ignored=*/false)) {
@@ -73,14 +155,15 @@ class ImageMatcher {
     const Near* best = nullptr;
     for (const Near& near : near_) {
       const Object& object = *objects_[near.object];
-      const bool free = object.crowd || (taken_[near.object] & bit) == 0;
+      const bool free = Overlaps::is_crowd(object) || (taken_[near.object] & bit) == 0;
       const double to_beat = best != nullptr ? best->iou : iou_threshold(threshold);
-      if (free && is_ignored(object, range) == ignored && near.iou >= to_beat) best = &near;
+      if (free && is_ignored<Overlaps>(object, range) == ignored && near.iou >= to_beat) best = &near;
     }
     if (best != nullptr) taken_[best->object] |= bit;
     return best != nullptr;
   }
 
+  Overlaps overlaps_;
   std::span<const Object* const> objects_;
   std::vector<uint64_t> taken_;
   std::vector<Near> near_;
@@ -113,17 +196,19 @@ std::vector<ClassData> group_by_class(const Dataset& truth, const std::vector<De
 }
 
 // Best score first.
-std::vector<Outcome> judge_class(ClassData& data, int max_detections) {
+template <typename Overlaps>
+std::vector<Outcome> judge_class(ClassData& data, const Dataset& truth, int max_detections) {
   std::ranges::stable_sort(data.detections, {},
                            [](const auto& entry) { return std::pair(entry.first, -entry.second->score); });
   std::vector<Outcome> outcomes;
-  ImageMatcher matcher;
+  ImageMatcher<Overlaps> matcher;
   int current_image = -1;
   int rank = 0;
   for (const auto& [image, detection] : data.detections) {
     if (image != current_image) {
       const auto own = std::ranges::equal_range(data.object_images, image);
-      matcher.start(std::span(data.objects).subspan(own.begin() - data.object_images.begin(), own.size()));
+      matcher.start(std::span(data.objects).subspan(own.begin() - data.object_images.begin(), own.size()),
+                    truth.samples[detection->image]);
       current_image = image;
       rank = 0;
     }
@@ -165,11 +250,13 @@ Curve trace_curve(const std::vector<Outcome>& outcomes, uint64_t bit, double obj
 
 using ClassCurves = std::array<std::array<Curve, kThresholds>, kAreas>;
 
-ClassCurves trace_class(ClassData& data, int max_detections) {
-  const std::vector<Outcome> outcomes = judge_class(data, max_detections);
+template <typename Overlaps>
+ClassCurves trace_class(ClassData& data, const Dataset& truth, int max_detections) {
+  const std::vector<Outcome> outcomes = judge_class<Overlaps>(data, truth, max_detections);
   ClassCurves curves;
   for (int range = 0; range < kAreas; ++range) {
-    const auto objects = std::ranges::count_if(data.objects, [&](const Object* o) { return !is_ignored(*o, range); });
+    const auto objects =
+        std::ranges::count_if(data.objects, [&](const Object* o) { return !is_ignored<Overlaps>(*o, range); });
     for (int threshold = 0; objects > 0 && threshold < kThresholds; ++threshold) {
       curves[range][threshold] = trace_curve(outcomes, Outcome::bit(range, threshold), static_cast<double>(objects));
     }
@@ -191,6 +278,26 @@ double mean(std::span<const ClassCurves> classes, double Curve::* figure, int ra
   return count > 0 ? sum / count : -1;
 }
 
+template <typename Overlaps>
+CocoMetrics metrics_by(const Dataset& truth, const std::vector<Detection>& detections, int max_detections,
+                       int threads) {
+  std::vector<ClassData> data = group_by_class(truth, detections);
+  std::vector<ClassCurves> all(data.size());
+  parallel_each(data.size(), threads,
+                [&](size_t i) { all[i] = trace_class<Overlaps>(data[i], truth, max_detections); });
+
+  CocoMetrics metrics{
+      .figures = {mean(all, &Curve::ap, 0), mean(all, &Curve::ap, 0, 0, 1), mean(all, &Curve::ap, 0, 5, 6),
+                  mean(all, &Curve::ap, 1), mean(all, &Curve::ap, 2), mean(all, &Curve::ap, 3),
+                  mean(all, &Curve::recall_at_1, 0), mean(all, &Curve::recall_at_10, 0), mean(all, &Curve::recall, 0),
+                  mean(all, &Curve::recall, 1), mean(all, &Curve::recall, 2), mean(all, &Curve::recall, 3)}};
+  for (const ClassCurves& curves : all) {
+    metrics.class_ap.push_back(mean({&curves, 1}, &Curve::ap, 0));
+    metrics.class_precision.push_back(curves[0][0].precision);
+  }
+  return metrics;
+}
+
 }  // namespace
 
 double overlap(const Box& found, const Object& object) {
@@ -204,20 +311,12 @@ double overlap(const Box& found, const Object& object) {
 
 CocoMetrics coco_metrics(const Dataset& truth, const std::vector<Detection>& detections, int max_detections,
                          int threads) {
-  std::vector<ClassData> data = group_by_class(truth, detections);
-  std::vector<ClassCurves> all(data.size());
-  parallel_each(data.size(), threads, [&](size_t i) { all[i] = trace_class(data[i], max_detections); });
+  return metrics_by<BoxOverlaps>(truth, detections, max_detections, threads);
+}
 
-  CocoMetrics metrics{
-      .figures = {mean(all, &Curve::ap, 0), mean(all, &Curve::ap, 0, 0, 1), mean(all, &Curve::ap, 0, 5, 6),
-                  mean(all, &Curve::ap, 1), mean(all, &Curve::ap, 2), mean(all, &Curve::ap, 3),
-                  mean(all, &Curve::recall_at_1, 0), mean(all, &Curve::recall_at_10, 0), mean(all, &Curve::recall, 0),
-                  mean(all, &Curve::recall, 1), mean(all, &Curve::recall, 2), mean(all, &Curve::recall, 3)}};
-  for (const ClassCurves& curves : all) {
-    metrics.class_ap.push_back(mean({&curves, 1}, &Curve::ap, 0));
-    metrics.class_precision.push_back(curves[0][0].precision);
-  }
-  return metrics;
+CocoMetrics mask_metrics(const Dataset& truth, const std::vector<Detection>& detections, int max_detections,
+                         int threads) {
+  return metrics_by<MaskOverlaps>(truth, detections, max_detections, threads);
 }
 
 int most_objects_of_a_class(const Dataset& truth) {

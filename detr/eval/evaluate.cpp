@@ -37,16 +37,21 @@ std::vector<Detection> detect_all(const Runner& model, const Dataset& dataset, b
 
   std::vector<Detection> detections;
   for (size_t i = 0; i < found.size(); ++i) {
-    for (const Detection& detection : std::exchange(found[i], {})) {
-      const int category = category_of_class[detection.category];
-      if (category >= 0) detections.push_back({detection.box, detection.score, category, static_cast<int>(i)});
+    for (Detection& detection : std::exchange(found[i], {})) {
+      detection.category = category_of_class[detection.category];
+      detection.image = static_cast<int>(i);
+      if (detection.category >= 0) detections.push_back(std::move(detection));
     }
   }
   return detections;
 }
 
 Scores score(const Dataset& truth, const std::vector<Detection>& detections, int max_detections) {
-  return {coco_metrics(truth, detections, max_detections, thread_count()), truth.categories, truth.samples.size()};
+  Scores scores{coco_metrics(truth, detections, max_detections, thread_count()), truth.categories,
+                truth.samples.size()};
+  if (has_masks(detections) && has_masks(truth))
+    scores.segm = mask_metrics(truth, detections, max_detections, thread_count());
+  return scores;
 }
 
 std::vector<SetScores> score_sets(const Dataset& truth, const std::vector<Detection>& detections,
@@ -64,8 +69,8 @@ std::vector<SetScores> score_sets(const Dataset& truth, const std::vector<Detect
     }
     if (own.samples.empty()) continue;
     std::vector<Detection> found;
-    for (const auto& [box, sureness, category, image] : detections) {
-      if (places[image] >= 0) found.push_back({box, sureness, category, places[image]});
+    for (const Detection& one : detections) {
+      if (places[one.image] >= 0) found.push_back({one.box, one.score, one.category, places[one.image]});
     }
     scores.push_back({sets.names[set], sets.weights[set], own.samples.size(),
                       score(own, found, max_detections).metrics.ap(),

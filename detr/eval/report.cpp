@@ -1,6 +1,6 @@
 #include "detr/eval/report.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 
@@ -11,6 +11,25 @@ std::string figure_text(double value) { return value < 0 ? "-" : fmt::format("{:
 
 Json grits_json(const GritsGroup& group) {
   return {{"top", group.top}, {"con", group.con}, {"loc", group.loc}, {"exact", group.exact}, {"tables", group.tables}};
+}
+
+Json figures_json(const CocoMetrics& metrics, const std::vector<Category>& categories, const char* key,
+                  const char* class_key) {
+  Json figures = Json::object();
+  Json per_class = Json::object();
+  for (size_t i = 0; i < kCocoFigureNames.size(); ++i) figures[kCocoFigureNames[i]] = metrics.figures[i];
+  for (size_t i = 0; i < categories.size(); ++i) {
+    // Roboflow's unused placeholder can have the name of a real class.
+    Json& entry = per_class[categories[i].name];
+    if (entry.is_null() || entry < 0) entry = metrics.class_ap[i];
+  }
+  return {{key, figures}, {class_key, per_class}};
+}
+
+std::string figures_text(const CocoMetrics& metrics) {
+  std::string values;
+  for (const double figure : metrics.figures) values += fmt::format("{:>6}", figure_text(figure));
+  return values;
 }
 
 void add_images(const Scores& scores, Json& json) {
@@ -72,15 +91,9 @@ std::string comparison_text(const Scores& scores) {
 }
 
 Json to_json(const Scores& scores) {
-  Json coco = Json::object();
-  for (size_t i = 0; i < kCocoFigureNames.size(); ++i) coco[kCocoFigureNames[i]] = scores.metrics.figures[i];
-  Json per_class = Json::object();
-  for (size_t i = 0; i < scores.categories.size(); ++i) {
-    // Roboflow's unused placeholder can have the name of a real class.
-    Json& entry = per_class[scores.categories[i].name];
-    if (entry.is_null() || entry < 0) entry = scores.metrics.class_ap[i];
-  }
-  Json json = {{"images", scores.images}, {"coco", coco}, {"per_class", per_class}};
+  Json json = {{"images", scores.images}};
+  json.update(figures_json(scores.metrics, scores.categories, "coco", "per_class"));
+  if (scores.segm) json.update(figures_json(*scores.segm, scores.categories, "segm", "per_class_segm"));
   for (const GritsGroup& group : scores.grits) {
     (&group == scores.grits.data() ? json["grits"] : json["grits_by_group"][group.name]) = grits_json(group);
   }
@@ -96,15 +109,13 @@ Json to_json(const Scores& scores) {
 std::string Scores::json() const { return json_text(to_json(*this)); }
 
 std::string Scores::text() const {
-  std::string names;
-  std::string values;
-  for (size_t i = 0; i < kCocoFigureNames.size(); ++i) {
-    names += fmt::format("{:>6}", kCocoFigureNames[i]);
-    values += fmt::format("{:>6}", figure_text(metrics.figures[i]));
-  }
-  std::string table = fmt::format("Scores on {} images\n{}\n{}\n\n{:>6}  class\n", images, names, values, "AP");
+  std::string table =
+      fmt::format("Scores on {} images\n{:>6}\n{}", images, fmt::join(kCocoFigureNames, ""), figures_text(metrics));
+  table +=
+      segm ? fmt::format("  boxes\n{}  masks\n\n    AP masks  class\n", figures_text(*segm)) : "\n\n    AP  class\n";
   for (size_t i = 0; i < categories.size(); ++i) {
-    table += fmt::format("{:>6}  {}\n", figure_text(metrics.class_ap[i]), categories[i].name);
+    table += fmt::format("{:>6}{}  {}\n", figure_text(metrics.class_ap[i]),
+                         segm ? fmt::format("{:>6}", figure_text(segm->class_ap[i])) : "", categories[i].name);
   }
   if (!grits.empty()) table += "\nGriTS   Top   Con   Loc exact  tables\n";
   for (const GritsGroup& group : grits) {

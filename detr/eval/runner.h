@@ -22,7 +22,13 @@ struct Runner {
 
   void detect_each(size_t count, const Detector::Read& read, const Detector::Found& found) const {
     if (in_batches) {
-      in_batches(count, read, found);
+      const auto read_unless_tiled = [&](size_t i) {
+        std::optional<ImageAndWords> page = read(i);
+        if (!page || !predictor.may_tile(page->image)) return page;
+        found(i, predictor.detect(page->image, -HUGE_VAL, page->words));
+        return std::optional<ImageAndWords>();
+      };
+      in_batches(count, read_unless_tiled, found);
       return;
     }
     for_each_image(count, [&](size_t i) {

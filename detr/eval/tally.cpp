@@ -6,7 +6,7 @@
 
 namespace detr {
 
-Tally tally(const Dataset& truth, std::vector<Detection> detections, double least_score) {
+Tally tally(const Dataset& truth, const std::vector<Detection>& detections, double least_score) {
   Tally counts{std::vector<Count>(truth.categories.size()), std::vector<Count>(truth.samples.size())};
   const auto add = [&](int category, int image, int64_t Count::* field, int amount) {
     counts.by_class[category].*field += amount;
@@ -18,9 +18,13 @@ Tally tally(const Dataset& truth, std::vector<Detection> detections, double leas
       add(object.category, image, &Count::missed, object.crowd ? 0 : 1);
     taken.emplace_back(truth.samples[image].objects.size());
   }
-  std::erase_if(detections, [&](const Detection& detection) { return detection.score < least_score; });
-  std::ranges::stable_sort(detections, std::greater(), &Detection::score);
-  for (const auto& [box, score, category, image] : detections) {
+  std::vector<const Detection*> counted;
+  for (const Detection& detection : detections) {
+    if (detection.score >= least_score) counted.push_back(&detection);
+  }
+  std::ranges::stable_sort(counted, std::greater(), &Detection::score);
+  for (const Detection* detection : counted) {
+    const auto& [box, score, category, image, fields] = *detection;
     const std::vector<Object>& objects = truth.samples[image].objects;
     std::optional<size_t> best;
     double to_beat = 0.5;
@@ -60,6 +64,13 @@ std::map<double, Count> counts_by_threshold(const Dataset& truth, const std::vec
         objects - right};
   }
   return counts;
+}
+
+double advised_threshold(const Dataset& truth, const std::vector<Detection>& detections) {
+  constexpr int64_t kFewestRight = 10;
+  const std::map<double, Count> counts = counts_by_threshold(truth, detections);
+  const auto best = std::ranges::max_element(counts, {}, [](const auto& item) { return item.second.f1(); });
+  return best->second.right >= kFewestRight ? best->first : 0;
 }
 
 Confusion confusion_of(const Dataset& truth, const Tally& counts) {

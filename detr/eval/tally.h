@@ -25,10 +25,13 @@ struct Tally {
 
 // A detection of at least `least_score` is right if an object of its class that no better one has taken overlaps it
 // by at least half. Crowds, and detections on them, do not count.
-Tally tally(const Dataset& truth, std::vector<Detection> detections, double least_score);
+Tally tally(const Dataset& truth, const std::vector<Detection>& detections, double least_score);
 
 // Of all classes together, at each hundredth from 0.01 to 0.99.
 std::map<double, Count> counts_by_threshold(const Dataset& truth, const std::vector<Detection>& detections);
+
+// The one of those with the highest F1, as a report advises it. 0 if too few detections are right to tell.
+double advised_threshold(const Dataset& truth, const std::vector<Detection>& detections);
 
 // By the class of the label and that of the detection. A wrong detection goes to a missed object that it overlaps by at
 // least half, if there is one.

@@ -58,13 +58,16 @@ StepCounts counts_of(const Targets& targets) {
 }
 
 Match match_predictions(const Predictions& predictions, const Targets& targets, const LossOptions& options,
-                        int64_t copies) {
+                        int64_t copies, const std::function<void(const at::Tensor& costs)>& add_costs) {
   CostOptions cost = options.cost;
   if (cost.class_cost == ClassCost::kFocal) cost.class_weight *= kFocalCostScale;
   const AssignOptions how{copies, options.solver};
-  if (!has_terms(predictions, options)) return match(predictions.logits, predictions.boxes, targets, cost, how);
+  if (!has_terms(predictions, options) && !add_costs)
+    return match(predictions.logits, predictions.boxes, targets, cost, how);
   const at::Tensor costs = cost_matrix(predictions.logits, predictions.boxes, targets, cost);
-  add_term_costs(costs, predictions, targets, options);
+  const at::NoGradGuard no_gradients;
+  if (has_terms(predictions, options)) add_term_costs(costs, predictions, targets, options);
+  if (add_costs) add_costs(costs);
   return assign(costs, targets.counts, how);
 }
 
@@ -82,8 +85,11 @@ Losses matched_losses(const Predictions& predictions, const Targets& targets, co
 
 Losses set_loss(const Predictions& predictions, const Targets& targets, const LossOptions& options,
                 const StepCounts& counts) {
-  Predictions trained{predictions.logits, predictions.boxes, predictions.auxiliary};
+  Predictions trained = predictions;
   if (!options.auxiliary && trained.logits.size(0) > 1) {
+    for (auto& [name, extra] : trained.extras) {
+      if (has_a_row_a_query(extra, trained.logits)) extra = extra.narrow(0, -1, 1);
+    }
     trained.logits = trained.logits.narrow(0, -1, 1);
     trained.boxes = trained.boxes.narrow(0, -1, 1);
   }

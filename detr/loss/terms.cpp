@@ -9,9 +9,8 @@ namespace detr {
 
 void add_term_costs(const at::Tensor& costs, const Predictions& predictions, const Targets& targets,
                     const LossOptions& options) {
-  const at::NoGradGuard no_gradients;
   for (const auto& term : options.terms) {
-    const at::Tensor added = term->cost({predictions.logits, predictions.boxes}, targets);
+    const at::Tensor added = term->cost({predictions.logits, predictions.boxes, predictions.extras}, targets);
     if (!added.defined()) continue;
     if (!at::is_expandable_to(added.sizes(), costs.sizes())) {
       throw InputError("a loss term: expected costs {}, found {}.", shape_text(costs), shape_text(added));
@@ -25,7 +24,7 @@ Losses term_losses(const Predictions& predictions, const Targets& targets, const
   Losses losses;
   if (!has_terms(predictions, options)) return losses;
   for (const auto& term : options.terms) {
-    const at::Tensor added = term->loss({predictions.logits, predictions.boxes}, targets, match);
+    const at::Tensor added = term->loss({predictions.logits, predictions.boxes, predictions.extras}, targets, match);
     losses.add(term->loss_name(), added.defined() ? added.mul(per_target) : per_target.new_zeros({}));
   }
   return losses;

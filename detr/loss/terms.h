@@ -9,7 +9,13 @@ inline bool has_terms(const Predictions& predictions, const LossOptions& options
   return !options.terms.empty() && !predictions.auxiliary;
 }
 
-// To `costs` [L, B, Q, T].
+// Whether its first sizes are those of the logits, but for their last.
+inline bool has_a_row_a_query(const at::Tensor& extra, const at::Tensor& logits) {
+  if (!extra.defined() || !logits.defined() || logits.dim() == 0 || extra.dim() < logits.dim() - 1) return false;
+  return extra.sizes().slice(0, logits.dim() - 1) == logits.sizes().slice(0, logits.dim() - 1);
+}
+
+// To `costs` [L, B, Q, T], while no gradients are recorded.
 void add_term_costs(const at::Tensor& costs, const Predictions& predictions, const Targets& targets,
                     const LossOptions& options);
 

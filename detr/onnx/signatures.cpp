@@ -48,18 +48,28 @@ cv::Mat made_up_table(cv::Size size, int channels, cv::RNG& random, PageWords& p
   return image;
 }
 
-// [B, Q, C + 4], in units of what two results may differ by.
+// A row for each query, in units of what two results may differ by.
 at::Tensor in_tolerances(const Tensors& outputs, const Card& card, cv::Size size) {
   const at::Tensor scores = card.softmax ? outputs[0].softmax(2) : outputs[0].sigmoid();
   const at::Tensor pixels = outputs[1] * at::tensor({size.width, size.height, size.width, size.height});
-  return at::cat({scores / kMostScoresApart, pixels / kMostPixelsApart}, 2).to(at::kDouble);
+  Tensors parts = {scores / kMostScoresApart, pixels / kMostPixelsApart};
+  for (size_t i = 2; i < outputs.size(); ++i) {
+    const at::Tensor& field = outputs[i];
+    // Of a mask, how much of each row and each column is inside.
+    parts.push_back(
+        (field.dim() == 2 ? field.unsqueeze(2) : at::cat({field.sigmoid().mean(2), field.sigmoid().mean(3)}, 2)) /
+        kMostScoresApart);
+  }
+  return at::cat(parts, 2).to(at::kDouble);
 }
 
 Tensors outputs_for(const Model& model, const at::Tensor& images, const Tensors& inputs) {
-  Inputs given{.images = images};
+  Inputs given{.images = images, .exact = true};
   if (inputs.size() > 1) given.recorded_words = {inputs[1], inputs[2], inputs[3]};
-  const Outputs outputs = last_outputs(run_network(model.network(), model.card(), given));
-  return {outputs.logits, outputs.boxes};
+  const Outputs outputs = last_outputs(run_network(model.network(), model.card(), given), model.card().fields);
+  Tensors all = {outputs.logits, outputs.boxes};
+  for (const std::string& name : model.card().fields) all.push_back(outputs.extras.at(name));
+  return all;
 }
 
 OnnxTensor random_floats(at::IntArrayRef sizes, cv::RNG& random) {
@@ -91,13 +101,15 @@ Tensors tensors_of(const OnnxInputs& inputs) {
 
 Signature picture_signature(const Model& model, const OnnxCard& card, bool one_image) {
   const int channels = std::holds_alternative<TextScaling>(card.preprocessing) ? 1 : 3;
-  Signature signature{.outputs = {kPictureOutputs.begin(), kPictureOutputs.end()},
-                      .axes = {{"pixel_values", {"batch", "", "height", "width"}},
-                               {"word_corners", {"batch", "words"}},
-                               {"word_indices", {"", "entries"}},
-                               {"word_values", {"entries"}},
-                               {"logits", {"batch", "queries"}},
-                               {"pred_boxes", {"batch", "queries"}}}};
+  Signature signature{.outputs = picture_outputs(card),
+                      .axes = {
+                          {"pixel_values", {"batch", "", "height", "width"}},
+                          {"word_corners", {"batch", "words"}},
+                          {"word_indices", {"", "entries"}},
+                          {"word_values", {"entries"}},
+                      }};
+  for (const char* output : signature.outputs)
+    signature.axes[output] = {"batch", "queries", "mask_height", "mask_width"};
   cv::RNG random;
   Tensors bytes;
   for (size_t i = 0; i < kBatches.size(); ++i) {

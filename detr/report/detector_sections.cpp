@@ -77,7 +77,7 @@ std::string false_alarm_section(const Dataset& truth, const std::vector<Detectio
   bool has_alarms = false;
   for (const double threshold : thresholds) {
     std::set<int> alarmed;
-    for (const auto& [box, score, category, image] : detections) {
+    for (const auto& [box, score, category, image, fields] : detections) {
       if (score >= threshold && !labelled[image].contains(category)) alarmed.insert(image);
     }
     const auto in_empty = std::ranges::count_if(alarmed, [&](int image) { return labelled[image].empty(); });

@@ -124,8 +124,8 @@ Trial prediction_by(const Model& model) {
     const c10::InferenceMode no_gradients;
     const Batch batch = made_up_batch(model.card(), 1, seed);
     const at::Tensor images = Uploader(at::kCPU).upload(batch, 1)[kImages].to(at::Device(model.device()));
-    const Outputs outputs = last_outputs(
-        run_network(model.network(), model.card(), {.images = images, .words = &batch.words, .fixed_shapes = true}));
+    const Outputs outputs = last_outputs(run_network(
+        model.network(), model.card(), {.images = images, .words = &batch.words, .fixed_shapes = true, .exact = true}));
     return {{"queries", at::cat({outputs.logits[0], outputs.boxes[0].mul(10)}, 1)}};
   };
 }
@@ -156,15 +156,19 @@ Recipe for_comparing(Recipe recipe, const Model& model) {
 constexpr const char* kLossOfTrial = "the loss";
 
 Trial step_on(const std::string& device, const Model& model, const Recipe& recipe, int warm_ups,
-              const PrepareCopy& prepare) {
+              const PrepareCopy& prepare, const std::vector<TargetField>& fields) {
   ModelCard card = model.card();
   card.model.settings = recipe.model.settings;
   const auto copy = std::make_shared<Model>(copy_on(device, card, model));
   const auto stepper = std::make_shared<Stepper>(*copy, recipe);
   stepper->fix_shapes();
   if (prepare) prepare(*copy, *stepper);
-  Trial step = [copy, stepper, batches = std::min(recipe.train.accumulate, 2)](uint64_t seed) {
-    stepper->step(std::vector(batches, made_up_batch(copy->card(), 2, seed)), /*learning_rate=*/0);
+  Trial step = [copy, stepper, fields, batches = std::min(recipe.train.accumulate, 2)](uint64_t seed) {
+    Batch batch = made_up_batch(copy->card(), 2, seed);
+    batch.fields = fields;
+    for (TargetField& field : batch.fields)
+      field.numbers.assign(batch.labels.size() * c10::multiply_integers(field.shape), 0.5);
+    stepper->step(std::vector(batches, batch), /*learning_rate=*/0);
     NamedTensors result = stepper->gradients();
     for (auto& [name, gradient] : result) gradient = gradient.to(at::kCPU, at::kFloat, false, /*copy=*/true);
     result[kLossOfTrial] = at::scalar_tensor(stepper->read_report().loss);
@@ -205,16 +209,17 @@ void compare_prediction_with_cpu(const Model& model) {
       [&] { return prediction_by(model); }, difference_of_queries);
 }
 
-void compare_step_with_cpu(const Model& model, const Recipe& recipe, const PrepareCopy& prepare) {
+void compare_step_with_cpu(const Model& model, const Recipe& recipe, const PrepareCopy& prepare,
+                           const std::vector<TargetField>& fields) {
   // A shape runs directly once, and is then recorded. The third step is a replay on other values than were recorded.
   constexpr int kStepsBeforeReplay = 2;
   const Recipe as_asked = for_comparing(recipe, model);
   Recipe exact = as_asked;
   exact.train.precision = TrainingPrecision::kFloat;
   const auto on_device = [&](const Recipe& how) {
-    return [&] { return step_on(model.device(), model, how, kStepsBeforeReplay, prepare); };
+    return [&] { return step_on(model.device(), model, how, kStepsBeforeReplay, prepare, fields); };
   };
-  const Trial step_on_cpu = step_on("cpu", model, exact, 0, {});
+  const Trial step_on_cpu = step_on("cpu", model, exact, 0, {}, fields);
   if (!choose_path_that_agrees(model.device(), "a training step", step_on_cpu, on_device(exact), difference_of_step))
     return;
   note("{} agrees with the CPU on a step's loss and gradients.", model.device());

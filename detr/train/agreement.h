@@ -9,8 +9,9 @@ namespace detr {
 void compare_prediction_with_cpu(const Model& model);
 
 // The loss and gradients of a step, which is a replayed graph if the run's will be. The model is left as it is.
-// `prepare` is for tests: it gets each copy of the model that stands for the device's.
+// The targets have those `fields`. `prepare` is for tests: it gets each copy of the model that stands for the device's.
 using PrepareCopy = std::function<void(const Model&, Stepper&)>;
-void compare_step_with_cpu(const Model& model, const Recipe& recipe, const PrepareCopy& prepare = {});
+void compare_step_with_cpu(const Model& model, const Recipe& recipe, const PrepareCopy& prepare = {},
+                           const std::vector<TargetField>& fields = {});
 
 }  // namespace detr

@@ -9,6 +9,7 @@
 #include "detr/train/run_folder.h"
 #include "detr/train/validation.h"
 #include "detr/zoo/fine_tuning.h"
+#include "detr/zoo/layout.h"
 #include "detr/zoo/recipes.h"
 #include "kernels/sizes.h"
 
@@ -75,8 +76,12 @@ int64_t images_a_step(const TrainRequest& request) {
 Model first_model(const TrainRequest& request, const TrainingData& data, bool resumed) {
   const Recipe& recipe = request.recipe;
   const std::vector<Category>& classes = data.train.categories;
-  Model model({fitted_to(recipe.model, classes), recipe.preprocessing, classes, data.held_out_from}, request.asked.seed,
-              request.device);
+  ModelCard card(fitted_to(recipe.model, classes), recipe.preprocessing, classes, data.held_out_from);
+  // The parts of a table have tiles of their own kind.
+  const bool of_photographs = std::holds_alternative<Resizing>(card.preprocessing) && !reads_layout(recipe.model) &&
+                              find_category(classes, {0, "table row"}) < 0;
+  if (of_photographs || recipe.augmentation.tile > 0) card.sizes = sizes_in(data.train, recipe.augmentation.tile);
+  Model model(card, request.asked.seed, request.device);
   model.set_trained_on(data.trained_on);
   if (resumed) return model;
   warn_of_idle_backbone_rate(model, recipe);

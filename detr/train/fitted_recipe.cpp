@@ -16,6 +16,7 @@
 #include "detr/eval/evaluate.h"
 #include "detr/process.h"
 #include "detr/train/agreement.h"
+#include "detr/train/fitted_size.h"
 #include "detr/zoo/fine_tuning.h"
 #include "detr/zoo/layout.h"
 #include "detr/zoo/stored_model.h"
@@ -107,7 +108,9 @@ std::vector<FittedSetting> sizes_of_start(const Recipe& recipe, const std::optio
   for (const char* section : {"model", "preprocessing"}) {
     for (const auto& [key, value] : from[section].items()) {
       const bool is_taken = recipe.model.traits.sized_by_init || key.ends_with("dropout") || key.ends_with("layerdrop");
-      if (is_taken && own[section].contains(key)) settings.push_back({section, key, value});
+      // Whether there are masks is the recipe's to say, and rounding to int8 the run's.
+      if (is_taken && own[section].contains(key) && key != "masks" && key != "int8")
+        settings.push_back({section, key, value});
     }
   }
   return settings;
@@ -120,6 +123,37 @@ void fit_queries(const Recipe& recipe, const Dataset& train, std::vector<FittedS
   auto queries = std::ranges::find(settings, "queries", &FittedSetting::key);  // those of --init
   if (queries == settings.end()) queries = settings.insert(queries, {"model", "queries", traits.queries});
   queries->value = queries_for(train, queries->value.get<size_t>());
+}
+
+// A model that is trained on keeps its size, and its tiles.
+void fit_size(const Recipe& recipe, const Dataset& train, const std::optional<ModelCard>& start,
+              std::vector<FittedSetting>& settings) {
+  const int step = recipe.model.traits.size_step;
+  if (step == 0 || !recipe.leaves_open("preprocessing", "height") || !recipe.leaves_open("preprocessing", "width"))
+    return;
+  if (start) {
+    settings.push_back({"augmentation", "tile", start->sizes.in_tiles ? start->sizes.picture_side : 0});
+    return;
+  }
+  const FittedSize size = size_for(train, std::get<Resizing>(recipe.preprocessing).height, step);
+  settings.insert(settings.end(), {{"preprocessing", "height", size.height},
+                                   {"preprocessing", "width", size.width},
+                                   {"augmentation", "tile", size.tile}});
+}
+
+// Echoes and int8 are for a frozen backbone, and echoes for a CPU, which keeps its features. A short run has fewer, so
+// that it sees every image.
+void fit_to_frozen_backbone(const TrainRequest& request, const TrainingData& data,
+                            std::vector<FittedSetting>& settings) {
+  const Recipe& recipe = request.recipe;
+  const bool frozen = recipe.optimizer.backbone_lr_scale == 0;
+  if (recipe.model.settings.has("int8"))
+    settings.push_back({"model", "int8", frozen && recipe.model.settings.flag("int8")});
+  if (recipe.augmentation.echoes == 1) return;
+  int64_t epochs = request.asked.steps * images_a_step(request) / data.images_an_epoch;
+  if (request.asked.steps == 0) epochs = request.asked.epochs > 0 ? request.asked.epochs : recipe.train.epochs;
+  const int64_t most = frozen && request.device == "cpu" ? recipe.augmentation.echoes : 1;
+  settings.push_back({"augmentation", "echoes", std::clamp<int64_t>(epochs, 1, most)});
 }
 
 // A file has the flip of the recipe that it changes, whether its author thought of it or not. So only --set insists.
@@ -146,6 +180,8 @@ TrainRequest with_recipe_fitted(TrainRequest request, const TrainingData& data, 
       table_tuning(request, data, request.scores_start ? start : std::nullopt, resumes, group);
   std::ranges::move(sizes_of_start(recipe, start, resumes), std::back_inserter(settings));
   fit_queries(recipe, data.train, settings);
+  fit_size(recipe, data.train, start, settings);
+  fit_to_frozen_backbone(request, data, settings);
   if (recipe.model.traits.splits_batches)
     settings.push_back({"train", "batch_size", batch_size_for(request, data, group)});
   std::erase_if(settings,

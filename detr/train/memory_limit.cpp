@@ -23,7 +23,10 @@ Batch slice_of(const Batch& batch, int64_t first, int64_t last) {
               .boxes = part(batch.boxes),
               .counts = part(batch.counts),
               .words = {words.max_words, part(words.corners)},
-              .extents = part(batch.extents)};
+              .extents = part(batch.extents),
+              .comes_again = batch.comes_again};
+  for (const TargetField& field : batch.fields)
+    slice.fields.push_back({field.name, field.shape, part(field.numbers), part(field.bytes)});
   for (size_t i = 0; i < words.rows.size(); ++i) {
     if (words.rows[i] < first * words.max_words || words.rows[i] >= last * words.max_words) continue;
     slice.words.rows.push_back(words.rows[i] - (first * words.max_words));

@@ -73,7 +73,7 @@ std::string MetricsLog::event_of(const Json& line) const {
   Scalars scalars;
   if (line.contains("val")) {
     for (const auto& [key, prefix] :
-         {std::pair("coco", "val/"), {"per_class", "val_class/"}, {"grits", "val_grits/"}}) {
+         {std::pair("coco", "val/"), {"per_class", "val_class/"}, {"grits", "val_grits/"}, {"segm", "val_segm/"}}) {
       if (line["val"].contains(key)) add_numbers(line["val"][key], prefix, scalars);
     }
     // -1 stands for a figure with no object to measure it on.

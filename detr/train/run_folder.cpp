@@ -163,7 +163,7 @@ void RunFolder::save_checkpoint(RunState& state, const Stepper& stepper) const {
 }
 
 void RunFolder::save_best(const Model& model, const BestModel& best) const {
-  save_as_unfinished(model, path_ / kBestFolder);
+  save_as_unfinished(model.advising(best.threshold), path_ / kBestFolder);
   write_file(path_ / kBestRecord, encode_best(best), /*durable=*/true);
 }
 

@@ -50,6 +50,9 @@ void for_each_field_of_best(Best& best, const Field& field) {
 
 void write_best(const BestModel& best, Json& json) {
   for_each_field_of_best(best, [&](const char* key, const auto& value) { json[key] = value; });
+  if (best.threshold > 0) json["best_threshold"] = best.threshold;
+  if (best.scores.segm)
+    json["best_segm"] = {{"figures", best.scores.segm->figures}, {"class_ap", best.scores.segm->class_ap}};
   json["best_grits"] = Json::array();
   for (const auto& [name, tables, top, con, loc, exact] : best.scores.grits) {
     json["best_grits"].push_back({name, tables, top, con, loc, exact});
@@ -62,6 +65,12 @@ void write_best(const BestModel& best, Json& json) {
 BestModel read_best(const Json& json) {
   BestModel best;
   for_each_field_of_best(best, [&](const char* key, auto& value) { json.at(key).get_to(value); });
+  best.threshold = json.value("best_threshold", 0.0);
+  if (json.contains("best_segm")) {
+    CocoMetrics& segm = best.scores.segm.emplace();
+    json["best_segm"].at("figures").get_to(segm.figures);
+    json["best_segm"].at("class_ap").get_to(segm.class_ap);
+  }
   for (const Json& group : json.at("best_grits")) {
     best.scores.grits.push_back({group.at(0), group.at(1), group.at(2), group.at(3), group.at(4), group.at(5)});
   }

@@ -26,7 +26,8 @@ struct RunIdentity {
 struct BestModel {
   int64_t step = 0;  // 0 is the model that the run started from
   Scores scores{};
-  std::string html;  // its part of the report
+  std::string html;      // its part of the report
+  double threshold = 0;  // Card::advised_threshold
 
   [[nodiscard]] bool exists() const { return scores.images > 0; }
 };

@@ -25,9 +25,7 @@
 namespace detr {
 namespace {
 
-using Fields = std::vector<at::Tensor>;
-
-Targets targets_of(const Fields& fields) { return {fields[kLabels], fields[kBoxes], fields[kCounts]}; }
+using Uploaded = std::vector<at::Tensor>;
 
 // For graphs, targets are padded to a multiple of this and images to one of that, so that shapes are few.
 constexpr int64_t kTargetStep = 128;
@@ -102,7 +100,13 @@ struct Stepper::State {
 
   [[nodiscard]] const Traits& traits() const { return card->model.traits; }
 
-  void learn_directly(std::span<const Fields> uploaded, std::span<const Batch> batches) {
+  [[nodiscard]] Targets targets_of(const Uploaded& fields) const {
+    Targets targets{fields[kLabels], fields[kBoxes], fields[kCounts]};
+    for (size_t i = 0; i < field_names.size(); ++i) targets.fields[field_names[i]] = fields[kFirstOwnField + i];
+    return targets;
+  }
+
+  void learn_directly(std::span<const Uploaded> uploaded, std::span<const Batch> batches) {
     const int threads = at::get_num_threads();
     const bool splits = traits().splits_batches && device.is_cpu();
     const BatchParts parts =
@@ -116,7 +120,7 @@ struct Stepper::State {
   }
 
   // All that happens on the device. Nothing here may read a tensor's value. `batches` are only for their words.
-  void learn(std::span<const Fields> uploaded, std::span<const Batch> batches, int64_t part_count) {
+  void learn(std::span<const Uploaded> uploaded, std::span<const Batch> batches, int64_t part_count) {
     statistics_before.copy_(statistics);
     network->train();
     const auto back_to_evaluation = c10::make_scope_exit([&] { network->eval(); });
@@ -139,7 +143,7 @@ struct Stepper::State {
     update(row);
   }
 
-  void add_parts(const Fields& fields, const Batch& batch, const StepCounts& counts, Turn turn,
+  void add_parts(const Uploaded& fields, const Batch& batch, const StepCounts& counts, Turn turn,
                  std::vector<BatchLoss>& parts) {
     std::atomic<int64_t> next_part{0};
     const auto loss_of_part = [&](int64_t part) {
@@ -155,27 +159,27 @@ struct Stepper::State {
 
   // A step as one graph if it is one batch. Otherwise each batch is a graph and the update is another, since
   // whole steps would have too many sets of shapes. True if all was replayed.
-  bool learn_in_graphs(GraphCache& cache, std::vector<Fields> uploaded) {
+  bool learn_in_graphs(GraphCache& cache, std::vector<Uploaded> uploaded) {
     if (uploaded.size() == 1 && group->size() == 1) {
-      return cache.run("step", uploaded[0], [this](const Fields& fields) { learn({&fields, 1}, {}, 1); });
+      return cache.run("step", uploaded[0], [this](const Uploaded& fields) { learn({&fields, 1}, {}, 1); });
     }
     statistics_before.copy_(statistics);
     optimizer.gradients().flat().zero_();
     if (row_so_far.defined()) row_so_far.zero_();
     const at::Tensor counts = packed_counts(uploaded);
     bool replayed = true;
-    for (Fields& fields : uploaded) {
+    for (Uploaded& fields : uploaded) {
       fields.push_back(counts);
-      replayed &= cache.run("batch", fields, [this](const Fields& kept) { add_batch(kept, unpacked(kept.back())); });
+      replayed &= cache.run("batch", fields, [this](const Uploaded& kept) { add_batch(kept, unpacked(kept.back())); });
     }
     if (group->size() > 1) {
       optimizer.gradients().share_marked();
       all_reduce(row_so_far);
     }
-    return cache.run("update", {row_so_far}, [this](const Fields& row) { update(row[0]); }) && replayed;
+    return cache.run("update", {row_so_far}, [this](const Uploaded& row) { update(row[0]); }) && replayed;
   }
 
-  void add_batch(const Fields& fields, const StepCounts& counts) {
+  void add_batch(const Uploaded& fields, const StepCounts& counts) {
     network->train();
     const auto back_to_evaluation = c10::make_scope_exit([&] { network->eval(); });
     const BatchLoss loss = loss_of(fields, nullptr, counts);
@@ -201,19 +205,19 @@ struct Stepper::State {
     end(kExchange);
   }
 
-  [[nodiscard]] StepCounts count_batch(const Fields& fields) const {
+  [[nodiscard]] StepCounts count_batch(const Uploaded& fields) const {
     StepCounts counts = counts_of(targets_of(fields));
     counts.own = criterion->count(targets_of(fields));
     return counts;
   }
 
-  StepCounts count_step(std::span<const Fields> uploaded) {
+  StepCounts count_step(std::span<const Uploaded> uploaded) {
     return uploaded.size() == 1 && group->size() == 1 ? count_batch(uploaded[0]) : unpacked(packed_counts(uploaded));
   }
 
-  at::Tensor packed_counts(std::span<const Fields> uploaded) {
+  at::Tensor packed_counts(std::span<const Uploaded> uploaded) {
     at::Tensor all;
-    for (const Fields& fields : uploaded) {
+    for (const Uploaded& fields : uploaded) {
       const StepCounts counts = count_batch(fields);
       at::Tensor flat = at::stack({counts.targets, counts.images});
       if (counts.own.defined()) flat = at::cat({flat, counts.own.flatten().to(at::kFloat)});
@@ -226,7 +230,7 @@ struct Stepper::State {
   }
 
   // Of calls that run at once, only the first task's changes this state.
-  BatchLoss loss_of(const Fields& fields, const WordBatch* words, const StepCounts& counts,
+  BatchLoss loss_of(const Uploaded& fields, const WordBatch* words, const StepCounts& counts,
                     const PartsTurn* turn = nullptr) {
     const bool leads = current_task == 0;
     const Targets targets = targets_of(fields);
@@ -239,7 +243,9 @@ struct Stepper::State {
                      auxiliary,
                      fixed_shapes,
                      &targets,
-                     {fields[kWordCorners], fields[kWordIndices], fields[kWordValues]}});
+                     {fields[kWordCorners], fields[kWordIndices], fields[kWordValues]},
+                     /*exact=*/false,
+                     comes_again});
     if (leads) {
       end(kForward);
       queries = 0;
@@ -300,6 +306,9 @@ struct Stepper::State {
   bool auxiliary, has_terms, fixed_shapes;
   PhaseSeconds phases{};
   Laps laps{phases};
+  // Of this step's batches.
+  std::vector<std::string> field_names;
+  bool comes_again = true;
   int64_t queries = 0;
   bool warned_of_queries = false;
 };
@@ -348,7 +357,10 @@ void Stepper::try_step(std::span<const Batch> batches, double learning_rate) {
   State& state = *state_;
   state.laps = Laps(state.phases);
   const bool recorded = state.graphs && !state.graphs->dropped();
-  std::vector<Fields> uploaded;
+  state.field_names.clear();
+  for (const TargetField& field : batches[0].fields) state.field_names.push_back(field.name);
+  state.comes_again = std::ranges::all_of(batches, &Batch::comes_again);
+  std::vector<Uploaded> uploaded;
   for (const Batch& batch : batches) uploaded.push_back(state.uploader.upload(batch, recorded ? kTargetStep : 1));
   state.optimizer.set_learning_rate(learning_rate);
   bool replayed = false;

@@ -5,8 +5,10 @@
 
 #include "base/messages.h"
 #include "base/own_process.h"
-#include "data/batching/loader.h"
+#include "data/batching/echoes.h"
 #include "data/batching/photographs.h"
+#include "data/batching/targets.h"
+#include "detr/eval/tally.h"
 #include "detr/process.h"
 #include "detr/train/agreement.h"
 #include "detr/train/first_state.h"
@@ -65,13 +67,14 @@ LoaderOptions loader_options(const TrainRequest& request, int64_t images_seen, i
       .rank = request.launch.rank,
       .ranks = request.launch.size,
       .skips_bad_images = !request.asked.strict,
-      .transform = request.asked.transform};
+      .transform = request.asked.transform,
+      .mask_stride = recipe.model.traits.mask_stride};
 }
 
-Model checked_on_its_device(Model model, const Recipe& recipe) {
+Model checked_on_its_device(Model model, const Recipe& recipe, const Dataset& train) {
   if (model.device() == "cpu") return model;
   compare_prediction_with_cpu(model);
-  compare_step_with_cpu(model, recipe);
+  compare_step_with_cpu(model, recipe, {}, fields_of_targets(train));
   return model;
 }
 
@@ -88,7 +91,7 @@ class Trainer {
         folder_(folder),
         state_(first_state(request, data, stored)),
         resumed_at_(state_.position),
-        model_(checked_on_its_device(first_model(request, data, stored != nullptr), request.recipe)),
+        model_(checked_on_its_device(first_model(request, data, stored != nullptr), request.recipe, data.train)),
         stepper_(model_, recipe_, &group),
         resumed_(stored != nullptr) {
     if (stored != nullptr) stepper_.load(stored->checkpoint, request.asked.out.string());
@@ -200,8 +203,8 @@ class Trainer {
     const bool calm = is_calm_ || (fraction > 0 && done() >= 1 - fraction);
     if (std::exchange(is_calm_, calm) == calm && loader_) return;
     loader_.reset();
-    loader_ = std::make_unique<Loader>(data_.train,
-                                       loader_options(request_, state_.images_seen, stepper_.batch_padding(), calm));
+    loader_ = std::make_unique<EchoingLoader>(
+        data_.train, loader_options(request_, state_.images_seen, stepper_.batch_padding(), calm));
   }
 
   void take_step() {
@@ -312,7 +315,7 @@ class Trainer {
     // A run that fell back to an older checkpoint comes to its best model's step a second time.
     const bool advanced = merit(scores, recipe_.train) > to_beat || position().steps <= state_.best.step;
     state_.validations_since_best = advanced ? 0 : state_.validations_since_best + 1;
-    if (best) state_.best = {position().steps, scores, report_of(found)};
+    if (best) state_.best = {position().steps, scores, report_of(found), threshold_for(found)};
     ++validations_;
     state_.validated_step = position().steps;
     state_.validated_images = state_.images_seen;
@@ -323,8 +326,9 @@ class Trainer {
     const std::string tables = scores.grits.empty() ? ""
                                                     : fmt::format(", GriTS-Con {:.3f}, {:.1f}% exact",
                                                                   scores.grits[0].con, 100 * scores.grits[0].exact);
+    const std::string masks = scores.segm ? fmt::format(", of masks {:.3f}", scores.segm->ap()) : "";
     if (has_objects(found.truth)) {
-      note("step {}: validation AP {:.3f}{}{}", position().steps, scores.metrics.ap(), tables,
+      note("step {}: validation AP {:.3f}{}{}{}", position().steps, scores.metrics.ap(), masks, tables,
            best ? ", the best so far" : "");
       for (const SetScores& set : scores.sets) note("  AP {:.3f} on {}", set.ap, set.name);
     } else {
@@ -342,15 +346,23 @@ class Trainer {
   void score_best_on_all() {
     if (state_.validation_sample == 0 || !state_.best.exists()) return;
     Laps laps(state_.phases);
-    const Validation found = detr::validate(best_model_of(request_.asked.out, model_, group_), data_.val, data_.sets,
-                                            recipe_, group_, request_.asked.strict);
-    state_.best = {state_.best.step, found.scores, report_of(found)};
+    const Model best = best_model_of(request_.asked.out, model_, group_);
+    const Validation found = detr::validate(best, data_.val, data_.sets, recipe_, group_, request_.asked.strict);
+    const double advised = state_.best.threshold;
+    state_.best = {state_.best.step, found.scores, report_of(found), threshold_for(found)};
+    if (folder_ != nullptr && state_.best.threshold != advised) folder_->save_best(best, state_.best);
     take_sample(0);
     laps.end(kValidation);
     if (folder_ != nullptr) folder_->metrics().log_validation({state_.best.step, 0, command_seconds()}, found.scores);
     note("The model of step {} has AP {:.3f} on all {} validation images.", state_.best.step, found.scores.metrics.ap(),
          found.scores.images);
     save();
+  }
+
+  // A table's grid is made with the architecture's own.
+  [[nodiscard]] double threshold_for(const Validation& found) const {
+    const bool is_of_tables = reads_layout(recipe_.model) || find_category(data_.val.categories, {0, "table row"}) >= 0;
+    return is_of_tables ? 0 : advised_threshold(found.truth, found.detections);
   }
 
   [[nodiscard]] std::string report_of(const Validation& found) const {
@@ -424,7 +436,7 @@ class Trainer {
   Position resumed_at_;
   Model model_;
   Stepper stepper_;
-  std::unique_ptr<Loader> loader_;  // null for a layout model
+  std::unique_ptr<EchoingLoader> loader_;  // null for a layout model
   bool resumed_;
 
   Dataset val_;                  // those that there is time for

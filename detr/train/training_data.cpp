@@ -49,9 +49,11 @@ void check_classes(const Dataset& train, bool learns_classes) {
 }
 
 // Makes the checks that are worth remembering.
-IndexedDataset read_and_check(const fs::path& path, const Layout& layout, BadBoxes bad_boxes, bool resumes) {
+IndexedDataset read_and_check(const fs::path& path, const Layout& layout, BadBoxes bad_boxes, bool masks,
+                              bool resumes) {
   BoxRepair repair(bad_boxes);
-  Dataset dataset = read_layout(layout, {bad_boxes, thread_count(), {Split::kTrain, Split::kVal}}, repair);
+  Dataset dataset =
+      read_layout(layout, {bad_boxes, thread_count(), {Split::kTrain, Split::kVal}, false, masks}, repair);
   if (dataset.samples.empty()) throw InputError("{}: the data set lists no images.", path.string());
   std::erase_if(dataset.samples, [](const Sample& sample) { return sample.split == Split::kTest; });
   if (!resumes) {
@@ -63,13 +65,14 @@ IndexedDataset read_and_check(const fs::path& path, const Layout& layout, BadBox
   return {std::move(dataset), std::move(warnings)};
 }
 
-Dataset read_checked(const fs::path& path, BadBoxes bad_boxes, bool resumes) {
+Dataset read_checked(const fs::path& path, BadBoxes bad_boxes, bool masks, bool resumes) {
   const Layout layout = recognise_layout(path);
   report_on(layout);
-  const DatasetIndex index(path, layout, std::to_string(static_cast<int>(bad_boxes)), thread_count());
+  const DatasetIndex index(path, layout, std::to_string(static_cast<int>(bad_boxes)) + (masks ? " masks" : ""),
+                           thread_count());
   std::optional<IndexedDataset> indexed = index.read();
   if (!indexed) {
-    indexed = read_and_check(path, layout, bad_boxes, resumes);
+    indexed = read_and_check(path, layout, bad_boxes, masks, resumes);
     if (!resumes) index.write(*indexed);
   }
   for (const std::string& warning : indexed->warnings) warn("{}", warning);
@@ -89,8 +92,8 @@ uint32_t checksum_of(const TrainingData& data) {
   for (const Dataset* part : {&data.train, &data.val}) {
     for (const Sample& sample : part->samples) {
       numbers.assign({1.0 * sample.width, 1.0 * sample.height});
-      for (const auto& [box, area, category, crowd] : sample.objects) {
-        numbers.insert(numbers.end(), {box.x, box.y, box.w, box.h, 1.0 * category});
+      for (const Object& object : sample.objects) {
+        numbers.insert(numbers.end(), {object.box.x, object.box.y, object.box.w, object.box.h, 1.0 * object.category});
       }
       sum = crc32c({reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double)}, sum);
     }
@@ -130,6 +133,20 @@ void repeat_by_weight(Dataset& train, const std::vector<double>& weight_of_image
   }
 }
 
+void check_masks(const Dataset& train) {
+  if (!has_masks(train)) {
+    throw InputError(
+        "this recipe learns masks, and no object of the {} training images has one.\nLabel polygons or masks; or for "
+        "boxes "
+        "alone, use --config detector or rfdetr-n.",
+        train.samples.size());
+  }
+  const auto lacks_one = [](const Object& object) { return !object.crowd && find_mask(object.fields) == nullptr; };
+  int64_t lacking = 0;
+  for (const Sample& sample : train.samples) lacking += std::ranges::count_if(sample.objects, lacks_one);
+  if (lacking > 0) warn("{} training objects have no mask, and teach only their box.", lacking);
+}
+
 // Reads the first few thousand words files, and says how many images have none.
 void check_words(const Dataset& train) {
   const size_t count = std::min<size_t>(train.samples.size(), 5000);
@@ -154,8 +171,9 @@ void check_words(const Dataset& train) {
 TrainingData load_training_data(const Training& asked, const Recipe& recipe, bool resumes) {
   const int max_validation_images = recipe.train.max_validation_images;
   const auto read = [&](const fs::path& path) {
-    return reads_layout(recipe.model) ? read_labelled_pages(path, thread_count())
-                                      : read_checked(path, policy_of(asked.strict), resumes);
+    return reads_layout(recipe.model)
+               ? read_labelled_pages(path, thread_count())
+               : read_checked(path, policy_of(asked.strict), recipe.model.traits.mask_stride > 0, resumes);
   };
   const std::vector<fs::path>& paths = asked.data;
   const BadBoxes bad_boxes = policy_of(asked.strict);
@@ -239,6 +257,7 @@ Dataset sample_of_validation(const TrainingData& data, size_t count) {
 
 void check_for_recipe(const TrainingData& data, const Recipe& recipe, bool resumes) {
   if (recipe.model.traits.word_features > 0) check_words(data.train);
+  if (recipe.model.traits.mask_stride > 0) check_masks(data.train);
   if (recipe.train.keep_best != "ap" && !resumes) require_tables_with_words(data.val);
 }
 

@@ -54,14 +54,21 @@ std::vector<at::Tensor> fields_of(const Batch& batch, int64_t target_step) {
   at::DimVector image = {batch.size, batch.height, batch.width};
   if (colour) image.push_back(3);
   const auto words = target_step > 1 && batch.words.max_words > 0 ? padded_words(batch) : std::array<at::Tensor, 3>();
-  return {view_of(batch.pixels, image),
-          colour ? view_of(batch.extents, {batch.size, 2}) : at::Tensor(),
-          padded(view_of(batch.labels, {batch.size, batch.max_targets}), target_step),
-          padded(view_of(batch.boxes, {batch.size, batch.max_targets, 4}), target_step),
-          view_of(batch.counts, {batch.size}),
-          words[0],
-          words[1],
-          words[2]};
+  std::vector<at::Tensor> all = {view_of(batch.pixels, image),
+                                 colour ? view_of(batch.extents, {batch.size, 2}) : at::Tensor(),
+                                 padded(view_of(batch.labels, {batch.size, batch.max_targets}), target_step),
+                                 padded(view_of(batch.boxes, {batch.size, batch.max_targets, 4}), target_step),
+                                 view_of(batch.counts, {batch.size}),
+                                 words[0],
+                                 words[1],
+                                 words[2]};
+  for (const TargetField& field : batch.fields) {
+    at::DimVector sizes = {batch.size, batch.max_targets};
+    sizes.append(field.shape.begin(), field.shape.end());
+    all.push_back(
+        padded(field.name == kMaskField ? view_of(field.bytes, sizes) : view_of(field.numbers, sizes), target_step));
+  }
+  return all;
 }
 
 }  // namespace

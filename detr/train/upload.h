@@ -11,8 +11,18 @@
 namespace detr {
 
 // The places of a batch's tensors in a list. kExtents is undefined if nothing is padded. The last three are
-// WordTensors', and are undefined unless a batch has words and its targets are padded.
-enum BatchField : uint8_t { kImages, kExtents, kLabels, kBoxes, kCounts, kWordCorners, kWordIndices, kWordValues };
+// WordTensors', and are undefined unless a batch has words and its targets are padded. The batch's `fields` follow.
+enum BatchField : uint8_t {
+  kImages,
+  kExtents,
+  kLabels,
+  kBoxes,
+  kCounts,
+  kWordCorners,
+  kWordIndices,
+  kWordValues,
+  kFirstOwnField
+};
 
 class Uploader {
  public:

@@ -1,10 +1,9 @@
 #include "detr/train/validation.h"
 
-#include <cstring>
-
 #include "base/messages.h"
 #include "base/parallel.h"
 #include "base/stopwatch.h"
+#include "data/annotations/index.h"
 #include "data/words/words.h"
 #include "detr/eval/table_scores.h"
 #include "detr/process.h"
@@ -40,12 +39,9 @@ std::vector<Detection> gather(std::vector<Detection> own, Group& group) {
   if (group.size() == 1) return own;
   std::vector<Detection> all;
   for (int rank = 0; rank < group.size(); ++rank) {
-    std::string bytes;
-    if (rank == group.rank()) bytes.assign(reinterpret_cast<const char*>(own.data()), own.size() * sizeof(Detection));
+    std::string bytes = rank == group.rank() ? encode_detections(own) : "";
     group.broadcast(bytes, rank);
-    const size_t first = all.size();
-    all.resize(first + (bytes.size() / sizeof(Detection)));
-    if (!bytes.empty()) std::memcpy(&all[first], bytes.data(), bytes.size());
+    std::ranges::move(decode_detections(bytes), std::back_inserter(all));
   }
   return all;
 }
@@ -135,7 +131,8 @@ std::pair<double, double> merit(const Scores& scores, const TrainOptions& option
     weights += set.weight;
   }
   if (weights > 0) return {sum.first / weights, sum.second / weights};
-  return of_one(scores.metrics.ap(), scores.grits.empty() ? GritsGroup() : scores.grits[0]);
+  return of_one((scores.segm ? *scores.segm : scores.metrics).ap(),
+                scores.grits.empty() ? GritsGroup() : scores.grits[0]);
 }
 
 }  // namespace detr

@@ -1,6 +1,7 @@
 #include "detr/zoo/forward.h"
 
 #include "base/messages.h"
+#include "detr/loss/terms.h"
 #include "detr/models/layers/autocast.h"
 #include "detr/runtime/shape_text.h"
 
@@ -21,12 +22,23 @@ bool has_shape(const Predictions& set, int64_t images, int64_t logits) {
 }
 
 // [B, Q, ...] on the host.
-at::Tensor last_layers(const std::vector<Predictions>& sets, at::Tensor Predictions::* field) {
+at::Tensor last_layers(const std::vector<Predictions>& sets,
+                       const std::function<at::Tensor(const Predictions&)>& field) {
   std::vector<at::Tensor> parts;
   for (const Predictions& set : sets) {
-    if (!set.auxiliary) parts.push_back((set.*field)[-1]);
+    if (!set.auxiliary) parts.push_back(field(set)[-1]);
   }
   return at::cat(parts, 1).cpu();
+}
+
+at::Tensor field_of_set(const Predictions& set, const std::string& name) {
+  const at::Tensor found = set.extras.contains(name) ? set.extras.at(name) : at::Tensor();
+  const bool is_mask = name == kMaskField;
+  if (found.defined() && found.numel() > 0 && found.dim() == (is_mask ? 5 : 3) &&
+      found.sizes().slice(1, 2) == set.logits.sizes().slice(1, 2))
+    return found.to(at::kFloat);
+  throw InputError("the field \"{}\": expected the model to give an extra of that name, [L, {}, {}{}]; found {}.", name,
+                   set.logits.size(1), set.logits.size(2), is_mask ? ", h, w" : "", shape_text(found));
 }
 
 // For a model that expects one size. A training batch comes with its own padding.
@@ -55,6 +67,9 @@ std::vector<Predictions> run_network(Network& network, const ModelCard& card, co
   const int64_t logits = card.model.logits_for(std::ssize(card.classes));
   for (Predictions& set : sets) {
     const Outputs given{set.logits, set.boxes};
+    for (auto& [extra_name, extra] : set.extras) {
+      if (has_a_row_a_query(extra, given.logits) && given.logits.dim() == 3) extra = extra.unsqueeze(0);
+    }
     set.logits = with_layers(given.logits);
     set.boxes = with_layers(given.boxes);
     if (set.auxiliary || has_shape(set, images, logits)) continue;
@@ -69,8 +84,12 @@ std::vector<Predictions> run_network(Network& network, const ModelCard& card, co
   return sets;
 }
 
-Outputs last_outputs(const std::vector<Predictions>& sets) {
-  return {last_layers(sets, &Predictions::logits), last_layers(sets, &Predictions::boxes)};
+Outputs last_outputs(const std::vector<Predictions>& sets, const std::vector<std::string>& fields) {
+  Outputs outputs{last_layers(sets, &Predictions::logits), last_layers(sets, &Predictions::boxes)};
+  for (const std::string& name : fields)
+    outputs.extras[name] =
+        last_layers(sets, [&](const Predictions& set) { return field_of_set(set, name); }).contiguous();
+  return outputs;
 }
 
 Answer own_answer(const std::vector<Predictions>& sets, const ModelCard& card) {

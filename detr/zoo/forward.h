@@ -12,7 +12,7 @@ std::vector<Predictions> run_network(Network& network, const ModelCard& card, co
 // Of one image, by its architecture's own postprocess: on the host and best first. Scores are doubles.
 Answer own_answer(const std::vector<Predictions>& sets, const ModelCard& card);
 
-// The queries that make the answer, on the CPU.
-Outputs last_outputs(const std::vector<Predictions>& sets);
+// The queries that make the answer, on the CPU, with those of their extras.
+Outputs last_outputs(const std::vector<Predictions>& sets, const std::vector<std::string>& fields = {});
 
 }  // namespace detr

@@ -94,12 +94,18 @@ std::vector<std::vector<Detection>> Model::detect(std::span<const PageInput> pag
   const std::vector<Predictions> sets = run_network(
       *network_, card_, {.images = images.to(at::Device(device_)), .words = &words, .fixed_shapes = fixed_shapes});
   if (card_.model.architecture->postprocess) return {in_pixels(own_answer(sets, card_), card_, pages[0])};
-  const Outputs outputs = last_outputs(sets);
+  const Outputs outputs = last_outputs(sets, card_.fields);
   std::vector<std::vector<Detection>> found;
   for (const PageInput& page : pages) {
     const int64_t i = std::ssize(found);
+    std::vector<FieldValues> fields;
+    for (const std::string& name : card_.fields) {
+      const at::Tensor own = outputs.extras.at(name)[i];
+      fields.push_back(own.dim() == 3 ? FieldValues{floats_in(own), own.size(1), own.size(2)}
+                                      : FieldValues{floats_in(own)});
+    }
     found.push_back(detections_of(floats_in(outputs.logits[i].contiguous()), floats_in(outputs.boxes[i].contiguous()),
-                                  card_, page.page_width, page.page_height));
+                                  card_, page.page_width, page.page_height, fields));
   }
   return found;
 }

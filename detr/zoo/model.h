@@ -40,6 +40,12 @@ class Model {
   void set_trained_on(std::string bytes) { trained_on_ = std::make_shared<const std::string>(std::move(bytes)); }
   void save_trained_on(const fs::path& folder) const;
 
+  [[nodiscard]] Model advising(double threshold) const {
+    Model copy = *this;
+    copy.card_.advised_threshold = threshold;
+    return copy;
+  }
+
   // Best first, in the pixels of a page of `width` x `height`. Safe to call from several threads.
   [[nodiscard]] std::vector<Detection> detect(const InputImage& input, int width, int height,
                                               const WordBatch& words = {}) const;

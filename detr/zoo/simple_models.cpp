@@ -26,7 +26,7 @@ class SimpleNetwork final : public Network {
 
   std::vector<Predictions> forward(const Inputs& inputs) override {
     const Outputs outputs = module_->forward(normalised(inputs));
-    return {{outputs.logits, outputs.boxes}};
+    return {{outputs.logits, outputs.boxes, false, outputs.extras}};
   }
 
   [[nodiscard]] bool capturable() const override { return capturable_; }
@@ -42,7 +42,7 @@ void register_model(const std::string& name, ModelType type) {
   const auto shared = std::make_shared<const ModelType>(std::move(type));
   const auto describe_model = [shared](const Settings& model) {
     numbers_of(model, shared->defaults);  // refuses what is no number
-    Traits traits{.class_cost = shared->class_cost};
+    Traits traits{.class_cost = shared->class_cost, .fields = shared->fields};
     if (shared->class_cost == ClassCost::kFocal) traits.threshold = kFocalThreshold;
     return traits;
   };

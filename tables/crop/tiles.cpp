@@ -4,7 +4,7 @@
 
 #include "data/images/image.h"
 #include "data/images/text_height.h"
-#include "predict/card.h"
+#include "predict/tiles.h"
 #include "tables/geometry.h"
 #include "tables/grid/grid.h"
 #include "tables/grid/labels.h"
@@ -123,17 +123,9 @@ std::vector<Detection> detect_parts(const Predictor& model, const std::vector<in
   const int margin = across.size() * down.size() > 1 ? cvRound(kTileMargin / scale) : 0;
 
   const auto read_tile = [&](cv::Range rows, cv::Range columns) {
-    cv::Mat tile;
-    cv::copyMakeBorder(grey(rows, columns), tile, margin, margin, margin, margin,
-                       cv::BORDER_CONSTANT | cv::BORDER_ISOLATED, 255);
-    const cv::Point2d corner(columns.start - margin, rows.start - margin);
-    std::vector<Word> own = words;
-    for (Word& word : own) word.box = {word.box.x - corner.x, word.box.y - corner.y, word.box.w, word.box.h};
-    std::erase_if(own,
-                  [&](const Word& word) { return share_in(word.box, {0, 0, 1.0 * tile.cols, 1.0 * tile.rows}) == 0; });
-    std::vector<Detection> found = as_table_parts(model.detect(tile, 0, own), parts);
-    for (Detection& part : found) part.box = {part.box.x + corner.x, part.box.y + corner.y, part.box.w, part.box.h};
-    return found;
+    const auto run = [&](const cv::Mat& tile, const std::vector<Word>& own) { return model.detect(tile, 0, own); };
+    const cv::Rect part(columns.start, rows.start, columns.size(), rows.size());
+    return as_table_parts(detect_in_part(run, grey, words, part, margin), parts);
   };
   std::vector<std::vector<Detection>> strips;
   for (const Tile& rows : down) {

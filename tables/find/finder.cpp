@@ -86,7 +86,8 @@ std::vector<Region> TableFinder::find(const cv::Mat& page, std::span<const Word>
   cv::Point corner;
   if (corrections_.has(kLayOnASheet) && model_.card().has_one_size()) shown = on_a_sheet(shown, words, corner);
   std::vector<Region> candidates;
-  for (const auto& [found, score, category, image] : model_.detect(shown, std::min(threshold_, kFaintestTable))) {
+  for (const auto& [found, score, category, image, fields] :
+       model_.with_tiles(kNoTiles).detect(shown, std::min(threshold_, kFaintestTable))) {
     const Box box = turned_back({found.x - corner.x, found.y - corner.y, found.w, found.h}, turn, page.size());
     if (kinds_[category] < 0 || share_in(box, box_of(cv::Rect({}, page.size()))) == 0) continue;
     candidates.push_back({box, turn == Turn::kUpright && kinds_[category] == 1 ? Turn::kReadsUp : turn, score});

@@ -12,13 +12,15 @@ int main(int count, char** arguments) try {
   using namespace detr;
   const Model model = Model::load(arguments[1], "cpu");
   const NamedTensors batch = read_safetensors(arguments[2]);
-  const Targets targets{batch.at("labels"), batch.at("boxes"), batch.at("counts")};
+  Targets targets{batch.at("labels"), batch.at("boxes"), batch.at("counts")};
+  if (batch.contains("masks")) targets.fields[kMaskField] = batch.at("masks");
   Network& network = model.network();
   NamedTensors found;
   {
     const at::NoGradGuard no_gradients;
     const Predictions answer = run_network(network, model.card(), {batch.at("pixels")}).at(0);
     found = {{"logits", answer.logits[-1]}, {"boxes", answer.boxes[-1]}};
+    if (answer.extras.contains(kMaskField)) found["masks"] = answer.extras.at(kMaskField)[-1];
   }
   network.train();
   at::manual_seed(0);

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/messages.h"
-#include "matcher/reference.h"
 #include "tools/bench/matcher_variants.h"
 #include "tools/bench/measure.h"
 
@@ -23,7 +22,7 @@ constexpr Solver kOracle = Solver::kNative;
 class Referee {
  public:
   explicit Referee(const Problem& problem)
-      : cost_(matching::padded_cost(problem.logits, problem.boxes, problem.targets, problem.costs())),
+      : cost_(problem.plain_cost()),
         best_(assign(cost_, problem.targets.counts, {.solver = kOracle}).query_of_target) {}
 
   [[nodiscard]] bool accepts(const at::Tensor& query_of_target) const {
@@ -64,7 +63,7 @@ void add_rows(const Problem& problem, const MatcherRequest& request, Json& rows)
   const Json shape = shape_of(problem);
   note("{}: batch {}, {} queries", problem.workload, problem.logits.size(-3), problem.logits.size(-2));
   fs::path saved;
-  if (!request.save_problems.empty()) {
+  if (!request.save_problems.empty() && !problem.mask_logits.defined()) {
     saved = request.save_problems /
             fmt::format("{}-{}x{}.safetensors", problem.workload, problem.logits.size(-3), problem.logits.size(-2));
     write_problem(saved, problem);
@@ -76,7 +75,9 @@ void add_rows(const Problem& problem, const MatcherRequest& request, Json& rows)
                       problem.logits.to(device),
                       problem.boxes.to(device),
                       {targets.labels.to(device), targets.boxes.to(device), targets.counts.to(device)},
-                      problem.focal};
+                      problem.focal,
+                      problem.mask_logits.defined() ? problem.mask_logits.to(device) : at::Tensor(),
+                      problem.mask_logits.defined() ? problem.wanted_masks.to(device) : at::Tensor()};
 
   for (const std::string& name : request.variants) {
     const std::optional<Variant> variant = make_variant(name, moved);

@@ -6,6 +6,7 @@
 #include "detr/train/upload.h"
 #include "detr/weights/tensor_files.h"
 #include "detr/zoo/forward.h"
+#include "matcher/reference.h"
 
 namespace detr::bench {
 namespace {
@@ -15,6 +16,7 @@ struct Workload {
   int64_t layers, logits;
   double median_targets, sigma;  // log-normal
   bool focal = false;
+  int64_t mask_points = 0;
 };
 
 Problem random_problem(const std::string& name, const Workload& workload, int64_t batch, int64_t queries) {
@@ -31,6 +33,10 @@ Problem random_problem(const std::string& name, const Workload& workload, int64_
                   random_boxes({workload.layers, batch, queries}),
                   {at::randint(workload.logits - 1, {batch, most}, at::kLong), random_boxes({batch, most}), counts},
                   workload.focal};
+  if (workload.mask_points > 0) {
+    problem.mask_logits = 4 * at::randn({workload.layers, batch, queries, workload.mask_points});
+    problem.wanted_masks = at::rand({batch, most, workload.mask_points}).lt(0.2).to(at::kFloat);
+  }
   problem.logits.squeeze_(0);
   problem.boxes.squeeze_(0);
   return problem;
@@ -38,12 +44,19 @@ Problem random_problem(const std::string& name, const Workload& workload, int64_
 
 }  // namespace
 
+at::Tensor Problem::plain_cost() const {
+  const at::Tensor cost = matching::padded_cost(logits, boxes, targets, costs());
+  return mask_logits.defined() ? cost + matching::padded_mask_cost(mask_logits, wanted_masks, targets.counts, {})
+                               : cost;
+}
+
 std::vector<Problem> random_problems(const std::string& workload, const std::vector<int64_t>& batches) {
   static const std::map<std::string, Workload> workloads = {
       {"tables", {{1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64}, {125}, 1, 7, 20, 0.6}},
       {"coco", {{2, 4}, {100, 300, 900}, 6, 92, 5, 0.9}},
       {"rtdetr", {{2, 4, 16}, {300}, 7, 80, 5, 0.9, true}},
-      {"rfdetr", {{4}, {300}, 39, 91, 5, 0.9, true}},  // 13 groups of the proposals and of two layers
+      {"rfdetr", {{4}, {300}, 39, 91, 5, 0.9, true}},      // 13 groups of the proposals and of two layers
+      {"masks", {{4}, {100}, 13, 91, 5, 0.9, true, 380}},  // one layer of rfdetr-seg-n
       {"dense", {{2, 8}, {900}, 1, 7, 500, 0}},
       {"many", {{2, 208}, {300}, 1, 7, 100, 0}}};
   const Workload& chosen = workloads.at(workload);

@@ -15,9 +15,13 @@ struct Problem {
   std::string workload;
   at::Tensor logits, boxes;  // [B, Q, *] or [layers, B, Q, *]
   Targets targets;
-  bool focal = false;  // in a file, a tensor of that name
+  bool focal = false;                    // in a file, a tensor of that name
+  at::Tensor mask_logits, wanted_masks;  // if it has masks, as add_mask_costs takes them
 
   [[nodiscard]] CostOptions costs() const { return focal ? CostOptions{ClassCost::kFocal, 2} : CostOptions(); }
+
+  // By ATen.
+  [[nodiscard]] at::Tensor plain_cost() const;
 };
 
 // The seeded problems of a workload other than "trained". Empty `batches` asks for the workload's own.

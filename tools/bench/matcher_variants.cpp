@@ -9,7 +9,6 @@
 
 #include "base/messages.h"
 #include "matcher/boxes.h"
-#include "matcher/reference.h"
 
 namespace detr::bench {
 namespace {
@@ -71,20 +70,25 @@ std::optional<Variant> make_variant(const std::string& name, const Problem& prob
   const at::Tensor host_counts = problem.targets.counts.cpu();
   if (name == "flat") return problem.focal ? std::nullopt : flat(problem, host_counts);
   if (name == "padded") {
-    return in_two_steps(
-        [&problem] { return matching::padded_cost(problem.logits, problem.boxes, problem.targets, problem.costs()); },
-        [=](const at::Tensor& cost) { return assign(cost.cpu(), host_counts).query_of_target; });
+    return in_two_steps([&problem] { return problem.plain_cost(); },
+                        [=](const at::Tensor& cost) { return assign(cost.cpu(), host_counts).query_of_target; });
   }
 #ifndef DETR_WITH_DLIB
   if (name == "dlib") return std::nullopt;
 #endif
   const AssignOptions options{.solver = name == "dlib" ? Solver::kDlib : Solver::kNative};
+  const auto build = [&problem] {
+    at::Tensor cost = cost_matrix(problem.logits, problem.boxes, problem.targets, problem.costs());
+    if (problem.mask_logits.defined())
+      add_mask_costs(cost, problem.mask_logits, problem.wanted_masks, problem.targets.counts);
+    return cost;
+  };
+  const auto solve = [&problem, options](const at::Tensor& cost) {
+    return assign(cost, problem.targets.counts, options).query_of_target;
+  };
+  if (problem.mask_logits.defined()) return in_two_steps(build, solve);
   return Variant{
-      [&problem] { return cost_matrix(problem.logits, problem.boxes, problem.targets, problem.costs()); },
-      [&problem, options](const at::Tensor& cost) {
-        return assign(cost, problem.targets.counts, options).query_of_target;
-      },
-      [&problem, options] {
+      build, solve, [&problem, options] {
         return match(problem.logits, problem.boxes, problem.targets, problem.costs(), options).query_of_target;
       }};
 }

@@ -36,6 +36,20 @@ void add_table(Batch& batch) {
   batch.counts.push_back(batch.max_targets);
 }
 
+TargetField masks_of_boxes(const Batch& batch, int stride) {
+  TargetField masks{kMaskField, {divide_up(batch.height, stride), divide_up(batch.width, stride)}};
+  for (size_t first = 0; first < batch.boxes.size(); first += 4) {
+    const auto is_inside = [&](size_t axis, int64_t cell) {
+      const double share = (static_cast<double>(cell) + 0.5) / static_cast<double>(masks.shape[1 - axis]);
+      return 2 * std::abs(share - batch.boxes[first + axis]) < batch.boxes[first + axis + 2];
+    };
+    for (int64_t y = 0; y < masks.shape[0]; ++y) {
+      for (int64_t x = 0; x < masks.shape[1]; ++x) masks.bytes.push_back(is_inside(0, x) && is_inside(1, y) ? 255 : 0);
+    }
+  }
+  return masks;
+}
+
 bool takes_colour(const Recipe& recipe) { return recipe.model.architecture->images == ImageKind::kColour; }
 
 // Null unless every image is stretched to one size.
@@ -62,6 +76,7 @@ Batch made_up_batch(const Recipe& recipe, int64_t size, int padding) {
     add_table(batch);
     if (colour) batch.extents.insert(batch.extents.end(), {height, width});
   }
+  if (const int stride = recipe.model.traits.mask_stride; stride > 0) batch.fields = {masks_of_boxes(batch, stride)};
   return batch;
 }
 

@@ -1,8 +1,12 @@
 #include "detr/models/backbones/dinov2.h"
 
+#include <ATen/Parallel.h>
+
+#include <atomic>
 #include <cmath>
 
 #include "detr/models/layers/conv_norm.h"
+#include "kernels/twins.h"
 
 namespace detr {
 namespace {
@@ -10,8 +14,10 @@ namespace {
 // The published positions are those of 518 x 518 pixels.
 constexpr int64_t kStoredSide = 37;
 
+constexpr float kDinoEpsilon = 1e-6F;
+
 at::Tensor dino_normed(const at::Tensor& tokens, const TokenNorm& norm) {
-  return at::layer_norm(tokens, {tokens.size(2)}, norm.weight, norm.bias, 1e-6);
+  return at::layer_norm(tokens, {tokens.size(2)}, norm.weight, norm.bias, kDinoEpsilon);
 }
 
 // [1, 1 + side * side, width], the class token's first, for another grid.
@@ -100,11 +106,64 @@ at::Tensor DinoV2::positions(int64_t rows, int64_t columns) const {
   return resized_positions(positions_, side, {rows, columns}, options_.antialiases);
 }
 
+at::Tensor DinoV2::first_tokens(const at::Tensor& patches, const at::Tensor& positions) const {
+  return at::cat({class_token_.expand({patches.size(0), -1, -1}), tokens_of(patches).to(at::kFloat)}, 1) + positions;
+}
+
+int8_kernel::Layer DinoV2::in_int8(const Layer& layer) {
+  const auto quantized = [](const at::Tensor& weight, const at::Tensor& bias) {
+    return int8_kernel::quantized(weight.contiguous().const_data_ptr<float>(),
+                                  bias.contiguous().const_data_ptr<float>(), weight.size(0), weight.size(1));
+  };
+  const auto after = [&](const TokenNorm& norm, const Dense& dense) {
+    return quantized(dense.weight * norm.weight, at::addmv(dense.bias, dense.weight, norm.bias));
+  };
+  const auto scaled = [&](const Dense& dense, const at::Tensor& scale) {
+    return quantized(dense.weight * scale.unsqueeze(1), dense.bias * scale);
+  };
+  const std::vector<Dense>& in = layer.attention.in;
+  const Dense joined(at::cat({in[0].weight, in[1].weight, in[2].weight}),
+                     at::cat({in[0].bias, in[1].bias, in[2].bias}));
+  return {after(layer.attention_norm, joined), scaled(layer.attention.out, layer.attention_scale),
+          after(layer.feed_forward_norm, layer.feed_forward.layers[0]),
+          scaled(layer.feed_forward.layers[1], layer.feed_forward_scale)};
+}
+
+bool DinoV2::runs_in_int8(const at::Tensor& pixels) {
+  return int8_kernel::is_available() && runs_on_cpu(Kernel::kInt8Encoder, pixels);
+}
+
+void DinoV2::fold_constants() {
+  int8_layers_.clear();
+  positions_by_grid_.clear();
+}
+
+at::Tensor DinoV2::forward_in_int8(const at::Tensor& pixels) {
+  const at::Tensor patches = at::conv2d(pixels, patch_weight_, patch_bias_, options_.patch);
+  const at::Tensor tokens = first_tokens(patches, [&] {
+    const std::scoped_lock lock(mutex_);
+    if (int8_layers_.empty()) std::ranges::transform(layers_, std::back_inserter(int8_layers_), in_int8);
+    at::Tensor& kept = positions_by_grid_[{patches.size(2), patches.size(3)}];
+    if (!kept.defined()) kept = positions(patches.size(2), patches.size(3));
+    return kept;
+  }());
+  const at::Tensor tapped = at::empty({std::ssize(options_.taps), tokens.size(1), options_.width});
+  const auto share_out = [](int64_t count, const std::function<void(int64_t)>& work) {
+    std::atomic<int64_t> next{0};
+    at::parallel_for(0, count, 1, [&](int64_t, int64_t) {
+      for (int64_t task = next++; task < count; task = next++) work(task);
+    });
+  };
+  int8_kernel::encode_cpu({int8_layers_, options_.taps, tokens.size(1), options_.width, kDinoEpsilon,
+                           tokens.const_data_ptr<float>(), tapped.data_ptr<float>()},
+                          share_out);
+  return as_map_like(dino_normed(tapped, last_norm_).slice(1, 1).transpose(0, 1).flatten(1).unsqueeze(0), patches);
+}
+
 at::Tensor DinoV2::forward(const at::Tensor& pixels) {
   const at::Tensor patches = at::conv2d(pixels, patch_weight_, patch_bias_, options_.patch);
   const int64_t windows = options_.windows;
-  at::Tensor x = at::cat({class_token_.expand({pixels.size(0), -1, -1}), tokens_of(patches).to(at::kFloat)}, 1) +
-                 positions(patches.size(2), patches.size(3));
+  at::Tensor x = first_tokens(patches, positions(patches.size(2), patches.size(3)));
   if (windows > 1) x = in_windows(x, windows, patches.size(2));
   std::vector<at::Tensor> tapped;
   for (int64_t i = 0; i < std::ranges::max(options_.taps); ++i) {

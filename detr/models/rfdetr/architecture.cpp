@@ -1,8 +1,9 @@
-// RF-DETR (Robinson et al., 2025), as transformers has it, for boxes.
+// RF-DETR (Robinson et al., 2025), as transformers has it.
 #include <algorithm>
 #include <numeric>
 
 #include "detr/config/defaults.h"
+#include "detr/loss/masks.h"
 #include "detr/models/architectures.h"
 #include "detr/models/rfdetr/converter.h"
 #include "detr/models/rfdetr/criterion.h"
@@ -46,7 +47,11 @@ RfDetrOptions read_rfdetr_options(const Settings& model) {
                       .sliced = true},
           // A map with tokens at its edge has more than these within it, so those are never chosen.
           .queries = model.integer("queries", 1, 2000),
-          .groups = model.integer("groups", 1, 32)};
+          .groups = model.integer("groups", 1, 32),
+          .masks = model.has("masks") && model.flag("masks")
+                       ? std::optional(MaskHeadOptions{model.integer("mask_feed_forward", 1, 8192),
+                                                       model.integer("mask_shrink", 1, 16)})
+                       : std::nullopt};
 }
 
 Traits describe_rfdetr(const Settings& model) {
@@ -59,7 +64,9 @@ Traits describe_rfdetr(const Settings& model) {
           .query_embedding = "queries.weight",
           .pretrained = published_dino(options.backbone.width),
           .needs_pretrained = true,
-          .sized_by_init = true};
+          .sized_by_init = true,
+          .fields = options.masks ? std::vector<std::string>{kMaskField} : std::vector<std::string>(),
+          .mask_stride = options.masks ? std::max(options.masks->shrink / 2, 1) : 0};
 }
 
 }  // namespace
@@ -71,7 +78,8 @@ Architecture rfdetr_architecture() {
       .describe = describe_rfdetr,
       .network = [](const Settings& model,
                     int64_t classes) { return make_rfdetr_network(read_rfdetr_options(model), classes); },
-      .criterion = [](const Settings& /*loss*/, const LossOptions& options) { return make_rfdetr_criterion(options); },
+      .criterion = [](const Settings& loss,
+                      const LossOptions& options) { return make_rfdetr_criterion(options, read_mask_weights(loss)); },
       .check_init = require_same_hybrid,
       .converter = rfdetr_converter()};
 }

@@ -83,10 +83,6 @@ NamedTensors with_rfdetr_names(const NamedTensors& published) {
 Json card_of_rfdetr(const PublishedWeights& weights) {
   const NamedTensors& tensors = *weights.tensors;
   const std::string file = weights.file.string();
-  if (std::ranges::any_of(tensors, [](const auto& item) { return item.first.starts_with("segmentation_"); })) {
-    throw InputError(
-        "{}: this RF-DETR also predicts masks, which are not supported.\nUse one that is for object detection.", file);
-  }
   if (!weights.in_hub_folder) {
     throw InputError(
         "{}: these tensors are an RF-DETR's, but do not tell all its settings.\nGive the folder that transformers' "
@@ -100,7 +96,8 @@ Json card_of_rfdetr(const PublishedWeights& weights) {
         "in its original format.",
         file);
   }
-  return read_rfdetr_card(weights.file.parent_path(), scores->second.numel());
+  return read_rfdetr_card(weights.file.parent_path(), scores->second.numel(),
+                          tensors.contains("segmentation_head.bias"));
 }
 
 void export_rfdetr(const fs::path& folder, const Settings& card, const NamedTensors& own) {

@@ -5,6 +5,6 @@
 
 namespace detr {
 
-std::shared_ptr<Criterion> make_rfdetr_criterion(const LossOptions& options);
+std::shared_ptr<Criterion> make_rfdetr_criterion(const LossOptions& options, const MaskCostOptions& mask_weights);
 
 }  // namespace detr

@@ -30,6 +30,12 @@ std::vector<HubKey> rfdetr_keys() {
           {nullptr, "num_feature_levels", 1}};
 }
 
+std::vector<HubKey> mask_head_keys() {
+  return {{"mask_feed_forward", "intermediate_size", 1024},
+          {"mask_shrink", "mask_downsample_ratio", 4},
+          {nullptr, "segmentation_head_activation_function", "gelu"}};
+}
+
 std::vector<HubKey> windowed_dino_keys() {
   return {{"backbone_width", "hidden_size", 768},
           {"backbone_layers", "num_hidden_layers", 12},
@@ -83,7 +89,7 @@ Resizing read_rfdetr_processor(const fs::path& file, int image_size, int step) {
 
 }  // namespace
 
-Json read_rfdetr_card(const fs::path& folder, int64_t classes) {
+Json read_rfdetr_card(const fs::path& folder, int64_t classes, bool masks) {
   const fs::path file = folder / kCardFile;
   const Settings config(read_json_object(file), file.string());
   const Settings backbone = config.section("backbone_config");
@@ -97,6 +103,8 @@ Json read_rfdetr_card(const fs::path& folder, int64_t classes) {
     backbone.refuse("num_attention_heads", fmt::format("one for each {} of \"hidden_size\"", kDinoHeadWidth));
   warn_of_unused_dropout(backbone);
   read_keys(config, rfdetr_keys(), model);
+  model["masks"] = masks;
+  if (masks) read_keys(config, mask_head_keys(), model);
   const Resizing resizing =
       read_rfdetr_processor(folder / kPreprocessorFile, image_size, patch * whole_or(backbone, "num_windows", 4));
   return hub_card(config, "rfdetr", model, resizing, classes);
@@ -120,9 +128,12 @@ void write_rfdetr_card(const fs::path& folder, const Settings& card) {
                    {"out_indices", model.value("backbone_taps")},
                    {"use_mask_token", false}};
   write_keys(model, windowed_dino_keys(), backbone);
-  Json config = {
-      {"model_type", "rf_detr"}, {"architectures", {"RfDetrForObjectDetection"}}, {"backbone_config", backbone}};
+  const bool masks = model.value("masks") == true;
+  Json config = {{"model_type", "rf_detr"},
+                 {"architectures", {masks ? "RfDetrForInstanceSegmentation" : "RfDetrForObjectDetection"}},
+                 {"backbone_config", backbone}};
   write_keys(model, rfdetr_keys(), config);
+  if (masks) write_keys(model, mask_head_keys(), config);
   write_hub_files(folder, config, card, {{"image_processor_type", "RfDetrImageProcessor"}});
 }
 

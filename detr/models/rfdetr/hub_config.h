@@ -5,7 +5,7 @@
 
 namespace detr {
 
-Json read_rfdetr_card(const fs::path& folder, int64_t classes);
+Json read_rfdetr_card(const fs::path& folder, int64_t classes, bool masks);
 void write_rfdetr_card(const fs::path& folder, const Settings& card);
 
 }  // namespace detr

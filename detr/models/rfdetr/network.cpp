@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "detr/loss/masks.h"
 #include "detr/models/hybrid/attention_layers.h"
 #include "detr/models/layers/conv_norm.h"
 #include "detr/models/layers/pixels.h"
@@ -69,6 +70,10 @@ Perceptron box_moves(Scope scope, int64_t width) {
   return Perceptron(scope, {width, width, width, 4}).ending_in_zeros();
 }
 
+struct RfQueries {
+  at::Tensor logits, boxes, tokens;
+};
+
 // A group's own choice among the tokens.
 class Proposer {
  public:
@@ -79,7 +84,7 @@ class Proposer {
         moves_(box_moves(scope / "enc_out_bbox_embed" / group, width)) {}
 
   // The best `count`, in order. All tokens are scored, but only those go through the heads with gradients.
-  [[nodiscard]] Outputs operator()(const at::Tensor& tokens, const at::Tensor& anchors, int64_t count) const {
+  [[nodiscard]] RfQueries operator()(const at::Tensor& tokens, const at::Tensor& anchors, int64_t count) const {
     at::Tensor chosen;
     {
       const at::NoGradGuard no_gradients;
@@ -88,7 +93,7 @@ class Proposer {
     }
     const at::Tensor described = norm_(layer_(chosen_rows(tokens, chosen)));
     return {classes_(described),
-            moved_boxes(chosen_rows(anchors.expand({tokens.size(0), -1, -1}), chosen), moves_(described))};
+            moved_boxes(chosen_rows(anchors.expand({tokens.size(0), -1, -1}), chosen), moves_(described)), described};
   }
 
  private:
@@ -113,6 +118,8 @@ class RfDetr final : public Network {
         moves_(box_moves(Scope(*this) / "bbox_embed", width)) {
     for (int i = 0; i < options.groups; ++i) proposers_.emplace_back(Scope(*this) / "transformer", i, width, classes);
     for (int i = 0; i < options.decoder.layers; ++i) layers_.emplace_back(decoder() / "layers" / i, options.decoder);
+    if (options.masks)
+      masks_.emplace(Scope(*this) / "segmentation_head", *options.masks, width, options.decoder.layers);
   }
 
   [[nodiscard]] bool capturable() const override { return true; }
@@ -121,8 +128,11 @@ class RfDetr final : public Network {
     const bool trains = inputs.targets != nullptr;
     const int64_t groups = trains ? options_.groups : 1;
     const int64_t width = options_.decoder.width;
-    const Memory memory({projector_(backbone_->forward(in_whole_windows(inputs.images)))}, options_.decoder.points);
-    const Outputs proposals = propose(memory, groups);
+    const at::Tensor pixels = in_whole_windows(inputs.images);
+    at::Tensor map = projector_(backbone_->forward(pixels));
+    const Memory memory({map}, options_.decoder.points);
+    if (masks_) map = masks_->enlarged(map, pixels);
+    const RfQueries proposals = propose(memory, groups);
     const int64_t count = proposals.boxes.size(2);
 
     // A query belongs to a rank: it has its first token, and its own move of the box that is proposed there.
@@ -135,16 +145,25 @@ class RfDetr final : public Network {
     Queries queries{own[0].expand({boxes.size(0), -1, -1, -1}).flatten(0, 1), boxes.flatten(1, 2)};
 
     std::vector<Predictions> sets;
-    const auto add_set = [&](const Outputs& found, bool auxiliary) {
-      sets.push_back({found.logits.transpose(0, 1), found.boxes.transpose(0, 1), auxiliary});
+    const auto add_set = [&](const RfQueries& found, bool auxiliary) {
+      Predictions set{found.logits.transpose(0, 1), found.boxes.transpose(0, 1), auxiliary};
+      if (masks_ && trains) {
+        set.extras = {{kMaskQueries, masks_->queries(found.tokens, /*of_layer=*/!sets.empty()).transpose(0, 1)},
+                      {kMaskMap, map}};
+      } else if (masks_) {
+        set.extras[kMaskField] =
+            whole_mask_logits(masks_->queries(found.tokens.squeeze(1), /*of_layer=*/true), map).unsqueeze(0);
+      }
+      sets.push_back(std::move(set));
     };
     if (trains) add_set(proposals, /*auxiliary=*/true);
     for (const DeformableLayer& layer : layers_) {
       queries.tokens = layer(queries, positions, memory);
+      if (masks_) map = masks_->refined(map, &layer - layers_.data());
       const bool is_last = &layer == &layers_.back();
       if (!trains && !is_last) continue;
       const at::Tensor normed = last_norm_(queries.tokens).unflatten(0, {-1, groups});
-      add_set({classes_(normed), moved_boxes(boxes, moves_(normed))}, !is_last);
+      add_set({classes_(normed), moved_boxes(boxes, moves_(normed)), normed}, !is_last);
     }
     return sets;
   }
@@ -158,18 +177,21 @@ class RfDetr final : public Network {
   }
 
   // [B, groups, Q, ...]
-  [[nodiscard]] Outputs propose(const Memory& memory, int64_t groups) const {
+  [[nodiscard]] RfQueries propose(const Memory& memory, int64_t groups) const {
     constexpr double kAnchorSide = 0.05;
     const at::Tensor anchors =
         anchor_boxes(memory.levels[0].height, memory.levels[0].width, kAnchorSide, memory.tokens.device());
     std::vector<at::Tensor> logits;
     std::vector<at::Tensor> boxes;
+    std::vector<at::Tensor> tokens;
     for (int64_t i = 0; i < groups; ++i) {
-      const Outputs found = proposers_[i](memory.tokens, anchors, std::min<int64_t>(options_.queries, anchors.size(0)));
+      const RfQueries found =
+          proposers_[i](memory.tokens, anchors, std::min<int64_t>(options_.queries, anchors.size(0)));
       logits.push_back(found.logits);
       boxes.push_back(found.boxes);
+      tokens.push_back(found.tokens);
     }
-    return {at::stack(logits, 1), at::stack(boxes, 1)};
+    return {at::stack(logits, 1), at::stack(boxes, 1), masks_ ? at::stack(tokens, 1) : at::Tensor()};
   }
 
   RfDetrOptions options_;
@@ -182,6 +204,7 @@ class RfDetr final : public Network {
   Perceptron moves_;
   std::vector<Proposer> proposers_;
   std::vector<DeformableLayer> layers_;
+  std::optional<RfMaskHead> masks_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "detr/models/backbones/dinov2.h"
 #include "detr/models/hybrid/options.h"
+#include "detr/models/rfdetr/mask_head.h"
 #include "detr/network.h"
 
 namespace detr {
@@ -18,6 +19,7 @@ struct RfDetrOptions {
   DecoderOptions decoder;
   int queries;
   int groups;  // of queries, which training matches apart. Only the first predicts
+  std::optional<MaskHeadOptions> masks;
 };
 
 // In training it gives a set for the proposals and one for each layer. There the groups take the place of layers.

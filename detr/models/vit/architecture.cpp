@@ -1,16 +1,20 @@
-// The architecture of the recipe `detector`: a small DETR on DINOv2, for few images and little time.
+// The architecture of the recipes `detector` and `segmenter`: a small DETR on DINOv2, for few images and little time.
 #include <nlohmann/json.hpp>
 
 #include "detr/config/defaults.h"
 #include "detr/config/hub_files.h"
+#include "detr/loss/masks.h"
 #include "detr/loss/terms.h"
 #include "detr/models/architectures.h"
+#include "detr/models/hybrid/attention_layers.h"
 #include "detr/models/hybrid/criterion.h"
 #include "detr/models/hybrid/hub_config.h"
 #include "detr/models/vit/network.h"
 
 namespace detr {
 namespace {
+
+constexpr int kVitMaskStride = 4;
 
 VitOptions read_vit_options(const Settings& model) {
   const int layers = model.integer("backbone_layers", 1, 40);
@@ -25,7 +29,9 @@ VitOptions read_vit_options(const Settings& model) {
                       .layers = model.integer("decoder_layers", 0, 24),
                       .feed_forward = model.integer("feed_forward", 1, 8192),
                       .points = read_sizes(model, "points", 1, 1, 32)},
-          .dropout = model.number("dropout", 0, 0.9)};
+          .dropout = model.number("dropout", 0, 0.9),
+          .int8 = model.has("int8") && model.flag("int8"),
+          .masks = model.has("masks") && model.flag("masks")};
 }
 
 Traits describe_vit(const Settings& model) {
@@ -38,7 +44,34 @@ Traits describe_vit(const Settings& model) {
           .class_layers = {"fine.classes", "coarse.classes", "decoder.classes"},
           .pretrained = published_dino(options.backbone.width),
           .needs_pretrained = true,
-          .sized_by_init = true};
+          .sized_by_init = true,
+          .fields = options.masks ? std::vector<std::string>{kMaskField} : std::vector<std::string>(),
+          .mask_stride = options.masks ? kVitMaskStride : 0,
+          .size_step = DinoV2::kPatch};
+}
+
+// Of the last layer, at a grid of points in and round each target's box, so that a small object counts as much as a
+// large.
+Losses mask_losses_in_boxes(const Predictions& set, const Targets& targets, const Match& match,
+                            const at::Tensor& per_pair, const MaskCostOptions& weights) {
+  constexpr int64_t kGridSide = 20;
+  constexpr double kGrowth = 1.2;
+  const at::Tensor& masks = targets.fields.at(kMaskField);
+  const at::Tensor& map = set.extras.at(kMaskMap);
+  const at::Tensor query = match.query_of_target[-1];
+  const at::Tensor logits = whole_mask_logits(chosen_rows(set.extras.at(kMaskQueries)[0], query.clamp_min(0)), map);
+  const auto boxes = at::where(query.ge(0).unsqueeze(2), targets.boxes, 0.5).view({-1, 1, 1, 4}).chunk(2, 3);
+  const at::Tensor offsets = anchor_boxes(kGridSide, kGridSide, 0, map.device()).narrow(1, 0, 2) - 0.5;
+  const at::Tensor sizes = (boxes[1] * kGrowth) + (2.0 / static_cast<double>(std::min(map.size(2), map.size(3))));
+  const at::Tensor grid = (at::addcmul(boxes[0], offsets, sizes) * 2) - 1;
+  const auto sampled = [&](const at::Tensor& maps) {
+    constexpr int64_t kBilinear = 0;
+    constexpr int64_t kBorder = 1;
+    return at::grid_sampler(maps.flatten(0, 1).unsqueeze(1), grid, kBilinear, kBorder, false)
+        .view({query.size(0), query.size(1), -1});
+  };
+  return mask_losses(sampled(logits), sampled(masks.to(at::kFloat)) / 255, query.ge(0) * have_masks(masks) * per_pair,
+                     weights);
 }
 
 // The decoder gives each target one query, and the dense head several, which teaches more.
@@ -48,7 +81,8 @@ class VitCriterion final : public Criterion {
       : options_(std::move(options)),
         label_(read_label_loss(loss)),
         dense_copies_(loss.integer("dense_copies", 1, 32)),
-        dense_weight_(loss.number("dense_weight", 0, 1e3)) {}
+        dense_weight_(loss.number("dense_weight", 0, 1e3)),
+        mask_weights_(read_mask_weights(loss)) {}
 
   [[nodiscard]] Losses losses(const std::vector<Predictions>& sets, const Targets& targets,
                               const StepCounts& counts) const override {
@@ -60,6 +94,8 @@ class VitCriterion final : public Criterion {
       all.add(named_layer_losses(layer_losses(set, pairing_of(match, targets), label_), per_pair, options_.cost),
               set.auxiliary ? "dense_" : "", set.auxiliary ? dense_weight_ : 1);
       all.add(term_losses(set, targets, match, options_, per_pair));
+      if (set.extras.contains(kMaskMap) && targets.fields.contains(kMaskField))
+        all.add(mask_losses_in_boxes(set, targets, match, per_pair, mask_weights_));
       all.add_failures(match);
     }
     return all;
@@ -70,6 +106,7 @@ class VitCriterion final : public Criterion {
   LabelLoss label_;
   int dense_copies_;
   double dense_weight_;
+  MaskCostOptions mask_weights_;
 };
 
 // Of a Dinov2Model, or of a classifier that holds one.

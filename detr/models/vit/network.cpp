@@ -2,6 +2,7 @@
 // decoder, which corrects their scores and boxes.
 #include "detr/models/vit/network.h"
 
+#include "detr/loss/masks.h"
 #include "detr/models/hybrid/attention_layers.h"
 #include "detr/models/layers/conv_norm.h"
 #include "detr/models/layers/pixels.h"
@@ -60,6 +61,22 @@ at::Tensor repeats(const at::Tensor& boxes) {
   return excess.tril_(-1).amax(2, /*keepdim=*/true).gt(0).to(at::kFloat);
 }
 
+// Masks learn only in and near their boxes, and so end half a cell outside them. `logits` are [B, Q, h, w].
+at::Tensor within_boxes(const at::Tensor& logits, const at::Tensor& boxes) {
+  constexpr double kLogitsACell = 4;
+  const auto inside = [&](int64_t axis, int64_t cells) {
+    const at::Tensor middles = (at::arange(cells, boxes.options()) + 0.5) / cells;
+    return ((((boxes.narrow(2, 2 + axis, 1) / 2) - (middles - boxes.narrow(2, axis, 1)).abs()) * cells) + 0.5) *
+           kLogitsACell;
+  };
+  return logits.minimum(inside(0, logits.size(3)).unsqueeze(2)).minimum(inside(1, logits.size(2)).unsqueeze(3));
+}
+
+struct MaskHead {
+  ConvNorm map;
+  Perceptron queries;
+};
+
 class VitDetector final : public Network {
  public:
   VitDetector(const VitOptions& options, int64_t classes, int64_t width, int64_t fine)
@@ -83,17 +100,22 @@ class VitDetector final : public Network {
                          Dense(scope / "decoder" / "classes" / i, width, classes).with_zeros(),
                          Perceptron(scope / "decoder" / "boxes" / i, {width, width, 4}).ending_in_zeros()});
     }
+    if (options.masks) {
+      masks_.emplace(ConvNorm(scope / "masks" / "map", {fine, fine, 3}, Activation::kRelu),
+                     Perceptron(scope / "masks" / "queries", {width, width, fine + 1}).ending_in_zeros());
+    }
   }
 
   [[nodiscard]] bool capturable() const override { return true; }
-  void fold_constants() override { cache_.clear(); }
+  void fold_constants() override {
+    Network::fold_constants();
+    cache_.clear();
+  }
 
   std::vector<Predictions> forward(const Inputs& inputs) override {
     if (is_training()) has_trained_ = true;
     const at::Tensor pixels = in_whole_patches(inputs.images);
-    at::Tensor coarse = features(inputs.images, pixels);
-    if (is_training() && options_.dropout > 0) coarse = at::feature_dropout(coarse, options_.dropout, true);
-    coarse = projection_(coarse);
+    at::Tensor coarse = projection_(features(inputs, pixels));
     for (const ConvNorm& layer : encoder_) coarse = layer(coarse, coarse);
     const at::Tensor fine = fine_layer_(pixels_(pixels, enlarged(coarse)));
 
@@ -110,9 +132,16 @@ class VitDetector final : public Network {
                                         fine_queries_(chosen_rows(levels[0].tokens, chosen.clamp_max(fine_count - 1))),
                                         chosen_rows(levels[1].tokens, (chosen - fine_count).clamp_min(0)));
     const at::Tensor boxes = chosen_rows(dense.boxes.detach(), chosen);
-    const Predictions answer = decode({query_norm_(tokens), boxes},
-                                      chosen_rows(dense.logits.detach(), chosen).sub(repeats(boxes), kRepeatPenalty),
-                                      Memory({coarse}, options_.decoder.points));
+    Queries queries{query_norm_(tokens), boxes};
+    Predictions answer = decode(queries, chosen_rows(dense.logits.detach(), chosen).sub(repeats(boxes), kRepeatPenalty),
+                                Memory({coarse}, options_.decoder.points));
+    if (masks_ && inputs.targets != nullptr) {
+      answer.extras = {{kMaskQueries, masks_->queries(queries.tokens).unsqueeze(0)}, {kMaskMap, masks_->map(fine)}};
+    } else if (masks_) {
+      answer.extras[kMaskField] =
+          within_boxes(whole_mask_logits(masks_->queries(queries.tokens), masks_->map(fine)), queries.boxes)
+              .unsqueeze(0);
+    }
     if (inputs.targets == nullptr) return {answer};
     return {answer, dense};
   }
@@ -130,13 +159,25 @@ class VitDetector final : public Network {
     return stretched_to_multiples(normalised_pixels({images}, at::kFloat), DinoV2::kPatch);
   }
 
-  at::Tensor features(const at::Tensor& images, const at::Tensor& pixels) {
-    const bool is_fixed = backbone_->is_frozen() || !at::GradMode::is_enabled();
-    if (!is_fixed || !images.is_cpu() || images.is_floating_point()) return backbone_->forward(pixels);
+  // With whole channels dropped.
+  at::Tensor features(const Inputs& inputs, const at::Tensor& pixels) {
+    const at::Tensor& images = inputs.images;
+    at::Tensor kept;
+    if (is_training() && options_.dropout > 0)
+      kept =
+          at::feature_dropout(pixels.new_ones({pixels.size(0), backbone_->channels(), 1, 1}), options_.dropout, true);
+    const bool frozen = backbone_->is_frozen();
+    if ((!frozen && at::GradMode::is_enabled()) || inputs.exact || !images.is_cpu() || images.is_floating_point())
+      return kept.defined() ? backbone_->forward(pixels) * kept : backbone_->forward(pixels);
+    const bool in_int8 = options_.int8 && (frozen || !has_trained_) && DinoV2::runs_in_int8(pixels);
     // Within a run, the validation images come again too.
-    return cache_.maps_of(
-        images, [&](const at::Tensor& image) { return backbone_->forward(in_whole_patches(image)); },
-        has_trained_ && backbone_->is_frozen());
+    FeatureCache::Use use = is_training() ? FeatureCache::Use::kTraining : FeatureCache::Use::kValidation;
+    if (!has_trained_ || !frozen || !inputs.comes_again) use = FeatureCache::Use::kLast;
+    const auto backbone = [&](int64_t image) {
+      return in_int8 ? backbone_->forward_in_int8(pixels.narrow(0, image, 1))
+                     : backbone_->forward(pixels.narrow(0, image, 1));
+    };
+    return cache_.maps_of(images, backbone, use, kept);
   }
 
   // Each token gives four of the fine map's.
@@ -149,8 +190,8 @@ class VitDetector final : public Network {
         .permute({0, 3, 1, 2});
   }
 
-  [[nodiscard]] Predictions decode(Queries queries, const at::Tensor& proposed, const Memory& memory) const {
-    if (layers_.empty()) return {proposed, queries.boxes};
+  [[nodiscard]] Predictions decode(Queries& queries, const at::Tensor& proposed, const Memory& memory) const {
+    if (layers_.empty()) return {proposed.unsqueeze(0), queries.boxes.unsqueeze(0)};
     std::vector<at::Tensor> logits;
     std::vector<at::Tensor> boxes;
     for (const Layer& layer : layers_) {
@@ -177,6 +218,7 @@ class VitDetector final : public Network {
   TokenNorm query_norm_;
   Perceptron positions_;
   std::vector<Layer> layers_;
+  std::optional<MaskHead> masks_;
 };
 
 }  // namespace

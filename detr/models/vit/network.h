@@ -12,6 +12,7 @@ struct VitOptions {
   int encoder_layers, fine_width, queries;
   DecoderOptions decoder;
   double dropout;
+  bool int8, masks;
 };
 
 // In training its second set is the dense head's, with a query for each token.

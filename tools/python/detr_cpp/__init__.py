@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from detr_cpp._accelerate import accelerate
     from detr_cpp._detector import Detections, Detector
     from detr_cpp._errors import Error, InputWarning
+    from detr_cpp._masks import Masks
     from detr_cpp._matcher import HungarianMatcher as HungarianMatcher
     from detr_cpp._tables import Cell, Table, Tables, extract_tables, grits, read_table, read_values
     from detr_cpp._training import Progress, evaluate, train
@@ -21,6 +22,7 @@ __all__ = [
     "Detector",
     "Error",
     "InputWarning",
+    "Masks",
     "Progress",
     "Table",
     "Tables",
@@ -37,6 +39,7 @@ _MODULES = {
     "_accelerate": ["accelerate"],
     "_detector": ["Detections", "Detector"],
     "_errors": ["Error", "InputWarning"],
+    "_masks": ["Masks"],
     "_matcher": ["HungarianMatcher"],
     "_tables": ["Cell", "Table", "Tables", "extract_tables", "grits", "read_table", "read_values"],
     "_training": ["Progress", "evaluate", "train"],

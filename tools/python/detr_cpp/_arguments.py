@@ -34,6 +34,15 @@ def device_name(device: object) -> str:
     return "" if device is None else str(device)
 
 
+def tile_side(tiles: object) -> int:
+    """As the library takes it."""
+    if type(tiles) is int and 0 < tiles < 2**31:
+        return tiles
+    if tiles not in ("auto", "never"):
+        raise Error(f'tiles: expected "auto", "never" or a number of pixels, found {tiles!r}.')
+    return -1 if tiles == "auto" else 0
+
+
 def share(name: str, value: float | None) -> float:
     """0 stands for the model's usual one."""
     if value is not None and not 0 <= value <= 1:

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from detr_cpp._arguments import device_name, errors_among, pass_on, share
+from detr_cpp._arguments import device_name, errors_among, pass_on, share, tile_side
 from detr_cpp._errors import Error
 from detr_cpp._images import Image, Words, picture_of, words_of
 from detr_cpp._library import Library, PathLike, library_for, light, path, whole
+from detr_cpp._masks import Masks
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,6 +25,7 @@ class Detections:
     scores: "np.ndarray[Any, Any]"  # [N]
     labels: "np.ndarray[Any, Any]"  # [N] int64: places in Detector.classes
     names: list[str]
+    masks: Masks | None = None  # if the model has them
 
     def __len__(self) -> int:
         return len(self.names)
@@ -37,7 +39,9 @@ class Detector:
         self._model, self._device = model, device_name(device)
         self._library = library_for(model, self._device)
         self._handles: dict[Library, int] = {}
-        classes = self._load(self._library)
+        loaded = self._load(self._library)
+        classes, self._has_masks = loaded["classes"], loaded["has_masks"]
+        self.threshold: float = loaded["threshold"]  # what its run advised, or 0.5: the default of predictions
         self.category_ids: list[int | str] = [given for given, _ in classes]  # as the data set had them
         self.classes: list[str] = [name for _, name in classes]
 
@@ -46,7 +50,7 @@ class Detector:
         self._handles[library] = loaded["handle"]
         release: Any = weakref.finalize(self, library.call, "release", detector=loaded["handle"])
         release.atexit = False  # another thread may still be using it
-        return loaded["classes"]
+        return loaded
 
     def _handle(self, library: Library) -> int:
         """A model that needs no libtorch is loaded again, to work with one that does."""
@@ -61,12 +65,18 @@ class Detector:
         """A copy, or another process, loads the model anew."""
         return Detector, (self._model, self._device or None)
 
-    def predict(self, image: Image, threshold: float = 0.5, words: Words | None = None) -> Detections:
-        """`words` are for a model that reads them."""
-        return self.predict_all([image], threshold, [words])[0]
+    def predict(
+        self, image: Image, threshold: float | None = None, words: Words | None = None, tiles: str | int = "auto"
+    ) -> Detections:
+        """`words` are for a model that reads them. `tiles` is "auto", "never", or their side in pixels."""
+        return self.predict_all([image], threshold, [words], tiles)[0]
 
     def predict_all(
-        self, images: Sequence[Image], threshold: float = 0.5, words: Sequence[Words | None] | None = None
+        self,
+        images: Sequence[Image],
+        threshold: float | None = None,
+        words: Sequence[Words | None] | None = None,
+        tiles: str | int = "auto",
     ) -> list[Detections]:
         """Faster than one at a time. If an image fails, the Error's `results` has the others', and None for it."""
         pictures = [picture_of(image) for image in images]
@@ -74,8 +84,8 @@ class Detector:
         if len(words) != len(pictures):
             raise Error(f"words: expected an entry for each of the {len(pictures)} images, found {len(words)}.")
         given = [words_of(own) for own in words]
-        results = self._work("predict", images=pictures, words=given, threshold=share("threshold", threshold))
-        found, messages = [self._detections(one["rows"]) for one in results], [one["messages"] for one in results]
+        results = self._work("predict", images=pictures, words=given, **self._options(threshold, tiles))
+        found, messages = [self._detections(one) for one in results], [one["messages"] for one in results]
         said = [message for own in messages for message in own]
         if errors := errors_among(said):
             error = Error("\n".join(errors))
@@ -85,22 +95,31 @@ class Detector:
         pass_on(said)
         return found
 
-    def predict_video(self, video: PathLike, threshold: float = 0.5) -> list[tuple[float, Detections]]:
+    def predict_video(
+        self, video: PathLike, threshold: float | None = None, tiles: str | int = "auto"
+    ) -> list[tuple[float, Detections]]:
         """Each frame's time in seconds, and what is found in it. It needs the program ffmpeg."""
         frames: list[tuple[float, Detections]] = []
 
         def keep(frame: Any) -> None:
-            frames.append((frame["time"], self._detections(frame["rows"])))
+            frames.append((frame["time"], self._detections(frame["found"])))
 
-        self._work("predict_video", keep, video=path(video), threshold=share("threshold", threshold))
+        self._work("predict_video", keep, video=path(video), **self._options(threshold, tiles))
         return frames
 
-    def _detections(self, numbers: list[float]) -> Detections:
+    def _options(self, threshold: float | None, tiles: str | int) -> dict[str, float]:
+        return {
+            "threshold": share("threshold", self.threshold if threshold is None else threshold),
+            "tiles": tile_side(tiles),
+        }
+
+    def _detections(self, found: Any) -> Detections:
         import numpy as np
 
-        rows = np.array(numbers, float).reshape(-1, 6)
+        rows = np.array(found["rows"], float).reshape(-1, 6)
         labels = rows[:, 5].astype(np.int64)
-        return Detections(rows[:, :4].copy(), rows[:, 4].copy(), labels, [self.classes[i] for i in labels])
+        masks = Masks(found["masks"], found["size"]) if self._has_masks else None
+        return Detections(rows[:, :4].copy(), rows[:, 4].copy(), labels, [self.classes[i] for i in labels], masks)
 
     def prepare(self, image: Image) -> "np.ndarray[Any, Any]":
         """The bytes [H, W, channels] that the network gets."""

@@ -58,6 +58,12 @@ def _fake_cost_matrix(logits: Tensor, boxes: Tensor, labels: Tensor, *_: Any) ->
 
 
 torch.library.register_fake("detr_cpp::cost_matrix", _fake_cost_matrix)
+torch.library.register_fake(
+    "detr_cpp::mask_costs",
+    lambda logits, wanted, *_: (
+        logits.new_empty((*logits.shape[:-2], wanted.shape[1], logits.shape[-2]), dtype=torch.float32).mT
+    ),
+)
 torch.library.register_fake("detr_cpp::assign", lambda cost, _, copies: _fake_match(cost, copies * cost.shape[-1]))
 torch.library.register_fake("detr_cpp::match", lambda *given: _fake_match(given[0], given[-1] * given[2].shape[1]))
 
@@ -74,6 +80,14 @@ def _agrees_with_cpu(device: torch.device) -> bool:
         found = kernels.cost_matrix(*(tensor.to(device) for tensor in problem), *costs)
         if not found.cpu().allclose(cost, 1e-4, 1e-4):
             return False
+
+    masks = [boxes, wanted, counts]  # as if at four points
+    if (
+        not kernels.mask_costs(*(x.to(device) for x in masks), 1, 1)
+        .cpu()
+        .allclose(kernels.mask_costs(*masks, 1, 1), 1e-4, 1e-4)
+    ):
+        return False
 
     whole = (100 * cost).round()  # sums are exact, so totals are equal whichever way ties fall
 
@@ -102,6 +116,17 @@ def cost_matrix(
 ) -> Tensor:
     """[..., B, Q, T], and 0 in the padding, from the arguments of `match`."""
     cost: Tensor = _run(kernels.cost_matrix.default, [logits, boxes, labels, target_boxes, counts], *costs)
+    return cost
+
+
+def mask_costs(
+    logits: Tensor, wanted: Tensor, counts: Tensor, cost_mask: float = 5.0, cost_dice: float = 5.0
+) -> Tensor:
+    """[..., B, Q, T], to add to a cost_matrix: the mean cross-entropy and the Dice loss of masks at the same P points.
+
+    logits are [..., B, Q, P]. `wanted` [B, T, P] is 1 inside a target and 0 outside.
+    """
+    cost: Tensor = _run(kernels.mask_costs.default, [logits, wanted, counts], cost_mask, cost_dice)
     return cost
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from detr_cpp._arguments import as_list, device_name, share
+from detr_cpp._arguments import as_list, device_name, share, tile_side
 from detr_cpp._detector import Detector, library_for_all
 from detr_cpp._errors import Error
 from detr_cpp._library import PathLike, path, whole
@@ -87,6 +87,7 @@ def evaluate(
     baseline: PathLike | Detector | None = None,
     device: object = None,
     strict: bool = False,
+    tiles: str | int = "auto",
 ) -> dict[str, Any]:
     """Returns what `detr eval --json` prints."""
     if max_detections < 1:
@@ -107,6 +108,7 @@ def evaluate(
         max_detections=max_detections,
         save_detections=path(save_detections),
         report=path(report),
+        tiles=tile_side(tiles),
         strict=bool(strict),
     )
     return dict(scores)

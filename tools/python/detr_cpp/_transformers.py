@@ -3,6 +3,7 @@
 import functools
 import inspect
 import math
+import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from transformers.loss import loss_for_object_detection
 
 from detr_cpp import ops
 from detr_cpp._errors import Error
+from detr_cpp._mask_matcher import MaskMatcher
 
 Labels = Sequence[Mapping[str, Tensor]]
 Result = tuple[Tensor, dict[str, Tensor], Any]
@@ -73,8 +75,13 @@ class CheckedLoss:
         with torch.no_grad(), torch.autocast(logits.device.type, enabled=False):
             given = tuple(map(_in_float32, (logits, labels, *given)))
             more = {key: _in_float32(value) for key, value in more.items()}
-            expected = self.theirs(*given, **more)[0].item()
-            losses = [self.ours(settings, *given, **more)[0].item() for settings in self.candidates]
+
+            def value_of(loss: Callable[..., Result]) -> float:
+                with torch.random.fork_rng([logits.device] if logits.is_cuda else []):
+                    return float(loss(*given, **more)[0].item())
+
+            expected = value_of(self.theirs)
+            losses = [value_of(functools.partial(self.ours, settings)) for settings in self.candidates]
             has_targets = self.divisor(ops.pad_targets(labels, logits)).item() > 0
         found, settings = min(zip(losses, self.candidates, strict=True), key=lambda pair: abs(pair[0] - expected))
         if not math.isfinite(expected):  # float16 overflowed: the step is skipped, and the next one compared
@@ -218,6 +225,23 @@ class RfDetrLoss(CheckedLoss):
         return total, _unweighted(terms, self.weights), earlier
 
 
+class RfDetrMaskLoss(CheckedLoss):
+    """Its own losses, with our matcher. Those draw random points, so the two are compared on the same ones."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(model, [[]])
+        theirs, self.config = self.theirs, model.config
+        scope = theirs.__globals__ | {"RfDetrHungarianMatcher": lambda **_: MaskMatcher(model.config)}
+        self.with_our_matcher = types.FunctionType(theirs.__code__, scope, argdefs=theirs.__defaults__)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RfDetrMaskLoss, (types.SimpleNamespace(loss_function=self.theirs, config=self.config),)
+
+    def ours(self, settings: Sequence[str], logits: Tensor, labels: Labels, *given: Any, **more: Any) -> Result:
+        result: Result = self.with_our_matcher(logits, labels, *given, **more)
+        return result
+
+
 def _sample_as_dfine(
     value: Tensor, shapes: Any, locations: Tensor, weights: Tensor, points: Sequence[int], *_: object
 ) -> Tensor:
@@ -257,7 +281,9 @@ def put_into(given: Any) -> None:
     model = getattr(given, "_orig_mod", given)  # of torch.compile
     model = model.module if isinstance(model, torch.nn.parallel.DistributedDataParallel) else model
     kind = getattr(getattr(model, "config", None), "model_type", None)
-    detects = any(base.__name__.endswith("ForObjectDetection") for base in inspect.getmro(type(model)))
+    names = [base.__name__ for base in inspect.getmro(type(model))]
+    segments = "RfDetrForInstanceSegmentation" in names
+    detects = segments or any(name.endswith("ForObjectDetection") for name in names)
     if not detects or kind not in ("detr", "table-transformer", "rt_detr", "rt_detr_v2", "d_fine", "rf_detr"):
         raise TypeError(
             "accelerate: expected transformers' DETR, Table Transformer, RT-DETR, D-FINE or RF-DETR for object "
@@ -267,8 +293,8 @@ def put_into(given: Any) -> None:
         model.loss_function = DetrLoss(model)
         return
     if kind == "rf_detr":
-        model.loss_function = RfDetrLoss(model)
-        for layer in model.model.decoder.layers:
+        model.loss_function = RfDetrMaskLoss(model) if segments else RfDetrLoss(model)
+        for layer in (model.model if segments else model).model.decoder.layers:
             layer.cross_attn.attn = RtDetrSampling()
         return
     model.loss_function = HybridLoss(model)

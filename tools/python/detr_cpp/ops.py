@@ -9,7 +9,7 @@ from detr_cpp._matcher import HungarianMatcher, Targets, pad_targets  # first, s
 # isort: split
 from detr_cpp._criterion import Losses, set_loss
 from detr_cpp._deformable import deformable_attention
-from detr_cpp._padded import Costs, Match, cost_matrix, linear_sum_assignment, match
+from detr_cpp._padded import Costs, Match, cost_matrix, linear_sum_assignment, mask_costs, match
 
 __all__ = [
     "Costs",
@@ -20,6 +20,7 @@ __all__ = [
     "cost_matrix",
     "deformable_attention",
     "linear_sum_assignment",
+    "mask_costs",
     "match",
     "pad_targets",
     "set_loss",

@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "detr/video.h"
+#include "predict/card.h"
 #include "tools/python/native/calls.h"
 
 namespace detr::package {
@@ -11,7 +12,10 @@ Json load_detector(const Json& request, const Emit& /*emit*/) {
   Json classes = Json::array();
   for (const Category& category : detector->classes())
     classes.push_back(Json::array({Json::parse(to_json_text(category.id)), category.name}));
-  return {{"classes", classes}, {"handle", std::bit_cast<uintptr_t>(detector.release())}};
+  return {{"classes", classes},
+          {"threshold", detector->threshold()},
+          {"has_masks", std::ranges::count(detector->card().fields, kMaskField) > 0},
+          {"handle", std::bit_cast<uintptr_t>(detector.release())}};
 }
 
 Json release_detector(const Json& request, const Emit& /*emit*/) {
@@ -19,46 +23,58 @@ Json release_detector(const Json& request, const Emit& /*emit*/) {
   return {};
 }
 
-// For each detection in turn the corners, the score and the class.
-std::vector<double> rows_of(const std::vector<Detection>& found) {
+// "rows" has each detection's corners, score and class in turn.
+Json json_of_detections(const std::vector<Detection>& found, cv::Size size) {
   std::vector<double> rows;
-  for (const auto& [box, score, category, image] : found)
+  Json masks = Json::array();
+  for (const auto& [box, score, category, image, fields] : found) {
     rows.insert(rows.end(), {box.x, box.y, box.x + box.w, box.y + box.h, score, 1.0 * category});
-  return rows;
+    if (const Mask* mask = find_mask(fields)) masks.push_back({{"counts", mask->counts}, {"runs", runs_of(*mask)}});
+  }
+  return {{"rows", rows}, {"masks", masks}, {"size", {size.height, size.width}}};
 }
+
+Detector tiled_detector(const Json& request) {
+  return {detector_of(request.at("detector")), request.at("tiles").get<int>()};
+}
+
+double threshold_in(const Json& request) { return request.at("threshold"); }
 
 // For each image, its messages and its rows.
 Json predict_pictures(const Json& request, const Emit& /*emit*/) {
-  const Detector& detector = detector_of(request.at("detector"));
+  const Detector detector = tiled_detector(request);
   const std::vector<Picture> pictures(request.at("images").begin(), request.at("images").end());
   const White white = pictures.size() > 1 ? Picture::white_among(pictures) : White();
-  std::vector<std::vector<double>> rows(pictures.size());
+  std::vector<cv::Size> sizes(pictures.size());
+  std::vector<Json> results(pictures.size(), json_of_detections({}, {}));
   std::vector<std::vector<Message>> messages(pictures.size());
   const auto read = [&](size_t i) -> std::optional<ImageAndWords> {
     const HeldMessages held(messages[i]);
     try {
       const cv::Mat image = pictures[i].read(detector.colour(), white);
+      sizes[i] = image.size();
       return ImageAndWords{image, words_of(request.at("words").at(i)).read_and_check(pictures[i].file(), image)};
     } catch (const Error& error) {
       log_message(LogLevel::kError, error.what());
       return {};
     }
   };
-  const auto keep = [&](size_t i, const std::vector<Detection>& found) { rows[i] = rows_of(found); };
+  const auto keep = [&](size_t i, const std::vector<Detection>& found) {
+    results[i] = json_of_detections(found, sizes[i]);
+  };
   if (pictures.size() != 1) {
-    detector.detect_each(pictures.size(), read, keep, request.at("threshold"));
+    detector.detect_each(pictures.size(), read, keep, threshold_in(request));
   } else if (const std::optional<ImageAndWords> only = read(0)) {  // it has all the threads
-    keep(0, detector.detect(only->image, request.at("threshold"), only->words));
+    keep(0, detector.detect(only->image, threshold_in(request), only->words));
   }
-  Json all = Json::array();
-  for (size_t i = 0; i < pictures.size(); ++i) all.push_back({{"rows", rows[i]}, {"messages", listed(messages[i])}});
-  return all;
+  for (size_t i = 0; i < pictures.size(); ++i) results[i]["messages"] = listed(messages[i]);
+  return results;
 }
 
 Json predict_video(const Json& request, const Emit& emit) {
-  detect_in_video(detector_of(request.at("detector")), {path_of(request.at("video")), request.at("threshold")},
+  detect_in_video(tiled_detector(request), {path_of(request.at("video")), threshold_in(request)},
                   [&](const VideoFrame& frame, const std::vector<Detection>& found) {
-                    emit({{"time", frame.time}, {"rows", rows_of(found)}});
+                    emit({{"time", frame.time}, {"found", json_of_detections(found, frame.image.size())}});
                   });
   return {};
 }
@@ -81,8 +97,9 @@ Json evaluate_detector(const Json& request, const Emit& /*emit*/) {
                         .save_detections = path_of(request.at("save_detections")),
                         .strict = request.at("strict"),
                         .report = path_of(request.at("report"))};
-  if (!request.at("baseline").is_null()) evaluation.baseline = detector_of(request["baseline"]);
-  return Json::parse(evaluate(detector_of(request.at("detector")), evaluation).json());
+  if (!request.at("baseline").is_null())
+    evaluation.baseline.emplace(detector_of(request["baseline"]), request.at("tiles").get<int>());
+  return Json::parse(evaluate(tiled_detector(request), evaluation).json());
 }
 
 }  // namespace

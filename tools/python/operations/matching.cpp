@@ -163,6 +163,34 @@ Tensor cost_matrix(const Tensor& logits, const Tensor& boxes, const Tensor& labe
   return torch::stable::transpose(torch::stable::narrow(rows, -1, 0, cost.problems.shape.queries), -1, -2);
 }
 
+Tensor mask_costs(const Tensor& logits, const Tensor& wanted, const Tensor& counts, double mask_weight,
+                  double dice_weight) {
+  require(wanted.dim() == 3 && wanted.size(2) > 0, "expected the targets' masks as [batch, targets, points], found ",
+          wanted.sizes());
+  const Problems problems("the masks' logits", logits, counts, wanted.size(1));
+  const matching::Shape& shape = problems.shape;
+  const int64_t points = wanted.size(2);
+  const Tensor found =
+      operand("the masks' logits", logits, problems.with({shape.queries, points}), ScalarType::Float, logits);
+  const Tensor inside =
+      operand("the targets' masks", wanted, {shape.batch, shape.max_targets, points}, ScalarType::Float, logits);
+  const Tensor result = torch::stable::new_zeros(found, problems.with({shape.max_targets, shape.queries}));
+  const CostRows<float> rows{result.mutable_data_ptr<float>(), shape.max_targets * shape.queries, shape.queries};
+  const matching::MaskCostArgs args{shape,
+                                    points,
+                                    {static_cast<float>(mask_weight), static_cast<float>(dice_weight)},
+                                    found.const_data_ptr<float>(),
+                                    inside.const_data_ptr<float>(),
+                                    problems.counts.const_data_ptr<int64_t>()};
+#ifdef USE_CUDA
+  if (result.is_cuda())
+    on_device_of(result, [&](CudaStream stream) { matching::add_mask_costs_cuda(args, rows, stream); });
+#endif
+  if (result.is_cpu())
+    for_each_task(shape.problems, [&](int64_t i) { matching::add_mask_costs_cpu(args, rows, i, i + 1); });
+  return torch::stable::transpose(result, -1, -2);
+}
+
 Match assign(const Tensor& cost, const Tensor& counts, int64_t copies) {
   const Problems problems("costs", cost, counts, cost.dim() > 0 ? cost.sizes().back() : 0);
   return solve(problems, dense(torch::stable::transpose(cost, -1, -2), ScalarType::Float), copies);
@@ -182,6 +210,7 @@ Match match(const Tensor& logits, const Tensor& boxes, const Tensor& labels, con
 template <typename Library>
 void implement_matching(Library& library) {
   library.impl("cost_matrix", TORCH_BOX(&cost_matrix));
+  library.impl("mask_costs", TORCH_BOX(&mask_costs));
   library.impl("assign", TORCH_BOX(&assign));
   library.impl("match", TORCH_BOX(&match));
 }
@@ -213,6 +242,7 @@ STABLE_TORCH_LIBRARY_FRAGMENT(detr_cpp, library) {
   library.def(
       "cost_matrix(Tensor logits, Tensor boxes, Tensor labels, Tensor target_boxes, Tensor counts, float cost_class, "
       "float cost_bbox, float cost_giou, bool focal, float alpha, float gamma) -> Tensor");
+  library.def("mask_costs(Tensor logits, Tensor wanted, Tensor counts, float cost_mask, float cost_dice) -> Tensor");
   library.def("assign(Tensor cost, Tensor counts, int copies) -> (Tensor, Tensor)");
   library.def(
       "match(Tensor logits, Tensor boxes, Tensor labels, Tensor target_boxes, Tensor counts, float cost_class, "
