@@ -31,7 +31,7 @@ std::string run_tesseract(std::vector<std::string> arguments, std::string_view i
 
 std::vector<std::vector<Word>> recognise_lines(std::span<const cv::Mat> lines, const std::string& language,
                                                LineMode mode) {
-  enum Field : uint8_t {
+  enum TsvColumn : uint8_t {
     kLevel,
     kPage,
     kBlock,
@@ -64,7 +64,7 @@ std::vector<std::vector<Word>> recognise_lines(std::span<const cv::Mat> lines, c
   for (const std::string_view line : rows) {
     const std::vector<std::string_view> fields = split(line, "\t");
     if (fields.size() != kFields || !parse_number(fields[kPage]) || trimmed(fields[kText]).empty()) continue;
-    const auto number = [&](Field field) { return parse_number(fields[field]).value_or(0); };
+    const auto number = [&](TsvColumn field) { return parse_number(fields[field]).value_or(0); };
     words.at(static_cast<size_t>(number(kPage)) - 1)
         .push_back({.box = {number(kLeft), number(kTop), number(kWidth), number(kHeight)},
                     .text = std::string(trimmed(fields[kText])),
