@@ -16,3 +16,6 @@ target_link_libraries(application PRIVATE detr::detr)
 
 add_executable(denoising_detector denoising_detector.cpp)
 target_link_libraries(denoising_detector PRIVATE detr::detr)
+
+add_executable(rotated_boxes rotated_boxes.cpp)
+target_link_libraries(rotated_boxes PRIVATE detr::detr opencv_imgproc)

@@ -82,6 +82,16 @@ def test_a_denoising_detector_resumes_bit_for_bit(tables, tmp_path):
     assert outcome(run) == unbroken
 
 
+def test_rotated_boxes_are_learned_and_their_angles_follow_the_flip(tmp_path):
+    """It trains on bars that lean one way, and is scored on both. So it needs the flip, and the mirrored angles."""
+    scores = dict(re.findall(r"rotated (AP\d+) (\S+)", output(ROOT / "build/examples/rotated_boxes", tmp_path)))
+    assert float(scores["AP50"]) > 0.9
+    assert float(scores["AP75"]) > 0.7
+    first, *_, last, _ = map(json.loads, (tmp_path / "metrics.jsonl").read_text().splitlines())
+    assert last["angle_loss"] < first["angle_loss"] / 3
+    assert json.loads((tmp_path / "model/config.json").read_text())["fields"] == ["angle"]
+
+
 def test_an_application_gives_what_the_installed_program_does(trained):
     image = min((trained["data"] / "images").iterdir())
     words = trained["data"] / f"words/{image.stem}_words.json"
