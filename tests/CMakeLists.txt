@@ -19,7 +19,7 @@ endfunction()
 # Tests that each program runs on the backends that it has.
 add_library(detr_suites OBJECT
   kernels/convolution_suite.cpp kernels/cpu_suite.cpp kernels/fused_mlp_suite.cpp kernels/linear_max_suite.cpp
-  kernels/deformable_attention_suite.cpp kernels/layer_losses_suite.cpp
+  kernels/deformable_attention_suite.cpp kernels/int8_encoder_suite.cpp kernels/layer_losses_suite.cpp
   kernels/relu_max_pool_suite.cpp kernels/sparse_linear_suite.cpp kernels/tokens_suite.cpp matcher/suite.cpp)
 target_link_libraries(detr_suites PUBLIC detr_core detr_matcher detr_highway PRIVATE detr_testing)
 target_compile_definitions(detr_suites PRIVATE $<$<BOOL:${DETR_WITH_DLIB}>:DETR_WITH_DLIB>)
@@ -75,7 +75,7 @@ if(DETR_WITH_OPENCV)
   detr_tests(plain_tests
     SOURCES base/unicode_test.cpp data/augmentation_test.cpp data/damage_test.cpp data/prepare_test.cpp data/rearrange_test.cpp
             data/words_test.cpp data/writing_test.cpp tables/alignment_test.cpp tables/cell_text_test.cpp
-            data/mirroring_test.cpp
+            data/fields_test.cpp data/mirroring_test.cpp
             tables/letters_test.cpp base/cpu_quota_test.cpp tables/grid_test.cpp tables/mending_test.cpp
             tables/grits_reference_test.cpp detr/log_test.cpp tables/table_test.cpp tables/extraction_test.cpp
             tables/join_test.cpp tables/layout_test.cpp detr/tally_test.cpp

@@ -1,5 +1,7 @@
 #include "data/batching/targets.h"
 
+#include <cmath>
+
 #include "base/messages.h"
 #include "data/mask_spans.h"
 #include "kernels/sizes.h"
@@ -18,11 +20,20 @@ TargetField as_target(const std::string& name, const Field& field, int width, in
   return target;
 }
 
-// In the order of their names.
-std::vector<TargetField> targets_of_fields(const Fields& fields, int width, int height) {
+// Of an object of the image `owner`, in the order of their names.
+std::vector<TargetField> targets_of_fields(const Fields& fields, int width, int height, const std::string& owner) {
   std::vector<TargetField> targets;
   for (const auto& [name, field] : fields) {
-    if (!std::holds_alternative<Mask>(field)) targets.push_back(as_target(name, field, width, height));
+    if (std::ranges::count(fields, name, &Fields::value_type::first) > 1)
+      throw InputError("{}: expected one field \"{}\" in an object, found several.", owner, name);
+    if (std::holds_alternative<Mask>(field) != (name == kMaskField)) {
+      throw InputError("{}: expected a Mask to be named \"{}\", and nothing else; found the field \"{}\".\nRename it.",
+                       owner, kMaskField, name);
+    }
+    if (name == kMaskField) continue;
+    targets.push_back(as_target(name, field, width, height));
+    if (!std::ranges::all_of(targets.back().numbers, [](float number) { return std::isfinite(number); }))
+      throw InputError("{}: expected finite numbers in the field \"{}\".", owner, name);
   }
   std::ranges::sort(targets, {}, &TargetField::name);
   return targets;
@@ -76,15 +87,13 @@ std::vector<TargetField> fields_of_targets(const Dataset& dataset) {
   for (const Sample& sample : dataset.samples) {
     for (const Object& object : sample.objects) {
       if (object.crowd) continue;
-      const std::vector<TargetField> own = targets_of_fields(object.fields, 1, 1);
+      const std::vector<TargetField> own = targets_of_fields(object.fields, 1, 1, sample.name);
       if (!first) first = own;
       require_like_fields(own, *first, sample);
     }
   }
   std::vector<TargetField> fields = first.value_or(std::vector<TargetField>());
   for (TargetField& field : fields) field.numbers.clear();
-  if (std::ranges::count(fields, kMaskField, &TargetField::name) > 0)
-    throw InputError("expected the field \"{}\" to be a Mask.", kMaskField);
   return fields;
 }
 
@@ -114,7 +123,8 @@ void add_targets(const Sample& sample, const Placement& placement, const LoaderO
     for (const double share :
          {(x + (w / 2)) / placement.width, (y + (h / 2)) / placement.height, w / placement.width, h / placement.height})
       batch.boxes.push_back(static_cast<float>(share));
-    const std::vector<TargetField> own = targets_of_fields(object->fields, placement.width, placement.height);
+    const std::vector<TargetField> own =
+        targets_of_fields(object->fields, placement.width, placement.height, sample.name);
     require_like_fields(own, options.fields, sample);
     for (size_t i = 0; i < own.size(); ++i)
       std::ranges::copy(own[i].numbers, std::back_inserter(batch.fields[i].numbers));

@@ -77,7 +77,17 @@ void upgrade_from_recipe_format_1(Json& file) {
 void upgrade_from_recipe_format_2(Json& file) {
   if (file.size() != 7 || !file.contains(Json::json_pointer("/train/rank_timeout"))) return;  // a user's own
   add_missing(file, {{"augmentation", {{"tile", 0}, {"echoes", 1}}}});
-  if (file["architecture"] == "vit") add_missing(file, {{"model", {{"int8", false}, {"masks", false}}}});
+  const bool is_vit = file["architecture"] == "vit";
+  if (!is_vit && file["architecture"] != "rfdetr") return;
+  add_missing(file, {{"model", {{"masks", false}}}});
+  if (is_vit) add_missing(file, {{"model", {{"int8", false}}}});
+  // These change nothing without masks. With today's values, the run's first command still resumes it.
+  const Json today = Json::parse(builtin_recipes().at(is_vit ? "detector" : "rfdetr-n"));
+  for (const char* section : {"model", "loss"}) {
+    for (const auto& [key, value] : today[section].items()) {
+      if (key.starts_with("mask_") || key == "dice_weight") add_missing(file, {{section, {{key, value}}}});
+    }
+  }
 }
 
 }  // namespace

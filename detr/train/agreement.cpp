@@ -13,6 +13,7 @@
 #include "detr/process.h"
 #include "detr/train/upload.h"
 #include "detr/zoo/forward.h"
+#include "kernels/sizes.h"
 #include "kernels/twins.h"
 
 namespace detr {
@@ -55,6 +56,18 @@ Batch made_up_batch(const ModelCard& card, int64_t size, uint64_t seed) {
     words.values.push_back(1);
   }
   return batch;
+}
+
+// Those `fields`, and masks if the model reads any.
+void add_made_up_fields(Batch& batch, const std::vector<TargetField>& fields, int mask_stride) {
+  const auto count_of = [&](const TargetField& field) {
+    return batch.labels.size() * c10::multiply_integers(field.shape);
+  };
+  batch.fields = fields;
+  for (TargetField& field : batch.fields) field.numbers.assign(count_of(field), 0.5);
+  if (mask_stride == 0) return;
+  batch.fields.push_back({kMaskField, {divide_up(batch.height, mask_stride), divide_up(batch.width, mask_stride)}});
+  batch.fields.back().bytes.assign(count_of(batch.fields.back()), 255);
 }
 
 Model copy_on(const std::string& device, const ModelCard& card, const Model& model) {
@@ -147,6 +160,11 @@ Recipe for_comparing(Recipe recipe, const Model& model) {
     if (value.is_number() && (key.ends_with("dropout") || key.ends_with("noise"))) value = 0;
   }
   recipe.model.settings = Settings(settings, model.card().model.settings.source());
+  Json loss = recipe.loss_settings.json();
+  for (const char* key : {"mask_weight", "dice_weight"}) {  // masks may be compared at random points
+    if (loss.contains(key)) loss[key] = 0;
+  }
+  recipe.loss_settings = Settings(loss, recipe.loss_settings.source());
   recipe.loss.terms.clear();
   recipe.optimizer.clip_norm = recipe.optimizer.muon_lr_scale = recipe.train.ema_span = recipe.train.init_share = 0;
   recipe.optimizer.backbone_lr_scale = 1;  // a CPU keeps a frozen one's features in half precision
@@ -165,9 +183,7 @@ Trial step_on(const std::string& device, const Model& model, const Recipe& recip
   if (prepare) prepare(*copy, *stepper);
   Trial step = [copy, stepper, fields, batches = std::min(recipe.train.accumulate, 2)](uint64_t seed) {
     Batch batch = made_up_batch(copy->card(), 2, seed);
-    batch.fields = fields;
-    for (TargetField& field : batch.fields)
-      field.numbers.assign(batch.labels.size() * c10::multiply_integers(field.shape), 0.5);
+    add_made_up_fields(batch, fields, copy->card().model.traits.mask_stride);
     stepper->step(std::vector(batches, batch), /*learning_rate=*/0);
     NamedTensors result = stepper->gradients();
     for (auto& [name, gradient] : result) gradient = gradient.to(at::kCPU, at::kFloat, false, /*copy=*/true);

@@ -133,6 +133,14 @@ void repeat_by_weight(Dataset& train, const std::vector<double>& weight_of_image
   }
 }
 
+// They would take time, and change the box of an object that a crop cuts.
+void drop_masks(Dataset& dataset) {
+  for (Sample& sample : dataset.samples) {
+    for (Object& object : sample.objects)
+      std::erase_if(object.fields, [](const auto& field) { return field.first == kMaskField; });
+  }
+}
+
 void check_masks(const Dataset& train) {
   if (!has_masks(train)) {
     throw InputError(
@@ -190,6 +198,7 @@ TrainingData load_training_data(const Training& asked, const Recipe& recipe, boo
       note("{} has no validation split: holding out {} of its {} images, chosen by a hash of the name.", name_of(i),
            std::ranges::count(dataset.samples, Split::kVal, &Sample::split), dataset.samples.size());
     }
+    if (recipe.model.traits.mask_stride == 0) drop_masks(dataset);
     append(all, std::move(dataset));
     set_of_sample.resize(all.samples.size(), i);
     data.sets.names.push_back(name_of(i));

@@ -30,3 +30,15 @@ def test_a_stopped_run_predicts_and_trains_on_as_it_did(detr, tmp_path, architec
     later = 1e-2 if architecture in {"axial", "vit"} else 1e-3
     for line, expected, tolerance in zip(lines[-3:], then["next_steps"], [1e-3, later, later], strict=True):
         assert {key: line[key] for key in expected} == pytest.approx(expected, rel=tolerance, abs=1e-5)
+
+
+def test_a_stopped_detector_run_resumes_by_its_first_command_without_int8_or_echoes(detr, tmp_path):
+    shutil.unpack_archive(STORED / "stopped_vit.tar.xz", tmp_path, filter="data")
+    then = json.loads((tmp_path / "recipe.json").read_text())
+    del then["architecture"]
+    settings = [f"--set={part}.{key}={json.dumps(value)}" for part in then for key, value in then[part].items()]
+    train = ["train", "--config", "detector", "--data", DATA, "--out", tmp_path, "--resume", "--device", "cpu"]
+    stopped_at = THEN["vit"]["stopped_at"]
+    assert detr.json(*train, *settings, "--steps", stopped_at + 1)["resumed_from_step"] == stopped_at
+    now = json.loads((tmp_path / "recipe.json").read_text())
+    assert (now["model"]["int8"], now["augmentation"]["echoes"], now["augmentation"]["tile"]) == (False, 1, 0)

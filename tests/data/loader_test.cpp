@@ -3,6 +3,7 @@
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include "data/batching/echoes.h"
 #include "data/images/image.h"
 #include "tests/support/files.h"
 
@@ -36,11 +37,19 @@ class LoaderTest : public testing::Test {
     return load(count, grey(seed, workers));
   }
 
+  template <typename Stream = Loader>
   [[nodiscard]] std::vector<Batch> load(int count, const LoaderOptions& options) const {
-    Loader loader(dataset_, options);
+    Stream loader(dataset_, options);
     std::vector<Batch> batches(count);
     for (Batch& batch : batches) batch = loader.next();
     return batches;
+  }
+
+  // Batches of 16 make echoes come after a few rounds.
+  static LoaderOptions echoing(int echoes) {
+    LoaderOptions options{16, 0, 1, TextScaling{0, 0.1, 0.1, 16, 32, 16, 32}, {.crop_margins = 1}};
+    options.augmentation.echoes = echoes;
+    return options;
   }
 
   static constexpr int kImages = 12;
@@ -116,6 +125,31 @@ TEST_F(LoaderTest, StartsAtAnyBatch) {
   LoaderOptions options = grey(0, 2);
   for (; options.first_batch < 8; ++options.first_batch) {
     EXPECT_TRUE(std::ranges::equal(load(2, options), std::span(all).subspan(options.first_batch, 2)));
+  }
+}
+
+TEST_F(LoaderTest, EchoesEachBatchSomeWayApartAndMarksTheLast) {
+  EXPECT_TRUE(load<EchoingLoader>(4, echoing(1)) == load(4, echoing(1)));
+  const std::vector<Batch> shown = load<EchoingLoader>(45, echoing(3));
+  for (const Batch& batch : load(8, echoing(1))) {
+    std::vector<bool> comes_again;
+    for (size_t i = 0; i < shown.size(); ++i) {
+      if (shown[i].boxes != batch.boxes) continue;
+      EXPECT_TRUE(shown[i].pixels == batch.pixels);
+      EXPECT_NE(shown.at(i + 1).boxes, batch.boxes);
+      comes_again.push_back(shown[i].comes_again);
+    }
+    EXPECT_THAT(comes_again, testing::ElementsAre(true, true, false));
+  }
+}
+
+TEST_F(LoaderTest, EchoesStartAtAnyBatch) {
+  dataset_.samples.resize(2);
+  LoaderOptions options = echoing(3);
+  const std::vector<Batch> all = load<EchoingLoader>(24, options);
+  for (; options.first_batch < 20; ++options.first_batch) {
+    EXPECT_TRUE(std::ranges::equal(load<EchoingLoader>(4, options), std::span(all).subspan(options.first_batch, 4)))
+        << options.first_batch;
   }
 }
 

@@ -17,7 +17,9 @@ class Centre final : public DetectorModule {
   Outputs forward(const Images& images) override {
     const at::Tensor ink = (images.pixels.select(1, 0) < 0) & ~images.padding;
     const int64_t batch = ink.size(0);
-    return {logits_.expand({batch, 1, -1}), at::cat({centre_of(ink), size_.expand({batch, 2})}, 1).unsqueeze(1)};
+    return {logits_.expand({batch, 1, -1}),
+            at::cat({centre_of(ink), size_.expand({batch, 2})}, 1).unsqueeze(1),
+            {{"across", centre_of(ink).slice(1, 0, 1)}}};
   }
 
  private:
@@ -53,7 +55,9 @@ class OnPatches final : public DetectorModule {
   explicit OnPatches(int64_t logits) : head_(register_module("label", std::make_shared<OneLayer>(8, logits))) {}
 
   Outputs forward(const Images& images) override {
-    return head_->forward(backbone_->forward(images.pixels).flatten(2).mT());
+    Outputs outputs = head_->forward(backbone_->forward(images.pixels).flatten(2).mT());
+    outputs.extras["width"] = outputs.boxes.select(2, 2);
+    return outputs;
   }
 
  private:
@@ -69,10 +73,14 @@ class Api : public OnSquares {
         return std::make_shared<Centre>(logits + extra, settings.at("size"));
       };
       register_model(extra == 0 ? "centre" : "misshapen", {make, {{"size", 0.1}}});
+      for (const char* field : {"across", "down"}) {
+        if (extra == 0) register_model(field, {.make = make, .defaults = {{"size", 0.1}}, .fields = {field}});
+      }
     }
-    register_model("on patches", {[](int64_t logits, const ModelSettings& /*settings*/) {
-                     return std::make_shared<OnPatches>(logits);
-                   }});
+    const auto on_patches = [](int64_t logits, const ModelSettings& /*settings*/) {
+      return std::make_shared<OnPatches>(logits);
+    };
+    register_model("on patches", {.make = on_patches, .fields = {"width"}});
     register_backbone("patches", [] { return std::make_shared<Patches>(); });
     register_head("one layer", [](int64_t width, int64_t logits) { return std::make_shared<OneLayer>(width, logits); });
   }
@@ -201,6 +209,64 @@ TEST_F(Api, ATermSteersTheMatchingAndTheLoss) {
   EXPECT_THAT(read_bytes(run.out / "metrics.jsonl"), testing::HasSubstr("\"width_loss\":"));
   EXPECT_NEAR(detect().at(0).box.w, 0.9 * kSide, 3);
   EXPECT_THAT([&] { detector().export_to(ExportFormat::kPth, folder_ / "a.pth"); }, is_refused_with("custom"));
+}
+
+// Adds nothing, and notes how far the model's "across" is from the first of each target's "middle".
+class MiddleWatcher final : public LossTerm {
+ public:
+  mutable std::vector<double> distances;
+
+  [[nodiscard]] at::Tensor cost(const Outputs& outputs, const Targets& targets) const override {
+    const at::Tensor wanted = targets.fields.at("middle").select(2, 0).select(2, 0);
+    distances.push_back((outputs.extras.at("across")[0] - wanted).abs().max().item<double>());
+    return {};
+  }
+};
+
+TEST_F(Api, ATermSeesEachBatchsOwnFieldsAndADetectionGetsTheModels) {
+  Training run = training("across", {"augmentation.flip=0.5", "train.accumulate=2"});
+  for (Sample& sample : run.datasets[0].samples) {
+    const Box& box = sample.objects[0].box;
+    sample.objects[0].fields = {{"middle", std::vector<Point>{{box.x + 12, box.y + 12}}}, {"height", 1.0}};
+  }
+  const auto term = std::make_shared<MiddleWatcher>();
+  run.terms = {term};
+  run.steps = 10;
+  train(run);
+  EXPECT_THAT(term->distances, testing::AllOf(testing::SizeIs(20), testing::Each(testing::Lt(0.01))));
+  EXPECT_THAT(find_field<double>(detect().at(0).fields, "across"),
+              testing::Pointee(testing::DoubleNear((squares().samples[0].objects[0].box.x + 12) / kSide, 0.01)));
+
+  run.config = training("down").config;
+  EXPECT_THAT([&] { train(run); }, is_refused_with("the field \"down\": expected the model to give an extra"));
+}
+
+TEST_F(Api, EachDetectionHasItsOwnQuerysFieldAlsoFromOnnx) {
+  Training run = training("on patches");
+  run.steps = 1;
+  train(run);
+  detector().export_to(ExportFormat::kOnnx, folder_ / "a.onnx");
+  for (const Detector& model : {detector(), Detector((folder_ / "a.onnx").string())}) {
+    const std::vector<Detection> found = model.detect(Squares().image(squares().samples[0]), 0);
+    EXPECT_THAT(found, testing::SizeIs(16));
+    for (const Detection& one : found) {
+      EXPECT_THAT(find_field<double>(one.fields, "width"),
+                  testing::Pointee(testing::DoubleNear(one.box.w / kSide, 1e-5)));
+    }
+  }
+}
+
+TEST_F(Api, MasksChangeNothingInARecipeWithoutThem) {
+  Training run = training("centre", {"augmentation.edge_crop=0.3"});
+  run.steps = 10;
+  train(run);
+  const std::string without = weights();
+  for (Sample& sample : run.datasets[0].samples) {
+    const auto [x, y, w, h] = sample.objects[0].box;
+    sample.objects[0].fields = {{kMaskField, Mask{kSide, kSide, {{{x, y}, {x + w, y}, {x, y + h}}}}}};
+  }
+  train(run);
+  EXPECT_TRUE(weights() == without);
 }
 
 TEST_F(Api, MistakesAreNamed) {

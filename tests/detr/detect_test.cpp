@@ -1,9 +1,13 @@
 // Many images at once.
 #include "detr/eval/detect.h"
 
+#include <ATen/ATen.h>
 #include <gmock/gmock.h>
 
 #include <opencv2/imgproc.hpp>
+
+#include "base/random.h"
+#include "predict/detections.h"
 
 namespace detr::test {
 namespace {
@@ -54,6 +58,27 @@ TEST(ManyImages, EachHasTheDetectionsThatItHasAlone) {
   EXPECT_THAT(batched[1], testing::IsEmpty());
   EXPECT_THAT(detector.detect_all({}), testing::IsEmpty());
   EXPECT_THROW(std::ignore = detector.detect_all({pages[0], cv::Mat()}), Error);
+}
+
+TEST(MaskOfLogits, IsWhereTorchsBilinearInterpolationIsAboveZero) {
+  at::manual_seed(0);
+  Random random{0};
+  for (int round = 0; round < 200; ++round) {
+    const at::Tensor logits = at::randn({random.integer(1, 12), random.integer(1, 12)}) + random.uniform(-2, 2);
+    const int width = random.integer(1, 70);
+    const int height = random.integer(1, 70);
+    const cv::Mat pixels = pixels_of(mask_of_logits(
+        {std::span(logits.const_data_ptr<float>(), logits.numel()), logits.size(0), logits.size(1)}, width, height));
+    const at::Tensor enlarged =
+        at::upsample_bilinear2d(logits.to(at::kDouble).unsqueeze(0).unsqueeze(0), {height, width}, false);
+    EXPECT_TRUE(at::from_blob(pixels.data, {height, width}, at::kByte).ne(0).equal(enlarged[0][0].gt(0)))
+        << logits.sizes() << " to " << width << " x " << height;
+  }
+}
+
+TEST(MaskOfLogits, IsWholeWhateverTheNumbers) {
+  const std::array<float, 9> logits = {1, NAN, INFINITY, -INFINITY, 1, 0, INFINITY, -1, NAN};
+  EXPECT_LE(mask_area(mask_of_logits({logits, 3, 3}, 20, 10)), 200);
 }
 
 }  // namespace

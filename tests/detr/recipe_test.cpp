@@ -54,11 +54,26 @@ TEST(Recipe, AStoredOneTakesNothingFromTodaysDefaults) {
   }
 }
 
+TEST(Recipe, OneOfFormat2HasNoMasksInt8EchoesOrTiles) {
+  for (const char* name : {"detector", "rfdetr-n", "dfine-n"}) {
+    auto today = nlohmann::json::parse(load_recipe(name, {"augmentation.echoes=1"}).json);
+    if (today["model"].contains("int8")) today["model"]["int8"] = false;
+    Json stored = Json::parse(today.dump());
+    stored["format_version"] = 2;
+    for (const char* section : {"model", "augmentation", "loss"}) {
+      for (const char* key :
+           {"masks", "int8", "mask_feed_forward", "mask_shrink", "echoes", "tile", "mask_weight", "dice_weight"})
+        stored[section].erase(key);
+    }
+    EXPECT_EQ(nlohmann::json::parse(recipe_text(upgraded_recipe({stored, name}))), today);
+  }
+}
+
 TEST(Recipe, HasAVersion) {
   const TemporaryFolder folder;
   Json recipe = Json::parse(load_recipe("table").json);
-  EXPECT_EQ(recipe.at("format_version"), 2);
-  recipe["format_version"] = 3;
+  EXPECT_EQ(recipe.at("format_version"), 3);
+  recipe["format_version"] = 4;
   write_file(folder / "newer.json", recipe.dump());
   EXPECT_THAT([&] { load_recipe(folder / "newer.json"); }, is_refused_with("newer release"));
 }

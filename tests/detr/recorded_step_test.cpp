@@ -56,9 +56,9 @@ Recipe small(const std::string& name, std::vector<std::string> changes = {}) {
                    {"model.encoder_width=32", "model.denoising=4", "model.stage_widths=[16, 32, 32, 64]",
                     name.starts_with("dfine") ? "model.stage_inner_widths=[16, 16, 16, 16]" : "model.stem_width=16"});
   }
-  if (name == "detector" || name == "rfdetr-n")
+  if (name == "detector" || name == "segmenter" || name.starts_with("rfdetr"))
     changes.insert(changes.end(), {"model.backbone_width=64", "model.backbone_layers=1", "model.backbone_taps=[1]"});
-  if (name == "rfdetr-n")
+  if (name.starts_with("rfdetr"))
     changes.insert(changes.end(), {"model.groups=2", "model.feed_forward=32", "model.queries=9"});
   else if (!name.starts_with("table") && name != "pyramid")
     changes.insert(changes.end(), {"model.encoder_layers=1", "model.decoder_layers=2", "model.queries=9"});
@@ -80,6 +80,11 @@ Batch random_batch(const Recipe& recipe, uint64_t seed, int64_t height = 64) {
   for (int i = 0; i < 24; ++i) batch.boxes.push_back(static_cast<float>(random.uniform(0.1, 0.6)));
   batch.counts = {static_cast<int64_t>(seed % 4), random.integer(0, 3)};
   if (colour) batch.extents = {height, random.integer(40, 128), random.integer(20, 64), 128};
+  if (const int stride = recipe.model.traits.mask_stride; stride > 0) {
+    batch.fields = {{kMaskField, {height / stride, batch.width / stride}}};
+    batch.fields[0].bytes.resize(6 * (height / stride) * (batch.width / stride));
+    for (uint8_t& cell : batch.fields[0].bytes) cell = random.chance(0.3) ? 255 : 0;
+  }
   if (recipe.model.traits.word_features == 0) return batch;
   WordBatch& words = batch.words;
   words.max_words = random.integer(2, 9);
@@ -163,6 +168,21 @@ TEST(FixedShapes, LeaveIdleDenoisingQueriesOutOfEveryLoss) {
   const StepReport found = report();
   EXPECT_NEAR(found.loss, expected.loss, 1e-5 * expected.loss);
   EXPECT_NEAR(found.gradient_norm, expected.gradient_norm, 1e-4 * expected.gradient_norm);
+}
+
+TEST(FixedShapes, PadMasksWithoutChangingTheLoss) {
+  const Recipe recipe = small("segmenter", {"model.dropout=0", "model.int8=false"});
+  const Model model = model_of(recipe, "cpu");
+  Stepper stepper(model, recipe);
+  const auto report = [&] {
+    stepper.step(random_batch(recipe, 3), 0);
+    return stepper.read_report();
+  };
+  const StepReport expected = report();
+  stepper.record_with(std::make_unique<FakeRecorder>(nullptr));
+  const StepReport found = report();
+  EXPECT_NEAR(found.loss, expected.loss, 1e-3 * expected.loss);
+  EXPECT_NEAR(found.gradient_norm, expected.gradient_norm, 1e-2 * expected.gradient_norm);
 }
 
 TEST(FixedShapes, GiveTheSameCells) {
@@ -288,13 +308,15 @@ TEST_P(RecordedStep, OnAGpuGivesTheLossesOfTheCpu) {
   std::vector<std::string> changes = {"train.precision=fp32"};
   if (denoises) changes.insert(changes.end(), {"model.label_noise=0", "model.box_noise=0"});
   if (detr && !denoises) changes.emplace_back("model.dropout=0");
+  if (GetParam() == "rfdetr-seg-n") changes.insert(changes.end(), {"loss.mask_weight=0", "loss.dice_weight=0"});
   Recipe recipe = small(GetParam(), changes);
   const std::vector<double> expected = losses_of(recipe, "cpu", 0);
   expect_within(5e-3, losses_of(recipe, "cuda", 6), expected);
   recipe.train.cuda_graphs = false;
   expect_within(5e-3, losses_of(recipe, "cuda", 0), expected);
   if (!detr) return;
-  const bool samples = denoises || GetParam() == "detector" || GetParam() == "rfdetr-n";
+  const bool samples =
+      denoises || GetParam() == "detector" || GetParam() == "segmenter" || GetParam().starts_with("rfdetr");
   EXPECT_GT(fused_calls(samples ? Kernel::kDeformableAttention : Kernel::kConvRelu),
             10);  // more than its self-test makes
   recipe.train.cuda_graphs = true;
@@ -304,8 +326,12 @@ TEST_P(RecordedStep, OnAGpuGivesTheLossesOfTheCpu) {
 
 INSTANTIATE_TEST_SUITE_P(Recipes, RecordedStep,
                          testing::Values("table", "tatr-structure", "detr-r50", "pyramid", "rtdetr-r18", "dfine-n",
-                                         "rfdetr-n", "detector"),
-                         [](const auto& recipe) { return recipe.param.substr(0, recipe.param.find('-')); });
+                                         "rfdetr-n", "rfdetr-seg-n", "detector", "segmenter"),
+                         [](const auto& recipe) {
+                           std::string name = recipe.param.substr(0, recipe.param.rfind('-'));
+                           std::erase(name, '-');
+                           return name;
+                         });
 
 TEST(GraphsOnGpu, DropOtherValuesInEachReplay) {
   if (!has_gpu()) GTEST_SKIP() << "needs a GPU";

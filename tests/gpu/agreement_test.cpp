@@ -29,12 +29,14 @@ class Plantable final : public Network {
       : weight_(register_parameter("weight", at::randn({8, 4 + logits}))), is_random_(is_random) {}
 
   std::vector<Predictions> forward(const Inputs& inputs) override {
+    if (sees) sees(*inputs.targets);
     const at::Tensor rows = normalised(inputs).pixels.select(1, 0).narrow(1, 0, 8).narrow(2, 0, 8);
     const at::Tensor all = fault(rows.matmul(weight_) * (is_random_ ? at::rand({1}) : at::ones({1})));
     return {{all.slice(2, 4), all.slice(2, 0, 4).sigmoid()}};
   }
 
   Fault fault = std::identity();
+  std::function<void(const Targets&)> sees;
 
  private:
   at::Tensor weight_;
@@ -66,11 +68,12 @@ class Agreement : public testing::Test {
 
   static Recipe plantable(const std::vector<std::string>& changes = {}) {
     if (find_architecture("plantable") == nullptr) {
-      register_architecture({.name = "plantable",
-                             .defaults = R"({"model": {"random": false}, "preprocessing": {"long_side": 64}})",
-                             .network = [](const Settings& model, int64_t logits) {
-                               return std::make_shared<Plantable>(logits, model.flag("random"));
-                             }});
+      register_architecture(
+          {.name = "plantable",
+           .defaults = R"({"model": {"random": false, "mask_stride": 0}, "preprocessing": {"long_side": 64}})",
+           .describe = [](const Settings& model) { return Traits{.mask_stride = model.integer("mask_stride", 0, 8)}; },
+           .network = [](const Settings& model,
+                         int64_t logits) { return std::make_shared<Plantable>(logits, model.flag("random")); }});
     }
     return load_recipe("plantable", changes);
   }
@@ -140,6 +143,18 @@ TEST_F(Agreement, AModelThatDrawsItsOwnRandomNumbersIsNotBlamedOnTheDevice) {
   EXPECT_FALSE(is_plain());
 }
 
+TEST_F(Agreement, TheTargetsHaveTheDatasFieldsAndTheModelsMasks) {
+  std::map<std::string, std::vector<int64_t>> shapes;
+  const Recipe recipe = plantable({"model.mask_stride=8"});
+  const auto watch = [&](const Model& copy, Stepper&) {
+    dynamic_cast<Plantable&>(copy.network()).sees = [&](const Targets& targets) {
+      for (const auto& [name, field] : targets.fields) shapes[name] = field.sizes().vec();
+    };
+  };
+  compare_step_with_cpu(model_for(recipe), recipe, watch, {{"corners", {4, 2}}});
+  EXPECT_EQ(shapes, (decltype(shapes){{"corners", {2, 3, 4, 2}}, {"mask", {2, 3, 8, 8}}}));
+}
+
 class AgreementOfRecipes : public Agreement, public testing::WithParamInterface<std::string> {};
 
 // With their dropout and their denoising. On the CPU the recorder is a fake.
@@ -150,7 +165,12 @@ TEST_P(AgreementOfRecipes, HoldsOnASoundDevice) {
       {"table-words", {"model.width=32", "preprocessing.min_width=128"}},
       {"tatr-structure", {"model.width=32", "model.encoder_layers=1", "preprocessing.long_side=64"}},
       {"dfine-n", {"model.stage_widths=[16,16,32,32]", "preprocessing.height=96", "preprocessing.width=96"}},
-      {"detector", {"model.backbone_width=64", "preprocessing.height=70", "preprocessing.width=70"}}};
+      {"detector", {"model.backbone_width=64", "preprocessing.height=70", "preprocessing.width=70"}},
+      {"segmenter", {"model.backbone_width=64", "preprocessing.height=70", "preprocessing.width=70"}},
+      {"rfdetr-seg-n",
+       {"model.backbone_width=64", "model.backbone_layers=1", "model.backbone_taps=[1]", "model.width=32",
+        "model.groups=2", "model.decoder_layers=1", "model.queries=9", "preprocessing.height=72",
+        "preprocessing.width=72"}}};
   const auto record = [&](const Model&, Stepper& stepper) {
     if (!on_gpu) stepper.record_with(std::make_unique<FakeRecorder>(nullptr));
   };

@@ -55,7 +55,7 @@ TEST(OutOfMemory, OnOneImageOrInSeveralProcessesIsAnErrorWithARemedy) {
   EXPECT_THAT([&] { step_in_room(8, one_of_two, counted_images(2, 8)); }, throws_error_with("train.accumulate"));
 }
 
-TEST(SliceOfABatch, HasItsOwnImagesTargetsAndWords) {
+TEST(SliceOfABatch, HasItsOwnImagesTargetsWordsAndFields) {
   const Batch batch{.size = 2,
                     .height = 1,
                     .width = 1,
@@ -65,7 +65,9 @@ TEST(SliceOfABatch, HasItsOwnImagesTargetsAndWords) {
                     .boxes = {1, 1, 1, 1, 2, 2, 2, 2},
                     .counts = {0, 1},
                     .words = {1, {3, 3, 3, 3, 4, 4, 4, 4}, {0, 1, 1}, {10, 11, 12}, {5, 6, 7}},
-                    .extents = {1, 2, 3, 4}};
+                    .extents = {1, 2, 3, 4},
+                    .fields = {{"angle", {}, {1, 2}}, {kMaskField, {1, 2}, {}, {5, 6, 7, 8}}},
+                    .comes_again = false};
   const Batch second{.size = 1,
                      .height = 1,
                      .width = 1,
@@ -75,7 +77,9 @@ TEST(SliceOfABatch, HasItsOwnImagesTargetsAndWords) {
                      .boxes = {2, 2, 2, 2},
                      .counts = {1},
                      .words = {1, {4, 4, 4, 4}, {0, 0}, {11, 12}, {6, 7}},
-                     .extents = {3, 4}};
+                     .extents = {3, 4},
+                     .fields = {{"angle", {}, {2}}, {kMaskField, {1, 2}, {}, {7, 8}}},
+                     .comes_again = false};
   EXPECT_TRUE(slice_of(batch, 1, 2) == second);
   EXPECT_TRUE(slice_of(batch, 0, 2) == batch);
 }
