@@ -2,6 +2,7 @@
 
 import copy
 
+import torch
 import transformers
 from hybrids import drawn_anew
 
@@ -17,6 +18,10 @@ def tiny(side, dino, **changes):
     decoder = {"d_model": 32, "decoder_ffn_dim": 48, "num_queries": 20, "group_detr": 3, "c2f_num_blocks": 2}
     decoder |= {"decoder_self_attention_heads": 2, "decoder_cross_attention_heads": 4}
     return side, size(side, 2, **small | dino)[1] | decoder | changes
+
+
+def segmenting(side, windows, layers, queries):
+    return side, size(side, layers, patch_size=12, num_windows=windows)[1] | {"num_queries": queries}
 
 
 # The side of the images, and the configuration.
@@ -36,6 +41,14 @@ SIZES = {
     "m": size(576, 4),
     "b": size(560, 3, patch_size=14, num_windows=4, image_size=518, out_indices=[2, 5, 8, 11]),
     "l": size(704, 4),
+    "seg-tiny": tiny(96, {}, intermediate_size=40),
+    "seg-resized": tiny(84, {"patch_size": 7, "num_windows": 3, "image_size": 119}, mask_downsample_ratio=5),
+    "seg-n": segmenting(312, 1, 4, 100),
+    "seg-s": segmenting(384, 2, 4, 100),
+    "seg-m": segmenting(432, 2, 5, 200),
+    "seg-l": segmenting(504, 2, 5, 200),
+    "seg-xl": segmenting(624, 2, 6, 300),
+    "seg-2xl": segmenting(768, 2, 6, 300),
 }
 
 
@@ -44,7 +57,20 @@ def config_of(name, classes=("cat", "dog", "table"), **changes):
 
 
 def random_rf_detr(name, **changes):
-    return drawn_anew(transformers.RfDetrForObjectDetection(config_of(name, **changes)))
+    if not name.startswith("seg-"):
+        return drawn_anew(transformers.RfDetrForObjectDetection(config_of(name, **changes)))
+    model = drawn_anew(transformers.RfDetrForInstanceSegmentation(config_of(name, **changes)))
+    model.query_features_proj.weight.data *= model.config.d_model**-0.5  # logits of a few, as a trained model has
+    return model
+
+
+def with_masks(labels, side=48):
+    """Each is the ellipse within its box."""
+    centres = (torch.arange(side) + 0.5) / side
+    for label in labels:
+        x, y, width, height = label["boxes"].T[..., None, None]
+        label["masks"] = (((centres - x) / width) ** 2 + ((centres[:, None] - y) / height) ** 2 < 0.25).float()
+    return labels
 
 
 def saved_rf_detr(name, folder):

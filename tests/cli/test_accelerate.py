@@ -12,7 +12,7 @@ import torch
 import transformers
 from detr_cpp import ops
 from hybrids import random_labels, random_model
-from rf_detrs import random_rf_detr
+from rf_detrs import random_rf_detr, with_masks
 from transformers.loss.loss_deformable_detr import DeformableDetrHungarianMatcher
 from transformers.loss.loss_for_object_detection import HungarianMatcher
 
@@ -43,7 +43,7 @@ MODELS = {
 def step(model, counts=(5, 0, 2)):
     model.zero_grad()
     torch.manual_seed(0)
-    outputs = model(pixel_values=PIXELS, labels=random_labels(counts))
+    outputs = model(pixel_values=PIXELS, labels=with_masks(random_labels(counts)))
     (3 * outputs.loss).backward()
     return outputs, torch.cat(
         [x.grad.flatten() if x.grad is not None else 0 * x.detach().flatten() for x in model.parameters()]
@@ -81,6 +81,29 @@ def test_losses_and_gradients_are_transformers(name):
         assert ours(pixel_values=PIXELS, labels=random_labels(counts)).loss.item() == pytest.approx(
             expected[0].loss.item(), rel=1e-4
         )
+
+
+def test_with_masks_the_losses_and_gradients_are_transformers():
+    theirs = random_rf_detr("seg-tiny")
+    ours = copy.deepcopy(detr_cpp.accelerate(detr_cpp.accelerate(copy.deepcopy(theirs))))
+    step(ours.train())  # here its own matcher runs too
+    for trains, counts in [(True, (5, 0, 2)), (False, (1, 40, 2))]:
+        with mock.patch("transformers.loss.loss_rf_detr.linear_sum_assignment", side_effect=AssertionError):
+            found = step(ours.train(trains), counts)
+        assert_same_step(found, step(theirs.train(trains), counts))
+    expected = step(ours.train())
+    with torch.autocast("cpu", torch.bfloat16):
+        assert step(ours)[0].loss.item() == pytest.approx(expected[0].loss.item(), rel=0.15)
+    theirs.loss_function = lambda *_: None
+    with pytest.raises(detr_cpp.Error, match="own loss of masks"):
+        detr_cpp.accelerate(theirs)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_with_masks_it_trains_compiled():
+    model = detr_cpp.accelerate(random_rf_detr("seg-tiny").train())
+    assert_same_step(step(torch.compile(model, backend="aot_eager")), step(model))
 
 
 def test_they_are_also_the_newest_transformers():
@@ -168,7 +191,7 @@ def test_the_matcher_gives_scipys_pairs(focal):
 
 
 if __name__ == "__main__":  # with another transformers on the path
-    for make in MODELS.values():
+    for make in [*MODELS.values(), lambda: random_rf_detr("seg-tiny")]:
         model = make().train()
         assert_same_step(step(detr_cpp.accelerate(copy.deepcopy(model))), step(model))
     print(transformers.__version__)

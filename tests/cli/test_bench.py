@@ -8,7 +8,7 @@ import pytest
 import torch
 from safetensors.numpy import load_file, save_file
 from scipy.optimize import linear_sum_assignment
-from scipy.special import softmax
+from scipy.special import expit, log_expit, softmax
 from torch.nn import Conv2d
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -53,6 +53,23 @@ def test_every_variant_gives_scipys_indices(detr, tmp_path, queries, counts):
     for row in rows:
         assert row["query_of_target"] == expected.tolist(), row["variant"]
         assert row["shape"] == rows[0]["shape"]
+
+
+def test_the_masks_workload_gives_scipys_indices(detr, tmp_path):
+    (made,) = detr.json(*QUICK, "--workload=masks", "--batch=1", "--variant=fused", "--save-problems", tmp_path)["rows"]
+    problem = load_file(made["problem"])
+    problem.pop("focal")
+    save_file(problem, tmp_path / "softmax.safetensors")
+    wanted, expected = problem["wanted_masks"][0].astype(float).T, []
+    for logits, boxes, masks in zip(*(problem[key][:, 0] for key in ["logits", "boxes", "mask_logits"]), strict=True):
+        cost = cost_in_float64(logits, boxes, problem["target_labels"][0], problem["target_boxes"][0])
+        cost -= 5 * (log_expit(masks) @ wanted + log_expit(-masks) @ (1 - wanted)) / len(wanted)
+        cost -= 5 * (2 * expit(masks) @ wanted + 1) / (expit(masks).sum(1, keepdims=True) + wanted.sum(0) + 1)
+        expected.append([linear_sum_assignment(cost.T)[1].tolist()])
+    rows = detr.json(*QUICK, "--problem", tmp_path / "softmax.safetensors")["rows"]
+    assert {row["variant"]: row["query_of_target"] for row in rows} == dict.fromkeys(
+        ["padded", "dlib", "fused"], expected
+    )
 
 
 def test_memory_is_within_the_cost_tensor_and_a_little_more(detr, tmp_path):

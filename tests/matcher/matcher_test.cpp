@@ -67,6 +67,19 @@ TEST(Match, RunsOnSeveralThreadsAtOnce) {
   EXPECT_TRUE(other.get());
 }
 
+TEST(Match, AddsMasksToCostsOfAnyLayout) {
+  const auto [logits, boxes, targets] = random_problem(30, 7, {4, 9});
+  const at::Tensor masks = at::rand({2, 2, 30, 21});
+  const at::Tensor wanted = at::rand({2, 9, 21});
+  const at::Tensor own = cost_matrix(logits, boxes, targets);
+  const std::array others = {own.contiguous(), own.mT().contiguous().mT(), own.to(at::kDouble)};
+  add_mask_costs(own, masks, wanted, targets.counts);
+  for (const at::Tensor& other : others) {
+    add_mask_costs(other, masks, wanted, targets.counts);
+    EXPECT_TRUE(is_close(other, own, 1e-5));
+  }
+}
+
 TEST(Match, SaysWhatIsWrongWithACall) {
   const MatcherProblem problem = random_problem(6, 3, {2, 1});
   const auto& [logits, boxes, targets] = problem;
@@ -80,6 +93,11 @@ TEST(Match, SaysWhatIsWrongWithACall) {
   EXPECT_THAT([&] { match(logits, boxes, targets, {.l1_weight = NAN}); }, says("weights of 0 or more"));
   EXPECT_THAT([&] { match(logits, boxes, targets, {}, {0}); }, says("at least 1 copy"));
   EXPECT_THAT([&] { assign(at::rand({2, 6, 1}), targets.counts); }, says("image 0 has a target count of 2"));
+  const auto add_masks = [&](int64_t points, const MaskCostOptions& options) {
+    add_mask_costs(at::rand({2, 6, 2}), at::rand({2, 6, 5}), at::rand({2, 2, points}), problem.targets.counts, options);
+  };
+  EXPECT_THAT([&] { add_masks(4, {}); }, says("found [2, 6, 5] and [2, 2, 4]"));
+  EXPECT_THAT([&] { add_masks(5, {-1}); }, says("mask weights of 0 or more"));
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ std::vector<MatcherBackend> backends() {
           {.name = "emulated_cuda",
            .cost = matching::cost_on_device,
            .assign = matching::assign_on_device,
+           .add_masks = matching::add_mask_costs_on_device,
            .each_way = in_both_orders,
            .random_problems = 100,
            .flags_bad_targets = true}};

@@ -15,6 +15,7 @@
 
 #include "base/random.h"
 #include "detr/weights/tensor_files.h"
+#include "kernels/sizes.h"
 #include "matcher/reference.h"
 #include "tests/support/files.h"
 #include "tests/support/tensors.h"
@@ -49,6 +50,15 @@ MatcherBackend public_backend(const std::string& name, c10::DeviceType device) {
           [=](const at::Tensor& cost, const at::Tensor& counts, int64_t copies) {
             const Match found = assign(cost.to(device), counts.to(device), {copies});
             return Match{found.query_of_target.cpu(), found.failed.cpu()};
+          },
+      .add_masks =
+          [=](const at::Tensor& cost, const at::Tensor& logits, const at::Tensor& wanted, const at::Tensor& counts,
+              const MaskCostOptions& options) {
+            // With its strides, by which a kernel is chosen.
+            const at::Tensor moved =
+                cost.new_empty_strided(cost.sizes(), cost.strides(), cost.options().device(device)).copy_(cost);
+            add_mask_costs(moved, logits.to(device), wanted.to(device), counts.to(device), options);
+            cost.copy_(moved);
           },
       .needs_gpu = device == at::kCUDA,
       .flags_bad_targets = device == at::kCUDA};
@@ -170,6 +180,43 @@ TEST_P(MatcherSuite, CostsOfEmptyBoxesAndHugeLogitsAreFinite) {
     EXPECT_TRUE(cost.isfinite().all().item<bool>());
     EXPECT_TRUE(is_close(cost, matching::padded_cost(logits * 1e4, boxes, targets, {class_cost}), 1e-5));
   }
+}
+
+// [B, T, points], with NaN in the padding.
+at::Tensor random_masks(const Targets& targets, int64_t points) {
+  const at::Tensor padding = at::arange(targets.labels.size(1)) >= targets.counts.unsqueeze(1);
+  return at::randn({padding.size(0), padding.size(1), points}).clamp(0, 1).masked_fill(padding.unsqueeze(2), NAN);
+}
+
+TEST_P(MatcherSuite, MaskCostsEqualTheTwins) {
+  GetParam().each_way([&] {
+    for (const auto& [queries, points, scale] :
+         {std::tuple(1, 1, 4), {7, 16, 4}, {17, 45, 4}, {5, 380, 4}, {3, 70, 1000}}) {
+      const Targets targets = random_problem(queries, 3, {6, 0, 1}).targets;
+      const at::Tensor masks = scale * at::randn({2, 3, queries, points});
+      const at::Tensor wanted = random_masks(targets, points);
+      for (const MaskCostOptions& options : {MaskCostOptions{}, {0, 1}, {2, 0}}) {
+        // In cost_matrix's layout, which the twin's result and a copy from a GPU do not have.
+        const at::Tensor cost = at::randn({2, 3, 6, round_up(queries, kMaxLanes)}).narrow(3, 0, queries).mT();
+        const at::Tensor expected = cost + matching::padded_mask_cost(masks, wanted, targets.counts, options);
+        GetParam().add_masks(cost, masks, wanted, targets.counts, options);
+        EXPECT_TRUE(is_close(cost / scale, expected / scale, 1e-5)) << queries << " queries, " << points << " points";
+      }
+    }
+  });
+}
+
+TEST_P(MatcherSuite, ABadMaskIsFlagged) {
+  GetParam().each_way([&] {
+    const auto [logits, boxes, targets] = random_problem(16, 3, {3, 3, 2});
+    const at::Tensor masks = at::randn({2, 3, 16, 37}, at::kBFloat16);
+    masks[0][1][15][36] = NAN;
+    masks[1][0][0][0] = INFINITY;
+    const at::Tensor cost = GetParam().cost(logits, boxes, targets, {});
+    GetParam().add_masks(cost, masks, random_masks(targets, 37), targets.counts, {});
+    EXPECT_TRUE(
+        is_close(GetParam().assign(cost, targets.counts, 1).failed.flatten(), at::tensor({0, 1, 0, 1, 0, 0}), 0));
+  });
 }
 
 TEST_P(MatcherSuite, FindsTheOptimumOfRandomProblems) {

@@ -16,6 +16,9 @@ struct MatcherBackend {
   std::string name;
   std::function<at::Tensor(const at::Tensor&, const at::Tensor&, const Targets&, const CostOptions&)> cost;
   std::function<Match(const at::Tensor&, const at::Tensor&, int64_t copies)> assign;
+  std::function<void(const at::Tensor&, const at::Tensor&, const at::Tensor&, const at::Tensor&,
+                     const MaskCostOptions&)>
+      add_masks;
   // Calls its argument once for each way in which the backend can run.
   std::function<void(const std::function<void()>&)> each_way = [](const auto& check) { check(); };
   int random_problems = 3000;

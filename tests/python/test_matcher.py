@@ -74,10 +74,78 @@ def test_match_is_its_two_halves(device):
     assert whole.query_of_target.equal(halves.query_of_target)
 
 
+def with_masks(counts, queries, size, device="cpu"):
+    """Under transformers' names."""
+    outputs, targets = problem(counts, queries, device)
+    outputs["logits"] = outputs.pop("pred_logits")
+    outputs["pred_masks"] = 4 * torch.randn(len(counts), queries, *size).to(device)
+    for target, count in zip(targets, counts, strict=True):
+        target["class_labels"], target["masks"] = target.pop("labels"), torch.rand(count, 31, 22).to(device) < 0.3
+    return outputs, targets
+
+
+@pytest.mark.parametrize("points", [1, 45, 380])
+def test_mask_costs_are_transformers_and_their_total_scipys(points, device):
+    losses = pytest.importorskip("transformers.loss.loss_rf_detr")
+    torch.manual_seed(0)
+    logits, wanted, counts = 4 * torch.randn(2, 3, 20, points), torch.rand(3, 25, points).round(), [25, 0, 4]
+    cost = ops.mask_costs(logits.to(device), wanted.to(device), torch.tensor(counts, device=device), 2, 3)
+    pairs = ops.linear_sum_assignment(cost, torch.tensor(counts, device=device)).pairs()
+    for i, (own, masks, pair) in enumerate(zip(cost.cpu().flatten(0, 1), logits.flatten(0, 1), pairs, strict=True)):
+        count = counts[i % 3]
+        given = masks.double(), wanted[i % 3, :count].double()
+        expected = 2 * losses.pair_wise_sigmoid_cross_entropy_loss(*given) + 3 * losses.pair_wise_dice_loss(*given)
+        torch.testing.assert_close(own[:, :count], expected.float())
+        assert not own[:, count:].any()
+        best = expected.numpy()[linear_sum_assignment(expected.numpy())].sum()
+        assert expected[pair].sum().item() == pytest.approx(best, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("counts", "queries", "groups", "size"),
+    [
+        ([3, 0, 45, 1], 90, 3, (12, 17)),
+        ([5, 2], 100, 13, (8, 8)),  # as in evaluation, where one group is cut into as many
+        ([0, 0], 20, 2, (5, 5)),
+        ([4], 70, 1, (1, 9)),
+        ([4], 70, 1, (9, 1)),
+    ],
+)
+def test_the_mask_matcher_gives_what_transformers_gives(counts, queries, groups, size, device):
+    losses = pytest.importorskip("transformers.loss.loss_rf_detr")
+    outputs, targets = with_masks(counts, queries, size, device)
+    outputs["pred_masks"][0, 1] = torch.nan  # that query is passed over
+    outputs["pred_masks"] = outputs["pred_masks"].mT.contiguous().mT
+    results = []
+    for matcher in (ops.MaskMatcher, losses.RfDetrHungarianMatcher):
+        torch.manual_seed(0)
+        results.append((matcher(2, 1, 1, 4, 30, 50)(outputs, targets, groups), torch.rand(1, device=device)))
+    torch.testing.assert_close(*results)
+
+
+def test_wrong_masks_are_named():
+    outputs, targets = with_masks([2, 3], 20, (5, 5))
+    with pytest.raises(Error, match=r"image 1: expected masks \[3, height, width\], found \[2, 31, 22\]"):
+        ops.MaskMatcher()(outputs, [targets[0], targets[1] | {"masks": targets[0]["masks"]}])
+    with pytest.raises(Error, match=r"expected masks \[2, 20\] x height x width"):
+        ops.MaskMatcher()(outputs | {"pred_masks": torch.rand(2, 19, 5, 5)}, targets)
+    given = [torch.rand(2, 20, 5), torch.rand(2, 3, 5), torch.tensor([2, 3]), 5]
+    for place, wrong, message in [
+        (0, torch.rand(2, 20, 4), r"logits of shape \[2, 20, 5\]"),
+        (1, torch.rand(2, 3), r"\[batch, targets, points\]"),
+        (2, torch.tensor([2, 4]), "count of 4"),
+        (3, -1, "0 or more"),
+    ]:
+        with pytest.raises(Error, match=message):
+            ops.mask_costs(*given[:place], wrong, *given[place + 1 :])
+
+
 def test_the_operations_can_be_traced():
     kernels, checks = torch.ops.detr_cpp, ("test_schema", "test_faketensor")
     torch.library.opcheck(kernels.cost_matrix, (*padded(), *Costs()), test_utils=checks)
     torch.library.opcheck(kernels.assign, (torch.rand(3, 9, 6), padded()[-1], 2), test_utils=checks)
+    masks = torch.rand(2, 3, 9, 5), torch.rand(3, 6, 5), padded()[-1]
+    torch.library.opcheck(kernels.mask_costs, (*masks, 5, 5), test_utils=checks)
     compiled = torch.compile(ops.match, backend="aot_eager", fullgraph=True)
     assert compiled(*padded())[0].equal(ops.match(*padded())[0])
 

@@ -63,7 +63,7 @@ void add_rows(const Problem& problem, const MatcherRequest& request, Json& rows)
   const Json shape = shape_of(problem);
   note("{}: batch {}, {} queries", problem.workload, problem.logits.size(-3), problem.logits.size(-2));
   fs::path saved;
-  if (!request.save_problems.empty() && !problem.mask_logits.defined()) {
+  if (!request.save_problems.empty()) {
     saved = request.save_problems /
             fmt::format("{}-{}x{}.safetensors", problem.workload, problem.logits.size(-3), problem.logits.size(-2));
     write_problem(saved, problem);

@@ -50,6 +50,12 @@ at::Tensor Problem::plain_cost() const {
                                : cost;
 }
 
+at::Tensor Problem::fused_cost() const {
+  at::Tensor cost = cost_matrix(logits, boxes, targets, costs());
+  if (mask_logits.defined()) add_mask_costs(cost, mask_logits, wanted_masks, targets.counts);
+  return cost;
+}
+
 std::vector<Problem> random_problems(const std::string& workload, const std::vector<int64_t>& batches) {
   static const std::map<std::string, Workload> workloads = {
       {"tables", {{1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64}, {125}, 1, 7, 20, 0.6}},
@@ -86,7 +92,8 @@ Problem read_problem(const fs::path& file) {
   const auto get = [&](const char* name) {
     if (stored.contains(name)) return stored.at(name);
     throw InputError(
-        "{}: there is no tensor \"{}\".\nExpected logits, boxes, target_labels, target_boxes and target_counts.",
+        "{}: there is no tensor \"{}\".\nExpected logits, boxes, target_labels, target_boxes and target_counts; "
+        "and with mask_logits, wanted_masks.",
         file.string(), name);
   };
   const auto whole = [](const at::Tensor& tensor) {
@@ -97,8 +104,12 @@ Problem read_problem(const fs::path& file) {
                   get("boxes"),
                   {whole(get("target_labels")), get("target_boxes"), whole(get("target_counts"))},
                   stored.contains("focal") && stored.at("focal").any().item<bool>()};
+  if (stored.contains("mask_logits")) {
+    problem.mask_logits = stored.at("mask_logits");
+    problem.wanted_masks = get("wanted_masks");
+  }
   try {
-    if (match(problem.logits, problem.boxes, problem.targets).failed.any().item<bool>()) {
+    if (assign(problem.fused_cost(), problem.targets.counts).failed.any().item<bool>()) {
       throw InputError("{}: a logit or box is NaN or infinite, so there is no match to time.", file.string());
     }
   } catch (const c10::ValueError& error) {
@@ -109,12 +120,17 @@ Problem read_problem(const fs::path& file) {
 }
 
 void write_problem(const fs::path& file, const Problem& problem) {
-  write_safetensors(file, {{"logits", problem.logits},
-                           {"boxes", problem.boxes},
-                           {"target_labels", problem.targets.labels},
-                           {"target_boxes", problem.targets.boxes},
-                           {"target_counts", problem.targets.counts},
-                           {"focal", at::full({1}, problem.focal ? 1 : 0, at::kLong)}});
+  NamedTensors tensors = {{"logits", problem.logits},
+                          {"boxes", problem.boxes},
+                          {"target_labels", problem.targets.labels},
+                          {"target_boxes", problem.targets.boxes},
+                          {"target_counts", problem.targets.counts},
+                          {"focal", at::full({1}, problem.focal ? 1 : 0, at::kLong)}};
+  if (problem.mask_logits.defined()) {
+    tensors["mask_logits"] = problem.mask_logits;
+    tensors["wanted_masks"] = problem.wanted_masks;
+  }
+  write_safetensors(file, tensors);
 }
 
 }  // namespace detr::bench

@@ -20,8 +20,9 @@ struct Problem {
 
   [[nodiscard]] CostOptions costs() const { return focal ? CostOptions{ClassCost::kFocal, 2} : CostOptions(); }
 
-  // By ATen.
+  // By ATen, and by our kernels.
   [[nodiscard]] at::Tensor plain_cost() const;
+  [[nodiscard]] at::Tensor fused_cost() const;
 };
 
 // The seeded problems of a workload other than "trained". Empty `batches` asks for the workload's own.

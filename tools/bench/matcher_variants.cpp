@@ -68,7 +68,7 @@ std::optional<Variant> flat(const Problem& problem, const at::Tensor& counts) {
 
 std::optional<Variant> make_variant(const std::string& name, const Problem& problem) {
   const at::Tensor host_counts = problem.targets.counts.cpu();
-  if (name == "flat") return problem.focal ? std::nullopt : flat(problem, host_counts);
+  if (name == "flat") return problem.focal || problem.mask_logits.defined() ? std::nullopt : flat(problem, host_counts);
   if (name == "padded") {
     return in_two_steps([&problem] { return problem.plain_cost(); },
                         [=](const at::Tensor& cost) { return assign(cost.cpu(), host_counts).query_of_target; });
@@ -77,12 +77,7 @@ std::optional<Variant> make_variant(const std::string& name, const Problem& prob
   if (name == "dlib") return std::nullopt;
 #endif
   const AssignOptions options{.solver = name == "dlib" ? Solver::kDlib : Solver::kNative};
-  const auto build = [&problem] {
-    at::Tensor cost = cost_matrix(problem.logits, problem.boxes, problem.targets, problem.costs());
-    if (problem.mask_logits.defined())
-      add_mask_costs(cost, problem.mask_logits, problem.wanted_masks, problem.targets.counts);
-    return cost;
-  };
+  const auto build = [&problem] { return problem.fused_cost(); };
   const auto solve = [&problem, options](const at::Tensor& cost) {
     return assign(cost, problem.targets.counts, options).query_of_target;
   };

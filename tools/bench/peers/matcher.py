@@ -11,12 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
 from safetensors.torch import load_file, save_file
 from scipy.optimize import linear_sum_assignment
+from torch.nn.functional import softplus
 
 Row = dict[str, Any]
 Pairs = list[tuple[Any, Any]]  # for each image, its matched queries and their targets
@@ -37,6 +39,7 @@ class Problem:
         self.labels, self.target_boxes = tensors["target_labels"], tensors["target_boxes"]
         self.counts: list[int] = tensors["target_counts"].tolist() * len(self.logits)
         self.focal = "focal" in tensors and bool(tensors["focal"].any())
+        self.masks, self.wanted_masks = tensors.get("mask_logits"), tensors.get("wanted_masks")
         self.cost = self.padded_cost()
         self.matrices = [cost[:, :count] for cost, count in zip(self.cost.cpu().numpy(), self.counts, strict=True)]
 
@@ -55,7 +58,39 @@ class Problem:
             label_cost = 1.5 * score**2 * (1 - score).log() - 0.5 * (1 - score) ** 2 * score.log()
         else:
             label_cost = -self.logits.softmax(-1).gather(-1, labels)
-        return (5 * torch.cdist(self.boxes, self.target_boxes, p=1) + label_cost - 2 * giou).flatten(0, 1)
+        cost: torch.Tensor = 5 * torch.cdist(self.boxes, self.target_boxes, p=1) + label_cost - 2 * giou
+        if self.masks is not None and self.wanted_masks is not None:
+            inside, chances = self.wanted_masks.mT, self.masks.sigmoid()
+            entropy = (softplus(self.masks).sum(-1, True) - self.masks @ inside) / inside.shape[1]
+            cost += 5 * (entropy + 1 - (2 * chances @ inside + 1) / (chances.sum(-1, True) + inside.sum(1, True) + 1))
+        return cost.flatten(0, 1)
+
+    def in_transformers_form(self) -> tuple[list[Row], list[Row]]:
+        """Each layer's outputs, with the groups' queries side by side, and each image's targets."""
+        outputs = {"logits": self.logits, "pred_boxes": self.boxes, "pred_masks": self.masks}
+        targets = {"class_labels": self.labels, "boxes": self.target_boxes, "masks": self.wanted_masks}
+        joined = {
+            key: x.unflatten(0, (-1, GROUPS)).transpose(1, 2).flatten(2, 3)
+            for key, x in outputs.items()
+            if x is not None
+        }
+        return (
+            [{key: x[i] for key, x in joined.items()} for i in range(len(self.logits) // GROUPS)],
+            [
+                {key: x[i, :count] for key, x in targets.items() if x is not None}
+                for i, count in enumerate(self.counts[: len(self.labels)])
+            ],
+        )
+
+    def check_groups(self, name: str, layers: list[Pairs]) -> None:
+        queries = self.logits.shape[2]
+        pairs = [
+            (chosen[chosen // queries == group] % queries, wanted[chosen // queries == group])
+            for layer in layers
+            for group in range(GROUPS)
+            for chosen, wanted in layer
+        ]
+        self.check(name, pairs)
 
     def match_in_pytorch(self) -> Pairs:
         costs = self.padded_cost().cpu().numpy()
@@ -160,33 +195,24 @@ class Bench:
         return f"Ten times the batch of {file.stem} takes {large / small:.1f} times the time."
 
     def beside_transformers(self, file: Path) -> str:
-        """Its matcher takes one layer a call, with the groups' queries side by side."""
-        from transformers.loss.loss_lw_detr import LwDetrHungarianMatcher
+        """Its matcher takes one layer a call. With masks it is handed their samples, as ours is, and draws none."""
+        from transformers.loss import loss_lw_detr, loss_rf_detr
 
         problem = Problem(file, self.options.device)
-        images, queries = problem.logits.shape[1:3]
-        logits, boxes = (
-            x.unflatten(0, (-1, GROUPS)).transpose(1, 2).flatten(2, 3) for x in (problem.logits, problem.boxes)
+        layers, targets = problem.in_transformers_form()
+        matcher = (
+            loss_lw_detr.LwDetrHungarianMatcher(2, 5, 2)
+            if problem.masks is None
+            else loss_rf_detr.RfDetrHungarianMatcher(2, 5, 2, sys.maxsize, 5, 5)
         )
-        targets = [
-            {"class_labels": problem.labels[i, :count], "boxes": problem.target_boxes[i, :count]}
-            for i, count in enumerate(problem.counts[:images])
-        ]
-        matcher = LwDetrHungarianMatcher(class_cost=2, bbox_cost=5, giou_cost=2)
 
         def theirs() -> list[Pairs]:
-            return [
-                matcher({"logits": a, "pred_boxes": b}, targets, GROUPS) for a, b in zip(logits, boxes, strict=True)
-            ]
+            return [matcher(layer, targets, GROUPS) for layer in layers]
 
-        pairs = [
-            (chosen[chosen // queries == group] % queries, wanted[chosen // queries == group])
-            for layer in theirs()
-            for group in range(GROUPS)
-            for chosen, wanted in layer
-        ]
-        problem.check("transformers", pairs)
-        turns = [(self.ours(file)["microseconds"], microseconds_of(theirs, logits.is_cuda)) for _ in range(TURNS)]
+        with mock.patch.object(loss_rf_detr, "sample_point", lambda samples, *_, **__: samples):
+            problem.check_groups("transformers", theirs())
+            on_gpu = problem.cost.is_cuda
+            turns = [(self.ours(file)["microseconds"], microseconds_of(theirs, on_gpu)) for _ in range(TURNS)]
         ours, peer = map(statistics.median, zip(*turns, strict=True))
         return f"For {file.stem} we take {ours:,.0f}, and transformers' matcher {peer:,.0f} ({peer / ours:.1f}x)."
 
@@ -240,7 +266,7 @@ def main() -> None:
         rows.append(bench.compare(file))
     rows.sort(key=lambda row: (row["name"], row["shape"]["batch"], row["shape"]["queries"]))
     growth = [bench.growth(file) for file in files if file.stem in ("tables-8x125", "tables-64x125")]
-    grouped = [bench.beside_transformers(file) for file in files if file.stem.startswith("rfdetr")]
+    grouped = [bench.beside_transformers(file) for file in files if file.stem.startswith(("rfdetr", "masks"))]
 
     heading = f"Microseconds on {options.device} with {options.threads} threads; PyTorch {torch.__version__}."
     report = "\n\n".join([heading, table(rows), *growth, *grouped]) + "\n"

@@ -57,13 +57,13 @@ def _fake_cost_matrix(logits: Tensor, boxes: Tensor, labels: Tensor, *_: Any) ->
     return logits.new_empty((*images, labels.shape[1], padded), dtype=torch.float32)[..., :queries].mT
 
 
+def _fake_mask_costs(logits: Tensor, wanted: Tensor, *_: Any) -> Tensor:
+    *images, queries, _points = logits.shape
+    return logits.new_empty((*images, wanted.shape[1], queries), dtype=torch.float32).mT
+
+
 torch.library.register_fake("detr_cpp::cost_matrix", _fake_cost_matrix)
-torch.library.register_fake(
-    "detr_cpp::mask_costs",
-    lambda logits, wanted, *_: (
-        logits.new_empty((*logits.shape[:-2], wanted.shape[1], logits.shape[-2]), dtype=torch.float32).mT
-    ),
-)
+torch.library.register_fake("detr_cpp::mask_costs", _fake_mask_costs)
 torch.library.register_fake("detr_cpp::assign", lambda cost, _, copies: _fake_match(cost, copies * cost.shape[-1]))
 torch.library.register_fake("detr_cpp::match", lambda *given: _fake_match(given[0], given[-1] * given[2].shape[1]))
 
@@ -82,11 +82,8 @@ def _agrees_with_cpu(device: torch.device) -> bool:
             return False
 
     masks = [boxes, wanted, counts]  # as if at four points
-    if (
-        not kernels.mask_costs(*(x.to(device) for x in masks), 1, 1)
-        .cpu()
-        .allclose(kernels.mask_costs(*masks, 1, 1), 1e-4, 1e-4)
-    ):
+    found = kernels.mask_costs(*(tensor.to(device) for tensor in masks), 1, 1)
+    if not found.cpu().allclose(kernels.mask_costs(*masks, 1, 1), 1e-4, 1e-4):
         return False
 
     whole = (100 * cost).round()  # sums are exact, so totals are equal whichever way ties fall

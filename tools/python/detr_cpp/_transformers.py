@@ -17,12 +17,13 @@ from transformers.loss import loss_for_object_detection
 
 from detr_cpp import ops
 from detr_cpp._errors import Error
-from detr_cpp._mask_matcher import MaskMatcher
 
 Labels = Sequence[Mapping[str, Tensor]]
 Result = tuple[Tensor, dict[str, Tensor], Any]
 
 _THEIR_TERMS = {"l1": "loss_bbox", "giou": "loss_giou", "edge": "loss_fgl", "distillation": "loss_ddf"}
+
+_THEIR_MASK_MATCHER = "RfDetrHungarianMatcher"
 
 # Two matchings that tie but for rounding may give losses that differ by more than rounding.
 _MOST_LOSSES_APART = 1e-3
@@ -78,7 +79,7 @@ class CheckedLoss:
 
             def value_of(loss: Callable[..., Result]) -> float:
                 with torch.random.fork_rng([logits.device] if logits.is_cuda else []):
-                    return float(loss(*given, **more)[0].item())
+                    return float(loss(*given, **more)[0].sum().item())  # with masks and no targets, it is empty
 
             expected = value_of(self.theirs)
             losses = [value_of(functools.partial(self.ours, settings)) for settings in self.candidates]
@@ -230,15 +231,20 @@ class RfDetrMaskLoss(CheckedLoss):
 
     def __init__(self, model: Any) -> None:
         super().__init__(model, [[]])
-        theirs, self.config = self.theirs, model.config
-        scope = theirs.__globals__ | {"RfDetrHungarianMatcher": lambda **_: MaskMatcher(model.config)}
-        self.with_our_matcher = types.FunctionType(theirs.__code__, scope, argdefs=theirs.__defaults__)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return RfDetrMaskLoss, (types.SimpleNamespace(loss_function=self.theirs, config=self.config),)
+        if _THEIR_MASK_MATCHER not in getattr(self.theirs, "__globals__", {}):
+            raise Error(
+                f"accelerate: expected transformers' own loss of masks, found {self.theirs}.\n"
+                "In another loss, use detr_cpp.ops.MaskMatcher."
+            )
 
     def ours(self, settings: Sequence[str], logits: Tensor, labels: Labels, *given: Any, **more: Any) -> Result:
-        result: Result = self.with_our_matcher(logits, labels, *given, **more)
+        return untraced(self._with_our_matcher)(logits, labels, *given, **more)
+
+    def _with_our_matcher(self, *given: Any, **more: Any) -> Result:
+        """It makes its matcher by name, so a copy of it is shown ours under that name. Other models keep theirs."""
+        theirs: Any = self.theirs
+        scope = theirs.__globals__ | {_THEIR_MASK_MATCHER: ops.MaskMatcher}
+        result: Result = types.FunctionType(theirs.__code__, scope, argdefs=theirs.__defaults__)(*given, **more)
         return result
 
 
@@ -287,7 +293,7 @@ def put_into(given: Any) -> None:
     if not detects or kind not in ("detr", "table-transformer", "rt_detr", "rt_detr_v2", "d_fine", "rf_detr"):
         raise TypeError(
             "accelerate: expected transformers' DETR, Table Transformer, RT-DETR, D-FINE or RF-DETR for object "
-            f"detection, found {type(model).__name__}."
+            f"detection, or RF-DETR for instance segmentation, found {type(model).__name__}."
         )
     if kind in ("detr", "table-transformer"):
         model.loss_function = DetrLoss(model)

@@ -9,12 +9,14 @@ from detr_cpp._matcher import HungarianMatcher, Targets, pad_targets  # first, s
 # isort: split
 from detr_cpp._criterion import Losses, set_loss
 from detr_cpp._deformable import deformable_attention
+from detr_cpp._mask_matcher import MaskMatcher
 from detr_cpp._padded import Costs, Match, cost_matrix, linear_sum_assignment, mask_costs, match
 
 __all__ = [
     "Costs",
     "HungarianMatcher",
     "Losses",
+    "MaskMatcher",
     "Match",
     "Targets",
     "cost_matrix",

@@ -8,6 +8,7 @@
 #include "kernels/sizes.h"
 #include "matcher/threads.h"
 #include "tools/python/operations/operands.h"
+#include "tools/python/operations/point_sampler.h"
 
 namespace detr::python {
 namespace {
@@ -163,32 +164,85 @@ Tensor cost_matrix(const Tensor& logits, const Tensor& boxes, const Tensor& labe
   return torch::stable::transpose(torch::stable::narrow(rows, -1, 0, cost.problems.shape.queries), -1, -2);
 }
 
+// All but the masks' logits, which are `like` [..., B, Q, *] or come from it.
+struct MaskOperands {
+  MaskOperands(const Tensor& like, const Tensor& wanted, const Tensor& counts, double mask_weight, double dice_weight)
+      : problems("the masks' logits", like, counts, most_targets(wanted)),
+        inside(operand("the targets' masks", wanted, {problems.shape.batch, wanted.size(1), wanted.size(2)},
+                       ScalarType::Float, like)),
+        result(torch::stable::new_zeros(inside, problems.with({problems.shape.max_targets, problems.shape.queries}))),
+        rows{result.mutable_data_ptr<float>(), problems.shape.max_targets * problems.shape.queries,
+             problems.shape.queries},
+        args{.shape = problems.shape,
+             .points = wanted.size(2),
+             .options = {static_cast<float>(mask_weight), static_cast<float>(dice_weight)},
+             .wanted = inside.const_data_ptr<float>(),
+             .target_counts = problems.counts.const_data_ptr<int64_t>()} {
+    for (const float weight : {args.options.mask_weight, args.options.dice_weight})
+      require(std::isfinite(weight) && weight >= 0, "expected weights of 0 or more, found ", weight);
+  }
+
+  static int64_t most_targets(const Tensor& wanted) {
+    require(wanted.dim() == 3 && wanted.size(2) > 0, "expected the targets' masks as [batch, targets, points], found ",
+            wanted.sizes());
+    return wanted.size(1);
+  }
+
+  Problems problems;
+  Tensor inside, result;
+  CostRows<float> rows;
+  matching::MaskCostArgs args;
+};
+
 Tensor mask_costs(const Tensor& logits, const Tensor& wanted, const Tensor& counts, double mask_weight,
                   double dice_weight) {
-  require(wanted.dim() == 3 && wanted.size(2) > 0, "expected the targets' masks as [batch, targets, points], found ",
-          wanted.sizes());
-  const Problems problems("the masks' logits", logits, counts, wanted.size(1));
-  const matching::Shape& shape = problems.shape;
-  const int64_t points = wanted.size(2);
+  MaskOperands masks(logits, wanted, counts, mask_weight, dice_weight);
   const Tensor found =
-      operand("the masks' logits", logits, problems.with({shape.queries, points}), ScalarType::Float, logits);
-  const Tensor inside =
-      operand("the targets' masks", wanted, {shape.batch, shape.max_targets, points}, ScalarType::Float, logits);
-  const Tensor result = torch::stable::new_zeros(found, problems.with({shape.max_targets, shape.queries}));
-  const CostRows<float> rows{result.mutable_data_ptr<float>(), shape.max_targets * shape.queries, shape.queries};
-  const matching::MaskCostArgs args{shape,
-                                    points,
-                                    {static_cast<float>(mask_weight), static_cast<float>(dice_weight)},
-                                    found.const_data_ptr<float>(),
-                                    inside.const_data_ptr<float>(),
-                                    problems.counts.const_data_ptr<int64_t>()};
+      operand("the masks' logits", logits, masks.problems.with({masks.args.shape.queries, masks.args.points}),
+              ScalarType::Float, logits);
+  masks.args.logits = found.const_data_ptr<float>();
 #ifdef USE_CUDA
-  if (result.is_cuda())
-    on_device_of(result, [&](CudaStream stream) { matching::add_mask_costs_cuda(args, rows, stream); });
+  if (found.is_cuda())
+    on_device_of(found, [&](CudaStream stream) { matching::add_mask_costs_cuda(masks.args, masks.rows, stream); });
 #endif
-  if (result.is_cpu())
-    for_each_task(shape.problems, [&](int64_t i) { matching::add_mask_costs_cpu(args, rows, i, i + 1); });
-  return torch::stable::transpose(result, -1, -2);
+  if (found.is_cpu()) {
+    for_each_task(masks.args.shape.problems,
+                  [&](int64_t i) { matching::add_mask_costs_cpu(masks.args, masks.rows, i, i + 1); });
+  }
+  return torch::stable::transpose(masks.result, -1, -2);
+}
+
+// On the CPU, of masks [B, Q, h, w]. A few are sampled at a time, and compared while their samples are in cache.
+Tensor whole_mask_costs(const Tensor& whole, const Tensor& points, const Tensor& wanted, const Tensor& counts,
+                        double mask_weight, double dice_weight) {
+  constexpr int64_t kQueriesAtOnce = 32;
+  require(whole.dim() == 4 && whole.size(2) > 0 && whole.size(3) > 0,
+          "expected masks as [batch, queries, height, width], found ", whole.sizes());
+  const int64_t area = whole.size(2) * whole.size(3);
+  const Tensor found = torch::stable::flatten(dense(whole, ScalarType::Float), 2, 3);
+  const MaskOperands masks(found, wanted, counts, mask_weight, dice_weight);
+  const matching::Shape& shape = masks.args.shape;
+  const Tensor places = operand("points", points, {masks.args.points, 2}, ScalarType::Float, whole);
+  const PointSampler sampler(places.const_data_ptr<float>(), masks.args.points, whole.size(2), whole.size(3));
+  const auto* logits = found.const_data_ptr<float>();
+  // Images take turns, which shares their targets evenly among the threads.
+  for_each_task(divide_up(shape.queries, kQueriesAtOnce) * shape.batch, [&](int64_t task) {
+    static thread_local std::vector<float> samples;
+    const int64_t image = task % shape.batch;
+    const int64_t first = task / shape.batch * kQueriesAtOnce;
+    if (masks.args.target_counts[image] == 0) return;
+    matching::MaskCostArgs part = masks.args;
+    part.shape = {1, 1, std::min(kQueriesAtOnce, shape.queries - first), shape.max_targets};
+    part.wanted += image * shape.max_targets * part.points;
+    part.target_counts += image;
+    samples.resize(kQueriesAtOnce * part.points);
+    part.logits = samples.data();
+    for (int64_t i = 0; i < part.shape.queries; ++i)
+      sampler.sample(logits + (((image * shape.queries) + first + i) * area), &samples[i * part.points]);
+    matching::add_mask_costs_cpu(
+        part, {masks.rows.values + (image * masks.rows.problem_stride) + first, 0, masks.rows.row_stride}, 0, 1);
+  });
+  return torch::stable::transpose(masks.result, -1, -2);
 }
 
 Match assign(const Tensor& cost, const Tensor& counts, int64_t copies) {
@@ -243,13 +297,19 @@ STABLE_TORCH_LIBRARY_FRAGMENT(detr_cpp, library) {
       "cost_matrix(Tensor logits, Tensor boxes, Tensor labels, Tensor target_boxes, Tensor counts, float cost_class, "
       "float cost_bbox, float cost_giou, bool focal, float alpha, float gamma) -> Tensor");
   library.def("mask_costs(Tensor logits, Tensor wanted, Tensor counts, float cost_mask, float cost_dice) -> Tensor");
+  library.def(
+      "whole_mask_costs(Tensor masks, Tensor points, Tensor wanted, Tensor counts, float cost_mask, float cost_dice) "
+      "-> Tensor");
   library.def("assign(Tensor cost, Tensor counts, int copies) -> (Tensor, Tensor)");
   library.def(
       "match(Tensor logits, Tensor boxes, Tensor labels, Tensor target_boxes, Tensor counts, float cost_class, "
       "float cost_bbox, float cost_giou, bool focal, float alpha, float gamma, int copies) -> (Tensor, Tensor)");
 }
 
-STABLE_TORCH_LIBRARY_IMPL(detr_cpp, CPU, library) { implement_matching(library); }
+STABLE_TORCH_LIBRARY_IMPL(detr_cpp, CPU, library) {
+  implement_matching(library);
+  library.impl("whole_mask_costs", TORCH_BOX(&whole_mask_costs));
+}
 #ifdef USE_CUDA
 STABLE_TORCH_LIBRARY_IMPL(detr_cpp, CUDA, library) { implement_matching(library); }
 #endif
