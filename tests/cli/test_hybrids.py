@@ -28,9 +28,12 @@ def probe(detr, model, pixels, labels, folder, *settings):
         "pixels": pixels.permute(0, 2, 3, 1).contiguous(),
         "counts": torch.tensor([len(x["boxes"]) for x in labels]),
     }
-    for ours, theirs in [("labels", "class_labels"), ("boxes", "boxes")]:
+    for theirs in labels[0]:
+        ours = theirs.removeprefix("class_")
         spare = labels[0][theirs].new_zeros(9, *labels[0][theirs].shape[1:])
         batch[ours] = pad_sequence([*(x[theirs] for x in labels), spare], batch_first=True)[:-1]
+    if "masks" in batch:
+        batch["masks"] = (255 * batch["masks"]).byte()
     save_file(batch, folder / "batch")
     recipe = {"d_fine": "dfine-n", "rf_detr": "rfdetr-n"}.get(model.config.model_type, "rtdetr-r18")
     files = [folder / "model", folder / "batch", folder / "out"]

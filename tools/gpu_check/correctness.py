@@ -3,6 +3,7 @@
 import functools
 import json
 import math
+import shutil
 import socket
 import sys
 from pathlib import Path
@@ -30,17 +31,32 @@ PIXEL_TOLERANCE, SCORE_TOLERANCE = 1.0, 0.03
 def recipe_of(step: Step, recipe: str) -> list[object]:
     """With what it needs to run without a network, and in a rehearsal to run soon."""
     chosen: list[object] = ["--config", recipe]
-    if step.host.rehearsing and recipe.startswith(("rtdetr", "dfine", "detector")):
+    if step.host.rehearsing and recipe.startswith(("rtdetr", "dfine", "detector", "segmenter")):
         chosen += ["--set=preprocessing.height=112", "--set=preprocessing.width=112"]
     if step.host.rehearsing and recipe.startswith("rfdetr"):
         chosen += ["--set=preprocessing.height=128", "--set=preprocessing.width=128", "--set=model.queries=50"]
     # No DINOv2 is published in this width, so it starts from random weights.
-    return [*chosen, "--set=model.backbone_width=128"] if recipe.startswith(("detector", "rfdetr")) else chosen
+    has_dino = recipe.startswith(("detector", "segmenter", "rfdetr"))
+    return [*chosen, "--set=model.backbone_width=128"] if has_dino else chosen
+
+
+def data_with_masks(step: Step) -> Path:
+    """Some of the rendered pictures, in YOLO's layout, each with a diamond."""
+    folder = step.folder / "masks"
+    for i, image in enumerate(sorted(step.host.rendered.glob("images/*"))[:64]):
+        split = folder / ("train" if i % 4 else "valid")
+        for kind in ("images", "labels"):
+            (split / kind).mkdir(parents=True, exist_ok=True)
+        shutil.copy(image, split / "images")
+        (split / "labels" / f"{image.stem}.txt").write_text("0 0.5 0.1 0.9 0.5 0.5 0.9 0.1 0.5\n")
+    (folder / "data.yaml").write_text("train: train/images\nval: valid/images\nnames: [diamond]\n")
+    return folder
 
 
 def training(step: Step, recipe: str, *more: object) -> list[object]:
     tiny = ["--set=train.batch_size=2", "--set=train.max_validation_images=2"] if step.host.rehearsing else []
-    return ["train", *recipe_of(step, recipe), "--data", step.host.rendered, "--out", step.folder / "run", *tiny, *more]
+    data = data_with_masks(step) if "seg" in recipe else step.host.rendered
+    return ["train", *recipe_of(step, recipe), "--data", data, "--out", step.folder / "run", *tiny, *more]
 
 
 def logged_losses(run: Path) -> list[float]:

@@ -21,7 +21,7 @@ RIVALLED = ["tatr-structure", "rtdetr-r18", "dfine-n"]
 TABLE_ON_A_GPU = ["--set=train.batch_size=32", "--set=train.validate_every=0"]
 
 # Each turn of the comparison starts CUDA afresh, so there is time for only some of the problems.
-COMPARED_PROBLEMS = ("tables-2x", "tables-8x", "tables-64x", "coco-4x300", "rtdetr-4x", "many-")
+COMPARED_PROBLEMS = ("tables-2x", "tables-8x", "tables-64x", "coco-4x300", "rtdetr-4x", "masks-", "many-")
 
 
 def train(step: Step, recipe: str, seconds: float, *settings: str) -> tuple[Any, list[object]]:
@@ -103,7 +103,7 @@ def matcher(step: Step) -> None:
     few = (
         ["--workload", "tables", "--batch", 2]
         if step.host.rehearsing
-        else ["--workload", "tables", "coco", "rtdetr", "many"]
+        else ["--workload", "tables", "coco", "rtdetr", "masks", "many"]
     )
     step.detr("bench", "matcher", *few, "--save-problems", problems, *seconds_a_figure(step, 0.02))
     needs("matplotlib")

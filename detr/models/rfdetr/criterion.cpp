@@ -56,12 +56,15 @@ class MaskPoints {
 
   // To costs [sets * G, B, Q, T].
   void add_costs(const at::Tensor& costs, const Targets& targets, const MaskCostOptions& weights) const {
+    const at::Tensor of_boxes = costs.clone();
     for (size_t i = 0; i < sets_.size(); ++i) {
       const at::Tensor& queries = sets_[i].extras.at(kMaskQueries);
       add_mask_costs(costs.narrow(0, static_cast<int64_t>(i) * queries.size(0), queries.size(0)),
                      logits_of(queries, tokens_[i].narrow(1, 0, count_)), wanted_.narrow(2, 0, count_), targets.counts,
                      weights);
     }
+    // A target with only a box would otherwise go to whichever query has the emptiest mask.
+    costs.copy_(at::where(have_masks_.unsqueeze(1).gt(0), costs, of_boxes));
   }
 
   // PointRend's choice (Kirillov et al., 2020): mostly the candidates at which a pair's mask is most in doubt.

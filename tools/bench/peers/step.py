@@ -19,7 +19,7 @@ from PIL import Image
 HEIGHT, WIDTH, ROWS, COLUMNS = 560, 1000, 15, 5
 MARGIN = 10
 SQUARE = 640  # the side of RT-DETR's and D-FINE's images
-SIDES = {"rfdetr-n": 384, "rfdetr-s": 512}
+SIDES = {"rfdetr-n": 384, "rfdetr-s": 512, "rfdetr-seg-n": 312}
 CLASSES = [
     "table",
     "table column",
@@ -35,6 +35,20 @@ Batch = dict[str, Any]
 def side_of(recipe: str) -> int:
     """Of the square that its images are stretched to, or 0."""
     return 0 if recipe == "tatr-structure" else SIDES.get(recipe, SQUARE)
+
+
+def has_masks(recipe: str) -> bool:
+    return "-seg-" in recipe
+
+
+def with_masks(batch: Batch) -> Batch:
+    """Each fills its box."""
+    side = batch["pixel_values"].shape[-1]
+    for target in batch["labels"]:
+        centres = (torch.arange(side, device=target["boxes"].device) + 0.5) / side
+        x, y, width, height = target["boxes"].T[..., None, None]
+        target["masks"] = ((2 * (centres - x).abs() < width) & (2 * (centres[:, None] - y).abs() < height)).float()
+    return batch
 
 
 def table_targets(device: torch.device) -> dict[str, torch.Tensor]:
@@ -64,13 +78,17 @@ def exported(recipe: str, detr: Path) -> torch.nn.Module:
     """Our recipe's own first weights, so that both sides train the same model."""
     with tempfile.TemporaryDirectory() as folder:
         one_step = ["--steps=1", "--device=cpu", "--set=train.batch_size=1", "--set=train.max_validation_images=1"]
+        one_step += ["--set=model.masks=false"] if has_masks(recipe) else []  # tables have none: that head starts anew
         for command in [
             ["data", "synth", "--out", "data", "--count=20"],
             ["train", "--config", recipe, "--data", "data", "--out", "run", *one_step],
             ["export", "--model", "run", "--to", "hf", "--out", "hf"],
         ]:
             subprocess.run([detr.resolve(), *command], cwd=folder, check=True, capture_output=True)
-        model: torch.nn.Module = transformers.AutoModelForObjectDetection.from_pretrained(Path(folder) / "hf")
+        kind = transformers.AutoModelForObjectDetection
+        if has_masks(recipe):
+            kind = transformers.AutoModelForInstanceSegmentation
+        model: torch.nn.Module = kind.from_pretrained(Path(folder) / "hf")
     return model
 
 
@@ -133,7 +151,10 @@ def make_step(options: argparse.Namespace) -> Callable[[Batch], torch.Tensor]:
     model = make_model(options)
     if mode:
         # Not the loss, which calls SciPy.
-        model.get_submodule("model").compile(mode=mode)
+        model.get_submodule("model.model" if has_masks(options.config) else "model").compile(mode=mode)
+        if has_masks(options.config):
+            segmenter: Any = model
+            segmenter.segmentation_head = torch.compile(segmenter.segmentation_head, mode=mode)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     rate = 1e-4 if options.config.startswith("rfdetr") else 5e-6  # as in `detr bench step`
     optimizer = torch.optim.AdamW(trained, lr=rate, weight_decay=1e-4, fused=True)
@@ -185,11 +206,11 @@ def images_a_second(step: Callable[[Batch], torch.Tensor], batches: list[Batch])
 
 def measure(options: argparse.Namespace, size: int) -> float:
     step = make_step(options)
+    side, complete = side_of(options.config), with_masks if has_masks(options.config) else dict
     if not options.data:
-        return size / seconds_a_step(
-            step, made_up_batch(options.device, size, side_of(options.config)), options.seconds, options.wait
-        )
-    batches = list(real_batches(options.data, options.tables, size, options.device, side_of(options.config)))
+        batch = complete(made_up_batch(options.device, size, side))
+        return size / seconds_a_step(step, batch, options.seconds, options.wait)
+    batches = list(map(complete, real_batches(options.data, options.tables, size, options.device, side)))
     # cuDNN plans for each new shape, which a long run would not notice.
     if options.compile or options.device.type == "cuda":
         images_a_second(step, batches)
