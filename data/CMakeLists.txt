@@ -18,7 +18,7 @@ set_property(SOURCE images/font.cpp PROPERTY COMPILE_DEFINITIONS "DETR_FONT_DIR=
 
 detr_library(detr_data_annotations
   SOURCES annotations/adopt.cpp annotations/box_forms.cpp annotations/box_repair.cpp annotations/coco.cpp
-          annotations/coco_masks.cpp annotations/coco_writer.cpp annotations/losses.cpp
+          annotations/brush_strokes.cpp annotations/coco_masks.cpp annotations/coco_writer.cpp annotations/losses.cpp
           annotations/cvat.cpp annotations/html_file.cpp annotations/image_finder.cpp annotations/index.cpp
           annotations/index_encoding.cpp annotations/json_file.cpp annotations/json_list.cpp annotations/json_lists.cpp
           annotations/label_formats.cpp annotations/label_studio.cpp annotations/labelme.cpp annotations/layout.cpp

@@ -134,9 +134,10 @@ void run(const BenchEvalFlags& options) {
                     {"reading_microseconds", 1e6 * reading},
                     {"default", true},
                     {"coco", expected[options.masks ? "segm" : "coco"]}};
-  options.print({{"threads", thread_count()}, {"rows", Json::array({row})}},
-                fmt::format("{:.0f} ms for {} images and {} detections, {:.0f} ms of it for reading. AP {:.4f}.\n",
-                            1e3 * median, options.images, detections.size(), 1e3 * reading, scores.metrics.ap()));
+  options.print(
+      {{"threads", thread_count()}, {"rows", Json::array({row})}},
+      fmt::format("{:.0f} ms for {} images and {} detections, {:.0f} ms of it for reading. AP {:.4f}.\n", 1e3 * median,
+                  options.images, detections.size(), 1e3 * reading, scores.segm.value_or(scores.metrics).ap()));
 }
 
 }  // namespace

@@ -19,8 +19,12 @@ constexpr int kFewPixels = 8;
 }  // namespace
 
 std::optional<Mask> mask_of_polygons(std::vector<Polygon> polygons, const Sample& sample) {
+  size_t corners = 0;
+  for (const Polygon& polygon : polygons) corners = std::max(corners, polygon.size());
+  if (corners == 0) return {};
+  if (corners < 3) throw InputError("expected a polygon of 3 corners or more, found {}.", corners);
   std::erase_if(polygons, [](const Polygon& polygon) { return polygon.size() < 3; });
-  return polygons.empty() ? std::nullopt : std::optional(Mask{sample.width, sample.height, std::move(polygons)});
+  return Mask{sample.width, sample.height, std::move(polygons)};
 }
 
 void require_room_for_object(const Sample& sample, const std::function<std::string()>& place) {

@@ -27,7 +27,7 @@ struct Findings {
 // Throws an InputError that names no place if the mask is bad.
 using ReadMask = std::function<std::optional<Mask>()>;
 
-// Nothing if none of them has an area.
+// Nothing if they have no corners. Those with fewer than three are left out; it throws if that is all of them.
 std::optional<Mask> mask_of_polygons(std::vector<Polygon> polygons, const Sample& sample);
 
 // Throws if the sample has all the objects that it may. `place` names the next.

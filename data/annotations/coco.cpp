@@ -65,9 +65,15 @@ std::optional<Mask> mask_of_entry(const JsonEntry& entry, const Sample& sample, 
   throw InputError("{}: {}\nFix or remove the entry.", entry.place(), error.what());
 }
 
+// pycocotools takes an empty list for none.
+bool has_box(const JsonEntry& entry) {
+  simdjson::dom::array numbers;
+  return entry.object()["bbox"].get(numbers) == simdjson::SUCCESS ? numbers.size() > 0 : entry.has("bbox");
+}
+
 // Or else that of its mask.
 Box box_of_entry(const JsonEntry& entry, const Sample& sample) {
-  const std::optional<Mask> mask = entry.has("bbox") ? std::nullopt : mask_of_entry(entry, sample, true);
+  const std::optional<Mask> mask = has_box(entry) ? std::nullopt : mask_of_entry(entry, sample, true);
   return mask ? mask_bounds(*mask) : entry.box("bbox");
 }
 
@@ -153,7 +159,7 @@ Detection detection_of(const JsonEntry& entry, const Dataset& truth, const IdInd
   Detection found{box_of_entry(entry, truth.samples[image]), entry.number("score"),
                   categories.find(entry.id("category_id")), image};
   if (std::optional<Mask> mask = mask_of_entry(entry, truth.samples[image], /*checks_runs=*/false)) {
-    if (!entry.has("bbox")) found.fields.emplace_back(kAreaField, mask_area(*mask));
+    if (!has_box(entry)) found.fields.emplace_back(kAreaField, mask_area(*mask));
     found.fields.emplace_back(kMaskField, std::move(*mask));
   }
   return found;

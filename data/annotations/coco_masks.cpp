@@ -20,26 +20,29 @@ Polygon polygon_in(simdjson::dom::element list) {
   polygon.reserve(numbers.size() / 2);
   size_t count = 0;
   for (const simdjson::dom::element item : numbers) {
-    if (item.get(count++ % 2 == 0 ? polygon.emplace_back().x : polygon.back().y) != simdjson::SUCCESS)
-      refuse_segmentation(kExpected, list);
+    const std::optional<double> number = number_of(item);
+    if (!number) refuse_segmentation(kExpected, list);
+    (count++ % 2 == 0 ? polygon.emplace_back().x : polygon.back().y) = *number;
   }
   if (count % 2 != 0) refuse_segmentation(kExpected, list);
   return polygon;
 }
 
-uint32_t whole_number_in(simdjson::simdjson_result<simdjson::dom::element> item, simdjson::dom::element rle) {
-  double number = -1;
-  if (item.get(number) == simdjson::SUCCESS && number >= 0 && number <= kMostPixels && number == std::floor(number))
-    return static_cast<uint32_t>(number);
-  refuse_segmentation(R"(a "size" [height, width] and "counts", of whole numbers)", rle);
+constexpr std::string_view kExpectedOfRuns = R"(a "size" [height, width] and "counts", of whole numbers)";
+
+int whole_number_in(simdjson::dom::element item, simdjson::dom::element rle) {
+  const double number = number_of(item).value_or(-1);
+  if (number < 0 || number > kMostPixels || number != std::floor(number)) refuse_segmentation(kExpectedOfRuns, rle);
+  return static_cast<int>(number);
 }
 
 Mask mask_of_rle(simdjson::dom::element rle, const Sample& sample, bool checks_runs) {
-  const auto size = rle["size"];
-  Mask mask{static_cast<int>(whole_number_in(size.at(1), rle)), static_cast<int>(whole_number_in(size.at(0), rle))};
-  if (sample.width > 0 && (mask.width != sample.width || mask.height != sample.height)) {
-    throw InputError("expected a mask of the image's {} x {} pixels, found one of {} x {}.", sample.width,
-                     sample.height, mask.width, mask.height);
+  simdjson::dom::array size;
+  if (rle["size"].get(size) != simdjson::SUCCESS || size.size() != 2) refuse_segmentation(kExpectedOfRuns, rle);
+  Mask mask{whole_number_in(size.at(1).value(), rle), whole_number_in(size.at(0).value(), rle)};
+  if (sample.width > 0 && sample.height > 0 && (mask.width != sample.width || mask.height != sample.height)) {
+    throw InputError(R"(expected the mask's "size" to be its image's height and width, [{}, {}], found [{}, {}].)",
+                     sample.height, sample.width, mask.height, mask.width);
   }
   if (std::string_view text; rle["counts"].get(text) == simdjson::SUCCESS) {
     mask.counts = text;
@@ -47,9 +50,9 @@ Mask mask_of_rle(simdjson::dom::element rle, const Sample& sample, bool checks_r
     return mask;
   }
   simdjson::dom::array counts;
-  if (rle["counts"].get(counts) != simdjson::SUCCESS) refuse_segmentation(R"("counts")", rle);
+  if (rle["counts"].get(counts) != simdjson::SUCCESS) refuse_segmentation(kExpectedOfRuns, rle);
   std::vector<uint32_t> runs;
-  for (simdjson::dom::element count : counts) runs.push_back(whole_number_in(simdjson::dom::element(count), rle));
+  for (const simdjson::dom::element count : counts) runs.push_back(whole_number_in(count, rle));
   return mask_of_runs(mask.width, mask.height, runs);
 }
 
@@ -58,7 +61,9 @@ Mask mask_of_rle(simdjson::dom::element rle, const Sample& sample, bool checks_r
 std::optional<Mask> read_segmentation(const JsonEntry& entry, const Sample& sample, bool checks_runs) {
   simdjson::dom::element value;
   if (entry.object()["segmentation"].get(value) != simdjson::SUCCESS || value.is_null()) return {};
-  if (value.is_object()) return mask_of_rle(value, sample, checks_runs);
+  if (simdjson::dom::object members; value.get(members) == simdjson::SUCCESS)
+    return members.size() == 0 ? std::nullopt : std::optional(mask_of_rle(value, sample, checks_runs));
+  if (std::string_view text; value.get(text) == simdjson::SUCCESS && text.empty()) return {};
   simdjson::dom::array list;
   if (value.get(list) != simdjson::SUCCESS) refuse_segmentation("polygons or an RLE", value);
   if (list.at(0).is_number()) return mask_of_polygons({polygon_in(value)}, sample);  // some tools leave out a bracket

@@ -84,7 +84,7 @@ Sample read_cvat_image(const XmlFile& file, const pugi::xml_node& image, const I
     if (kind == "tag") continue;
     pass_over_rest(shape,
                    {"label", "source", "xtl", "ytl", "xbr", "ybr", "cx", "cy", "rx", "ry", "left", "top", "width",
-                    "height", "rle", "points"},
+                    "height", "rle", "points", kind == "ellipse" ? "rotation" : "" /* which its outline keeps */},
                    repair);
     const std::string_view label = shape.attribute("label").value();
     const auto where = [&] {

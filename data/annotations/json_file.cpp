@@ -20,9 +20,7 @@ std::optional<T> as(const std::optional<element>& value) {
 }
 
 std::optional<double> as_number(const std::optional<element>& value) {
-  if (const auto number = as<double>(value)) return number;
-  const auto text = as<std::string_view>(value);
-  return text ? parse_number(*text) : std::nullopt;
+  return value ? number_of(*value) : std::nullopt;
 }
 
 }  // namespace
@@ -100,7 +98,7 @@ Box JsonEntry::box(std::string_view key, std::string_view expected) const {
   std::array<double, 4> values{};
   size_t count = 0;
   for (const element item : *list) {
-    const std::optional<double> value = as_number(item);
+    const std::optional<double> value = number_of(item);
     if (!value) refuse(key, expected);
     values[count++] = *value;
   }

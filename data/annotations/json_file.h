@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "data/annotations/shapes.h"
 #include "data/dataset.h"
 
@@ -34,6 +35,13 @@ class JsonFile {
   simdjson::dom::parser parser_;
   simdjson::dom::element root_;
 };
+
+// It may be written as a string.
+inline std::optional<double> number_of(simdjson::dom::element value) {
+  if (double number = 0; value.get(number) == simdjson::SUCCESS) return number;
+  std::string_view text;
+  return value.get(text) == simdjson::SUCCESS ? parse_number(text) : std::nullopt;
+}
 
 // One object of a list. Numbers may be written as strings; null counts as absent.
 class JsonEntry {

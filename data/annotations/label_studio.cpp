@@ -3,11 +3,13 @@
 #include <set>
 
 #include "base/text.h"
+#include "data/annotations/brush_strokes.h"
 #include "data/annotations/json_file.h"
 #include "data/annotations/labelling_tools.h"
 #include "data/annotations/losses.h"
 #include "data/annotations/per_image.h"
 #include "data/images/image.h"
+#include "data/masks.h"
 
 namespace detr {
 namespace {
@@ -61,9 +63,13 @@ std::vector<std::string> labels_of_region(const JsonEntry& region) {
   return labels;
 }
 
+Point of_percentages(Point point, const Sample& sample) {
+  return {point.x * sample.width / 100, point.y * sample.height / 100};
+}
+
 // Of a polygon or an ellipse, and else empty.
 Polygon outline_of_region(const JsonEntry& value, const Sample& sample) {
-  const auto pixels = [&](Point point) { return Point{point.x * sample.width / 100, point.y * sample.height / 100}; };
+  const auto pixels = [&](Point point) { return of_percentages(point, sample); };
   if (value.has("radiusX")) {
     return outline_of_ellipse(pixels({value.number("x"), value.number("y")}),
                               pixels({value.number("radiusX"), value.number("radiusY")}),
@@ -76,8 +82,9 @@ Polygon outline_of_region(const JsonEntry& value, const Sample& sample) {
 
 // Its numbers are percentages of the image, and a rectangle turns about its first corner.
 std::optional<Box> box_of_region(const JsonEntry& value, const Sample& sample) {
-  const auto pixels = [&](Point point) { return Point{point.x * sample.width / 100, point.y * sample.height / 100}; };
-  const auto at = [&](const char* x, const char* y) { return pixels({value.number(x), value.number(y)}); };
+  const auto at = [&](const char* x, const char* y) {
+    return of_percentages({value.number(x), value.number(y)}, sample);
+  };
   const double degrees = value.has("rotation") ? value.number("rotation") : 0;
   if (value.has("points")) return bounds_of(outline_of_region(value, sample));
   if (value.has("radiusX")) return bounds_of_ellipse(at("x", "y"), at("radiusX", "radiusY"), degrees);
@@ -110,13 +117,31 @@ void name_losses_of(const JsonEntry& region, BoxRepair& repair) {
     repair.pass_over(region.has("type") ? excerpt(region.text("type")) : "results with no region");
     return;
   }
-  if (value.has("rle")) repair.pass_over("brush strokes");
   if (value.has("keypointlabels")) repair.pass_over("keypoints");
-  pass_over_rest(value,
-                 {"x", "y", "width", "height", "points", "closed", "radiusX", "radiusY", "rle", "format", "labels",
-                  "rectanglelabels", "polygonlabels", "ellipselabels", "brushlabels", "keypointlabels",
-                  "original_width", "original_height"},
-                 repair);
+  pass_over_rest(
+      value,
+      {"x", "y", "width", "height", "points", "closed", "radiusX", "radiusY", "rle", "format", "labels",
+       "rectanglelabels", "polygonlabels", "ellipselabels", "brushlabels", "keypointlabels", "original_width",
+       "original_height", value.has("radiusX") ? "rotation" : "" /* which its outline keeps */},
+      repair);
+}
+
+void add_region(Sample& sample, const JsonEntry& value, const std::vector<std::string>& labels, BoxRepair& repair,
+                ClassIndex& classes, const std::function<std::string()>& where) {
+  std::optional<Mask> painted;
+  try {
+    if (value.has("rle")) painted = read_brush_strokes(value, sample);
+  } catch (const InputError& error) {
+    repair.drop(where() + ": " + error.what());
+    return;
+  }
+  const std::optional<Box> box = painted ? mask_bounds(*painted) : box_of_region(value, sample);
+  if (!box || labels.empty()) {
+    repair.drop(where() + (box ? " has no label." : " has no box."));
+    return;
+  }
+  const auto mask = [&] { return painted ? painted : mask_of_polygons({outline_of_region(value, sample)}, sample); };
+  for (const std::string& label : labels) add_object(sample, label, *box, repair, classes, where, mask);
 }
 
 void add_regions(Sample& sample, std::vector<JsonEntry> regions, const JsonEntry& task, BoxRepair& repair,
@@ -137,13 +162,7 @@ void add_regions(Sample& sample, std::vector<JsonEntry> regions, const JsonEntry
       const std::vector<std::string> labels = labels_of_region(region);
       // A region's shape, label and text may each be an entry of their own.
       if (labels.empty() && region.has("id") && labelled.contains(region.text("id"))) return;
-      const std::optional<Box> box = box_of_region(value_of(region), sample);
-      if (!box || labels.empty()) {
-        repair.drop(where() + (box ? " has no label." : " has no box."));
-        return;
-      }
-      const auto mask = [&] { return mask_of_polygons({outline_of_region(value_of(region), sample)}, sample); };
-      for (const std::string& label : labels) add_object(sample, label, *box, repair, classes, where, mask);
+      add_region(sample, value_of(region), labels, repair, classes, where);
     });
   }
 }

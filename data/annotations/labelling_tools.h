@@ -1,5 +1,5 @@
 // The labelling tools' own formats. Each reader gives what read_voc does, and takes the box round any shape with an
-// area.
+// area, and the mask of one that is no rectangle.
 #pragma once
 
 #include "data/annotations/layout.h"

@@ -31,6 +31,13 @@ Polygon points_of_shape(const JsonEntry& shape, BoxRepair& repair) {
   return outline_of_ellipse(points[0], {radius, radius}, 0);
 }
 
+// A shape of the kind "mask" holds a picture of its box.
+cv::Mat picture_of_shape(const JsonEntry& shape) try {
+  return decode_image(cereal::base64::decode(shape.text("mask")), Colour::kGrey);
+} catch (const InputError&) {
+  throw InputError("expected \"mask\" to be a PNG file in base 64, and cannot decode it.");
+}
+
 struct LabelledOutline {
   JsonEntry shape;  // its first
   std::vector<Polygon> pieces;
@@ -41,15 +48,14 @@ struct LabelledOutline {
     return bounds_of(all);
   }
 
-  // A shape of the kind "mask" holds a PNG file of its box.
   [[nodiscard]] std::optional<Mask> mask(const Sample& sample) const {
-    if (kind_of_shape(shape) == "rectangle") return {};
-    if (kind_of_shape(shape) != "mask" || !shape.has("mask")) return mask_of_polygons(pieces, sample);
+    const std::string kind = kind_of_shape(shape);
+    if (kind == "polygon" || kind == "circle") return mask_of_polygons(pieces, sample);
+    if (kind != "mask") return {};
     const auto whole = [](double place) {
       return static_cast<int>(std::clamp<double>(place, -kLongestImageSide, kLongestImageSide));
     };
-    return mask_of_part(decode_image(cereal::base64::decode(shape.text("mask")), Colour::kGrey),
-                        {whole(box().x), whole(box().y)}, {sample.width, sample.height});
+    return mask_of_part(picture_of_shape(shape), {whole(box().x), whole(box().y)}, {sample.width, sample.height});
   }
 };
 

@@ -1,4 +1,4 @@
-// Names what labels hold beyond classes and boxes.
+// Names what labels hold beyond classes, boxes and masks.
 #pragma once
 
 #include <pugixml.hpp>

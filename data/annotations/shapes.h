@@ -48,6 +48,10 @@ inline Box bounds_of_ellipse(Point centre, Point radii, double degrees) {
   return {centre.x - reach.x, centre.y - reach.y, 2 * reach.x, 2 * reach.y};
 }
 
+inline Polygon outline_of_box(const Box& box) {
+  return {{box.x, box.y}, {box.x + box.w, box.y}, {box.x + box.w, box.y + box.h}, {box.x, box.y + box.h}};
+}
+
 inline Polygon outline_of_ellipse(Point centre, Point radii, double degrees) {
   constexpr int kCorners = 72;
   const auto [cosine, sine] = unit_vector(degrees);

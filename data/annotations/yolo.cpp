@@ -71,6 +71,14 @@ Polygon polygon_of(const std::vector<double>& numbers, double width, double heig
   return points;
 }
 
+// To a thousandth of a pixel. That undoes the rounding of the shares, which could move a corner across a pixel's edge.
+Polygon outline_in_pixels(const std::vector<double>& numbers, const Sample& sample) {
+  constexpr double kSteps = 1000;
+  Polygon points = polygon_of(numbers, kSteps * sample.width, kSteps * sample.height);
+  for (Point& point : points) point = {std::round(point.x) / kSteps, std::round(point.y) / kSteps};
+  return points;
+}
+
 // In shares of the image.
 Box box_of(const std::vector<double>& numbers) {
   if (numbers.size() == 5) {
@@ -117,7 +125,7 @@ Sample read_labels(const Layout& layout, const fs::path& file, const std::string
       const Box pixels{share.x * sample.width, share.y * sample.height, share.w * sample.width,
                        share.h * sample.height};
       if (const auto box = repair.check(pixels, sample, where)) {
-        const auto mask = [&] { return mask_of_polygons({polygon_of(numbers, sample.width, sample.height)}, sample); };
+        const auto mask = [&] { return mask_of_polygons({outline_in_pixels(numbers, sample)}, sample); };
         repair.add_mask(sample.objects.emplace_back(Object{*box, box->w * box->h, category}), mask, where);
       }
     });

@@ -29,6 +29,32 @@ std::vector<Polygon> traced_outlines(const Mask& mask) {
   return outlines;
 }
 
+size_t nearest_corner(const Polygon& polygon, Point to) {
+  const auto distance = [&](Point corner) { return std::hypot(corner.x - to.x, corner.y - to.y); };
+  return std::ranges::min_element(polygon, {}, distance) - polygon.begin();
+}
+
+// Goes from piece to piece by short lines, since other programs paint them, and comes back by the same ones.
+Polygon joined_outlines(std::vector<Polygon> pieces) {
+  Polygon out;
+  Polygon back;  // backwards
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    Polygon& piece = pieces[i];
+    size_t exit = 0;
+    if (i + 1 < pieces.size()) {
+      Polygon& next = pieces[i + 1];
+      exit = nearest_corner(piece, next[nearest_corner(next, piece[0])]);
+      std::ranges::rotate(next, next.begin() + static_cast<ptrdiff_t>(nearest_corner(next, piece[exit])));
+    }
+    if (pieces.size() > 1) piece.push_back(piece[0]);
+    const auto parting = piece.begin() + static_cast<ptrdiff_t>(exit);
+    out.insert(out.end(), piece.begin(), parting + 1);
+    back.insert(back.end(), piece.rbegin(), std::make_reverse_iterator(i + 1 < pieces.size() ? parting : parting + 1));
+  }
+  out.insert(out.end(), back.rbegin(), back.rend());
+  return out;
+}
+
 }  // namespace
 
 cv::Mat part_of_mask(const Mask& mask, cv::Rect area) {
@@ -42,7 +68,7 @@ cv::Mat part_of_mask(const Mask& mask, cv::Rect area) {
 
 Mask mask_of_part(const cv::Mat& part, cv::Point corner, cv::Size size) {
   require_mask_size(size.width, size.height);
-  const cv::Rect shown = cv::Rect(corner, part.size()) & cv::Rect({}, size);
+  const cv::Rect shown = (cv::boundingRect(part) + corner) & cv::Rect({}, size);
   PixelSpans spans;
   for (int x = shown.x; x < shown.br().x; ++x) {
     for (int y = shown.y; y < shown.br().y; ++y) {
@@ -67,13 +93,7 @@ Polygon outline_of(const Mask& mask) {
   // Where two pieces overlap, one polygon of both would have a hole.
   double apart = 0;
   for (const Polygon& piece : mask.polygons) apart += mask_area({mask.width, mask.height, {piece}});
-  const std::vector<Polygon> pieces = apart > 0 && apart == mask_area(mask) ? mask.polygons : traced_outlines(mask);
-  Polygon joined;
-  for (const Polygon& piece : pieces) {
-    joined.insert(joined.end(), piece.begin(), piece.end());
-    if (pieces.size() > 1) joined.insert(joined.end(), {piece[0], pieces[0][0]});
-  }
-  return joined;
+  return joined_outlines(apart > 0 && apart == mask_area(mask) ? mask.polygons : traced_outlines(mask));
 }
 
 }  // namespace detr

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/unfinished.h"
 #include "base/unicode.h"
+#include "data/annotations/shapes.h"
 #include "data/annotations/voc.h"
 #include "data/annotations/yolo.h"
 #include "data/data.h"
@@ -60,8 +61,16 @@ void write_coco_layout(const NewFolder& folder, Dataset dataset) {
   }
 }
 
+int64_t count_masks(const Sample& sample) {
+  return std::ranges::count_if(sample.objects,
+                               [](const Object& object) { return find_mask(object.fields) != nullptr; });
+}
+
 void write_voc_layout(const NewFolder& folder, const Dataset& dataset) {
-  if (has_masks(dataset)) warn("not carried over: masks, which VOC's XML cannot hold.\nFor those, write COCO or YOLO.");
+  int64_t masks = 0;
+  for (const Sample& sample : dataset.samples) masks += count_masks(sample);
+  if (masks > 0)
+    warn("not carried over: masks ({}), which VOC's XML cannot hold.\nFor those, write COCO or YOLO.", masks);
   std::map<Split, std::string> lists;
   for (const Sample& sample : dataset.samples) {
     folder.write("Annotations/" + stem_of_image(sample) + ".xml", voc_text(sample, dataset.categories));
@@ -103,29 +112,50 @@ std::string describe_splits(const NewFolder& folder, const Dataset& dataset) {
   return description;
 }
 
-// A polygon if it has a mask, and else a box.
-std::string yolo_line(const Object& object, const Sample& sample) {
+// Empty if it has no mask, or one with no pixel.
+Polygon yolo_outline(const Object& object, const Sample& sample) {
   const Mask* mask = find_mask(object.fields);
-  const Box& box = object.box;
-  Polygon pairs = mask != nullptr ? outline_of(*mask) : Polygon();
+  if (mask == nullptr) return {};
+  const Polygon outline = outline_of(*mask);
   // Ultralytics refuses an image whose labels reach past it.
   const auto is_outside = [&](Point point) {
     return std::min({point.x, point.y, sample.width - point.x, sample.height - point.y}) < 0;
   };
-  if (mask != nullptr && std::ranges::any_of(pairs, is_outside))
-    pairs = outline_of(mask_of_runs(mask->width, mask->height, runs_of(*mask)));
-  if (pairs.size() < 3) pairs = {{box.x + (box.w / 2), box.y + (box.h / 2)}, {box.w, box.h}};
-  std::string line = std::to_string(object.category);
-  for (const auto [x, y] : pairs) line += fmt::format(" {:.8f} {:.8f}", x / sample.width, y / sample.height);
-  return line + '\n';
+  return std::ranges::any_of(outline, is_outside) ? outline_of(mask_of_runs(mask->width, mask->height, runs_of(*mask)))
+                                                  : outline;
+}
+
+// Ultralytics takes every line of a file for a polygon if one is. So a box then becomes one, and `rectangles` counts
+// it.
+std::string yolo_lines(const Sample& sample, int64_t& rectangles) {
+  const bool as_polygons = count_masks(sample) > 0;
+  std::string lines;
+  for (const Object& object : sample.objects) {
+    const Box& box = object.box;
+    Polygon pairs = as_polygons ? yolo_outline(object, sample)
+                                : Polygon{{box.x + (box.w / 2), box.y + (box.h / 2)}, {box.w, box.h}};
+    if (pairs.empty()) {
+      pairs = outline_of_box(box);
+      ++rectangles;
+    }
+    lines += std::to_string(object.category);
+    for (const auto [x, y] : pairs) lines += fmt::format(" {:.8f} {:.8f}", x / sample.width, y / sample.height);
+    lines += '\n';
+  }
+  return lines;
 }
 
 // Ultralytics reads data.yaml, Label Studio classes.txt, and CVAT obj.names.
 void write_yolo_layout(const NewFolder& folder, const Dataset& dataset) {
-  for (const Sample& sample : dataset.samples) {
-    std::string lines;
-    for (const Object& object : sample.objects) lines += yolo_line(object, sample);
-    folder.write(yolo_folder("labels", sample.split) / (stem_of_image(sample) + ".txt"), lines);
+  int64_t rectangles = 0;
+  for (const Sample& sample : dataset.samples)
+    folder.write(yolo_folder("labels", sample.split) / (stem_of_image(sample) + ".txt"),
+                 yolo_lines(sample, rectangles));
+  if (rectangles > 0) {
+    warn(
+        "{}: {} objects have no mask, and get their box for one, since a YOLO file cannot mix boxes and polygons.\n"
+        "Give them masks, or write COCO.",
+        folder.path().string(), rectangles);
   }
   std::string description = describe_splits(folder, dataset) + "names:\n";
   std::string names;

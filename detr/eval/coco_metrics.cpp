@@ -9,6 +9,7 @@
 
 #include "base/messages.h"
 #include "base/parallel.h"
+#include "data/annotations/shapes.h"
 #include "data/mask_spans.h"
 
 namespace detr {
@@ -45,19 +46,15 @@ class MaskOverlaps {
   void start(std::span<const Object* const> objects, const Sample& sample) {
     sample_ = &sample;
     objects_.clear();
+    size_ = {sample.width, sample.height};
     for (const Object* object : objects) {
-      const Mask* mask = find_mask(object->fields);
-      const auto [x, y, w, h] = object->box;
-      objects_.push_back(region_of(
-          mask != nullptr ? *mask
-                          : Mask{sample.width, sample.height, {{{x, y}, {x + w, y}, {x + w, y + h}, {x, y + h}}}}));
+      objects_.push_back(region_of(object->fields, object->box));
       objects_.back().is_crowd = is_crowd(*object);
     }
   }
 
   void take(const Detection& detection) {
-    const Mask* mask = objects_.empty() ? nullptr : find_mask(detection.fields);
-    found_ = mask != nullptr ? region_of(*mask) : Region();
+    if (!objects_.empty()) found_ = region_of(detection.fields, detection.box);
   }
 
   [[nodiscard]] double with(size_t object) const {
@@ -77,10 +74,18 @@ class MaskOverlaps {
     bool is_crowd = false;
   };
 
-  [[nodiscard]] Region region_of(const Mask& mask) const try {
-    if (mask.width == 0 || mask.height == 0)
+  // Its mask, or else its box.
+  Region region_of(const Fields& fields, const Box& box) try {
+    const Mask* mask = find_mask(fields);
+    const std::pair size = mask != nullptr ? std::pair(mask->width, mask->height) : size_;
+    if (std::min(size.first, size.second) == 0)
       throw InputError("expected the image's width and height, which polygons need.");
-    Region region{spans_of(mask)};
+    if (std::min(size_.first, size_.second) == 0) size_ = size;
+    if (size != size_) {
+      throw InputError("expected {} x {} pixels, as the image or its other masks have, found {} x {}.", size_.first,
+                       size_.second, size.first, size.second);
+    }
+    Region region{mask != nullptr ? spans_of(*mask) : spans_of({size.first, size.second, {outline_of_box(box)}})};
     region.area = count_pixels(region.spans);
     return region;
   } catch (const InputError& error) {
@@ -88,22 +93,38 @@ class MaskOverlaps {
   }
 
   const Sample* sample_ = nullptr;
+  std::pair<int, int> size_;  // width and height; the first mask's if the sample has none
   std::vector<Region> objects_;
   Region found_;
 };
 
-template <typename Overlaps>
-bool is_ignored(const Object& object, int range) {
-  return Overlaps::is_crowd(object) || outside(object.area, range);
+// A detection is judged in each area range at each IoU threshold, and each such case is a bit.
+constexpr uint64_t case_bit(int range, int threshold) { return uint64_t{1} << ((range * kThresholds) + threshold); }
+constexpr uint64_t cases_of_range(int range) { return case_bit(range + 1, 0) - case_bit(range, 0); }
+constexpr uint64_t kAllCases = case_bit(kAreas, 0) - 1;
+
+uint64_t cases_outside(double area) {
+  uint64_t cases = 0;
+  for (int range = 0; range < kAreas; ++range) cases |= outside(area, range) ? cases_of_range(range) : 0;
+  return cases;
 }
 
-// What became of one detection: a bit for each area range and IoU threshold.
-struct Outcome {
-  double score;
-  uint64_t hit = 0, ignored = 0;
-  int rank;  // among its image's detections of its class
+uint64_t cases_reached(double iou) {
+  int reached = 0;
+  for (int threshold = 0; threshold < kThresholds; ++threshold) reached += iou >= iou_threshold(threshold) ? 1 : 0;
+  uint64_t cases = 0;
+  for (int range = 0; range < kAreas; ++range) cases |= case_bit(range, reached) - case_bit(range, 0);
+  return cases;
+}
 
-  static uint64_t bit(int range, int threshold) { return uint64_t{1} << ((range * kThresholds) + threshold); }
+template <typename Overlaps>
+uint64_t cases_ignored(const Object& object) {
+  return Overlaps::is_crowd(object) ? kAllCases : cases_outside(object.area);
+}
+
+// What became of one detection in each case.
+struct Outcome {
+  uint64_t hit = 0, ignored = 0;
 };
 
 // Greedy matching within one class of one image, best detection first.
@@ -116,106 +137,160 @@ class ImageMatcher {
     taken_.assign(objects.size(), 0);
   }
 
-  Outcome judge(const Detection& detection, int rank) {
+  Outcome judge(const Detection& detection) {
     near_.clear();
     overlaps_.take(detection);
     for (size_t i = 0; i < objects_.size(); ++i) {
       const double iou = overlaps_.with(i);
-      if (iou >= iou_threshold(0)) near_.push_back({i, iou});
+      if (iou >= iou_threshold(0)) near_.emplace_back(iou, i);
     }
-    Outcome outcome{.score = detection.score, .rank = rank};
+    if (near_.size() > 1) std::ranges::sort(near_, std::greater());  // of equal overlaps the last wins
+    const uint64_t hit = take_best(kAllCases, /*ignored=*/false);
     const auto* area = find_field<double>(detection.fields, kAreaField);
-    for (int range = 0; range < kAreas; ++range) {
-      const bool out_of_range = outside(area != nullptr ? *area : detection.box.w * detection.box.h, range);
-      if (near_.empty()) {
-        if (out_of_range) outcome.ignored |= Outcome::bit(range + 1, 0) - Outcome::bit(range, 0);
-        continue;
-      }
-      for (int threshold = 0; threshold < kThresholds; ++threshold) {
-        const uint64_t bit = Outcome::bit(range, threshold);
-        if (take_best(range, threshold, /*ignored=*/false)) {
-          outcome.hit |= bit;
-        } else if (take_best(range, threshold, /*ignored=*/true) || out_of_range) {
-          outcome.ignored |= bit;
-        }
-      }
-    }
-    return outcome;
+    const uint64_t out_of_range = cases_outside(area != nullptr ? *area : detection.box.w * detection.box.h);
+    return {hit, take_best(kAllCases & ~hit, /*ignored=*/true) | (out_of_range & ~hit)};
   }
 
  private:
-  struct Near {
-    size_t object;
-    double iou;
-  };
-
-  // Of equal overlaps the last wins. A crowd can be matched any number of times.
-  bool take_best(int range, int threshold, bool ignored) {
-    const uint64_t bit = Outcome::bit(range, threshold);
-    const Near* best = nullptr;
-    for (const Near& near : near_) {
-      const Object& object = *objects_[near.object];
-      const bool free = Overlaps::is_crowd(object) || (taken_[near.object] & bit) == 0;
-      const double to_beat = best != nullptr ? best->iou : iou_threshold(threshold);
-      if (free && is_ignored<Overlaps>(object, range) == ignored && near.iou >= to_beat) best = &near;
+  // Gives those of the cases in which it found an object. A crowd can be matched any number of times.
+  uint64_t take_best(uint64_t cases, bool ignored) {
+    uint64_t matched = 0;
+    for (const auto& [iou, index] : near_) {
+      const Object& object = *objects_[index];
+      const uint64_t of_kind = ignored ? cases_ignored<Overlaps>(object) : ~cases_ignored<Overlaps>(object);
+      const uint64_t won = cases & ~matched & cases_reached(iou) & of_kind & ~taken_[index];
+      if (!Overlaps::is_crowd(object)) taken_[index] |= won;
+      matched |= won;
     }
-    if (best != nullptr) taken_[best->object] |= bit;
-    return best != nullptr;
+    return matched;
   }
 
   Overlaps overlaps_;
   std::span<const Object* const> objects_;
   std::vector<uint64_t> taken_;
-  std::vector<Near> near_;
+  std::vector<std::pair<double, size_t>> near_;  // an IoU and its object
 };
 
-// One class's objects and detections, each with its image's place in order of id.
-struct ClassData {
-  std::vector<const Object*> objects;
-  std::vector<int> object_images;
-  std::vector<std::pair<int, const Detection*>> detections;
+// Every detection has a slot. A class's slots adjoin, in the order of ties.
+struct Slots {
+  std::vector<size_t> image_starts, class_starts;
+  std::vector<int> images;                    // in order of id
+  std::vector<std::pair<int, int>> by_image;  // each detection's index and slot
 };
 
-std::vector<ClassData> group_by_class(const Dataset& truth, const std::vector<Detection>& detections) {
-  std::vector<int> by_id(truth.samples.size());
-  std::iota(by_id.begin(), by_id.end(), 0);
-  std::ranges::stable_sort(by_id, [&](int a, int b) { return truth.samples[a].id < truth.samples[b].id; });
-  std::vector<int> place(by_id.size());
-  std::vector<ClassData> classes(truth.categories.size());
-  for (int i = 0; i < std::ssize(by_id); ++i) {
-    place[by_id[i]] = i;
-    for (const Object& object : truth.samples[by_id[i]].objects) {
-      classes[object.category].objects.push_back(&object);
-      classes[object.category].object_images.push_back(i);
-    }
-  }
+Slots make_slots(const Dataset& truth, const std::vector<Detection>& detections) {
+  Slots slots{std::vector<size_t>(truth.samples.size() + 1), std::vector<size_t>(truth.categories.size() + 1),
+              std::vector<int>(truth.samples.size()), std::vector<std::pair<int, int>>(detections.size())};
+  std::iota(slots.images.begin(), slots.images.end(), 0);
+  std::ranges::stable_sort(slots.images, [&](int a, int b) { return truth.samples[a].id < truth.samples[b].id; });
   for (const Detection& detection : detections) {
-    classes[detection.category].detections.emplace_back(place[detection.image], &detection);
+    ++slots.image_starts[detection.image + 1];
+    ++slots.class_starts[detection.category + 1];
   }
-  return classes;
+  for (auto* starts : {&slots.image_starts, &slots.class_starts})
+    std::partial_sum(starts->begin(), starts->end(), starts->begin());
+  std::vector<size_t> next = slots.image_starts;
+  for (int i = 0; i < std::ssize(detections); ++i)
+    slots.by_image[next[detections[i].image]++] = {i, detections[i].category};
+  next = slots.class_starts;
+  for (const int image : slots.images) {
+    for (size_t i = slots.image_starts[image]; i < slots.image_starts[image + 1]; ++i)
+      slots.by_image[i].second = static_cast<int>(next[slots.by_image[i].second]++);
+  }
+  return slots;
 }
 
-// Best score first.
-template <typename Overlaps>
-std::vector<Outcome> judge_class(ClassData& data, const Dataset& truth, int max_detections) {
-  std::ranges::stable_sort(data.detections, {},
-                           [](const auto& entry) { return std::pair(entry.first, -entry.second->score); });
-  std::vector<Outcome> outcomes;
-  ImageMatcher<Overlaps> matcher;
-  int current_image = -1;
-  int rank = 0;
-  for (const auto& [image, detection] : data.detections) {
-    if (image != current_image) {
-      const auto own = std::ranges::equal_range(data.object_images, image);
-      matcher.start(std::span(data.objects).subspan(own.begin() - data.object_images.begin(), own.size()),
-                    truth.samples[detection->image]);
-      current_image = image;
-      rank = 0;
+// By slot.
+struct Judged {
+  std::vector<double> scores;
+  std::vector<int> ranks;             // among its image's detections of its class
+  std::vector<Outcome> boxes, masks;  // no masks unless they are scored
+};
+
+// Goes image by image, as detections lie in memory: class by class, most of the time would go on fetching them.
+class ImageJudge {
+ public:
+  ImageJudge(Judged& judged, int max_detections) : judged_(&judged), max_detections_(max_detections) {}
+
+  void judge(const Sample& sample, const std::vector<Detection>& all, std::span<const std::pair<int, int>> own) {
+    objects_.clear();
+    for (const Object& object : sample.objects) objects_.push_back(&object);
+    std::ranges::sort(objects_, {}, [](const Object* object) { return std::pair(object->category, object); });
+    found_.clear();
+    for (const auto [index, slot] : own) found_.push_back({&all[index], all[index].score, all[index].category, slot});
+    std::ranges::sort(found_, {}, [](const Found& one) { return std::tuple(one.category, -one.score, one.slot); });
+    const bool masks = !judged_->masks.empty();
+    int rank = 0;
+    for (size_t i = 0; i < found_.size(); ++i, ++rank) {
+      const auto [detection, score, category, slot] = found_[i];
+      if (i == 0 || category != found_[i - 1].category) {
+        const std::span<const Object* const> objects =
+            std::ranges::equal_range(objects_, category, {}, &Object::category);
+        boxes_.start(objects, sample);
+        if (masks) masks_.start(objects, sample);
+        rank = 0;
+      }
+      constexpr Outcome kPastLimit{.ignored = kAllCases};
+      judged_->scores[slot] = score;
+      judged_->ranks[slot] = rank;
+      judged_->boxes[slot] = rank < max_detections_ ? boxes_.judge(*detection) : kPastLimit;
+      if (masks) judged_->masks[slot] = rank < max_detections_ ? masks_.judge(*detection) : kPastLimit;
     }
-    if (rank < max_detections) outcomes.push_back(matcher.judge(*detection, rank++));
   }
-  std::ranges::stable_sort(outcomes, std::greater(), &Outcome::score);
-  return outcomes;
+
+ private:
+  struct Found {
+    const Detection* detection;
+    double score;
+    int category, slot;
+  };
+
+  Judged* judged_;
+  int max_detections_;
+  std::vector<const Object*> objects_;
+  std::vector<Found> found_;
+  ImageMatcher<BoxOverlaps> boxes_;
+  ImageMatcher<MaskOverlaps> masks_;
+};
+
+void judge_images(const Dataset& truth, const std::vector<Detection>& detections, const Slots& slots, Judged& judged,
+                  int max_detections, int threads) {
+  // A few long stretches, so that threads seldom write to one cache line.
+  const size_t images = slots.images.size();
+  const size_t tasks = size_t{8} * std::max(threads, 1);
+  parallel_each(tasks, threads, [&](size_t task) {
+    ImageJudge judge(judged, max_detections);
+    for (size_t i = task * images / tasks; i < (task + 1) * images / tasks; ++i) {
+      const int image = slots.images[i];
+      const size_t first = slots.image_starts[image];
+      judge.judge(truth.samples[image], detections,
+                  std::span(slots.by_image).subspan(first, slots.image_starts[image + 1] - first));
+    }
+  });
+}
+
+// A detection that, in an area range, hits, or is ignored at only some thresholds. Most do neither.
+struct Notable {
+  Outcome outcome;
+  int rank;
+  int misses_before;  // of the other detections, which miss at every threshold
+};
+
+// Best score first.
+using SlotOrder = std::vector<std::pair<double, int>>;
+
+std::vector<Notable> notable_in(const SlotOrder& order, const std::vector<Outcome>& outcomes,
+                                const std::vector<int>& ranks, int range) {
+  const uint64_t all = cases_of_range(range);
+  std::vector<Notable> notable;
+  int misses = 0;
+  for (const auto& [score, slot] : order) {
+    const uint64_t ignored = outcomes[slot].ignored & all;
+    const uint64_t hit = outcomes[slot].hit & all;
+    if (hit != 0 || (ignored != 0 && ignored != all)) notable.push_back({outcomes[slot], ranks[slot], misses});
+    misses += (hit | ignored) == 0 ? 1 : 0;
+  }
+  return notable;
 }
 
 // One class at one area range and IoU threshold.
@@ -224,17 +299,19 @@ struct Curve {
   std::vector<double> precision;  // at each recall point
 };
 
-Curve trace_curve(const std::vector<Outcome>& outcomes, uint64_t bit, double objects) {
+Curve trace_curve(const std::vector<Notable>& notable, uint64_t bit, double objects) {
   std::vector<double> precision;  // at each hit: between hits it only falls
-  double counted = 0;
+  precision.reserve(notable.size());
+  int counted = 0;
   double first = 0;
   double in_first_ten = 0;
-  for (const Outcome& outcome : outcomes) {
+  for (const auto& [outcome, rank, misses_before] : notable) {
     counted += (outcome.ignored & bit) == 0 ? 1 : 0;
     if ((outcome.hit & bit) == 0) continue;
-    precision.push_back(static_cast<double>(precision.size() + 1) / (counted + std::numeric_limits<double>::epsilon()));
-    first += outcome.rank < 1 ? 1 : 0;
-    in_first_ten += outcome.rank < 10 ? 1 : 0;
+    precision.push_back(static_cast<double>(precision.size() + 1) /
+                        (misses_before + counted + std::numeric_limits<double>::epsilon()));
+    first += rank < 1 ? 1 : 0;
+    in_first_ten += rank < 10 ? 1 : 0;
   }
   for (size_t i = precision.size(); i > 1; --i) precision[i - 2] = std::max(precision[i - 2], precision[i - 1]);
 
@@ -250,16 +327,29 @@ Curve trace_curve(const std::vector<Outcome>& outcomes, uint64_t bit, double obj
 
 using ClassCurves = std::array<std::array<Curve, kThresholds>, kAreas>;
 
+using AreaCounts = std::array<int64_t, kAreas>;
+
+// For each class, the objects that are to be found.
 template <typename Overlaps>
-ClassCurves trace_class(ClassData& data, const Dataset& truth, int max_detections) {
-  const std::vector<Outcome> outcomes = judge_class<Overlaps>(data, truth, max_detections);
+std::vector<AreaCounts> count_objects(const Dataset& truth) {
+  std::vector<AreaCounts> counts(truth.categories.size());
+  for (const Sample& sample : truth.samples) {
+    for (const Object& object : sample.objects) {
+      for (int range = 0; range < kAreas; ++range)
+        counts[object.category][range] += (cases_ignored<Overlaps>(object) & case_bit(range, 0)) == 0 ? 1 : 0;
+    }
+  }
+  return counts;
+}
+
+ClassCurves trace_class(const SlotOrder& order, const std::vector<Outcome>& outcomes, const std::vector<int>& ranks,
+                        const AreaCounts& objects) {
   ClassCurves curves;
   for (int range = 0; range < kAreas; ++range) {
-    const auto objects =
-        std::ranges::count_if(data.objects, [&](const Object* o) { return !is_ignored<Overlaps>(*o, range); });
-    for (int threshold = 0; objects > 0 && threshold < kThresholds; ++threshold) {
-      curves[range][threshold] = trace_curve(outcomes, Outcome::bit(range, threshold), static_cast<double>(objects));
-    }
+    if (objects[range] == 0) continue;
+    const std::vector<Notable> notable = notable_in(order, outcomes, ranks, range);
+    for (int threshold = 0; threshold < kThresholds; ++threshold)
+      curves[range][threshold] = trace_curve(notable, case_bit(range, threshold), static_cast<double>(objects[range]));
   }
   return curves;
 }
@@ -278,14 +368,7 @@ double mean(std::span<const ClassCurves> classes, double Curve::* figure, int ra
   return count > 0 ? sum / count : -1;
 }
 
-template <typename Overlaps>
-CocoMetrics metrics_by(const Dataset& truth, const std::vector<Detection>& detections, int max_detections,
-                       int threads) {
-  std::vector<ClassData> data = group_by_class(truth, detections);
-  std::vector<ClassCurves> all(data.size());
-  parallel_each(data.size(), threads,
-                [&](size_t i) { all[i] = trace_class<Overlaps>(data[i], truth, max_detections); });
-
+CocoMetrics summary_of(const std::vector<ClassCurves>& all) {
   CocoMetrics metrics{
       .figures = {mean(all, &Curve::ap, 0), mean(all, &Curve::ap, 0, 0, 1), mean(all, &Curve::ap, 0, 5, 6),
                   mean(all, &Curve::ap, 1), mean(all, &Curve::ap, 2), mean(all, &Curve::ap, 3),
@@ -309,14 +392,29 @@ double overlap(const Box& found, const Object& object) {
   return both / (object.crowd ? found.w * found.h : (found.w * found.h) + (truth.w * truth.h) - both);
 }
 
-CocoMetrics coco_metrics(const Dataset& truth, const std::vector<Detection>& detections, int max_detections,
-                         int threads) {
-  return metrics_by<BoxOverlaps>(truth, detections, max_detections, threads);
-}
+CocoScores coco_scores(const Dataset& truth, const std::vector<Detection>& detections, int max_detections,
+                       int threads) {
+  const bool masks = has_masks(truth) && has_masks(detections);
+  const size_t count = detections.size();
+  const Slots slots = make_slots(truth, detections);
+  Judged judged{std::vector<double>(count), std::vector<int>(count), std::vector<Outcome>(count),
+                std::vector<Outcome>(masks ? count : 0)};
+  judge_images(truth, detections, slots, judged, max_detections, threads);
 
-CocoMetrics mask_metrics(const Dataset& truth, const std::vector<Detection>& detections, int max_detections,
-                         int threads) {
-  return metrics_by<MaskOverlaps>(truth, detections, max_detections, threads);
+  const std::vector<AreaCounts> box_objects = count_objects<BoxOverlaps>(truth);
+  const std::vector<AreaCounts> mask_objects = masks ? count_objects<MaskOverlaps>(truth) : std::vector<AreaCounts>();
+  std::vector<ClassCurves> box_curves(box_objects.size());
+  std::vector<ClassCurves> mask_curves(mask_objects.size());
+  parallel_each(box_curves.size(), threads, [&](size_t i) {
+    SlotOrder order;
+    order.reserve(slots.class_starts[i + 1] - slots.class_starts[i]);
+    for (size_t slot = slots.class_starts[i]; slot < slots.class_starts[i + 1]; ++slot)
+      order.emplace_back(judged.scores[slot], static_cast<int>(slot));
+    std::ranges::stable_sort(order, std::greater(), &SlotOrder::value_type::first);
+    box_curves[i] = trace_class(order, judged.boxes, judged.ranks, box_objects[i]);
+    if (masks) mask_curves[i] = trace_class(order, judged.masks, judged.ranks, mask_objects[i]);
+  });
+  return {summary_of(box_curves), masks ? std::optional(summary_of(mask_curves)) : std::nullopt};
 }
 
 int most_objects_of_a_class(const Dataset& truth) {

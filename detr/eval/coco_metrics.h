@@ -10,13 +10,15 @@
 
 namespace detr {
 
-// `max_detections` applies to each class of each image, and stands in for the 100 of AP and AR100.
-CocoMetrics coco_metrics(const Dataset& truth, const std::vector<Detection>& detections,
-                         int max_detections = kCocoMaxDetections, int threads = 1);
+struct CocoScores {
+  CocoMetrics boxes;
+  // If both sides have any. A box stands in for a missing mask, and such an object is ignored, as a crowd is.
+  std::optional<CocoMetrics> masks;
+};
 
-// The same for masks. An object without one is ignored, as a crowd in its box is, and a detection without one is wrong.
-CocoMetrics mask_metrics(const Dataset& truth, const std::vector<Detection>& detections,
-                         int max_detections = kCocoMaxDetections, int threads = 1);
+// `max_detections` applies to each class of each image, and stands in for the 100 of AP and AR100.
+CocoScores coco_scores(const Dataset& truth, const std::vector<Detection>& detections,
+                       int max_detections = kCocoMaxDetections, int threads = 1);
 
 // Their IoU. A detection inside a crowd is measured against its own area.
 double overlap(const Box& found, const Object& object);

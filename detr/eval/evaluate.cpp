@@ -47,10 +47,9 @@ std::vector<Detection> detect_all(const Runner& model, const Dataset& dataset, b
 }
 
 Scores score(const Dataset& truth, const std::vector<Detection>& detections, int max_detections) {
-  Scores scores{coco_metrics(truth, detections, max_detections, thread_count()), truth.categories,
-                truth.samples.size()};
-  if (has_masks(detections) && has_masks(truth))
-    scores.segm = mask_metrics(truth, detections, max_detections, thread_count());
+  auto [boxes, masks] = coco_scores(truth, detections, max_detections, thread_count());
+  Scores scores{std::move(boxes), truth.categories, truth.samples.size()};
+  scores.segm = std::move(masks);
   return scores;
 }
 

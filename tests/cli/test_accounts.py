@@ -245,21 +245,21 @@ RICH_LABELS = {
                 license=3,
             )
         },
-        '"license" (1), "track_id" (1), attributes (1), keypoints (1), masks (2), rotation (1).',
+        '"license" (1), "track_id" (1), attributes (1), keypoints (1), rotation (1).',
     ),
     "voc": ({"a.xml": VOC.format("a")}, '"difficult" (1).'),
-    "yolo": ({"a.txt": f"{BOX} 0.1 0.1 2\n0 .1 .1 .3 .1 .2 .5"}, "keypoints (1), masks' polygons"),
+    "yolo": ({"a.txt": f"{BOX} 0.1 0.1 2\n0 .1 .1 .3 .1 .2 .5"}, "keypoints (1)."),
     "cvat": (
         {
             "a.xml": '<annotations><image name="a.png"><tag label="x"/><polygon label="b" points="1,2;9,2;9,8"/>'
             '<box label="a" xtl="60" ytl="40" xbr="140" ybr="60" rotation="9" occluded="0" z_order="0">'
             '<attribute name="colour">red</attribute></box></image></annotations>'
         },
-        "attributes (1), polygons (1), rotation (1), tags (1).",
+        "attributes (1), rotation (1), tags (1).",
     ),
     "labelme": (
         {"a.json": {"shapes": [{"label": "a", "points": [[1, 2], [9, 2], [9, 8]], "flags": {"hard": True}}]}},
-        '"flags" (1), polygons (1).',
+        '"flags" (1).',
     ),
     "label studio": (
         {
@@ -277,7 +277,7 @@ RICH_LABELS = {
                 }
             ]
         },
-        "choices (1), polygons (1).",
+        "choices (1).",
     ),
 }
 
@@ -288,3 +288,4 @@ def test_converting_names_what_it_does_not_carry_over(detr, write, tmp_path, lay
     convert = ["data", "convert", "--to", "coco", "--out"]
     assert f"not carried over: {told}" in detr(*convert, tmp_path / "a.json", write({"a.png": None} | labels)).stderr
     assert detr(*convert, tmp_path / "b.json", tmp_path / "a.json").stderr == ""
+    assert (tmp_path / "b.json").read_text().count('"segmentation"') == (0 if layout == "voc" else 1)

@@ -11,16 +11,17 @@ pytestmark = pytest.mark.sanitized
 FIGURES = ["AP", "AP50", "AP75", "APs", "APm", "APl", "AR1", "AR10", "AR100", "ARs", "ARm", "ARl"]
 
 
-def assert_equals_pycocotools(scores, truth_file, detections_file):
+def assert_equals_pycocotools(scores, truth_file, detections_file, kind="bbox"):
+    figures, per_class = ("coco", "per_class") if kind == "bbox" else ("segm", "per_class_segm")
     truth = COCO(str(truth_file))
-    evaluation = COCOeval(truth, truth.loadRes(json.loads(detections_file.read_text())), "bbox")
+    evaluation = COCOeval(truth, truth.loadRes(json.loads(detections_file.read_text())), kind)
     evaluation.evaluate()
     evaluation.accumulate()
     evaluation.summarize()
-    assert [scores["coco"][name] for name in FIGURES] == pytest.approx(list(evaluation.stats), abs=1e-12, rel=0)
+    assert [scores[figures][name] for name in FIGURES] == pytest.approx(list(evaluation.stats), abs=1e-12, rel=0)
     for index, category in enumerate(evaluation.params.catIds):
         expected = np.mean(evaluation.eval["precision"][:, :, index, 0, -1])
-        assert scores["per_class"][truth.cats[category]["name"]] == pytest.approx(expected, abs=1e-12, rel=0)
+        assert scores[per_class][truth.cats[category]["name"]] == pytest.approx(expected, abs=1e-12, rel=0)
 
 
 def write_pair(folder, images, categories, annotations, detections):

@@ -48,7 +48,7 @@ TEST_P(DamagedLabels, AreReadOrRefused) {
   fuzz(GetParam().second, [&](const std::string& bytes) {
     write_file(folder / GetParam().first, bytes);
     BoxRepair repair(BadBoxes::kRepair);
-    const Dataset dataset = read_layout(recognise_layout(folder / ""), {}, repair);
+    const Dataset dataset = read_layout(recognise_layout(folder / ""), {.masks = true}, repair);
     const std::string index = encoded({dataset, check_labels(dataset).lines()});
     EXPECT_EQ(encoded(decoded(index)), index);
   });
@@ -62,15 +62,22 @@ INSTANTIATE_TEST_SUITE_P(
                   "</xmin><ymin>1</ymin><xmax>9</xmax><ymax>19</ymax></bndbox></object></annotation>"},
         NamedText{"a.json", R"({"images": [{"id": 1, "file_name": "a.png", "width": 20}], "categories": [{"id": 1}],
                         "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1.5, 1, 8, 18], "area": 3}]})"},
+        NamedText{"masks.json", R"({"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 1}],
+            "annotations": [{"image_id": 1, "category_id": 1, "segmentation": [[1.5, 1, 8, 18, -3, 30]]},
+            {"image_id": 1, "category_id": 1, "segmentation": {"size": [20, 20], "counts": [45, 9, 12, 8, 326]}},
+            {"image_id": 1, "category_id": 1, "segmentation": {"size": [20, 20], "counts": "]19<Oj9"}}]})"},
         NamedText{"a.txt", "0 0.5 0.5 0.2 0.2\n3 .1 .1 .2 .9 .7 .3\n"},
         NamedText{"data.yaml", "train: [.]\nval: x\nnc: 2\nkpt_shape: [2, 3]\nnames:\n  0: a\n  1: 'b'\n"},
         NamedText{"cvat.xml", R"(<?xml version="1.0" encoding="cp1251"?><annotations><image name="a.png" width="20">
             <box label="a" xtl="1" ytl="2" xbr="9" ybr="8" rotation="30"/><polygon label="b" points="1,2;9,2;9,8"/>
+            <mask label="d" left="3" top="4" width="5" height="2" rle="1, 3, 2, 4"/>
             <ellipse label="c" cx="9" cy="9" rx="3" ry="2"/></image></annotations>)"},
         NamedText{"labelme.json", R"({"imagePath": "a.png", "imageWidth": 20, "shapes": [
             {"label": "a", "shape_type": "circle", "points": [[9, 9], [9, 12]]},
             {"label": "b", "shape_type": "polygon", "group_id": 1, "points": [[1, 2], [9, 2], [9, 8]]}]})"},
         NamedText{"studio.json", R"([{"data": {"image": "/?d=0123abcd-%61.png"}, "annotations": [{"result": [
+            {"original_width": 20, "original_height": 20, "value": {"brushlabels": ["a"],
+             "rle": [0, 0, 6, 64, 57, 27, 254, 255, 0, 194, 127, 252, 20, 172, 0]}},
             {"id": "x", "original_width": 20, "original_height": 20,
              "value": {"x": 10, "y": 10, "width": 50, "height": 40, "rotation": 9, "labels": ["a"]}}]}]}])"}),
     [](const auto& file) {
