@@ -198,11 +198,11 @@ def test_a_dinov2_is_resized_to_see_the_same(detr, squares, tiny_dino, photograp
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("size", "ns")
-def test_each_recipe_is_the_published_size(detr, few_tables, tmp_path, size):
+@pytest.mark.parametrize("size", ["n", "s", "seg-n"])
+def test_each_recipe_is_the_published_size(detr, triangles, tmp_path, size):
     dino = transformers.Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=518)
     transformers.Dinov2Model(dino).save_pretrained(tmp_path / "dino")
-    train = ["train", "--config", f"rfdetr-{size}", "--data", few_tables, "--init", tmp_path / "dino", "--steps", 1]
+    train = ["train", "--config", f"rfdetr-{size}", "--data", triangles, "--init", tmp_path / "dino", "--steps", 1]
     detr(*train, "--out", tmp_path / "run", "--set=train.batch_size=1", "--set=train.max_validation_images=1")
     detr("export", "--model", tmp_path / "run", "--to", "hf", "--out", tmp_path / "hf")
     ours = transformers.AutoConfig.from_pretrained(tmp_path / "hf").to_dict()
@@ -211,6 +211,7 @@ def test_each_recipe_is_the_published_size(detr, few_tables, tmp_path, size):
     differing = {key for key in theirs if ours[key] != theirs[key]}
     assert differing <= {"id2label", "label2id", "architectures", "_name_or_path"}
     assert transformers.AutoImageProcessor.from_pretrained(tmp_path / "hf").size.height == SIZES[size][0]
+    detr("export", "--model", tmp_path / "run", "--to", "onnx", "--out", tmp_path / "model.onnx")  # it checks the graph
 
 
 def test_what_would_change_the_results_is_refused_by_name(detr, photograph, tiny):
