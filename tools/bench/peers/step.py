@@ -206,7 +206,8 @@ def images_a_second(step: Callable[[Batch], torch.Tensor], batches: list[Batch])
 
 def measure(options: argparse.Namespace, size: int) -> float:
     step = make_step(options)
-    side, complete = side_of(options.config), with_masks if has_masks(options.config) else dict
+    side = side_of(options.config)
+    complete: Callable[[Batch], Batch] = with_masks if has_masks(options.config) else dict
     if not options.data:
         batch = complete(made_up_batch(options.device, size, side))
         return size / seconds_a_step(step, batch, options.seconds, options.wait)
