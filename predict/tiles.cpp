@@ -1,10 +1,10 @@
 #include "predict/tiles.h"
 
 #include <cmath>
+#include <map>
 #include <opencv2/core.hpp>
 
 #include "base/messages.h"
-#include "base/quantile.h"
 
 namespace detr {
 namespace {
@@ -22,6 +22,7 @@ constexpr double kMostAutoTiles = 12, kMostGivenTiles = 200;
 constexpr double kFaintestInTiles = 0.03;
 
 cv::Rect2d rectangle_of_box(const Box& box) { return {box.x, box.y, box.w, box.h}; }
+cv::Point middle_of(const Box& box) { return {cvRound(box.x + (box.w / 2)), cvRound(box.y + (box.h / 2))}; }
 
 std::vector<cv::Range> overlapping_ranges(int length, int side) {
   if (length <= side) return {{0, length}};
@@ -52,12 +53,11 @@ class TiledPicture {
 
   // Only what a picture shows tells many small things from an ordinary scene in many pixels.
   [[nodiscard]] std::vector<Detection> as_called_for() const {
-    constexpr double kSmall = 0.8;
+    constexpr double kFirstTiles = 4;  // along the long side
+    if (size_ratio(whole_, image_.size()) * kNotablyLarger > 1) return whole_;
     const double finest = std::max<double>(card_.sizes.picture_side, long_side_ / kMostAutoTiles);
-    const double seen = size_ratio(whole_, image_.size());
-    if (seen >= kSmall) return whole_;
     const auto side_for = [&](double wanted) { return cvRound(wanted < kNotablyLarger * finest ? finest : wanted); };
-    int side = side_for(long_side_ * std::clamp(seen, 1 / kMostAutoTiles, 0.5));
+    int side = side_for(long_side_ / kFirstTiles);
     if (!shows_more_in_a_tile(side)) return whole_;
     while (true) {
       std::vector<Detection> found = in_tiles(side);
@@ -85,45 +85,60 @@ class TiledPicture {
   }
 
  private:
-  // How large the sure ones are in a picture of that size, against those of their class in training. 0 of none.
-  [[nodiscard]] double size_ratio(const std::vector<Detection>& found, cv::Size2d size) const {
-    std::vector<double> ratios;
-    for (const Detection& one : found) {
-      const double usual = card_.sizes.object_sides[one.category];
-      if (one.score >= card_.least_score() && usual > 0)
-        ratios.push_back(std::sqrt(one.box.w * one.box.h / size.area()) / usual);
-    }
-    return quantile(ratios, 0.5);
+  // Objects that are too small get low scores, so doubtful detections count too.
+  [[nodiscard]] bool is_likely(const Detection& one) const {
+    constexpr double kShareOfThreshold = 0.3;
+    return one.score >= kShareOfThreshold * card_.least_score() && card_.sizes.object_sides[one.category] > 0;
   }
 
-  // A tile round the best of the smallest detections is tried, or a few if the whole showed nothing sure.
+  // How large it is in a picture of that size, against those of its class in training.
+  [[nodiscard]] double size_ratio(const Detection& one, cv::Size2d size) const {
+    return std::sqrt(one.box.w * one.box.h / size.area()) / card_.sizes.object_sides[one.category];
+  }
+
+  // The median of the likely ones, weighted by their scores. 0 of none.
+  [[nodiscard]] double size_ratio(const std::vector<Detection>& found, cv::Size2d size) const {
+    std::multimap<double, double> scores_by_ratio;
+    double half = 0;
+    for (const Detection& one : found) {
+      if (!is_likely(one)) continue;
+      scores_by_ratio.emplace(size_ratio(one, size), one.score);
+      half += one.score / 2;
+    }
+    for (const auto& [ratio, score] : scores_by_ratio) {
+      half -= score;
+      if (half <= 0) return ratio;
+    }
+    return 0;
+  }
+
+  [[nodiscard]] cv::Rect tile_round(const Detection& one, int side) const {
+    const cv::Size size(std::min(side, image_.cols), std::min(side, image_.rows));
+    const cv::Point middle = middle_of(one.box);
+    return {{std::clamp(middle.x - (side / 2), 0, image_.cols - size.width),
+             std::clamp(middle.y - (side / 2), 0, image_.rows - size.height)},
+            size};
+  }
+
+  // One tile is tried, where the whole hints at the most small objects.
   [[nodiscard]] bool shows_more_in_a_tile(int side) const {
-    constexpr size_t kMostTried = 3;
-    const auto sure_within = [&](const std::vector<Detection>& found, const cv::Rect2d& tile) {
+    if (whole_.empty()) return false;
+    const auto hints_round = [&](const Detection& centre) {
+      const cv::Rect tile = tile_round(centre, side);
+      double sum = 0;
+      for (const Detection& one : whole_) {
+        if (is_likely(one) && size_ratio(one, image_.size()) * kNotablyLarger < 1 && tile.contains(middle_of(one.box)))
+          sum += one.score;
+      }
+      return sum;
+    };
+    const cv::Rect tile = tile_round(std::ranges::max(whole_, {}, hints_round), side);
+    const auto sure_in_tile = [&](const std::vector<Detection>& found) {
       return std::ranges::count_if(found, [&](const Detection& one) {
-        return one.score >= card_.least_score() && !(rectangle_of_box(one.box) & tile).empty();
+        return one.score >= card_.least_score() && tile.contains(middle_of(one.box));
       });
     };
-    std::vector<cv::Rect> tried;
-    int64_t before = 0;
-    int64_t after = 0;
-    for (const Detection& one : whole_) {
-      const cv::Point middle(cvRound(one.box.x + (one.box.w / 2)), cvRound(one.box.y + (one.box.h / 2)));
-      if (std::max(one.box.w, one.box.h) > side ||
-          std::ranges::any_of(tried, [&](cv::Rect tile) { return tile.contains(middle); }))
-        continue;
-      const cv::Size size(std::min(side, image_.cols), std::min(side, image_.rows));
-      tried.emplace_back(cv::Point(std::clamp(middle.x - (side / 2), 0, image_.cols - size.width),
-                                   std::clamp(middle.y - (side / 2), 0, image_.rows - size.height)),
-                         size);
-      before += sure_within(whole_, tried.back());
-      after += sure_within(detect_in_part(run_, image_, words_, tried.back()), tried.back());
-      if (tried.size() == kMostTried) break;
-    }
-    if (std::getenv("TILE_DEBUG"))
-      fmt::print(stderr, "PROBE side {} ratio {:.2f} before {} after {}\n", side, size_ratio(whole_, image_.size()),
-                 before, after);
-    return after >= (2 * before) + 2;
+    return sure_in_tile(detect_in_part(run_, image_, words_, tile)) >= (2 * sure_in_tile(whole_)) + 2;
   }
 
   void add_sightings(std::vector<Detection> found, cv::Rect tile, double least_side,

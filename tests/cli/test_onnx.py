@@ -37,7 +37,8 @@ def model(request, detr, few_tables, small_detr, small_tatr, tmp_path):
         detr(*start, *small_detr, "--set=model.backbone=resnet18", "--set=preprocessing.short_side=96")
         return tmp_path / "run"
     if name == "detector":
-        detr(*request.getfixturevalue("train")(name, request.getfixturevalue("squares")), "--steps", 30)
+        start = request.getfixturevalue("train")(name, request.getfixturevalue("squares"), "model.int8=false")
+        detr(*start, "--steps", 30)
         return tmp_path / "run"
     if name == "padded-tatr":
         detr("export", "--model", small_tatr, "--to", "hf", "--out", tmp_path / "hf")

@@ -6,6 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
+import detr_cpp
 import pytest
 import torch
 import transformers
@@ -62,44 +63,69 @@ def tiny_dino(made_once):
     return made_once("tiny_dino", transformers.Dinov2Model(config).save_pretrained)
 
 
+def small_training(recipe, data, out, dino, *settings):
+    side = 112 if recipe in ("detector", "segmenter") else 96
+    changes = [*SMALL.get(recipe, SMALL["detector"]), f"preprocessing.height={side}", f"preprocessing.width={side}"]
+    start = ["--init", dino] if side == 112 else []
+    sets = [f"--set={x}" for x in (*changes, *settings)]
+    return ["train", "--config", recipe, "--data", data, "--out", out, "--device=cpu", *start, *sets]
+
+
 @pytest.fixture
 def train(tiny_dino, tmp_path):
-    def arguments(recipe, data, *settings, out="run"):
-        side = 112 if recipe == "detector" else 96
-        changes = [*SMALL[recipe], f"preprocessing.height={side}", f"preprocessing.width={side}", *settings]
-        start = ["--init", tiny_dino] if recipe == "detector" else []
-        return [
-            "train",
-            "--config",
-            recipe,
-            "--data",
-            data,
-            "--out",
-            tmp_path / out,
-            "--device=cpu",
-            *start,
-            *(f"--set={x}" for x in changes),
-        ]
-
-    return arguments
+    return lambda recipe, data, *settings, out="run": small_training(recipe, data, tmp_path / out, tiny_dino, *settings)
 
 
-@pytest.mark.parametrize(
-    "recipe", [pytest.param(name, marks=[] if name == "detector" else pytest.mark.slow) for name in SMALL]
-)
-def test_it_learns_to_find_coloured_squares(detr, train, squares, tmp_path, recipe):
-    quick = [
-        "model.freeze_norms=false",
-        "optimizer.learning_rate=0.002",
-        "optimizer.clip_norm=1",
-        "augmentation.zoom_out=0",
-    ]
-    steps, settings = (400, []) if recipe == "detector" else (900, [*quick, "train.batch_size=8"])
-    result = detr.json(*train(recipe, squares, *settings), "--steps", steps)
-    assert result["val"]["coco"]["AP50"] > (0.88 if recipe == "detector" else 0.7)  # the first scores 0.95 to 0.97
+@pytest.fixture(scope="session")
+def finds_squares(detr, squares, tiny_dino, made_once):
+    """A folder with the `run` of `detector`, and its result.json."""
+
+    def make(out):
+        result = detr.json(*small_training("detector", squares, out / "run", tiny_dino), "--steps", 400)
+        (out / "result.json").write_text(json.dumps(result))
+
+    return made_once("finds_squares", make)
+
+
+def test_detector_learns_to_find_coloured_squares(detr, finds_squares, squares):
+    scores = json.loads((finds_squares / "result.json").read_text())["val"]["coco"]
+    assert scores["AP50"] > 0.88
+    again = detr.json("eval", "--model", finds_squares / "run", "--data", squares)
+    assert again["coco"] == pytest.approx(scores, abs=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", ["rtdetr-r18", "dfine-n"])
+def test_the_hybrids_learn_to_find_coloured_squares(detr, train, squares, tmp_path, recipe):
+    quick = ["model.freeze_norms=false", "optimizer.learning_rate=0.002", "optimizer.clip_norm=1"]
+    quick += ["augmentation.zoom_out=0", "train.batch_size=8"]
+    result = detr.json(*train(recipe, squares, *quick), "--steps", 900)
+    assert result["val"]["coco"]["AP50"] > 0.7
     assert detr.json("eval", "--model", tmp_path / "run", "--data", squares)["coco"] == pytest.approx(
         result["val"]["coco"], abs=1e-3
     )
+
+
+def test_the_int8_backbone_scores_as_the_float_one_of_an_export_does(detr, finds_squares, squares, tmp_path):
+    detr("export", "--model", finds_squares / "run", "--to", "onnx", "--out", tmp_path / "model.onnx")
+    ours, exported = (
+        detr.json("eval", "--model", model, "--data", squares)["coco"]
+        for model in (finds_squares / "run", tmp_path / "model.onnx")
+    )
+    assert ours["AP"] == pytest.approx(exported["AP"], abs=0.02)
+
+
+def test_predict_uses_the_threshold_that_the_run_advises(detr, finds_squares, squares):
+    run = finds_squares / "run"
+    advised = json.loads((run / "model/config.json").read_text())["advised_threshold"]
+    assert detr_cpp.Detector(run).threshold == advised
+
+    def scores(*options):
+        images = detr.json("predict", "--model", run, squares / "valid/images", *options)["images"]
+        return [one["score"] for image in images for one in image["detections"]]
+
+    assert scores() == [score for score in scores("--threshold", 0.01) if score >= advised]
+    assert 40 <= len(scores()) <= 56  # there are 48 squares
 
 
 @pytest.mark.parametrize("recipe", SMALL)
