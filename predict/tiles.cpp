@@ -54,11 +54,12 @@ class TiledPicture {
   // Only what a picture shows tells many small things from an ordinary scene in many pixels.
   [[nodiscard]] std::vector<Detection> as_called_for() const {
     constexpr double kFirstTiles = 4;  // along the long side
-    if (size_ratio(whole_, image_.size()) * kNotablyLarger > 1) return whole_;
+    const double whole_ratio = size_ratio(whole_, image_.size());
+    if (whole_.empty() || whole_ratio * kNotablyLarger > 1) return whole_;
     const double finest = std::max<double>(card_.sizes.picture_side, long_side_ / kMostAutoTiles);
     const auto side_for = [&](double wanted) { return cvRound(wanted < kNotablyLarger * finest ? finest : wanted); };
     int side = side_for(long_side_ / kFirstTiles);
-    if (!shows_more_in_a_tile(side)) return whole_;
+    if (!shows_more(tile_to_try(side), whole_ratio)) return whole_;
     while (true) {
       std::vector<Detection> found = in_tiles(side);
       const double ratio = size_ratio(found, cv::Size(side, side));
@@ -120,9 +121,8 @@ class TiledPicture {
             size};
   }
 
-  // One tile is tried, where the whole hints at the most small objects.
-  [[nodiscard]] bool shows_more_in_a_tile(int side) const {
-    if (whole_.empty()) return false;
+  // Where the whole hints at the most small objects.
+  [[nodiscard]] cv::Rect tile_to_try(int side) const {
     const auto hints_round = [&](const Detection& centre) {
       const cv::Rect tile = tile_round(centre, side);
       double sum = 0;
@@ -132,13 +132,30 @@ class TiledPicture {
       }
       return sum;
     };
-    const cv::Rect tile = tile_round(std::ranges::max(whole_, {}, hints_round), side);
-    const auto sure_in_tile = [&](const std::vector<Detection>& found) {
-      return std::ranges::count_if(found, [&](const Detection& one) {
-        return one.score >= card_.least_score() && tile.contains(middle_of(one.box));
+    return tile_round(std::ranges::max(whole_, {}, hints_round), side);
+  }
+
+  // Whether it shows many more objects than the whole did there, or, if those were very small, a surer one.
+  [[nodiscard]] bool shows_more(cv::Rect tile, double whole_ratio) const {
+    constexpr double kVerySmall = 0.5;
+    const auto sure_in_tile = [&](std::vector<Detection> found) {
+      std::erase_if(found, [&](const Detection& one) {
+        return one.score < card_.least_score() || !tile.contains(middle_of(one.box));
+      });
+      return found;
+    };
+    const std::vector<Detection> before = sure_in_tile(whole_);
+    const std::vector<Detection> after = sure_in_tile(detect_in_part(run_, image_, words_, tile));
+    if (after.empty()) return false;
+    if (whole_ratio > 0 && whole_ratio < kVerySmall && (before.empty() || after[0].score > before[0].score))
+      return true;
+    // Seen too closely, one object can look like several.
+    const auto is_no_part = [&](const Detection& one) {
+      return std::ranges::none_of(whole_, [&](const Detection& known) {
+        return known.score > one.score && rectangle_of_box(known.box).contains(middle_of(one.box));
       });
     };
-    return sure_in_tile(detect_in_part(run_, image_, words_, tile)) >= (2 * sure_in_tile(whole_)) + 2;
+    return std::ranges::count_if(after, is_no_part) >= (2 * std::ssize(before)) + 2;
   }
 
   void add_sightings(std::vector<Detection> found, cv::Rect tile, double least_side,

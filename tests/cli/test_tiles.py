@@ -36,7 +36,7 @@ def pasted(pictures):
     whole, rows = Image.new("RGB", (448, 448)), []
     for i, (image, own) in enumerate(pictures):
         whole.paste(image, (112 * (i % 4), 112 * (i // 4)))
-        rows += list((own + [0, i % 4, i // 4, 0, 0]) / [1, 4, 4, 4, 4])
+        rows += list(np.add(own, [0, i % 4, i // 4, 0, 0]) / [1, 4, 4, 4, 4])
     return whole, rows
 
 
