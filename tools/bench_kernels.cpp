@@ -12,7 +12,8 @@ namespace {
 struct BenchKernelsFlags : CommonOptions {
   bench::KernelsRequest request{.kernels = {"linear_max", "fused_mlp", "sparse_linear", "max_pool_backward",
                                             "deformable_attention", "conv_relu", "convolution", "attention", "residual",
-                                            "norm_relu", "layer_norm", "muon", "tokens", "quality_loss"}};
+                                            "norm_relu", "layer_norm", "muon", "tokens", "quality_loss",
+                                            "int8_encoder"}};
   fs::path plot;
 };
 

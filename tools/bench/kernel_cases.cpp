@@ -4,6 +4,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include "detr/loss/layer_losses.h"
+#include "detr/models/backbones/dinov2.h"
 #include "detr/models/layers/conv_relu.h"
 #include "detr/runtime/tasks.h"
 #include "kernels/attention/attention.h"
@@ -213,6 +214,17 @@ KernelSetup set_up_muon(const Json& shape, c10::Device device) {
           /*has_gradients=*/false};
 }
 
+KernelSetup set_up_int8_encoder(const Json& shape, c10::Device device) {
+  const int layers = shape["layers"];
+  const auto backbone = std::make_shared<DinoV2>(DinoOptions{shape["width"], layers, {layers}});
+  for (at::Tensor& parameter : backbone->parameters()) parameter.requires_grad_(false);
+  const Tensors pixels = {map_values(input_of(shape), device)};
+  return {.variants = {{"aten", by_twins([=](const Tensors& t) { return backbone->forward(t[0]); }), pixels},
+                       {"fused", [=](const Tensors& t) { return backbone->forward_in_int8(t[0]); }, pixels}},
+          .has_gradients = false,
+          .rounds_coarsely = true};
+}
+
 KernelSetup set_up_tokens(const Json& shape, c10::Device device) {
   const at::Tensor input = values(input_of(shape), device);
   if (shape["op"] == "with_neighbours")
@@ -324,6 +336,8 @@ std::vector<KernelCase> kernel_cases(c10::Device device) {
   add("model", {{"op", "with_surroundings"}, {"input", {8, 12, 6, 48}}});
   add("model", {{"op", "pointers"}, {"input", {8, 2, 148, 96}}});
   start("quality_loss", set_up_quality_loss, {{"input", {4, 4, 300, 80}}, {"targets", 8}});
+  if (device.is_cpu() && int8_kernel::is_available())
+    start("int8_encoder", set_up_int8_encoder, {{"width", 384}, {"layers", 2}, {"input", {1, 3, 448, 448}}});
   return cases;
 }
 

@@ -19,6 +19,7 @@ struct KernelSetup {
   std::vector<KernelVariant> variants;
   double flops = 0;  // forward and backward; 0 for an operation that memory bounds
   bool has_gradients = true;
+  bool rounds_coarsely = false;  // within, though its result is float32
 };
 
 struct KernelCase {

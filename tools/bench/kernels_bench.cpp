@@ -56,7 +56,8 @@ void add_rows(const KernelCase& chosen, const KernelsRequest& request, const Jso
   for (const KernelVariant& variant : setup.variants) {
     // Each gets the gradient in the layout of its own result, as it would in a model.
     const at::Tensor grad = variant.operation(variant.inputs).copy_(result_grad);
-    if (!agree(results(variant, grad), expected, grad.scalar_type() == at::kFloat ? 1e-3 : 5e-2)) {
+    if (!agree(results(variant, grad), expected,
+               grad.scalar_type() == at::kFloat && !setup.rounds_coarsely ? 1e-3 : 5e-2)) {
       throw std::logic_error(
           fmt::format("{} {} differs from ATen at {}.", chosen.name, variant.name, chosen.shape.dump()));
     }
