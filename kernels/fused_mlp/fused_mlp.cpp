@@ -15,10 +15,8 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-// Past this the weights outgrow a core's cache, and a library's blocked product is faster. Dropout, which is slow in
-// libtorch, makes up for that a while longer.
-constexpr int64_t kMostWeightsOnCpu = 1 << 18;
-constexpr int64_t kMostWeightsWithDropout = 1 << 19;
+// Past this the weights outgrow a core's cache, and a library's blocked product is faster.
+constexpr int64_t kMostWeightsOnCpu = 1 << 19;
 
 // Past this a GPU's time goes to arithmetic, where a library is better, and not to launches.
 constexpr int64_t kMostRowsOnChip = 8192;
@@ -135,10 +133,9 @@ bool mlp_agrees_with_twin(c10::Device device) {
 }
 
 // A single row does not repay packing the weights.
-bool suits_cpu(const at::Tensor& input, const std::vector<MlpLayer>& layers, double dropout) {
-  const int64_t most = dropout > 0 ? kMostWeightsWithDropout : kMostWeightsOnCpu;
+bool suits_cpu(const at::Tensor& input, const std::vector<MlpLayer>& layers) {
   return input.scalar_type() == at::kFloat && input.numel() > input.size(-1) &&
-         std::ranges::all_of(layers, [&](const MlpLayer& layer) { return layer.weight.numel() <= most; });
+         std::ranges::all_of(layers, [](const MlpLayer& layer) { return layer.weight.numel() <= kMostWeightsOnCpu; });
 }
 
 at::Tensor run(const at::Tensor& input, const std::vector<MlpLayer>& layers, Plan plan, int64_t widest) {
@@ -163,7 +160,7 @@ at::Tensor fused_mlp(const at::Tensor& input, const std::vector<MlpLayer>& layer
   const int64_t widest = check_arguments(input, layers, options.dropout);
   static SelfTest self_test("fused_mlp", mlp_agrees_with_twin);
   const bool suits = runs_cuda_kernels(input.device()) ? input.element_size() == 2 || input.scalar_type() == at::kFloat
-                                                       : suits_cpu(input, layers, options.dropout);
+                                                       : suits_cpu(input, layers);
   const Path path =
       suits && input.numel() > 0 ? choose_path(Kernel::kFusedMlp, input.device(), self_test) : Path::kTwin;
   if (path == Path::kTwin) return fused_mlp_reference(input, layers, options.dropout);
@@ -175,7 +172,7 @@ at::Tensor fused_linear(const at::Tensor& input, const at::Tensor& weight, const
   if (!input.is_cpu()) return at::linear(input, weight, bias);
   const std::vector<MlpLayer> layers = {{weight, bias}};
   const int64_t widest = check_arguments(input, layers, 0);
-  if (!suits_cpu(input, layers, 0) || !runs_on_cpu(Kernel::kFusedMlp, input)) return at::linear(input, weight, bias);
+  if (!suits_cpu(input, layers) || !runs_on_cpu(Kernel::kFusedMlp, input)) return at::linear(input, weight, bias);
   return run(input, layers, {Path::kCpu}, widest);
 }
 

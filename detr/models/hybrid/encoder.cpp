@@ -76,6 +76,9 @@ std::vector<at::Tensor> HybridEncoder::operator()(std::vector<at::Tensor> maps) 
     at::Tensor& fine = maps[maps.size() - 2 - step];
     coarse = laterals_[step](coarse);
     const at::Tensor enlarged = at::upsample_nearest2d(coarse, fine.sizes().slice(2)).to(fine.dtype());
+    // Its gradient is a slice of the joined map's, for which libtorch takes a slow path.
+    if (enlarged.requires_grad())
+      enlarged.register_hook([](const at::Tensor& grad) { return grad.contiguous(at::MemoryFormat::ChannelsLast); });
     fine = fusions_down_[step](at::cat({enlarged, fine}, 1));
   }
   for (size_t i = 0; i + 1 < maps.size(); ++i)
