@@ -33,7 +33,8 @@ target_compile_definitions(detr_gpu_tests PRIVATE $<$<BOOL:${DETR_WITH_CUDA}>:DE
 detr_defaults(detr_gpu_tests)
 
 detr_tests(tensor_tests
-  SOURCES detr/cuts_test.cpp detr/detr_test.cpp detr/optimizer_test.cpp detr/recorded_step_test.cpp detr/safetensors_test.cpp
+  SOURCES detr/consensus_test.cpp detr/cuts_test.cpp detr/detr_test.cpp detr/optimizer_test.cpp detr/recorded_step_test.cpp
+          detr/safetensors_test.cpp
           detr/recipe_test.cpp detr/schedule_test.cpp detr/set_loss_test.cpp detr/step_test.cpp gpu/devices_test.cpp
           gpu/agreement_test.cpp
           gpu/graphs_test.cpp gpu/launch_test.cpp gpu/meeting_test.cpp gpu/memory_limit_test.cpp kernels/kernels_test.cpp

@@ -74,8 +74,7 @@ void upgrade_from_recipe_format_1(Json& file) {
   add_missing(file, {{"optimizer", {{"decay_biases_and_norms", file["architecture"] != "axial"}}}});
 }
 
-void upgrade_from_recipe_format_2(Json& file) {
-  if (file.size() != 7 || !file.contains(Json::json_pointer("/train/rank_timeout"))) return;  // a user's own
+void upgrade_run_from_recipe_format_2(Json& file) {
   add_missing(file, {{"augmentation", {{"tile", 0}, {"echoes", 1}}}});
   const bool is_vit = file["architecture"] == "vit";
   if (!is_vit && file["architecture"] != "rfdetr") return;
@@ -123,7 +122,10 @@ Json upgraded_recipe(const Settings& file) {
   Json json = file.json();
   json.erase("format_version");
   if (version == 1) upgrade_from_recipe_format_1(json);
-  if (version <= 2) upgrade_from_recipe_format_2(json);
+  if (json.size() != 7 || !json.contains(Json::json_pointer("/train/rank_timeout"))) return json;  // a user's own
+  if (version <= 2) upgrade_run_from_recipe_format_2(json);
+  if (version <= 3 && json["architecture"] == "vit")
+    add_missing(json, {{"model", {{"ensemble", 1}, {"repeat_iou", 1.0}}}});
   return json;
 }
 

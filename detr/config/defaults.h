@@ -8,7 +8,7 @@
 
 namespace detr {
 
-inline constexpr int kRecipeVersion = 3;
+inline constexpr int kRecipeVersion = 4;
 
 // A file that names no architecture changes this recipe.
 inline constexpr const char* kDefaultRecipe = "table";

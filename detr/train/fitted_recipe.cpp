@@ -78,7 +78,9 @@ std::vector<FittedSetting> table_tuning(const TrainRequest& request, const Train
   const Recipe& recipe = request.recipe;
   const bool tunes = start && start->model.architecture == recipe.model.architecture;
   if (!resumes && !tunes) return {};
-  if (reads_layout(recipe.model) && (resumes || data.distinct_images <= kMostImagesForGentleTuning)) {
+  const bool finds_tables =
+      recipe.model.settings.has("backbone") && recipe.model.settings.value("backbone") == "resnet-narrow";
+  if ((reads_layout(recipe.model) || finds_tables) && (resumes || data.distinct_images <= kMostImagesForGentleTuning)) {
     return {{"optimizer", "learning_rate", 1e-4},
             {"optimizer", "weight_decay", 0.0},
             {"optimizer", "decay_fraction", 1.0},
@@ -104,6 +106,7 @@ std::vector<FittedSetting> sizes_of_start(const Recipe& recipe, const std::optio
   if (!resumes && !tunes) return {};
   const Json own = Json::parse(recipe.json);
   Json from = resumes ? own : to_json(*start);
+  if (own["model"].contains("ensemble")) from["model"].emplace("ensemble", 1);  // early cards do not say
   std::vector<FittedSetting> settings;
   for (const char* section : {"model", "preprocessing"}) {
     for (const auto& [key, value] : from[section].items()) {

@@ -115,6 +115,17 @@ def test_the_int8_backbone_scores_as_the_float_one_of_an_export_does(detr, finds
     assert ours["AP"] == pytest.approx(exported["AP"], abs=0.02)
 
 
+def test_an_ensemble_is_tuned_whole_and_an_early_model_keeps_its_one_detector(detr, finds_squares, squares, tmp_path):
+    def tuned(start, out):
+        call = ["train", "--config", "detector", "--init", start, "--data", squares, "--out", tmp_path / out]
+        assert "do not fit" not in detr(*call, "--steps", 1, "--device=cpu").stderr
+        return json.loads((tmp_path / out / "recipe.json").read_text())["model"]["ensemble"]
+
+    assert tuned(finds_squares / "run", "two") == 2
+    shutil.unpack_archive(Path(__file__).parents[1] / "stored/stopped_vit.tar.xz", tmp_path / "early", filter="data")
+    assert tuned(tmp_path / "early", "one") == 1
+
+
 def test_predict_uses_the_threshold_that_the_run_advises(detr, finds_squares, squares):
     run = finds_squares / "run"
     advised = json.loads((run / "model/config.json").read_text())["advised_threshold"]

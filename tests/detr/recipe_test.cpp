@@ -72,8 +72,8 @@ TEST(Recipe, OneOfFormat2HasNoMasksInt8EchoesOrTiles) {
 TEST(Recipe, HasAVersion) {
   const TemporaryFolder folder;
   Json recipe = Json::parse(load_recipe("table").json);
-  EXPECT_EQ(recipe.at("format_version"), 3);
-  recipe["format_version"] = 4;
+  EXPECT_EQ(recipe.at("format_version"), 4);
+  recipe["format_version"] = 5;
   write_file(folder / "newer.json", recipe.dump());
   EXPECT_THAT([&] { load_recipe(folder / "newer.json"); }, is_refused_with("newer release"));
 }

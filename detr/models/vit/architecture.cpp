@@ -24,24 +24,31 @@ VitOptions read_vit_options(const Settings& model) {
           .encoder_layers = model.integer("encoder_layers", 0, 24),
           .fine_width = model.integer("fine_width", 1, 1024),
           .queries = model.integer("queries", 1, 3000),
+          .ensemble = model.has("ensemble") ? model.integer("ensemble", 1, 8) : 1,
           .decoder = {.width = model.integer("width", heads, 1024, heads),
                       .heads = heads,
                       .layers = model.integer("decoder_layers", 0, 24),
                       .feed_forward = model.integer("feed_forward", 1, 8192),
                       .points = read_sizes(model, "points", 1, 1, 32)},
           .dropout = model.number("dropout", 0, 0.9),
+          .repeat_iou = model.has("repeat_iou") ? model.number("repeat_iou", 0, 1) : 1,
           .int8 = model.has("int8") && model.flag("int8"),
           .masks = model.has("masks") && model.flag("masks")};
 }
 
 Traits describe_vit(const Settings& model) {
   const VitOptions options = read_vit_options(model);
+  std::vector<std::string> class_layers;
+  for (int i = 0; i < options.ensemble; ++i) {
+    const std::string member = i == 0 ? "" : "members." + std::to_string(i) + ".";
+    for (const char* part : {"fine", "coarse", "decoder"}) class_layers.push_back(member + part + ".classes");
+  }
   return {.class_cost = ClassCost::kFocal,
           .clips_boxes = true,
           .queries = options.queries,
           .queries_setting = "model.queries",
           .prefers_bfloat16 = true,
-          .class_layers = {"fine.classes", "coarse.classes", "decoder.classes"},
+          .class_layers = class_layers,
           .pretrained = published_dino(options.backbone.width),
           .needs_pretrained = true,
           .sized_by_init = true,
@@ -86,10 +93,11 @@ class VitCriterion final : public Criterion {
 
   [[nodiscard]] Losses losses(const std::vector<Predictions>& sets, const Targets& targets,
                               const StepCounts& counts) const override {
+    const auto members = std::ranges::count(sets, false, &Predictions::auxiliary);
     Losses all;
     for (const Predictions& set : sets) {
       const int64_t copies = set.auxiliary ? dense_copies_ : 1;
-      const at::Tensor per_pair = (counts.targets.clamp_min(1) * copies).reciprocal();
+      const at::Tensor per_pair = (counts.targets.clamp_min(1) * (copies * members)).reciprocal();
       const Match match = match_predictions(set, targets, options_, copies);
       all.add(named_layer_losses(layer_losses(set, pairing_of(match, targets), label_), per_pair, options_.cost),
               set.auxiliary ? "dense_" : "", set.auxiliary ? dense_weight_ : 1);

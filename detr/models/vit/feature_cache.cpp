@@ -51,8 +51,7 @@ void FeatureCache::clear() {
   bytes_ = validation_bytes_ = 0;
 }
 
-at::Tensor FeatureCache::maps_of(const at::Tensor& images, const Backbone& backbone, Use use,
-                                 const at::Tensor& factors) {
+at::Tensor FeatureCache::maps_of(const at::Tensor& images, const Backbone& backbone, Use use) {
   const bool inference = c10::InferenceMode::is_enabled();
   std::vector<at::Tensor> maps(images.size(0));
   const auto fill = [&](int64_t i) {
@@ -71,10 +70,7 @@ at::Tensor FeatureCache::maps_of(const at::Tensor& images, const Backbone& backb
   at::DimVector sizes(maps[0].sizes());
   sizes[0] = std::ssize(maps);
   at::Tensor joined = at::empty(sizes, at::kFloat, at::MemoryFormat::ChannelsLast);
-  for (int64_t i = 0; i < std::ssize(maps); ++i) {
-    const at::Tensor own = joined.narrow(0, i, 1).copy_(maps[i]);
-    if (factors.defined()) own.mul_(factors[i]);  // while it is in the processor's cache
-  }
+  for (int64_t i = 0; i < std::ssize(maps); ++i) joined.narrow(0, i, 1).copy_(maps[i]);
   return joined;
 }
 

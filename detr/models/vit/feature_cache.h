@@ -20,9 +20,9 @@ class FeatureCache {
     kValidation,  // they are kept, but leave room for those
   };
 
-  // The float32 maps of `images`, which are bytes, times any `factors` [B, C, 1, 1]. They are rounded to 16 bits and
-  // made one at a time, whether or not they are kept, so nothing depends on what is in the cache.
-  at::Tensor maps_of(const at::Tensor& images, const Backbone& backbone, Use use, const at::Tensor& factors);
+  // The float32 maps of `images`, which are bytes. They are rounded to 16 bits and made one at a time,
+  // whether or not they are kept, so nothing depends on what is in the cache.
+  at::Tensor maps_of(const at::Tensor& images, const Backbone& backbone, Use use);
 
   void clear();
 

@@ -6,17 +6,16 @@
 #include "detr/models/hybrid/attention_layers.h"
 #include "detr/models/layers/conv_norm.h"
 #include "detr/models/layers/pixels.h"
+#include "detr/models/vit/consensus.h"
 #include "detr/models/vit/feature_cache.h"
-#include "matcher/boxes.h"
 
 namespace detr {
 namespace {
 
 constexpr double kFirstLogit = -5;
 
-// A proposal that overlaps a better one by more than this starts with that much less for its logits.
+// A proposal that overlaps a better one by more than this starts as a repeat.
 constexpr double kSameObject = 0.6;
-constexpr double kRepeatPenalty = 4;
 
 // A map's tokens, and a box and logits at each.
 struct DenseLevel {
@@ -51,14 +50,7 @@ class DenseHead {
 
 // [B, Q, 1]: 1 for a box that repeats an earlier one, and else 0.
 at::Tensor repeats(const at::Tensor& boxes) {
-  const std::vector<at::Tensor> edges = box_corners(boxes).permute({2, 0, 1}).contiguous().unbind();
-  const auto shared = [](const at::Tensor& low, const at::Tensor& high) {
-    return high.unsqueeze(2).minimum(high.unsqueeze(1)).sub_(low.unsqueeze(2).maximum(low.unsqueeze(1))).clamp_min_(0);
-  };
-  const at::Tensor overlap = shared(edges[0], edges[2]).mul_(shared(edges[1], edges[3]));
-  const at::Tensor area = (edges[2] - edges[0]) * (edges[3] - edges[1]);
-  const at::Tensor excess = overlap.sub_(area.unsqueeze(2) + area.unsqueeze(1), kSameObject / (1 + kSameObject));
-  return excess.tril_(-1).amax(2, /*keepdim=*/true).gt(0).to(at::kFloat);
+  return overlap_beyond(boxes, kSameObject).tril_(-1).amax(2, /*keepdim=*/true).gt(0).to(at::kFloat);
 }
 
 // Masks learn only in and near their boxes, and so end half a cell outside them. `logits` are [B, Q, h, w].
@@ -77,22 +69,21 @@ struct MaskHead {
   Perceptron queries;
 };
 
-class VitDetector final : public Network {
+// All that follows the backbone.
+class Member {
  public:
-  VitDetector(const VitOptions& options, int64_t classes, int64_t width, int64_t fine)
+  Member(Scope scope, const VitOptions& options, int64_t channels, int64_t classes, int64_t width, int64_t fine)
       : options_(options),
-        backbone_(register_module("backbone", std::make_shared<DinoV2>(options.backbone))),
-        projection_(Scope(*this) / "projection", {backbone_->channels(), width}, Activation::kRelu),
-        enlarging_(Scope(*this) / "fine" / "enlarging", width, 4 * fine),
-        pixels_(Scope(*this) / "fine" / "pixels", {3, fine, kFinePatch, kFinePatch, false, 1, /*padding=*/0},
+        projection_(scope / "projection", {channels, width}, Activation::kRelu),
+        enlarging_(scope / "fine" / "enlarging", width, 4 * fine),
+        pixels_(scope / "fine" / "pixels", {3, fine, kFinePatch, kFinePatch, false, 1, /*padding=*/0},
                 Activation::kRelu),
-        fine_layer_(Scope(*this) / "fine" / "layer", {fine, fine, 3}, Activation::kRelu),
-        fine_queries_(Scope(*this) / "fine" / "queries", fine, width),
-        fine_head_(Scope(*this) / "fine", fine, classes, 0.05),
-        coarse_head_(Scope(*this) / "coarse", width, classes, 0.15),
-        query_norm_(Scope(*this) / "decoder" / "query_norm", width),
-        positions_(Scope(*this) / "decoder" / "positions", {4, width, width}) {
-    const Scope scope(*this);
+        fine_layer_(scope / "fine" / "layer", {fine, fine, 3}, Activation::kRelu),
+        fine_queries_(scope / "fine" / "queries", fine, width),
+        fine_head_(scope / "fine", fine, classes, 0.05),
+        coarse_head_(scope / "coarse", width, classes, 0.15),
+        query_norm_(scope / "decoder" / "query_norm", width),
+        positions_(scope / "decoder" / "positions", {4, width, width}) {
     for (int i = 0; i < options.encoder_layers; ++i)
       encoder_.emplace_back(scope / "encoder" / i, ConvShape{width, width, 3}, Activation::kRelu);
     for (int i = 0; i < options.decoder.layers; ++i) {
@@ -106,16 +97,10 @@ class VitDetector final : public Network {
     }
   }
 
-  [[nodiscard]] bool capturable() const override { return true; }
-  void fold_constants() override {
-    Network::fold_constants();
-    cache_.clear();
-  }
-
-  std::vector<Predictions> forward(const Inputs& inputs) override {
-    if (is_training()) has_trained_ = true;
-    const at::Tensor pixels = in_whole_patches(inputs.images);
-    at::Tensor coarse = projection_(features(inputs, pixels));
+  // The decoder's set, and in training the dense head's.
+  [[nodiscard]] std::vector<Predictions> operator()(const at::Tensor& features, const at::Tensor& pixels,
+                                                    bool for_loss) const {
+    at::Tensor coarse = projection_(features);
     for (const ConvNorm& layer : encoder_) coarse = layer(coarse, coarse);
     const at::Tensor fine = fine_layer_(pixels_(pixels, enlarged(coarse)));
 
@@ -133,16 +118,16 @@ class VitDetector final : public Network {
                                         chosen_rows(levels[1].tokens, (chosen - fine_count).clamp_min(0)));
     const at::Tensor boxes = chosen_rows(dense.boxes.detach(), chosen);
     Queries queries{query_norm_(tokens), boxes};
-    Predictions answer = decode(queries, chosen_rows(dense.logits.detach(), chosen).sub(repeats(boxes), kRepeatPenalty),
+    Predictions answer = decode(queries, chosen_rows(dense.logits.detach(), chosen).add(repeats(boxes), kRepeatPenalty),
                                 Memory({coarse}, options_.decoder.points));
-    if (masks_ && inputs.targets != nullptr) {
+    if (masks_ && for_loss) {
       answer.extras = {{kMaskQueries, masks_->queries(queries.tokens).unsqueeze(0)}, {kMaskMap, masks_->map(fine)}};
     } else if (masks_) {
       answer.extras[kMaskField] =
           within_boxes(whole_mask_logits(masks_->queries(queries.tokens), masks_->map(fine)), queries.boxes)
               .unsqueeze(0);
     }
-    if (inputs.targets == nullptr) return {answer};
+    if (!for_loss) return {answer};
     return {answer, dense};
   }
 
@@ -154,31 +139,6 @@ class VitDetector final : public Network {
     Dense classes;
     Perceptron moves;
   };
-
-  static at::Tensor in_whole_patches(const at::Tensor& images) {
-    return stretched_to_multiples(normalised_pixels({images}, at::kFloat), DinoV2::kPatch);
-  }
-
-  // With whole channels dropped.
-  at::Tensor features(const Inputs& inputs, const at::Tensor& pixels) {
-    const at::Tensor& images = inputs.images;
-    at::Tensor kept;
-    if (is_training() && options_.dropout > 0)
-      kept =
-          at::feature_dropout(pixels.new_ones({pixels.size(0), backbone_->channels(), 1, 1}), options_.dropout, true);
-    const bool frozen = backbone_->is_frozen();
-    if ((!frozen && at::GradMode::is_enabled()) || inputs.exact || !images.is_cpu() || images.is_floating_point())
-      return kept.defined() ? backbone_->forward(pixels) * kept : backbone_->forward(pixels);
-    const bool in_int8 = options_.int8 && (frozen || !has_trained_) && DinoV2::runs_in_int8(pixels);
-    // Within a run, the validation images come again too.
-    FeatureCache::Use use = is_training() ? FeatureCache::Use::kTraining : FeatureCache::Use::kValidation;
-    if (!has_trained_ || !frozen || !inputs.comes_again) use = FeatureCache::Use::kLast;
-    const auto backbone = [&](int64_t image) {
-      return in_int8 ? backbone_->forward_in_int8(pixels.narrow(0, image, 1))
-                     : backbone_->forward(pixels.narrow(0, image, 1));
-    };
-    return cache_.maps_of(images, backbone, use, kept);
-  }
 
   // Each token gives four of the fine map's.
   [[nodiscard]] at::Tensor enlarged(const at::Tensor& map) const {
@@ -206,9 +166,6 @@ class VitDetector final : public Network {
   }
 
   VitOptions options_;
-  std::shared_ptr<DinoV2> backbone_;
-  FeatureCache cache_;
-  bool has_trained_ = false;
   ConvNorm projection_;
   std::vector<ConvNorm> encoder_;
   Dense enlarging_;
@@ -221,10 +178,65 @@ class VitDetector final : public Network {
   std::optional<MaskHead> masks_;
 };
 
+// Its members learn apart, and from few images they make different mistakes.
+class VitDetector final : public Network {
+ public:
+  VitDetector(const VitOptions& options, int64_t classes)
+      : options_(options), backbone_(register_module("backbone", std::make_shared<DinoV2>(options.backbone))) {
+    for (int i = 0; i < options.ensemble; ++i) {
+      members_.emplace_back(i == 0 ? Scope(*this) : Scope(*this) / "members" / i, options, backbone_->channels(),
+                            classes, options.decoder.width, options.fine_width);
+    }
+  }
+
+  [[nodiscard]] bool capturable() const override { return true; }
+  void fold_constants() override {
+    Network::fold_constants();
+    cache_.clear();
+  }
+
+  std::vector<Predictions> forward(const Inputs& inputs) override {
+    if (is_training()) has_trained_ = true;
+    const at::Tensor pixels = stretched_to_multiples(normalised_pixels({inputs.images}, at::kFloat), DinoV2::kPatch);
+    const at::Tensor features = features_of(inputs, pixels);
+    const bool for_loss = inputs.targets != nullptr;
+    std::vector<Predictions> sets;
+    for (const Member& member : members_) {
+      std::ranges::move(member(at::feature_dropout(features, options_.dropout, is_training()), pixels, for_loss),
+                        std::back_inserter(sets));
+    }
+    if (for_loss || (sets.size() == 1 && options_.repeat_iou == 1)) return sets;
+    return {consensus_of(sets, options_.repeat_iou)};
+  }
+
+ private:
+  at::Tensor features_of(const Inputs& inputs, const at::Tensor& pixels) {
+    const at::Tensor& images = inputs.images;
+    const bool frozen = backbone_->is_frozen();
+    if ((!frozen && at::GradMode::is_enabled()) || inputs.exact || !images.is_cpu() || images.is_floating_point())
+      return backbone_->forward(pixels);
+    const bool in_int8 = options_.int8 && (frozen || !has_trained_) && DinoV2::runs_in_int8(pixels);
+    // Within a run, the validation images come again too.
+    FeatureCache::Use use = is_training() ? FeatureCache::Use::kTraining : FeatureCache::Use::kValidation;
+    if (!has_trained_ || !frozen || !inputs.comes_again) use = FeatureCache::Use::kLast;
+    const auto backbone = [&](int64_t image) {
+      return in_int8 ? backbone_->forward_in_int8(pixels.narrow(0, image, 1))
+                     : backbone_->forward(pixels.narrow(0, image, 1));
+    };
+    return cache_.maps_of(images, backbone, use);
+  }
+
+  VitOptions options_;
+  std::shared_ptr<DinoV2> backbone_;
+  FeatureCache cache_;
+  bool has_trained_ = false;
+  std::vector<Member> members_;
+};
+
 }  // namespace
 
 std::shared_ptr<Network> make_vit_network(const VitOptions& options, int64_t classes) {
-  return std::make_shared<VitDetector>(options, classes, options.decoder.width, options.fine_width);
+  return std::make_shared<VitDetector>(options, classes);
 }
 
 }  // namespace detr

@@ -9,13 +9,13 @@ namespace detr {
 // The "model" section. docs/configuration.md describes each key.
 struct VitOptions {
   DinoOptions backbone;
-  int encoder_layers, fine_width, queries;
+  int encoder_layers, fine_width, queries, ensemble;
   DecoderOptions decoder;
-  double dropout;
+  double dropout, repeat_iou;
   bool int8, masks;
 };
 
-// In training its second set is the dense head's, with a query for each token.
+// In training each member gives two sets: its decoder's, and its dense head's, with a query for each token.
 std::shared_ptr<Network> make_vit_network(const VitOptions& options, int64_t classes);
 
 }  // namespace detr

@@ -1,1 +1,1 @@
-set(tensor_sources architecture.cpp feature_cache.cpp network.cpp)
+set(tensor_sources architecture.cpp consensus.cpp feature_cache.cpp network.cpp)
