@@ -55,10 +55,11 @@ class TiledPicture {
   [[nodiscard]] std::vector<Detection> as_called_for() const {
     constexpr double kFirstTiles = 4;  // along the long side
     const double whole_ratio = size_ratio(whole_, image_.size());
-    if (whole_.empty() || whole_ratio * kNotablyLarger > 1) return whole_;
     const double finest = std::max<double>(card_.sizes.picture_side, long_side_ / kMostAutoTiles);
     const auto side_for = [&](double wanted) { return cvRound(wanted < kNotablyLarger * finest ? finest : wanted); };
     int side = side_for(long_side_ / kFirstTiles);
+    // The smallest objects are missed, so those found in two by two scenes seem hardly smaller than usual.
+    if (whole_.empty() || whole_ratio * std::sqrt(zoom_of(side) / 2) > 1) return whole_;
     if (!shows_more(tile_to_try(side), whole_ratio)) return whole_;
     while (true) {
       std::vector<Detection> found = in_tiles(side);
@@ -86,6 +87,8 @@ class TiledPicture {
   }
 
  private:
+  [[nodiscard]] double zoom_of(int tile_side) const { return std::max(1.0 * long_side_ / tile_side, 2.0); }
+
   // Objects that are too small get low scores, so doubtful detections count too.
   [[nodiscard]] bool is_likely(const Detection& one) const {
     constexpr double kShareOfThreshold = 0.3;
@@ -135,9 +138,10 @@ class TiledPicture {
     return tile_round(std::ranges::max(whole_, {}, hints_round), side);
   }
 
-  // Whether it shows many more objects than the whole did there, or, if those were very small, a surer one.
+  // Whether it shows more than the whole did there, or, if those objects were very small, no fewer. Smaller tiles
+  // cost more, and so must show more.
   [[nodiscard]] bool shows_more(cv::Rect tile, double whole_ratio) const {
-    constexpr double kVerySmall = 0.5;
+    constexpr double kMoreScoreAZoom = 0.3;
     const auto sure_in_tile = [&](std::vector<Detection> found) {
       std::erase_if(found, [&](const Detection& one) {
         return one.score < card_.least_score() || !tile.contains(middle_of(one.box));
@@ -147,15 +151,20 @@ class TiledPicture {
     const std::vector<Detection> before = sure_in_tile(whole_);
     const std::vector<Detection> after = sure_in_tile(detect_in_part(run_, image_, words_, tile));
     if (after.empty()) return false;
-    if (whole_ratio > 0 && whole_ratio < kVerySmall && (before.empty() || after[0].score > before[0].score))
-      return true;
+    const double zoom = zoom_of(std::max(tile.width, tile.height));
+    const bool very_small = whole_ratio > 0 && whole_ratio * std::sqrt(zoom) < 1;
+    if (very_small && after.size() >= before.size()) return true;
     // Seen too closely, one object can look like several.
     const auto is_no_part = [&](const Detection& one) {
       return std::ranges::none_of(whole_, [&](const Detection& known) {
-        return known.score > one.score && rectangle_of_box(known.box).contains(middle_of(one.box));
+        const cv::Rect2d box = rectangle_of_box(known.box);
+        return known.score > one.score && box.area() > 2 * one.box.w * one.box.h && box.contains(middle_of(one.box));
       });
     };
-    return std::ranges::count_if(after, is_no_part) >= (2 * std::ssize(before)) + 2;
+    double lacking = kMoreScoreAZoom * zoom;
+    for (const Detection& one : before) lacking += one.score * std::sqrt(zoom);
+    for (const Detection& one : after) lacking -= is_no_part(one) ? one.score : 0;
+    return lacking <= 0;
   }
 
   void add_sightings(std::vector<Detection> found, cv::Rect tile, double least_side,

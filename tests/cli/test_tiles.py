@@ -1,6 +1,7 @@
 """Large pictures: when a model reads them in tiles, and what it then finds."""
 
 import json
+import math
 import random
 
 import detr_cpp
@@ -33,10 +34,11 @@ def sixteen(squares):  # noqa: F811
 
 
 def pasted(pictures):
-    whole, rows = Image.new("RGB", (448, 448)), []
+    side = math.isqrt(len(pictures))
+    whole, rows = Image.new("RGB", (112 * side, 112 * side)), []
     for i, (image, own) in enumerate(pictures):
-        whole.paste(image, (112 * (i % 4), 112 * (i // 4)))
-        rows += list(np.add(own, [0, i % 4, i // 4, 0, 0]) / [1, 4, 4, 4, 4])
+        whole.paste(image, (112 * (i % side), 112 * (i // side)))
+        rows += list(np.add(own, [0, i % side, i // side, 0, 0]) / [1, side, side, side, side])
     return whole, rows
 
 
@@ -55,6 +57,12 @@ def test_sixteen_pictures_pasted_into_one_keep_their_score(detr, run, sixteen, t
     assert ap50(detr, run, joined, "--tiles", "never") < 0.6 * apart
     assert ap50(detr, run, joined) > 0.9 * apart
     assert ap50(detr, run, joined, "--tiles", 112) > 0.9 * apart
+
+
+def test_four_pictures_pasted_into_one_keep_their_score(detr, run, sixteen, tmp_path):
+    apart = ap50(detr, run, write_set(tmp_path / "apart", "valid", sixteen))
+    joined = write_set(tmp_path / "joined", "valid", [pasted(sixteen[i : i + 4]) for i in range(0, 16, 4)])
+    assert ap50(detr, run, joined) > 0.9 * apart
 
 
 def test_an_ordinary_scene_in_many_pixels_is_read_whole(run, sixteen):
