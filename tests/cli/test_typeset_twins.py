@@ -5,12 +5,11 @@ import json
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 from pages import PROGRAMS
+from test_typeset_pictures import PYTHON, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 WORD = re.compile(r'xMin="(.*?)" yMin="(.*?)" xMax="(.*?)" yMax="(.*?)">(.*?)<', re.DOTALL)
 SCRIPT = """
 import sys
@@ -34,8 +33,7 @@ def letters(text):
 def test_each_box_holds_the_words_of_its_cell_and_no_others(tmp_path, typesetter, program):
     if not shutil.which(program):
         pytest.skip(f"needs {program}")
-    with_pdfium = 'source environments/setup.sh && "$(environment typeset)/bin/python" -B "$@"'
-    subprocess.run(["bash", "-c", with_pdfium, "-", "-c", SCRIPT, typesetter, tmp_path], cwd=ROOT, check=True)
+    subprocess.run([*PYTHON, "-c", SCRIPT, typesetter, tmp_path], cwd=ROOT, check=True)
     boxes = subprocess.check_output([PROGRAMS / "pdftotext", "-bbox", tmp_path / "pdf/pages.pdf", "-"], text=True)
     pages = [
         [

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from random import Random
@@ -343,6 +344,8 @@ def converted(sources: list[str]) -> list[bytes]:
         profile = f"-env:UserInstallation={(Path(folder) / 'profile').as_uri()}"
         command = ["soffice", profile, "--headless", "--convert-to", "pdf", "--outdir", folder, *map(str, files)]
         subprocess.run(command, capture_output=True, check=True)
+        if not files[0].with_suffix(".pdf").exists():
+            sys.exit("soffice wrote no PDF. Install LibreOffice's Writer, as docs/typesetting.md says.")
         return [file.with_suffix(".pdf").read_bytes() for file in files]
 
 
