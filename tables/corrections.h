@@ -24,10 +24,8 @@ enum TableKind : uint8_t {
 #define DETR_CORRECTIONS(X)                                        \
   X(kReadByLayout,        "read-by-layout",         kAsRead)       \
   X(kBelieveTags,         "believe-tags",           kByLayout)     \
-  X(kLayOnASheet,         "lay-on-a-sheet",         kModelled)     \
   X(kFindRuledGrids,      "find-ruled-grids",       kModelled)     \
   X(kAvoidNeighbours,     "avoid-neighbours",       kModelled)     \
-  X(kWidenCutCrops,       "widen-cut-crops",        kModelled)     \
   X(kPadTightCrops,       "pad-tight-crops",        kModelled)     \
   X(kIgnoreLeaders,       "ignore-leaders",         kModelled)     \
   X(kDropWordlessLines,   "drop-wordless-lines",    kAnyTable)     \

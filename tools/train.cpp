@@ -49,8 +49,8 @@ void add_train(CLI::App& parent) {
   CLI::App& command = add_command(parent, "train", kAboutTrain, *options, [options] { run(*options); });
   command
       .add_option("--config", options->config,
-                  "layout, for PDFs; table, table-words, table-detection, tatr-structure, tatr-detection; for "
-                  "photographs detector, "
+                  "layout, for PDFs; table, table-words, page-finder, table-detection, tatr-structure, tatr-detection; "
+                  "for photographs detector, segmenter, "
                   "rfdetr-n, rfdetr-s, rtdetr-r18, rtdetr-r50, dfine-n, dfine-s, detr-r50; or a JSON file of changes")
       ->required()
       ->type_name("NAME|FILE");

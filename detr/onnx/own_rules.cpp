@@ -5,11 +5,16 @@ namespace detr::onnx {
 namespace {
 
 // The kernels keep a pixel's channels together. Between two of them the transpositions cancel.
-Values own_convolution(const Step& step, const std::string& type, const Ints& filter_axes, const Ints& settings) {
-  step.require(step.has(2) && !step.has(3), "it has a bias and no shortcut");
+Values own_convolution(const Step& step, const std::string& type, const Ints& filter_axes, Ints settings) {
+  const Value bias =
+      step.has(2) ? step.in(2) : step.node("Expand", {step.scalar(0), step.free_ints({step.result().sizes[1]})});
   Graph& graph = step.graph();
-  const Value map = step.node(type, {graph.transposed(step.in(0), {0, 2, 3, 1}),
-                                     graph.transposed(step.in(1), filter_axes), step.in(2), step.ints(settings)});
+  const auto by_pixel = [&](size_t i) { return graph.transposed(step.in(i), {0, 2, 3, 1}); };
+  const bool relu = step.whole(7) != 0;
+  settings.push_back(relu && !step.has(3) ? 1 : 0);
+  Value map = step.node(type, {by_pixel(0), graph.transposed(step.in(1), filter_axes), bias, step.ints(settings)});
+  if (step.has(3)) map = step.node("Add", {map, by_pixel(3)});
+  if (step.has(3) && relu) map = step.node("Relu", {map});
   return {graph.transposed(map, {0, 3, 1, 2})};
 }
 
@@ -17,10 +22,10 @@ Values own_convolution(const Step& step, const std::string& type, const Ints& fi
 
 void add_own_rules(Rules& rules) {
   rules["detr::patches"] = [](const Step& s) {
-    return own_convolution(s, "detr::Patches", {3, 2, 1, 0}, {s.whole(4), s.whole(6), s.whole(7)});
+    return own_convolution(s, "detr::Patches", {3, 2, 1, 0}, {s.whole(4), s.whole(6)});
   };
   rules["detr::winograd"] = [](const Step& s) {
-    return own_convolution(s, "detr::Winograd", {0, 2, 3, 1}, {s.whole(4), s.whole(5), s.whole(7)});
+    return own_convolution(s, "detr::Winograd", {0, 2, 3, 1}, {s.whole(4), s.whole(5)});
   };
   rules["detr::line_pool"] = [](const Step& s) {
     return Values{s.node("detr::LinePool", {s.in(0), s.transposed_matrix(1), s.in(2), s.in(3)})};

@@ -29,9 +29,6 @@ namespace {
 constexpr double kUsualTableSide = 750;
 constexpr double kUsualPageSide = 1000;
 
-// A model that learned from tighter crops cannot show that one cuts its table.
-constexpr int kLeastMarginToSeeACut = 30;
-
 // Of the page round a found table, in case its box is a little small.
 constexpr int kLeastContext = 6;
 
@@ -49,12 +46,6 @@ Box clipped(const Box& box, cv::Size size) {
 }
 
 cv::Rect2d rect_of(const Box& box) { return {box.x, box.y, box.w, box.h}; }
-
-cv::Rect widened_where_cut(const cv::Rect& area, const Box& table, double context, double step) {
-  const auto more = [&](double present) { return present < 0.4 * context ? cvRound(step) : 0; };
-  return {area.tl() - cv::Point(more(table.x - area.x), more(table.y - area.y)),
-          area.br() + cv::Point(more(area.br().x - table.x - table.w), more(area.br().y - table.y - table.h))};
-}
 
 bool is_print(const cv::Mat& image, Turn turn) {
   constexpr int kLeastLegibleSide = 6;
@@ -149,29 +140,14 @@ std::vector<Detection> TableReader::find_parts(const Sheet& sheet, const Frame& 
 }
 
 auto TableReader::read_structure(const Sheet& sheet, const Region& region) const -> Reading {
-  constexpr int kMostWidenings = 5;
   const cv::Rect page({}, sheet.image.size());
   const int usual = structure_.card().margin();
   const double context =
       std::max(std::max(usual, kLeastContext) * std::max(page.width, page.height) / kUsualPageSide, 2.0);
-  const auto look_at = [&](cv::Rect area) {
-    Frame frame(sheet.image, area, region.turn);
-    std::vector<Detection> parts = find_parts(sheet, frame);
-    return Reading{std::move(frame), std::move(parts)};
-  };
   const cv::Rect room = sheet.is_page ? cv::Rect(rect_of(region.room)) & page : page;
-  Reading reading = look_at(sheet.is_page ? widened(region.box, context) & room : page);
-
-  // A table that runs up to the edge of its crop is larger than the finder thought.
-  Box bounds = table_bounds(reading.parts, options_.threshold);
-  const bool widens = sheet.is_page && usual >= kLeastMarginToSeeACut && as_read_.has(kWidenCutCrops);
-  for (int i = 0; i < kMostWidenings && widens && area_of(bounds) > 0; ++i) {
-    const cv::Rect area =
-        widened_where_cut(reading.frame.area(), reading.frame.outward(bounds), context, context * (2 << i)) & room;
-    if (area == reading.frame.area()) break;
-    reading = look_at(area);
-    bounds = table_bounds(reading.parts, options_.threshold);
-  }
+  Reading reading{Frame(sheet.image, sheet.is_page ? widened(region.box, context) & room : page, region.turn)};
+  reading.parts = find_parts(sheet, reading.frame);
+  const Box bounds = table_bounds(reading.parts, options_.threshold);
 
   // Only the model can tell a tight crop from one with text in its margins.
   const cv::Size size = reading.frame.pixels().size();

@@ -13,23 +13,6 @@
 namespace detr {
 namespace {
 
-// A model that stretches every page to one size has learned from sheets of paper. A slip, or a page that is cut down to
-// its table, is therefore laid on one.
-cv::Mat on_a_sheet(const cv::Mat& page, std::span<const Word> words, cv::Point& corner) {
-  constexpr double kLongestShape = 1.7;
-  constexpr double kFewestLinesOnASheet = 40;
-  const double least =
-      std::max(std::max(page.cols, page.rows) / kLongestShape,
-               std::min(usual_height(words) * kFewestLinesOnASheet, 2.0 * std::max(page.cols, page.rows)));
-  const cv::Point more(std::max(cvRound(least) - page.cols, 0), std::max(cvRound(least) - page.rows, 0));
-  if (more == cv::Point()) return page;
-  corner = more / 2;
-  cv::Mat sheet;
-  cv::copyMakeBorder(page, sheet, corner.y, more.y - corner.y, corner.x, more.x - corner.x,
-                     cv::BORDER_CONSTANT | cv::BORDER_ISOLATED, cv::Scalar::all(255));
-  return sheet;
-}
-
 // Enough for a full grid with text in it.
 constexpr double kFaintestTable = 0.05;
 
@@ -83,12 +66,10 @@ std::vector<Region> TableFinder::find(const cv::Mat& page, std::span<const Word>
   const Turn turn = turn_of(words);
   cv::Mat shown = turned_upright(page, turn);
   if (words.empty()) whiten_paper(shown = shown.clone());
-  cv::Point corner;
-  if (corrections_.has(kLayOnASheet) && model_.card().has_one_size()) shown = on_a_sheet(shown, words, corner);
   std::vector<Region> candidates;
   for (const auto& [found, score, category, image, fields] :
        model_.with_tiles(kNoTiles).detect(shown, std::min(threshold_, kFaintestTable))) {
-    const Box box = turned_back({found.x - corner.x, found.y - corner.y, found.w, found.h}, turn, page.size());
+    const Box box = turned_back(found, turn, page.size());
     if (kinds_[category] < 0 || share_in(box, box_of(cv::Rect({}, page.size()))) == 0) continue;
     candidates.push_back({box, turn == Turn::kUpright && kinds_[category] == 1 ? Turn::kReadsUp : turn, score});
   }

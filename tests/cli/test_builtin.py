@@ -12,8 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def test_it_is_the_small_model_of_the_repository(detr, few_tables):
-    assert (ROOT / "models/table/model.safetensors").stat().st_size <= 12e6
-    assert (ROOT / "models/pages/model.safetensors").stat().st_size <= 6e6
+    assert sum(file.stat().st_size for file in ROOT.glob("models/*/model.*")) <= 20e6
     scores = [
         detr.json("eval", "--model", model, "--data", few_tables, "--split", "all", "--grits")
         for model in ["builtin", ROOT / "models/table"]
@@ -70,4 +69,14 @@ def test_white_on_black_is_read_as_black_on_white(detr, tmp_path):
 
 def test_the_finder_keeps_its_score_on_real_pages(detr, shared, tmp_path):
     subprocess.run(["tar", "-xJf", shared("data/pages.tar.xz"), "-C", tmp_path], check=True)
-    assert detr.json("eval", "--model", "builtin-pages", "--data", tmp_path / "pages")["coco"]["AP50"] > 0.9
+    assert detr.json("eval", "--model", "builtin-pages", "--data", tmp_path / "pages")["coco"]["AP50"] > 0.95
+
+
+def test_the_finder_is_tuned_by_its_recipe_and_keeps_its_score(detr, tmp_path):
+    detr("data", "synth", "--pages", "--out", tmp_path / "pages", "--count", 60, "--seed", 7)
+    before = detr.json("eval", "--model", "builtin-pages", "--data", tmp_path / "pages")["coco"]["AP50"]
+    train = ["train", "--init", "builtin-pages", "--data", tmp_path / "pages", "--out", tmp_path / "run", "--steps", 5]
+    assert "page-finder" in detr.error(*train, "--config", "table-detection")
+    result = detr(*train, "--config", "page-finder", "--overwrite", "--json")
+    assert "do not fit" not in result.stderr
+    assert json.loads(result.stdout)["val"]["coco"]["AP50"] >= before - 0.02 > 0.8

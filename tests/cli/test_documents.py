@@ -68,10 +68,9 @@ def test_boxes_are_in_points_of_the_page_as_it_is_shown(detr, tmp_path, entries,
     assert found["bbox"] == pytest.approx([77, 285, 367, 111], abs=2)
 
 
-def test_a_page_that_is_cut_down_to_its_table_is_laid_on_a_sheet(detr, tmp_path):
+def test_a_page_that_is_cut_down_to_its_table_gives_it(detr, tmp_path):
     slip = write_report(tmp_path / "slip.pdf", [table(100, CELLS)], "/MediaBox[52 552 552 712]")
     assert tables_in(detr, slip) == tables_in(detr, slip, "--without", "read-by-layout") == [(1, CELLS)]
-    assert tables_in(detr, slip, "--without", "read-by-layout,lay-on-a-sheet") != [(1, CELLS)]
 
 
 @pytest.mark.parametrize("matrix", ["0 1 -1 0 792 0", "0 -1 1 0 0 612"])

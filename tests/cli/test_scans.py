@@ -1,6 +1,7 @@
 """A picture of a page is a page, and a text layer that lies gives way to the picture."""
 
 import csv
+import subprocess
 
 import pypdf
 import pytest
@@ -50,6 +51,12 @@ def legal(page):
 def test_a_picture_of_a_page_gives_its_table(detr, page, tmp_path, name, change, options):
     change(page).save(tmp_path / name, **options)
     assert texts_of(only_table(detr, tmp_path / name)) == CELLS
+
+
+def test_the_picture_models_keep_crowded_tables_apart(detr, shared, tmp_path):
+    subprocess.run(["tar", "-xJf", shared("data/crowded.tar.xz"), "-C", tmp_path], check=True)
+    found = detr.json("extract", tmp_path / "crowded/pdf", "--without=read-by-layout", "--ocr=never")["tables"]
+    assert 86 <= len(found) <= 94  # there are 90
 
 
 def test_a_scan_keeps_the_signs_for_missing_figures(detr, tmp_path):

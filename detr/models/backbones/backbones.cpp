@@ -25,6 +25,8 @@ std::vector<std::pair<std::string, MakeBackbone>> builtin_backbones() {
         ResNetVdOptions{
             64, {depths.begin(), depths.end()}, {width, 2 * width, 4 * width, 8 * width}, has_bottlenecks(name)});
   }
+  add("resnet-narrow", make_resnet_vd,
+      ResNetVdOptions{.stem_width = 32, .depths = {0, 1, 2, 1}, .widths = {32, 64, 96, 160}, .patch_stem = true});
   add("hgnet-b0", make_hgnet,
       HgNetOptions{{16, 16}, {1, 1, 2, 1}, {64, 256, 512, 1024}, {16, 32, 64, 128}, {3, 3, 3, 3}, true});
   add("hgnet-b2", make_hgnet,

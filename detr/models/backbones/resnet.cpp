@@ -89,8 +89,11 @@ std::shared_ptr<BackboneModule> make_resnet_vd(const ResNetVdOptions& options) {
     return ConvNorm(model / "embedder" / "embedder" / i, shape, Activation::kRelu, style);
   };
   int64_t in = options.stem_width;
-  made->stem = in_turn({stem(0, {3, in / 2, 3, 2}), stem(1, {in / 2, in / 2, 3}), stem(2, {in / 2, in, 3}),
-                        [](const at::Tensor& map) { return relu_max_pool(map, kStemPool); }});
+  made->stem =
+      options.patch_stem
+          ? in_turn({stem(0, {.in = 3, .out = in, .kernel = 6, .stride = 4, .padding = 1}), stem(1, {in, in, 3})})
+          : in_turn({stem(0, {3, in / 2, 3, 2}), stem(1, {in / 2, in / 2, 3}), stem(2, {in / 2, in, 3}),
+                     [](const at::Tensor& map) { return relu_max_pool(map, kStemPool); }});
   made->widths = options.widths;
   for (int stage = 0; stage < 4; ++stage) {
     std::vector<MapLayer> blocks;

@@ -31,6 +31,7 @@ struct ResNetVdOptions {
   int64_t stem_width;
   std::vector<int64_t> depths, widths;  // of the four stages
   bool bottleneck, freeze_norms;
+  bool patch_stem = false;  // shrinks by 4 at once: on a CPU, a narrow network's usual stem costs a third of its step
 };
 
 // ResNet-vd (He et al., 2019): a stem of three small convolutions, and shortcuts that average before they project.

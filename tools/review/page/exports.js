@@ -39,6 +39,6 @@ export function setUpExports() {
     `${train("layout", "builtin-layout", "", "tuned")}detr extract --model runs/tuned more.pdf`;
   byId("teach-pictures").textContent =
     train("table", "builtin", "/pictures/tables", "tables") +
-    train("table-detection", "builtin-pages", "/pictures/pages", "pages") +
+    train("page-finder", "builtin-pages", "/pictures/pages", "pages") +
     "detr extract --model runs/tables --detector runs/pages scan.tif";
 }
