@@ -8,7 +8,7 @@ import argparse
 import json
 import random
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pypdfium2
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 from scipy import ndimage
 
-Corners = NDArray[np.float64]  # left, top, right and bottom
+Corners: TypeAlias = NDArray[np.float64]  # left, top, right and bottom
 
 DRAWN_SIDE = 1200
 SAVED_SIDE = 640

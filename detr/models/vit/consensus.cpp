@@ -31,10 +31,12 @@ Predictions consensus_of(const std::vector<Predictions>& answers, double iou) {
   const int64_t queries = answers[0].logits.size(2);
   const at::Tensor boxes = side_by_side(answers, std::mem_fn(&Predictions::boxes));
   const at::Tensor scores = side_by_side(answers, std::mem_fn(&Predictions::logits)).sigmoid().clamp_min(kLeast);
-  const at::Tensor best = scores.amax(2, /*keepdim=*/true);
+  const auto [best, best_class] = scores.topk(1, 2);
   const at::Tensor classes = scores.ge(best).to(at::kFloat);
   const at::Tensor overlaps = overlap_beyond(boxes, iou).gt(0).to(at::kFloat);
-  const at::Tensor support = classes.bmm(scores.mT()) * overlaps;  // the column's score for the row's best class
+  // The row's score for the column's best class. A product would not do, since a GPU rounds its factors.
+  const at::Tensor rival = scores.gather(2, best_class.mT().expand_as(overlaps));
+  const at::Tensor support = rival.mT() * overlaps;
   const at::Tensor places = at::arange(scores.size(1), scores.options()).unsqueeze(1);
 
   at::Tensor score_sum = scores;
@@ -48,7 +50,7 @@ Predictions consensus_of(const std::vector<Predictions>& answers, double iou) {
     box_sum = box_sum + (chosen_rows(boxes, rows) * backing);
     weight = weight + backing;
   }
-  const at::Tensor lead = (overlaps * best.mT()) - scores.bmm(classes.mT());  // of the column, in its best class
+  const at::Tensor lead = (overlaps * best.mT()) - rival;
   const at::Tensor beaten = lead.gt(0).logical_or(lead.ge(0).logical_and(places.gt(places.mT())));
   at::Tensor repeats = beaten.to(at::kFloat).bmm(classes);
   // A query that repeats in its best class does so in all.
