@@ -14,7 +14,7 @@ using MakeBackbone = std::function<std::shared_ptr<BackboneModule>(bool dilation
 
 std::vector<std::pair<std::string, MakeBackbone>> builtin_backbones() {
   std::vector<std::pair<std::string, MakeBackbone>> backbones;
-  const auto add = [&](const std::string& name, auto make, auto options) {
+  const auto add = [&](const std::string& name, auto make, const auto& options) {
     backbones.emplace_back(name, [=](bool /*dilation*/) { return make(options); });
   };
   for (const std::string_view name : kResNets) {
