@@ -63,18 +63,20 @@ class WinogradPasses {
   [[nodiscard]] at::Tensor backward(const at::Tensor& result_grad, const at::Tensor& input_grad) const {
     const bool wants_input = input_grad.defined();
     const at::Tensor filters = wants_input ? transformed_filters(/*for_backward=*/true) : at::Tensor();
-    const at::Tensor sums = floats(shape_.filter_plane());
-    const convolution_kernel::Backward args{map_of(input_), map_of(result_grad), map_of(input_grad),
-                                            wants_input ? filters.const_data_ptr<float>() : nullptr,
-                                            sums.data_ptr<float>()};
-    for_each_block(0, shape_.slots(), [&](const convolution_kernel::Block& block) {
-      const auto share = [&](int64_t count, auto stage) {
-        at::parallel_for(0, count, 1, [&](int64_t first, int64_t last) { stage(shape_, args, block, {first, last}); });
-      };
-      share(block.count, convolution_kernel::start_backward_cpu);
-      share(shape_.points(), convolution_kernel::multiply_backward_cpu);
-      if (wants_input) share(shape_.in / kMaxLanes, convolution_kernel::finish_backward_cpu);
+    // A thread that has an image to itself keeps its blocks in its own cache, but needs sums of its own.
+    const int64_t parts = shape_.learns_by_image() ? shape_.images : 1;
+    const int64_t slots = shape_.slots() / parts;
+    const at::Tensor parts_sums = floats(parts * shape_.filter_plane()).view({parts, -1});
+    at::parallel_for(0, parts, parts < at::get_num_threads() ? parts : 1, [&](int64_t first, int64_t last) {
+      for (int64_t part = first; part < last; ++part) {
+        backward_of({map_of(input_), map_of(result_grad), map_of(input_grad),
+                     wants_input ? filters.const_data_ptr<float>() : nullptr,
+                     parts_sums.data_ptr<float>() + (part * parts_sums.size(1)), part * slots},
+                    slots);
+      }
     });
+    const at::Tensor sums = parts_sums[0];
+    for (int64_t part = 1; part < parts; ++part) sums.add_(parts_sums[part]);
     at::Tensor weight_grad = with_whole_pixels(at::empty_like(weight_));
     at::parallel_for(0, shape_.out, kMaxLanes, [&](int64_t first, int64_t last) {
       restore_filters_cpu(shape_, sums.const_data_ptr<float>(), map_of(weight_grad), {first, last});
@@ -83,6 +85,17 @@ class WinogradPasses {
   }
 
  private:
+  void backward_of(const convolution_kernel::Backward& args, int64_t slots) const {
+    for_each_block(args.first_slot, args.first_slot + slots, [&](const convolution_kernel::Block& block) {
+      const auto share = [&](int64_t count, auto stage) {
+        at::parallel_for(0, count, 1, [&](int64_t first, int64_t last) { stage(shape_, args, block, {first, last}); });
+      };
+      share(block.count, convolution_kernel::start_backward_cpu);
+      share(shape_.points(), convolution_kernel::multiply_backward_cpu);
+      if (args.transformed != nullptr) share(shape_.in / kMaxLanes, convolution_kernel::finish_backward_cpu);
+    });
+  }
+
   [[nodiscard]] at::Tensor floats(int64_t plane) const {
     return at::empty({shape_.points() * plane}, input_.options());
   }

@@ -38,6 +38,9 @@ struct Winograd {
   [[nodiscard]] int64_t strip_slots() const { return both_axes ? divide_up(width, 4) : out_width() + 1; }
   [[nodiscard]] int64_t slots() const { return images * divide_up(height, 4) * strip_slots(); }
 
+  // Whether the filters' sums are small beside an image's work.
+  [[nodiscard]] bool learns_by_image() const { return both_axes && slots() >= images * std::max(in, out) * 2; }
+
   // How many of `count` slots a block takes. It reads all the filters, so it is worth more cache where they are large.
   [[nodiscard]] int64_t block_slots(int64_t count) const {
     const int64_t most = both_axes ? std::clamp<int64_t>(in * 3 / 8, 24, 144) : 72;  // the fastest measured
@@ -78,7 +81,8 @@ struct Backward {
   Map input, result_grad;
   Map input_grad;            // added to
   const float* transformed;  // null without an input_grad
-  float* transformed_grad;   // the first block writes it, and the others add to it
+  float* transformed_grad;   // the block at first_slot writes it, and the others add to it
+  int64_t first_slot;
 };
 
 // A block's three stages, in order. Each can be shared out: by slots, by points, and by vectors of kMaxLanes channels.

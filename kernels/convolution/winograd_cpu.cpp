@@ -247,7 +247,7 @@ void multiply_backward(const Winograd& shape, const Backward& args, const Block&
       multiply({grads.values, 1, grads.stride}, {inputs.values, inputs.stride, kPanel}, shape.out, block.count,
                shape.depth(), finish);
     };
-    block.first == 0 ? sum_over_slots(StoreIn{sums}) : sum_over_slots(AddTo{sums});
+    block.first == args.first_slot ? sum_over_slots(StoreIn{sums}) : sum_over_slots(AddTo{sums});
     if (args.transformed == nullptr) continue;
 
     const auto sum_over_filters = [&](const auto& finish) {
