@@ -5,7 +5,8 @@ list(TRANSFORM operations APPEND /reference.cpp OUTPUT_VARIABLE twin_sources)
 
 detr_library(detr_kernels_cpu
   SOURCES ${cpu_sources} attention/cpu.cpp convolution/patches_cpu.cpp convolution/winograd_cpu.cpp layer_norm/cpu.cpp
-          int8_encoder/cpu.cpp muon/cpu.cpp neighbour_attention/cpu.cpp norm_relu/cpu.cpp quality_loss/cpu.cpp residual/cpu.cpp tokens/cpu.cpp
+          int8_encoder/cpu.cpp muon/cpu.cpp neighbour_attention/cpu.cpp norm_relu/cpu.cpp quality_loss/cpu.cpp residual/cpu.cpp
+          tokens/cpu.cpp windows/cpu.cpp
   PRIVATE detr_highway)
 detr_compile_apart(detr_kernels_cpu)
 if(DETR_TABLES_ONLY)
@@ -19,7 +20,7 @@ detr_library(detr_kernels
           linear_max/line_pool.cpp linear_max/linear_max.cpp max_pool_backward/relu_max_pool.cpp muon/muon.cpp
           norm_relu/group_norm_relu.cpp norm_relu/norm_relu.cpp residual/residual.cpp shared_gradient.cpp
           sparse_linear/entries.cpp sparse_linear/sparse_linear.cpp tokens/pointers.cpp
-          tokens/tokens.cpp tokens/zone_means.cpp neighbour_attention/neighbour_attention.cpp
+          tokens/tokens.cpp tokens/zone_means.cpp neighbour_attention/neighbour_attention.cpp windows/windows.cpp
   PUBLIC detr_torch
   PRIVATE detr_kernels_cpu)
 detr_public_name(detr_kernels kernels)

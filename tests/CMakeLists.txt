@@ -19,6 +19,7 @@ endfunction()
 # Tests that each program runs on the backends that it has.
 add_library(detr_suites OBJECT
   kernels/convolution_suite.cpp kernels/cpu_suite.cpp kernels/fused_mlp_suite.cpp kernels/linear_max_suite.cpp
+  kernels/windows_suite.cpp
   kernels/deformable_attention_suite.cpp kernels/int8_encoder_suite.cpp kernels/layer_losses_suite.cpp
   kernels/relu_max_pool_suite.cpp kernels/sparse_linear_suite.cpp kernels/tokens_suite.cpp matcher/suite.cpp)
 target_link_libraries(detr_suites PUBLIC detr_core detr_matcher detr_highway PRIVATE detr_testing)

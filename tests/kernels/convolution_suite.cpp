@@ -61,8 +61,9 @@ TEST_P(CpuKernelSuite, ConvolutionOfAnImageEqualsLibtorchs) {
 }
 
 TEST_P(CpuKernelSuite, ConvolutionRoundsLittleAndAlikeOnAnyThreads) {
-  const Tensors inputs = {channels_last(at::randn({2, 14, 30, 64})), channels_last(at::randn({64, 3, 3, 64})) / 24};
-  const at::Tensor grad = at::randn({2, 64, 14, 30});
+  // Two threads take an image each, and three share each image.
+  const Tensors inputs = {channels_last(at::randn({2, 34, 62, 64})), channels_last(at::randn({64, 3, 3, 64})) / 24};
+  const at::Tensor grad = at::randn({2, 64, 34, 62});
   const auto on_threads = [&](int count) {
     const auto threads = with_threads(count);
     return value_and_gradients(convolving(convolution, {.padding = 1}), inputs, grad);
@@ -71,9 +72,10 @@ TEST_P(CpuKernelSuite, ConvolutionRoundsLittleAndAlikeOnAnyThreads) {
       value_and_gradients(convolving(convolution_reference, {.padding = 1}),
                           {inputs[0].to(at::kDouble), inputs[1].to(at::kDouble)}, grad.to(at::kDouble));
   const Tensors one = on_threads(1);
+  const Tensors two = on_threads(2);
   const Tensors three = on_threads(3);
   for (size_t i = 0; i < exact.size(); ++i) {
-    EXPECT_TRUE(one[i].equal(three[i])) << i;
+    EXPECT_TRUE(one[i].equal(two[i]) && one[i].equal(three[i])) << i;
     EXPECT_LT(((one[i] - exact[i]).norm() / exact[i].norm()).item<double>(), 2e-6) << i;
   }
 }

@@ -1,4 +1,6 @@
 #include "detr/models/backbones/staged.h"
+#include "kernels/shared_gradient.h"
+#include "kernels/windows/windows.h"
 
 namespace detr {
 namespace {
@@ -12,13 +14,15 @@ struct HgNetParts {
 
   [[nodiscard]] MapLayer stem(Scope scope) const {
     const int64_t inner = options.stem_widths[0];
-    const MapLayer padded = [](const at::Tensor& map) { return at::constant_pad_nd(map, {0, 1, 0, 1}); };
     const ConvNorm first = layer(scope / "stem1", {3, inner, 3, 2});
-    const MapLayer side = in_turn(
-        {layer(scope / "stem2a", {inner, inner / 2, 2}), padded, layer(scope / "stem2b", {inner / 2, inner, 2})});
-    return in_turn(
-        {first, padded, [side](const at::Tensor& x) { return at::cat({at::max_pool2d(x, 2, 1), side(x)}, 1); },
-         layer(scope / "stem3", {2 * inner, inner, 3, 2}), layer(scope / "stem4", {inner, options.stem_widths[1]})});
+    const MapLayer side =
+        in_turn({layer(scope / "stem2a", {inner, inner / 2, 2}), layer(scope / "stem2b", {inner / 2, inner, 2})});
+    const ConvNorm third = layer(scope / "stem3", {2 * inner, inner, 3, 2});
+    const ConvNorm last = layer(scope / "stem4", {inner, options.stem_widths[1]});
+    return [=](const at::Tensor& pixels) {
+      const at::Tensor x = with_shared_gradient(first(pixels));
+      return last(third.of_joined({window_max(x, 2), side(x)}));
+    };
   }
 
   // The last two stages have light layers, whose filters see one channel each.
@@ -33,12 +37,12 @@ struct HgNetParts {
                                  : in_turn({layer(own / "conv1", {before, inner}, Activation::kNone),
                                             layer(own / "conv2", {inner, inner, 5, 1, /*depthwise=*/true})}));
     }
-    const MapLayer squeeze = in_turn({layer(scope / "aggregation" / 0, {in + (options.layers[stage] * inner), out / 2}),
-                                      layer(scope / "aggregation" / 1, {out / 2, out})});
+    const ConvNorm squeeze = layer(scope / "aggregation" / 0, {in + (options.layers[stage] * inner), out / 2});
+    const ConvNorm widen = layer(scope / "aggregation" / 1, {out / 2, out});
     return [=](const at::Tensor& x) {
-      std::vector<at::Tensor> maps = {x};
-      for (const MapLayer& next : layers) maps.push_back(next(maps.back()));
-      const at::Tensor squeezed = squeeze(at::cat(maps, 1));
+      std::vector<at::Tensor> maps = {with_shared_gradient(x)};
+      for (const MapLayer& next : layers) maps.push_back(with_shared_gradient(next(maps.back())));
+      const at::Tensor squeezed = widen(squeeze.of_joined(maps));
       return has_shortcut ? x + squeezed : squeezed;
     };
   }

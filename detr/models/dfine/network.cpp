@@ -23,7 +23,7 @@ MapLayer aggregation_block(Scope scope, int64_t width, int64_t hidden, int depth
   return [=](const at::Tensor& map) {
     const at::Tensor whole = first(map);
     const at::Tensor once = after1(block1(whole.slice(1, width).contiguous(at::MemoryFormat::ChannelsLast)));
-    return last(at::cat({whole, once, after2(block2(once))}, 1));
+    return last.of_joined({whole, once, after2(block2(once))});
   };
 }
 

@@ -7,12 +7,20 @@
 #include "detr/runtime/tasks.h"
 #include "kernels/frozen_weights.h"
 #include "kernels/fused_mlp/fused_mlp.h"
-#include "kernels/norm_relu/norm_relu.h"
+#include "kernels/sizes.h"
+#include "kernels/windows/windows.h"
 
 namespace detr {
 namespace {
 
 bool is_pointwise(const ConvShape& shape) { return shape.kernel == 1 && shape.stride == 1 && !shape.depthwise; }
+
+// Otherwise a gain takes a pass of its own, and Winograd's kernel leaves odd widths to libtorch.
+bool is_faster_by_windows(const ConvShape& shape, bool has_gain) {
+  if (is_pointwise(shape)) return has_gain;
+  return shape.kernel == 3 && shape.padding == 1 && shape.dilation == 1 && shape.stride * shape.stride_across == 1 &&
+         shape.out % kMaxLanes != 0;
+}
 
 ConvolutionOptions options_for(const ConvShape& shape, const at::Tensor& bias, const at::Tensor& shortcut = {}) {
   return {{shape.stride, shape.stride_across}, shape.padding, shape.dilation, bias, shortcut};
@@ -52,6 +60,9 @@ struct ConvNorm::BatchNorm : torch::nn::Module {
                                                [&] { return bias.detach().addcmul(running.mean, scale, -1); })};
   }
 
+  [[nodiscard]] bool measures() const { return is_training() && !frozen; }
+  [[nodiscard]] std::pair<at::Tensor, at::Tensor> constants() const { return frozen ? folded : scale_and_shift(); }
+
   // When threads train on parts of a batch, the first one's statistics are kept.
   [[nodiscard]] RunningStatistics statistics() const {
     return current_task == 0 ? running : RunningStatistics{at::zeros_like(running.mean), at::ones_like(running.mean)};
@@ -81,25 +92,42 @@ void ConvNorm::add_affine(Scope scope) {
 }
 
 at::Tensor ConvNorm::convolve(const at::Tensor& map, const at::Tensor& weight, const at::Tensor& bias) const {
-  if (shape_.depthwise) return at::conv2d(map, weight, bias, shape_.stride, shape_.padding, 1, shape_.out);
   if (is_pointwise(shape_))
     return fused_linear(map.permute({0, 2, 3, 1}), weight.flatten(1), bias).permute({0, 3, 1, 2});
   return convolution(map, weight, options_for(shape_, bias));
 }
 
+at::Tensor ConvNorm::by_windows(std::vector<at::Tensor> maps, const at::Tensor& shortcut) const {
+  const at::ScalarType type = Autocast::type_for(maps[0]);
+  const Autocast by_hand(maps[0].device(), at::kFloat);
+  for (at::Tensor& map : maps) map = map.to(type);
+  const AfterNorm after{shortcut, activation_, gain_, bias_};
+  if (norm_->measures())
+    return norm_relu(window_convolution(maps, weight_.to(type), shape_.stride), norm_->gain, norm_->bias,
+                     norm_->statistics(), after);
+  const auto [scale, shift] = norm_->constants();
+  return window_convolution(maps, weight_.to(type), shape_.stride, {scale, shift, after});
+}
+
+at::Tensor ConvNorm::of_joined(const std::vector<at::Tensor>& maps) const {
+  return maps[0].is_cpu() ? by_windows(maps) : (*this)(at::cat(maps, 1));
+}
+
 at::Tensor ConvNorm::operator()(const at::Tensor& map, const at::Tensor& shortcut) const {
+  if (shape_.depthwise || shape_.kernel == 2 || (map.is_cpu() && is_faster_by_windows(shape_, gain_.defined())))
+    return by_windows({map}, shortcut);
   const at::ScalarType type = Autocast::type_for(map);
   const Autocast by_hand(map.device(), at::kFloat);
   const at::Tensor input = map.to(type);
   const AfterNorm after{shortcut, activation_, gain_, bias_};
-  if (norm_->is_training() && !norm_->frozen)
+  if (norm_->measures())
     return norm_relu(convolve(input, weight_.to(type)), norm_->gain, norm_->bias, norm_->statistics(), after);
 
-  const auto [scale, shift] = norm_->frozen ? norm_->folded : norm_->scale_and_shift();
+  const auto [scale, shift] = norm_->constants();
   // The norm goes into the weights where the convolution can finish with all that follows.
   const bool relu = activation_ == Activation::kRelu && (input.is_cuda() || !is_pointwise(shape_));
   const bool bare = activation_ == Activation::kNone && !shortcut.defined();
-  if (shape_.depthwise || gain_.defined() || (!relu && !bare))
+  if (gain_.defined() || (!relu && !bare))
     return constant_norm_relu(convolve(input, weight_.to(type)), scale, shift, after);
   const auto scaled = [&, &factors = scale] { return weight_ * factors.view({-1, 1, 1, 1}); };
   const at::Tensor weight = FrozenWeights::kept_or_made(weight_, Derived::kFolded, scaled).to(type);

@@ -8,6 +8,7 @@
 
 namespace detr {
 
+// A kernel of 2 is padded by one pixel at the right and the bottom.
 struct ConvShape {
   int64_t in, out, kernel = 1, stride = 1;
   bool depthwise = false;
@@ -38,9 +39,13 @@ class ConvNorm {
   // `shortcut` is added before the activation.
   [[nodiscard]] at::Tensor operator()(const at::Tensor& map, const at::Tensor& shortcut = {}) const;
 
+  // Of the maps' channels side by side.
+  [[nodiscard]] at::Tensor of_joined(const std::vector<at::Tensor>& maps) const;
+
   struct BatchNorm;
 
  private:
+  [[nodiscard]] at::Tensor by_windows(std::vector<at::Tensor> maps, const at::Tensor& shortcut = {}) const;
   [[nodiscard]] at::Tensor convolve(const at::Tensor& map, const at::Tensor& weight, const at::Tensor& bias = {}) const;
 
   ConvShape shape_;
