@@ -79,7 +79,6 @@ void upgrade_run_from_recipe_format_2(Json& file) {
   const bool is_vit = file["architecture"] == "vit";
   if (!is_vit && file["architecture"] != "rfdetr") return;
   add_missing(file, {{"model", {{"masks", false}}}});
-  if (is_vit) add_missing(file, {{"model", {{"int8", false}}}});
   // These change nothing without masks. With today's values, the run's first command still resumes it.
   const Json today = Json::parse(builtin_recipes().at(is_vit ? "detector" : "rfdetr-n"));
   for (const char* section : {"model", "loss"}) {
@@ -124,9 +123,16 @@ Json upgraded_recipe(const Settings& file) {
   if (version == 1) upgrade_from_recipe_format_1(json);
   if (json.size() != 7 || !json.contains(Json::json_pointer("/train/rank_timeout"))) return json;  // a user's own
   if (version <= 2) upgrade_run_from_recipe_format_2(json);
-  if (version <= 3 && json["architecture"] == "vit")
-    add_missing(json, {{"model", {{"ensemble", 1}, {"repeat_iou", 1.0}}}});
-  return json;
+  return with_later_model_settings(json);
+}
+
+Json with_later_model_settings(Json stored) {
+  if (stored.value("architecture", Json()) == "vit") {
+    add_missing(stored,
+                {{"model",
+                  {{"ensemble", 1}, {"repeat_iou", 1.0}, {"feature_norm", false}, {"int8", false}, {"masks", false}}}});
+  }
+  return stored;
 }
 
 }  // namespace detr

@@ -22,4 +22,7 @@ Json defaults_of(const Architecture& architecture);
 // Without its version, and with today's names. A setting that came after it was stored has the value that it ran with.
 Json upgraded_recipe(const Settings& file);
 
+// The same for the "model" of a run's recipe, or of a saved model.
+Json with_later_model_settings(Json stored);
+
 }  // namespace detr

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "detr/config/defaults.h"
+
 namespace detr {
 
 ModelCard::ModelCard(ModelOptions options, const Preprocessing& images, std::vector<Category> names,
@@ -18,7 +20,7 @@ ModelCard::ModelCard(ModelOptions options, const Preprocessing& images, std::vec
 
 ModelCard read_model_card(const Settings& card, const Architecture& architecture) {
   // Format 1 leaves the rest to the architecture.
-  ModelCard result(read_model_options(card, architecture),
+  ModelCard result(read_model_options({with_later_model_settings(card.json()), card.source()}, architecture),
                    read_preprocessing(card.section("preprocessing"), architecture.images), read_classes(card));
   if (card_version(card) > 1) {
     const Json implied = to_json(result);

@@ -105,8 +105,7 @@ std::vector<FittedSetting> sizes_of_start(const Recipe& recipe, const std::optio
   const bool tunes = start && start->model.architecture == recipe.model.architecture;
   if (!resumes && !tunes) return {};
   const Json own = Json::parse(recipe.json);
-  Json from = resumes ? own : to_json(*start);
-  if (own["model"].contains("ensemble")) from["model"].emplace("ensemble", 1);  // early cards do not say
+  const Json from = resumes ? own : to_json(*start);
   std::vector<FittedSetting> settings;
   for (const char* section : {"model", "preprocessing"}) {
     for (const auto& [key, value] : from[section].items()) {

@@ -24,16 +24,17 @@ VitOptions read_vit_options(const Settings& model) {
           .encoder_layers = model.integer("encoder_layers", 0, 24),
           .fine_width = model.integer("fine_width", 1, 1024),
           .queries = model.integer("queries", 1, 3000),
-          .ensemble = model.has("ensemble") ? model.integer("ensemble", 1, 8) : 1,
+          .ensemble = model.integer("ensemble", 1, 8),
           .decoder = {.width = model.integer("width", heads, 1024, heads),
                       .heads = heads,
                       .layers = model.integer("decoder_layers", 0, 24),
                       .feed_forward = model.integer("feed_forward", 1, 8192),
                       .points = read_sizes(model, "points", 1, 1, 32)},
           .dropout = model.number("dropout", 0, 0.9),
-          .repeat_iou = model.has("repeat_iou") ? model.number("repeat_iou", 0, 1) : 1,
-          .int8 = model.has("int8") && model.flag("int8"),
-          .masks = model.has("masks") && model.flag("masks")};
+          .repeat_iou = model.number("repeat_iou", 0, 1),
+          .feature_norm = model.flag("feature_norm"),
+          .int8 = model.flag("int8"),
+          .masks = model.flag("masks")};
 }
 
 Traits describe_vit(const Settings& model) {

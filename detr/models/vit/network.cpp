@@ -178,6 +178,33 @@ class Member {
   std::optional<MaskHead> masks_;
 };
 
+// A few of DINOv2's channels vary twenty times as much as most, and would drown the rest. Training too divides by the
+// running statistics, since those of a few images say as much about the scene.
+class FeatureNorm {
+ public:
+  FeatureNorm(Scope scope, int64_t channels)
+      : mean_(scope.buffer("running_mean", at::zeros({channels}))),
+        variance_(scope.buffer("running_var", at::ones({channels}))) {}
+
+  void follow(const at::Tensor& features) const {
+    constexpr double kMomentum = 0.05;
+    constexpr int64_t kEveryNthToken = 13;
+    const at::Tensor tokens = tokens_of(features.detach()).slice(1, 0, {}, kEveryNthToken).flatten(0, 1).to(at::kFloat);
+    mean_.lerp_(tokens.mean(0), kMomentum);
+    variance_.lerp_((tokens - mean_).square().mean(0), kMomentum);
+  }
+
+  // Times `kept`, in the same pass.
+  [[nodiscard]] at::Tensor operator()(const at::Tensor& features, const at::Tensor& kept) const {
+    constexpr double kLeastVariance = 1e-3;
+    const at::Tensor scale = (variance_ + kLeastVariance).rsqrt().view({1, -1, 1, 1}) * kept;
+    return at::addcmul(-mean_.view({1, -1, 1, 1}) * scale, features, scale);
+  }
+
+ private:
+  at::Tensor mean_, variance_;
+};
+
 // Its members learn apart, and from few images they make different mistakes.
 class VitDetector final : public Network {
  public:
@@ -187,6 +214,7 @@ class VitDetector final : public Network {
       members_.emplace_back(i == 0 ? Scope(*this) : Scope(*this) / "members" / i, options, backbone_->channels(),
                             classes, options.decoder.width, options.fine_width);
     }
+    if (options.feature_norm) norm_.emplace(Scope(*this) / "feature_norm", backbone_->channels());
   }
 
   [[nodiscard]] bool capturable() const override { return true; }
@@ -201,15 +229,20 @@ class VitDetector final : public Network {
     const at::Tensor features = features_of(inputs, pixels);
     const bool for_loss = inputs.targets != nullptr;
     std::vector<Predictions> sets;
-    for (const Member& member : members_) {
-      std::ranges::move(member(at::feature_dropout(features, options_.dropout, is_training()), pixels, for_loss),
-                        std::back_inserter(sets));
-    }
+    if (norm_ && is_training()) norm_->follow(features);
+    for (const Member& member : members_)
+      std::ranges::move(member(for_a_member(features), pixels, for_loss), std::back_inserter(sets));
     if (for_loss || (sets.size() == 1 && options_.repeat_iou == 1)) return sets;
     return {consensus_of(sets, options_.repeat_iou)};
   }
 
  private:
+  [[nodiscard]] at::Tensor for_a_member(const at::Tensor& features) const {
+    if (!norm_) return at::feature_dropout(features, options_.dropout, is_training());
+    const at::Tensor all = at::ones({is_training() ? features.size(0) : 1, features.size(1), 1, 1}, features.options());
+    return (*norm_)(features, at::dropout(all, options_.dropout, is_training()));
+  }
+
   at::Tensor features_of(const Inputs& inputs, const at::Tensor& pixels) {
     const at::Tensor& images = inputs.images;
     const bool frozen = backbone_->is_frozen();
@@ -228,6 +261,7 @@ class VitDetector final : public Network {
 
   VitOptions options_;
   std::shared_ptr<DinoV2> backbone_;
+  std::optional<FeatureNorm> norm_;
   FeatureCache cache_;
   bool has_trained_ = false;
   std::vector<Member> members_;

@@ -12,7 +12,7 @@ struct VitOptions {
   int encoder_layers, fine_width, queries, ensemble;
   DecoderOptions decoder;
   double dropout, repeat_iou;
-  bool int8, masks;
+  bool feature_norm, int8, masks;
 };
 
 // In training each member gives two sets: its decoder's, and its dense head's, with a query for each token.
