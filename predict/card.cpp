@@ -43,7 +43,7 @@ LearnedSizes sizes_in(const Dataset& dataset, int tile) {
   for (const Sample& sample : dataset.samples) {
     const double width = tile > 0 ? std::min(tile, sample.width) : sample.width;
     const double height = tile > 0 ? std::min(tile, sample.height) : sample.height;
-    pictures.push_back(std::max(width, height));
+    pictures.push_back(tile > 0 ? std::max(width, height) : std::sqrt(width * height));
     for (const Object& object : sample.objects)
       objects[object.category].push_back(std::sqrt(object.box.w * object.box.h / (width * height)));
   }

@@ -13,7 +13,7 @@ inline constexpr const char* kLayoutTakesNoPicture =
 
 // What a model learned from, by which it knows when to read a picture in tiles.
 struct LearnedSizes {
-  int picture_side = 0;              // the long one, in pixels; 0 if none of this is known
+  int picture_side = 0;              // a tile's, or that of a square as large as a picture; 0 if none of this is known
   bool in_tiles = false;             // those pictures were tiles of larger ones
   std::vector<double> object_sides;  // for each class, the root of its median share of a picture; 0 without objects
 };

@@ -60,7 +60,7 @@ class TiledPicture {
     int side = side_for(long_side_ / kFirstTiles);
     // The smallest objects are missed, so those found in two by two scenes seem hardly smaller than usual.
     if (whole_.empty() || whole_ratio * std::sqrt(zoom_of(side) / 2) > 1) return whole_;
-    if (!shows_more(tile_to_try(side), whole_ratio)) return whole_;
+    if (!tiles_show_more(side, whole_ratio)) return whole_;
     while (true) {
       std::vector<Detection> found = in_tiles(side);
       const double ratio = size_ratio(found, cv::Size(side, side));
@@ -124,24 +124,37 @@ class TiledPicture {
             size};
   }
 
-  // Where the whole hints at the most small objects.
-  [[nodiscard]] cv::Rect tile_to_try(int side) const {
+  // Smaller tiles cost more, and so must show more. One that gains too little to tell is followed by another.
+  [[nodiscard]] bool tiles_show_more(int side, double whole_ratio) const {
+    constexpr double kMoreScoreAZoom = 0.3;
+    constexpr int kMostTries = 3;
+    std::vector<Detection> hints = whole_;
+    std::erase_if(hints, [&](const Detection& one) {
+      return !is_likely(one) || size_ratio(one, image_.size()) * kNotablyLarger >= 1;
+    });
+    double lacking = kMoreScoreAZoom * zoom_of(side);
+    for (int tries = 0; tries < kMostTries && (tries == 0 || !hints.empty()); ++tries) {
+      const cv::Rect tile = tile_with_most(hints, side);
+      const double gain = gain_in(tile, whole_ratio);
+      lacking -= gain;
+      if (gain <= 0 || lacking <= 0) break;
+      std::erase_if(hints, [&](const Detection& one) { return tile.contains(middle_of(one.box)); });
+    }
+    return lacking <= 0;
+  }
+
+  [[nodiscard]] cv::Rect tile_with_most(const std::vector<Detection>& hints, int side) const {
     const auto hints_round = [&](const Detection& centre) {
       const cv::Rect tile = tile_round(centre, side);
       double sum = 0;
-      for (const Detection& one : whole_) {
-        if (is_likely(one) && size_ratio(one, image_.size()) * kNotablyLarger < 1 && tile.contains(middle_of(one.box)))
-          sum += one.score;
-      }
+      for (const Detection& one : hints) sum += tile.contains(middle_of(one.box)) ? one.score : 0;
       return sum;
     };
     return tile_round(std::ranges::max(whole_, {}, hints_round), side);
   }
 
-  // Whether it shows more than the whole did there, or, if those objects were very small, no fewer. Smaller tiles
-  // cost more, and so must show more.
-  [[nodiscard]] bool shows_more(cv::Rect tile, double whole_ratio) const {
-    constexpr double kMoreScoreAZoom = 0.3;
+  // How much more score it has than the whole had there. If those objects were very small, no fewer are enough.
+  [[nodiscard]] double gain_in(cv::Rect tile, double whole_ratio) const {
     const auto sure_in_tile = [&](std::vector<Detection> found) {
       std::erase_if(found, [&](const Detection& one) {
         return one.score < card_.least_score() || !tile.contains(middle_of(one.box));
@@ -150,10 +163,10 @@ class TiledPicture {
     };
     const std::vector<Detection> before = sure_in_tile(whole_);
     const std::vector<Detection> after = sure_in_tile(detect_in_part(run_, image_, words_, tile));
-    if (after.empty()) return false;
+    if (after.empty()) return 0;
     const double zoom = zoom_of(std::max(tile.width, tile.height));
     const bool very_small = whole_ratio > 0 && whole_ratio * std::sqrt(zoom) < 1;
-    if (very_small && after.size() >= before.size()) return true;
+    if (very_small && after.size() >= before.size()) return INFINITY;
     // Seen too closely, one object can look like several.
     const auto is_no_part = [&](const Detection& one) {
       return std::ranges::none_of(whole_, [&](const Detection& known) {
@@ -161,10 +174,10 @@ class TiledPicture {
         return known.score > one.score && box.area() > 2 * one.box.w * one.box.h && box.contains(middle_of(one.box));
       });
     };
-    double lacking = kMoreScoreAZoom * zoom;
-    for (const Detection& one : before) lacking += one.score * std::sqrt(zoom);
-    for (const Detection& one : after) lacking -= is_no_part(one) ? one.score : 0;
-    return lacking <= 0;
+    double gain = 0;
+    for (const Detection& one : before) gain -= one.score * std::sqrt(zoom);
+    for (const Detection& one : after) gain += is_no_part(one) ? one.score : 0;
+    return gain;
   }
 
   void add_sightings(std::vector<Detection> found, cv::Rect tile, double least_side,
@@ -241,7 +254,8 @@ std::vector<Detection> detect_in_part(const Predictor::Run& run, const cv::Mat& 
 bool is_large_for(const Card& card, cv::Size size, int tiles) {
   const int side = std::max(size.width, size.height);
   if (tiles != kAutoTiles) return tiles != kNoTiles && side > tiles;
-  return card.sizes.picture_side > 0 && side > kNotablyLarger * card.sizes.picture_side;
+  const double like_the_learned = card.sizes.in_tiles ? side : std::sqrt(1.0 * size.width * size.height);
+  return card.sizes.picture_side > 0 && like_the_learned > kNotablyLarger * card.sizes.picture_side;
 }
 
 std::vector<Detection> detect_in_tiles(const Predictor::Run& run, const Card& card, const cv::Mat& image,
