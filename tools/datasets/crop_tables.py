@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import pypdfium2
+from coco_folder import CocoFolder
 
 Cell = dict[str, Any]
 
@@ -73,9 +74,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()
     rng = random.Random(0)
-    args.out.mkdir(parents=True)
-    images: list[dict[str, object]] = []
-    annotations: list[dict[str, object]] = []
+    out = CocoFolder(args.out, CLASSES)
     for file in sorted(file for pages in args.pages for file in pages.glob("truth/*.json")):
         document = pypdfium2.PdfDocument(file.parent.parent / "pdf" / f"{file.stem}.pdf")
         for number, table in enumerate(json.loads(file.read_text())["tables"]):
@@ -89,8 +88,7 @@ def main() -> None:
                 continue
             pixels = [int(max(side - margin, 0) * scale) for side in cut]
             picture = page.render(scale, crop=[max(side - 0.5, 0) / scale for side in pixels], grayscale=True).to_pil()
-            name = f"{file.stem}-{number}.jpg"
-            picture.save(args.out / name, quality=rng.randint(50, 95))
+            objects = []
             for kind, rows, columns in parts_of(table["cells"], len(ys) - 1, len(xs) - 1):
                 x, y = xs[columns.start], ys[rows.start]
                 box = [
@@ -99,13 +97,9 @@ def main() -> None:
                     (xs[columns.stop] - x) * scale,
                     (ys[rows.stop] - y) * scale,
                 ]
-                annotations.append(
-                    {"id": len(annotations) + 1, "image_id": len(images), "category_id": kind, "bbox": box}
-                )
-            images.append({"id": len(images), "file_name": name, "width": picture.width, "height": picture.height})
-    categories = [{"id": number, "name": name} for number, name in enumerate(CLASSES)]
-    coco = {"images": images, "annotations": annotations, "categories": categories}
-    (args.out / "_annotations.coco.json").write_text(json.dumps(coco))
+                objects.append((kind, box))
+            out.add(f"{file.stem}-{number}", picture, objects, quality=rng.randint(50, 95))
+    out.save_labels()
 
 
 if __name__ == "__main__":

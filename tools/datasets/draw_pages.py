@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pypdfium2
+from coco_folder import CocoFolder
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 from scipy import ndimage
@@ -24,9 +25,9 @@ CLASSES = ("table", "table rotated")
 
 
 def text_bounds(table: dict[str, Any]) -> Corners:
-    boxes = np.array([cell["bbox"] for cell in table["cells"] if "bbox" in cell])
     if "bbox" in table:  # a tagged PDF's truth has corners, and the typeset one sizes
         return np.array(table["bbox"])
+    boxes = np.array([cell["bbox"] for cell in table["cells"] if "bbox" in cell])
     return np.concatenate([boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)])
 
 
@@ -100,26 +101,16 @@ def main() -> None:
     )
     args = parser.parse_args()
     rng = random.Random(0)
-    args.out.mkdir(parents=True)
-    images: list[dict[str, object]] = []
-    annotations: list[dict[str, object]] = []
+    out = CocoFolder(args.out, CLASSES)
     for file in sorted((args.pages / "truth").glob("*.json")):
         truth = json.loads(file.read_text())
         document = pypdfium2.PdfDocument(args.pages / "pdf" / f"{file.stem}.pdf")
         for number in truth.get("pages", range(1, len(document) + 1)):
             tables = [table for table in truth["tables"] if table["page"] == number]
             picture, boxes, kind = drawn(document[number - 1], tables, args.wear, rng)
-            name = f"{file.stem}-{number}.jpg"
-            picture.save(args.out / name, quality=85)
-            images.append({"id": len(images), "file_name": name, "width": picture.width, "height": picture.height})
-            for box in boxes:
-                bbox = np.concatenate([box[:2], box[2:] - box[:2]]).round(1).tolist()
-                annotations.append(
-                    {"id": len(annotations) + 1, "image_id": len(images) - 1, "category_id": kind, "bbox": bbox}
-                )
-    categories = [{"id": number, "name": name} for number, name in enumerate(CLASSES)]
-    coco = {"images": images, "annotations": annotations, "categories": categories}
-    (args.out / "_annotations.coco.json").write_text(json.dumps(coco))
+            objects = [(kind, np.concatenate([box[:2], box[2:] - box[:2]]).round(1).tolist()) for box in boxes]
+            out.add(f"{file.stem}-{number}", picture, objects)
+    out.save_labels()
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import numpy as np
+from coco_folder import CocoFolder
 from PIL import Image
 
 INK = 200  # darker than this
@@ -74,16 +75,11 @@ def main() -> None:
     pages = [args.pages / "train" / image["file_name"] for image in coco["images"] if image["id"] not in with_tables]
     labels = sorted(label for folder in args.tables for label in (folder / "train").glob("*.xml"))
     rng = random.Random(0)
-    args.out.mkdir(parents=True)
-    images, annotations = [], list[dict[str, object]]()
+    out = CocoFolder(args.out, ["table"])
     for index in range(args.count):
         page, boxes = paste(Image.open(rng.choice(pages)).convert("L"), labels, rng)
-        page.save(args.out / f"{index}.jpg", quality=85)
-        images.append({"id": index, "file_name": f"{index}.jpg", "width": page.width, "height": page.height})
-        for box in boxes:
-            annotations.append({"id": len(annotations) + 1, "image_id": index, "category_id": 0, "bbox": box})
-    coco = {"images": images, "annotations": annotations, "categories": [{"id": 0, "name": "table"}]}
-    (args.out / "_annotations.coco.json").write_text(json.dumps(coco))
+        out.add(str(index), page, [(0, box) for box in boxes])
+    out.save_labels()
 
 
 if __name__ == "__main__":
