@@ -80,7 +80,7 @@ if(DETR_WITH_OPENCV)
             data/fields_test.cpp data/mirroring_test.cpp
             tables/letters_test.cpp base/cpu_quota_test.cpp tables/grid_test.cpp tables/mending_test.cpp
             tables/grits_reference_test.cpp detr/log_test.cpp tables/table_test.cpp tables/extraction_test.cpp
-            tables/join_test.cpp tables/layout_test.cpp detr/tally_test.cpp
+            tables/join_test.cpp tables/layout_test.cpp detr/tally_test.cpp detr/tiles_test.cpp
             fuzz/weights_fuzzer.cpp fuzz/weights_test.cpp
             support/sanitizer_options.cpp
     LIBRARIES detr_sanitized_plain opencv_imgproc)

@@ -184,7 +184,11 @@ Trial step_on(const std::string& device, const Model& model, const Recipe& recip
   Trial step = [copy, stepper, fields, batches = std::min(recipe.train.accumulate, 2)](uint64_t seed) {
     Batch batch = made_up_batch(copy->card(), 2, seed);
     add_made_up_fields(batch, fields, copy->card().model.traits.mask_stride);
+    // A step may read the running statistics that it moves.
+    std::vector<std::pair<at::Tensor, at::Tensor>> buffers;
+    for (const at::Tensor& buffer : copy->network().buffers()) buffers.emplace_back(buffer, buffer.clone());
     stepper->step(std::vector(batches, batch), /*learning_rate=*/0);
+    for (const auto& [buffer, before] : buffers) buffer.copy_(before);
     NamedTensors result = stepper->gradients();
     for (auto& [name, gradient] : result) gradient = gradient.to(at::kCPU, at::kFloat, false, /*copy=*/true);
     result[kLossOfTrial] = at::scalar_tensor(stepper->read_report().loss);

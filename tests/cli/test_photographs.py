@@ -119,11 +119,12 @@ def test_an_ensemble_is_tuned_whole_and_an_early_model_keeps_its_one_detector(de
     def tuned(start, out):
         call = ["train", "--config", "detector", "--init", start, "--data", squares, "--out", tmp_path / out]
         assert "do not fit" not in detr(*call, "--steps", 1, "--device=cpu").stderr
-        return json.loads((tmp_path / out / "recipe.json").read_text())["model"]["ensemble"]
+        model = json.loads((tmp_path / out / "recipe.json").read_text())["model"]
+        return model["ensemble"], model["feature_norm"]
 
-    assert tuned(finds_squares / "run", "two") == 2
+    assert tuned(finds_squares / "run", "two") == (2, True)
     shutil.unpack_archive(Path(__file__).parents[1] / "stored/stopped_vit.tar.xz", tmp_path / "early", filter="data")
-    assert tuned(tmp_path / "early", "one") == 1
+    assert tuned(tmp_path / "early", "one") == (1, False)
 
 
 def test_predict_uses_the_threshold_that_the_run_advises(detr, finds_squares, squares):

@@ -42,7 +42,7 @@ Predictions consensus_of(const std::vector<Predictions>& answers, double iou) {
   at::Tensor score_sum = scores;
   at::Tensor weight = best;
   at::Tensor box_sum = boxes * best;
-  for (int64_t first = 0; first < scores.size(1); first += queries) {
+  for (int64_t first = 0; answers.size() > 1 && first < scores.size(1); first += queries) {
     const auto [most, partner] = support.narrow(2, first, queries).topk(1, 2);
     const at::Tensor backing = most * places.lt(first).logical_or(places.ge(first + queries)).to(at::kFloat);
     const at::Tensor rows = partner.squeeze(2) + first;
