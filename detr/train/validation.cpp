@@ -95,16 +95,21 @@ Validation validate(const Model& model, const Dataset& val, const JoinedSets& se
 }
 
 double seconds_for_an_image(const Model& model, const Dataset& val, Group& group) {
-  constexpr double kLongEnoughTrial = 0.25;  // in seconds; the first calls are slow
-  std::array seconds_each = {0.0};
+  constexpr double kLongEnoughTrial = 0.25;  // in seconds
   std::vector<std::string> faults;
-  for (size_t count = thread_count();; count *= 4) {
-    Dataset trial{val.categories};
-    std::copy_n(val.samples.begin(), std::min(count, val.samples.size()), std::back_inserter(trial.samples));
+  const auto seconds_for = [&](size_t count) {
+    const Dataset trial{val.categories, {val.samples.begin(), val.samples.begin() + static_cast<ptrdiff_t>(count)}};
     const Stopwatch watch;
     detect_all(runner_of(model), trial, false, &faults);
-    seconds_each[0] = watch.seconds() / static_cast<double>(trial.samples.size() * group.size());
-    if (count >= val.samples.size() || watch.seconds() >= kLongEnoughTrial) break;
+    return watch.seconds();
+  };
+  const size_t all = val.samples.size();
+  seconds_for(std::min<size_t>(1, all));  // the first call also prepares the weights
+  std::array seconds_each = {0.0};
+  for (size_t count = std::min<size_t>(thread_count(), all);; count = std::min(4 * count, all)) {
+    const double seconds = seconds_for(count);
+    seconds_each[0] = seconds / static_cast<double>(count * group.size());
+    if (count == all || seconds >= kLongEnoughTrial) break;
   }
   group.all_reduce_max(seconds_each);
   return seconds_each[0];
