@@ -47,7 +47,7 @@ def triangles(made_once):
 @pytest.fixture(scope="session")
 def run(detr, triangles, tiny_dino, made_once):  # noqa: F811
     return made_once(
-        "segmenter", lambda out: detr(*small_training("segmenter", triangles, out, tiny_dino), "--steps", 800)
+        "segmenter", lambda out: detr(*small_training("segmenter", triangles, out, tiny_dino), "--steps", 400)
     )
 
 
