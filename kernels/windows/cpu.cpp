@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/windows/launch.h"
+#include "kernels/windows/prefetcher.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/windows/cpu.cpp"
@@ -20,7 +21,7 @@ using namespace detr::vectors::HWY_NAMESPACE;
 template <typename Work>
 HWY_INLINE void for_each_vector(int64_t rows, int64_t channels, const Work work) {
   const int64_t whole = channels / kLanes * kLanes;
-  if (channels == kLanes) {
+  if (channels == kLanes) {  // an inner loop of one turn costs as much as its work
     for (int64_t row = 0; row < rows; ++row) work(row, 0, kLanes);
     return;
   }
@@ -32,45 +33,8 @@ HWY_INLINE void for_each_vector(int64_t rows, int64_t channels, const Work work)
 
 constexpr int64_t kMostRunPixels = 96;
 
-// Memory that the next run needs. It is asked for bit by bit, so that it arrives while this run computes.
-class Ahead {
- public:
-  void clear() {
-    next_ = end_ = 0;
-    spans_.clear();
-  }
-
-  void add(const float* map, int64_t first, int64_t count) {
-    if (map != nullptr)
-      spans_.emplace_back(reinterpret_cast<uintptr_t>(map) + (first * sizeof(float)), count * sizeof(float));
-  }
-
-  // How often `fetch` will be called.
-  void spread_over(int64_t calls) {
-    uintptr_t bytes = 0;
-    for (const auto& span : spans_) bytes += span.second;
-    bytes_a_call_ = round_up(divide_up(static_cast<int64_t>(bytes), calls), kLine);
-  }
-
-  HWY_INLINE void fetch() {
-    if (next_ >= end_) {
-      if (spans_.empty()) return;
-      next_ = spans_.back().first;
-      end_ = next_ + spans_.back().second;
-      spans_.pop_back();
-    }
-    uintptr_t at = next_;
-    next_ += bytes_a_call_;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the map
-    for (; at < next_; at += kLine) __builtin_prefetch(reinterpret_cast<const void*>(at), 0, 2);
-  }
-
- private:
-  static constexpr int64_t kLine = 64;
-
-  std::vector<std::pair<uintptr_t, uintptr_t>> spans_;
-  uintptr_t next_ = 0, end_ = 0, bytes_a_call_ = 0;
-};
+// Of a run that is passed over once for each place of the window.
+constexpr int64_t kFloatsInCache = 3072;
 
 // What one place of the window sees of one source, for the pixels [first, first + count) of a run.
 struct Strip {
@@ -94,13 +58,12 @@ struct Strip {
 class Run {
  public:
   Run(const Windows& shape, int64_t first_pixel, int64_t last_pixel, const float* result_grad = nullptr)
-      : first(first_pixel), shape_(shape), last_(last_pixel), result_grad_(result_grad) {
-    constexpr int64_t kFloatsInCache = 3072;
-    constexpr int64_t kFewestForProducts = 48;
-    const bool dense = shape.mixing == Mixing::kDense;
-    most_ = std::clamp<int64_t>(kFloatsInCache / shape.in, dense ? kFewestForProducts : 4, kMostRunPixels);
-    if (dense && shape.kernel == 1) most_ = kMostRunPixels;
-  }
+      : first(first_pixel),
+        shape_(shape),
+        last_(last_pixel),
+        result_grad_(result_grad),
+        most_(shape.mixing == Mixing::kDense ? kMostRunPixels
+                                             : std::clamp<int64_t>(kFloatsInCache / shape.in, 4, kMostRunPixels)) {}
 
   bool advance() {
     first += count;
@@ -168,7 +131,7 @@ class Run {
   }
 
   int64_t first, count = 0;
-  Ahead ahead;
+  Prefetcher ahead;
 
  private:
   [[nodiscard]] int64_t pixel_at(int64_t y, int64_t x) const {
