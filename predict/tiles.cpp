@@ -16,7 +16,7 @@ constexpr double kNotablyLarger = 1.4;
 constexpr double kTileOverlap = 1.0 / 3;
 
 // Along a picture's long side.
-constexpr double kMostAutoTiles = 12, kMostGivenTiles = 200;
+constexpr double kFirstTiles = 4, kMostAutoTiles = 12, kMostGivenTiles = 200;
 
 // Fainter detections would be thousands, and add nothing.
 constexpr double kFaintestInTiles = 0.03;
@@ -53,7 +53,6 @@ class TiledPicture {
 
   // Only what a picture shows tells many small things from an ordinary scene in many pixels.
   [[nodiscard]] std::vector<Detection> as_called_for() const {
-    constexpr double kFirstTiles = 4;  // along the long side
     const double whole_ratio = size_ratio(whole_, image_.size());
     const double finest = std::max<double>(card_.sizes.picture_side, long_side_ / kMostAutoTiles);
     const auto side_for = [&](double wanted) { return cvRound(wanted < kNotablyLarger * finest ? finest : wanted); };
@@ -87,7 +86,9 @@ class TiledPicture {
   }
 
  private:
-  [[nodiscard]] double zoom_of(int tile_side) const { return std::max(1.0 * long_side_ / tile_side, 2.0); }
+  [[nodiscard]] double zoom_of(int tile_side) const {
+    return std::clamp(1.0 * long_side_ / tile_side, 2.0, kFirstTiles);
+  }
 
   // Objects that are too small get low scores, so doubtful detections count too.
   [[nodiscard]] bool is_likely(const Detection& one) const {
@@ -124,10 +125,12 @@ class TiledPicture {
             size};
   }
 
-  // Smaller tiles cost more, and so must show more. One that gains too little to tell is followed by another.
+  // Smaller tiles cost more, and so must show more. Another is tried after a small gain, or if many hints lie
+  // elsewhere.
   [[nodiscard]] bool tiles_show_more(int side, double whole_ratio) const {
     constexpr double kMoreScoreAZoom = 0.3;
     constexpr int kMostTries = 3;
+    constexpr size_t kManyHints = 30;
     std::vector<Detection> hints = whole_;
     std::erase_if(hints, [&](const Detection& one) {
       return !is_likely(one) || size_ratio(one, image_.size()) * kNotablyLarger >= 1;
@@ -136,9 +139,9 @@ class TiledPicture {
     for (int tries = 0; tries < kMostTries && (tries == 0 || !hints.empty()); ++tries) {
       const cv::Rect tile = tile_with_most(hints, side);
       const double gain = gain_in(tile, whole_ratio);
-      lacking -= gain;
-      if (gain <= 0 || lacking <= 0) break;
+      lacking -= std::max(gain, 0.0);
       std::erase_if(hints, [&](const Detection& one) { return tile.contains(middle_of(one.box)); });
+      if (lacking <= 0 || (gain <= 0 && hints.size() < kManyHints)) break;
     }
     return lacking <= 0;
   }
