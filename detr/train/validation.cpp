@@ -5,6 +5,7 @@
 #include "base/stopwatch.h"
 #include "data/annotations/index.h"
 #include "data/words/words.h"
+#include "detr/eval/detect.h"
 #include "detr/eval/table_scores.h"
 #include "detr/process.h"
 #include "detr/zoo/stored_model.h"

@@ -93,31 +93,23 @@ class Run {
   // order.
   template <typename Work>
   HWY_NOINLINE void for_each_place(const Work work) const {
-    const int64_t stride = shape_.stride;
+    const auto visit = [&](const Strip strip) HWY_ATTR __attribute__((always_inline)) {
+      for_each_vector(strip.count, strip.channels,
+                      [=](int64_t pixel, int64_t c, int64_t lanes) HWY_ATTR
+                      __attribute__((always_inline)) { work(strip, pixel, c, lanes); });
+    };
     int64_t column = 0;
     for (int64_t y = top_; y < top_ + shape_.kernel; ++y) {
       for (int64_t x = left_; x < left_ + shape_.kernel; ++x) {
-        int64_t begin = y >= 0 && y < shape_.height ? 0 : count;
-        int64_t end = count;
-        while (begin < end && x + (begin * stride) < 0) ++begin;
-        while (begin < end && x + ((end - 1) * stride) >= shape_.width) --end;
+        const auto [begin, end] = within_map(y, x);
         for (const Source& source : shape_.sources) {
-          const auto visit = [&](const Strip strip) HWY_ATTR __attribute__((always_inline)) {
-            for_each_vector(strip.count, strip.channels,
-                            [=](int64_t pixel, int64_t c, int64_t lanes) HWY_ATTR
-                            __attribute__((always_inline)) { work(strip, pixel, c, lanes); });
-          };
-          const int64_t at = pixel_at(y, x + (begin * stride)) * source.channels;
-          if (begin > 0) visit({nullptr, {}, false, 0, begin, source.channels, column});
-          if (begin < end)
-            visit({source.values + at,
-                   {source.grad == nullptr ? nullptr : source.grad + at, stride * source.channels},
-                   source.grad_is_new,
-                   begin,
-                   end - begin,
-                   source.channels,
-                   column});
-          if (end < count) visit({nullptr, {}, false, end, count - end, source.channels, column});
+          visit({nullptr, {}, false, 0, begin, source.channels, column});
+          if (begin < end) {
+            const int64_t at = pixel_at(y, x + (begin * shape_.stride)) * source.channels;
+            const Rows grad{source.grad == nullptr ? nullptr : source.grad + at, shape_.stride * source.channels};
+            visit({source.values + at, grad, source.grad_is_new, begin, end - begin, source.channels, column});
+          }
+          visit({nullptr, {}, false, end, count - end, source.channels, column});
           column += source.channels;
         }
       }
@@ -134,6 +126,15 @@ class Run {
   Prefetcher ahead;
 
  private:
+  // The run's pixels whose place of the window is inside, given where the first one's is.
+  [[nodiscard]] std::pair<int64_t, int64_t> within_map(int64_t y, int64_t x) const {
+    int64_t begin = y >= 0 && y < shape_.height ? 0 : count;
+    int64_t end = count;
+    while (begin < end && x + (begin * shape_.stride) < 0) ++begin;
+    while (begin < end && x + ((end - 1) * shape_.stride) >= shape_.width) --end;
+    return {begin, end};
+  }
+
   [[nodiscard]] int64_t pixel_at(int64_t y, int64_t x) const {
     return (((image_ * shape_.height) + y) * shape_.width) + x;
   }
@@ -196,7 +197,10 @@ void forward(const Windows& shape, int64_t first, int64_t last) {
 void back_through_finish(const Windows& shape, const Backward& args, const Run& run, Rows grads) {
   const int64_t out = shape.out;
   const float* given = args.result_grad + (run.first * out);
-  if (shape.scale == nullptr) return copy_in(given, out, run.count, out, grads);
+  if (shape.scale == nullptr) {
+    copy_in(given, out, run.count, out, grads);
+    return;
+  }
   Vector by_gain = hn::Zero(d);
   Vector by_bias = hn::Zero(d);
   for_each_vector(
