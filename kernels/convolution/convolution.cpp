@@ -11,6 +11,7 @@
 #include "kernels/convolution/launch.h"
 #include "kernels/frozen_weights.h"
 #include "kernels/named_twin.h"
+#include "kernels/parts.h"
 #include "kernels/shared_gradient.h"
 #include "kernels/twins.h"
 
@@ -75,8 +76,7 @@ class WinogradPasses {
                     slots);
       }
     });
-    const at::Tensor sums = parts_sums[0];
-    for (int64_t part = 1; part < parts; ++part) sums.add_(parts_sums[part]);
+    const at::Tensor sums = sum_into_first(parts_sums);
     at::Tensor weight_grad = with_whole_pixels(at::empty_like(weight_));
     at::parallel_for(0, shape_.out, kMaxLanes, [&](int64_t first, int64_t last) {
       restore_filters_cpu(shape_, sums.const_data_ptr<float>(), map_of(weight_grad), {first, last});

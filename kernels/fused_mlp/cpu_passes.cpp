@@ -4,6 +4,7 @@
 
 #include "kernels/frozen_weights.h"
 #include "kernels/fused_mlp/passes.h"
+#include "kernels/parts.h"
 #include "kernels/sizes.h"
 
 namespace detr::mlp_kernel {
@@ -44,15 +45,18 @@ void for_each_part(int64_t parts, int64_t rows, const Work& work) {
 
 }  // namespace
 
+at::Tensor packed_weight(const at::Tensor& weight) {
+  at::Tensor packed = weight.new_empty({weight.size(1) * round_up(weight.size(0), 2 * kMaxLanes)});
+  pack_cpu({weight.size(1), weight.size(0), floats_of(weight)}, floats_of(packed));
+  return packed;
+}
+
 void forward_on_cpu(const Pass& pass) {
   Mlp mlp = arguments_of(pass);
   for (int i = 0; i < mlp.count; ++i) {
-    Layer& layer = mlp.layers[i];
-    layer.packed = floats_of(FrozenWeights::kept(pass.layers[i].weight, Derived::kPacked, [&] {
-      at::Tensor packed = pass.input.new_empty({layer.in * round_up(layer.out, 2 * kMaxLanes)});
-      pack_cpu(layer, floats_of(packed));
-      return packed;
-    }));
+    const at::Tensor& weight = pass.layers[i].weight;
+    mlp.layers[i].packed =
+        floats_of(FrozenWeights::kept(weight, Derived::kPacked, [&] { return packed_weight(weight); }));
   }
   for_each_part(parts_of(pass), pass.input.size(0),
                 [&](int64_t /*part*/, int64_t first, int64_t last) { forward_cpu(mlp, first, last); });
@@ -80,8 +84,7 @@ Gradients backward_on_cpu(const Pass& pass, const at::Tensor& result_grad, bool 
     }
     backward_cpu(own, first, last);
   });
-  const at::Tensor total = sums[0];
-  for (int64_t part = 1; part < parts; ++part) total.add_(sums[part]);
+  const at::Tensor total = sum_into_first(sums);
 
   int64_t offset = 0;
   for (const auto& [weight, bias] : pass.layers) {

@@ -19,6 +19,9 @@ struct Gradients {
   std::vector<MlpLayer> layers;
 };
 
+// A contiguous [out, in], as the CPU's products take it.
+at::Tensor packed_weight(const at::Tensor& weight);
+
 // Forward fills the outputs that are defined.
 void forward_on_cpu(const Pass& pass);
 void forward_on_device(const Pass& pass);

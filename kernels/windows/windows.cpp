@@ -13,7 +13,8 @@
 
 #include "kernels/apply.h"
 #include "kernels/frozen_weights.h"
-#include "kernels/fused_mlp/launch.h"
+#include "kernels/fused_mlp/passes.h"
+#include "kernels/parts.h"
 #include "kernels/shared_gradient.h"
 #include "kernels/twins.h"
 #include "kernels/windows/launch.h"
@@ -53,8 +54,10 @@ class WindowPasses : public torch::CustomClassHolder {
         is_pointwise() ? std::pair<int64_t, int64_t>(1, pixels()) : std::pair(sizes[2], sizes[3]);
     at::Tensor filters;
     if (shape_.mixing != Mixing::kMax) {
-      filters = FrozenWeights::kept_or_made(tensors[maps_], Derived::kPacked,
-                                            [&] { return packed(by_patch(tensors[maps_])); });
+      filters = FrozenWeights::kept_or_made(tensors[maps_], Derived::kPacked, [&] {
+        const at::Tensor plain = by_patch(tensors[maps_]);
+        return is_dense() ? mlp_kernel::packed_weight(plain.flatten(1)) : plain;
+      });
       shape_.filters = filters.const_data_ptr<float>();
     }
     at::Tensor result = at::empty(sizes_, tensors[0].options(), at::MemoryFormat::ChannelsLast);
@@ -98,8 +101,7 @@ class WindowPasses : public torch::CustomClassHolder {
       });
     }
     if (!filters.defined()) return found;
-    const at::Tensor total = sums[0];
-    for (int64_t part = 1; part < parts; ++part) total.add_(sums[part]);
+    const at::Tensor total = sum_into_first(sums);
     const at::Tensor by_place = total.narrow(1, 0, shape_.patch()).unflatten(1, {shape_.kernel, shape_.kernel, -1});
     found[maps_] = is_dense() ? by_place.permute({0, 3, 1, 2}) : by_place.permute({3, 0, 1, 2});
     for (size_t i = maps_ + 1; i < tensors.size(); ++i)
@@ -116,13 +118,6 @@ class WindowPasses : public torch::CustomClassHolder {
 
   [[nodiscard]] at::Tensor by_patch(const at::Tensor& weight) const {
     return (is_dense() ? weight.permute({0, 2, 3, 1}) : weight.permute({1, 2, 3, 0})).contiguous();
-  }
-
-  [[nodiscard]] at::Tensor packed(const at::Tensor& filters) const {
-    if (!is_dense()) return filters;
-    at::Tensor result = filters.new_empty({shape_.patch() * round_up(shape_.out, 2 * kMaxLanes)});
-    mlp_kernel::pack_cpu({shape_.patch(), shape_.out, filters.const_data_ptr<float>()}, result.data_ptr<float>());
-    return result;
   }
 
   Windows shape_;

@@ -8,10 +8,11 @@ namespace detr::test {
 namespace {
 
 // A model of pictures of 100 pixels, which in a whole one of 400 has only faint hints, far apart.
-int passes_when_a_tile_shows(const std::vector<Detection>& in_a_tile) {
+int passes_when_a_tile_shows(const std::vector<Detection>& in_a_tile, int hints_a_corner = 1) {
   Card card{};
   card.sizes = {100, false, {0.2}};
-  const std::vector<Detection> hints = {{{40, 40, 44, 44}, 0.3}, {{320, 320, 44, 44}, 0.3}};
+  std::vector<Detection> hints(hints_a_corner, {{40, 40, 44, 44}, 0.3});
+  hints.insert(hints.end(), hints_a_corner, {{320, 320, 44, 44}, 0.3});
   int passes = 0;
   const auto run = [&](const cv::Mat& image, const std::vector<Word>&) {
     ++passes;
@@ -22,6 +23,8 @@ int passes_when_a_tile_shows(const std::vector<Detection>& in_a_tile) {
 }
 
 TEST(Tiles, OneThatShowsNothingIsTheOnlyOneTried) { EXPECT_EQ(passes_when_a_tile_shows({}), 2); }
+
+TEST(Tiles, ManyHintsElsewhereEarnAnotherTry) { EXPECT_EQ(passes_when_a_tile_shows({}, 40), 3); }
 
 TEST(Tiles, SmallGainsAddUp) {
   EXPECT_EQ(passes_when_a_tile_shows({{{40, 40, 20, 20}, 0.55}}), 3);

@@ -60,10 +60,11 @@ TEST_P(CpuKernelSuite, ConvolutionOfAnImageEqualsLibtorchs) {
   }
 }
 
-TEST_P(CpuKernelSuite, ConvolutionRoundsLittleAndAlikeOnAnyThreads) {
-  // Two threads take an image each, and three share each image.
-  const Tensors inputs = {channels_last(at::randn({2, 34, 62, 64})), channels_last(at::randn({64, 3, 3, 64})) / 24};
-  const at::Tensor grad = at::randn({2, 64, 34, 62});
+void expect_little_rounding_and_alike_on_any_threads(int64_t height, int64_t width) {
+  SCOPED_TRACE(height);
+  const Tensors inputs = {channels_last(at::randn({2, height, width, 64})),
+                          channels_last(at::randn({64, 3, 3, 64})) / 24};
+  const at::Tensor grad = at::randn({2, 64, height, width});
   const auto on_threads = [&](int count) {
     const auto threads = with_threads(count);
     return value_and_gradients(convolving(convolution, {.padding = 1}), inputs, grad);
@@ -78,6 +79,11 @@ TEST_P(CpuKernelSuite, ConvolutionRoundsLittleAndAlikeOnAnyThreads) {
     EXPECT_TRUE(one[i].equal(two[i]) && one[i].equal(three[i])) << i;
     EXPECT_LT(((one[i] - exact[i]).norm() / exact[i].norm()).item<double>(), 2e-6) << i;
   }
+}
+
+TEST_P(CpuKernelSuite, ConvolutionRoundsLittleAndAlikeOnAnyThreads) {
+  expect_little_rounding_and_alike_on_any_threads(14, 30);  // the images share their sums
+  expect_little_rounding_and_alike_on_any_threads(34, 62);  // two threads take an image each, and three share each
 }
 
 TEST_P(CpuKernelSuite, ASharedGradientIsTheSumOfAllReadersWhoeverTheyAre) {

@@ -60,9 +60,6 @@ struct ConvNorm::BatchNorm : torch::nn::Module {
                                                [&] { return bias.detach().addcmul(running.mean, scale, -1); })};
   }
 
-  [[nodiscard]] bool measures() const { return is_training() && !frozen; }
-  [[nodiscard]] std::pair<at::Tensor, at::Tensor> constants() const { return frozen ? folded : scale_and_shift(); }
-
   // When threads train on parts of a batch, the first one's statistics are kept.
   [[nodiscard]] RunningStatistics statistics() const {
     return current_task == 0 ? running : RunningStatistics{at::zeros_like(running.mean), at::ones_like(running.mean)};
@@ -97,33 +94,23 @@ at::Tensor ConvNorm::convolve(const at::Tensor& map, const at::Tensor& weight, c
   return convolution(map, weight, options_for(shape_, bias));
 }
 
-at::Tensor ConvNorm::by_windows(std::vector<at::Tensor> maps, const at::Tensor& shortcut) const {
+at::Tensor ConvNorm::of_joined(std::vector<at::Tensor> maps, const at::Tensor& shortcut) const {
+  const bool by_windows = shape_.depthwise || shape_.kernel == 2 ||
+                          (maps[0].is_cpu() && (maps.size() > 1 || is_faster_by_windows(shape_, gain_.defined())));
+  if (!by_windows && maps.size() > 1) maps = {at::cat(maps, 1)};
   const at::ScalarType type = Autocast::type_for(maps[0]);
   const Autocast by_hand(maps[0].device(), at::kFloat);
   for (at::Tensor& map : maps) map = map.to(type);
+  const at::Tensor& input = maps[0];
   const AfterNorm after{shortcut, activation_, gain_, bias_};
-  if (norm_->measures())
-    return norm_relu(window_convolution(maps, weight_.to(type), shape_.stride), norm_->gain, norm_->bias,
-                     norm_->statistics(), after);
-  const auto [scale, shift] = norm_->constants();
-  return window_convolution(maps, weight_.to(type), shape_.stride, {scale, shift, after});
-}
+  if (norm_->is_training() && !norm_->frozen) {
+    const at::Tensor weight = weight_.to(type);
+    return norm_relu(by_windows ? window_convolution(maps, weight, shape_.stride) : convolve(input, weight),
+                     norm_->gain, norm_->bias, norm_->statistics(), after);
+  }
 
-at::Tensor ConvNorm::of_joined(const std::vector<at::Tensor>& maps) const {
-  return maps[0].is_cpu() ? by_windows(maps) : (*this)(at::cat(maps, 1));
-}
-
-at::Tensor ConvNorm::operator()(const at::Tensor& map, const at::Tensor& shortcut) const {
-  if (shape_.depthwise || shape_.kernel == 2 || (map.is_cpu() && is_faster_by_windows(shape_, gain_.defined())))
-    return by_windows({map}, shortcut);
-  const at::ScalarType type = Autocast::type_for(map);
-  const Autocast by_hand(map.device(), at::kFloat);
-  const at::Tensor input = map.to(type);
-  const AfterNorm after{shortcut, activation_, gain_, bias_};
-  if (norm_->measures())
-    return norm_relu(convolve(input, weight_.to(type)), norm_->gain, norm_->bias, norm_->statistics(), after);
-
-  const auto [scale, shift] = norm_->constants();
+  const auto [scale, shift] = norm_->frozen ? norm_->folded : norm_->scale_and_shift();
+  if (by_windows) return window_convolution(maps, weight_.to(type), shape_.stride, {scale, shift, after});
   // The norm goes into the weights where the convolution can finish with all that follows.
   const bool relu = activation_ == Activation::kRelu && (input.is_cuda() || !is_pointwise(shape_));
   const bool bare = activation_ == Activation::kNone && !shortcut.defined();

@@ -37,15 +37,16 @@ class ConvNorm {
   void add_affine(Scope scope);
 
   // `shortcut` is added before the activation.
-  [[nodiscard]] at::Tensor operator()(const at::Tensor& map, const at::Tensor& shortcut = {}) const;
+  [[nodiscard]] at::Tensor operator()(const at::Tensor& map, const at::Tensor& shortcut = {}) const {
+    return of_joined({map}, shortcut);
+  }
 
   // Of the maps' channels side by side.
-  [[nodiscard]] at::Tensor of_joined(const std::vector<at::Tensor>& maps) const;
+  [[nodiscard]] at::Tensor of_joined(std::vector<at::Tensor> maps, const at::Tensor& shortcut = {}) const;
 
   struct BatchNorm;
 
  private:
-  [[nodiscard]] at::Tensor by_windows(std::vector<at::Tensor> maps, const at::Tensor& shortcut = {}) const;
   [[nodiscard]] at::Tensor convolve(const at::Tensor& map, const at::Tensor& weight, const at::Tensor& bias = {}) const;
 
   ConvShape shape_;

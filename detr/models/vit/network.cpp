@@ -230,8 +230,11 @@ class VitDetector final : public Network {
     const bool for_loss = inputs.targets != nullptr;
     std::vector<Predictions> sets;
     if (norm_ && is_training()) norm_->follow(features);
-    for (const Member& member : members_)
-      std::ranges::move(member(for_a_member(features), pixels, for_loss), std::back_inserter(sets));
+    at::Tensor shown;
+    for (const Member& member : members_) {
+      if (is_training() || sets.empty()) shown = for_a_member(features);  // only their dropout differs
+      std::ranges::move(member(shown, pixels, for_loss), std::back_inserter(sets));
+    }
     if (for_loss || (sets.size() == 1 && options_.repeat_iou == 1)) return sets;
     return {consensus_of(sets, options_.repeat_iou)};
   }
